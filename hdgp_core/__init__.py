@@ -1,0 +1,48 @@
+"""Gaussian processes in high dimensions. The names below are public; every submodule is internal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hdgp_core.errors import InputError
+
+if TYPE_CHECKING:
+    from hdgp_core.optimization.study import Study
+    from hdgp_core.optimization.suggestions import suggest
+    from hdgp_core.regression.analysis import analyze
+    from hdgp_core.regression.estimator import Regressor
+    from hdgp_core.regression.fitting import fit
+    from hdgp_core.tables.table import read_table
+    from hdgp_core.vanishing.bounds import vanishing_dimension
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Regressor",
+    "Study",
+    "analyze",
+    "fit",
+    "read_table",
+    "suggest",
+    "vanishing_dimension",
+]
+
+# Imported on first use, so that `import hdgp_core` and `hdgp --help` load no torch.
+_HOMES = {
+    "Regressor": "regression.estimator",
+    "Study": "optimization.study",
+    "analyze": "regression.analysis",
+    "fit": "regression.fitting",
+    "read_table": "tables.table",
+    "suggest": "optimization.suggestions",
+    "vanishing_dimension": "vanishing.bounds",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hdgp_core' has no attribute {name!r}")
+    return getattr(import_module(f"hdgp_core.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

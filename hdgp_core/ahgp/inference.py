@@ -1,0 +1,105 @@
+"""From a Dataset to a Fit, in one pass of the network."""
+
+import math
+import time
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hdgp_core.ahgp.checkpoints import Checkpoint
+from hdgp_core.ahgp.network import Network
+from hdgp_core.ahgp.tasks import PAPER_INPUTS, WIDE_INPUTS, Tasks
+from hdgp_core.gp.calibration import calibrate
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.device import pick_device
+from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.starts import LONGEST_LENGTHSCALE
+from hdgp_core.storage import FilePath
+
+SHIPPED_WEIGHTS = Path(__file__).parent / "compact.safetensors"
+TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS}
+
+
+@dataclass(frozen=True)
+class Guess:
+    """The network's answer, on the dataset's scale."""
+
+    shape: SpectralMixture  # amplitude 1
+    amplitude: float
+    noise_ratio: float
+    remarks: tuple[str, ...]
+
+
+@cache
+def shipped() -> Checkpoint:
+    return load(SHIPPED_WEIGHTS)
+
+
+def load(weights: FilePath | None) -> Checkpoint:
+    if weights is None:
+        return shipped()
+    checkpoint = Checkpoint.load(weights)
+    checkpoint.network.to(pick_device())
+    return checkpoint
+
+
+@torch.no_grad()
+def guess(data: Dataset, checkpoint: Checkpoint) -> Guess:
+    network = checkpoint.network
+    sample = data.subsample(network.shape.max_rows)
+    prediction = network(*network_inputs(sample, network))
+    found, device = prediction.mixture, data.inputs.device
+    # The network never sees a constant input. Such an input gets the longest lengthscale.
+    varies, spread = varying(sample), sample.spread[:, None]
+    weights = data.inputs.new_zeros(data.dimension, network.shape.components)
+    weights[:, 0] = 1
+    variances = torch.full_like(weights, (2 * math.pi * LONGEST_LENGTHSCALE) ** -2)
+    means = torch.zeros_like(weights)
+    weights[varies] = found.weights[0].to(device)
+    variances[varies] = found.variances[0].to(device) / spread[varies] ** 2
+    means[varies] = found.means[0].to(device) / spread[varies]
+    return Guess(
+        SpectralMixture(weights, variances, means),
+        float(prediction.log_amplitude.exp()),
+        float(prediction.log_noise_ratio.exp()),
+        _remarks(data, checkpoint),
+    )
+
+
+def varying(data: Dataset) -> Tensor:
+    """Which inputs the network reads: those that vary, or all if none does."""
+    varies = data.inputs.amax(0) > data.inputs.amin(0)
+    return varies if varies.any() else ~varies
+
+
+def network_inputs(data: Dataset, network: Network) -> tuple[Tensor, Tensor]:
+    table = np.array(as_array(data.inputs[:, varying(data)])), as_array(data.targets)
+    task = Tasks.of([table], data.rows).to(next(network.parameters()).device)
+    return task.X, task.y
+
+
+def predict_fit(data: Dataset, checkpoint: Checkpoint) -> Fit:
+    began = time.perf_counter()
+    found = guess(data, checkpoint)
+    posterior = calibrate(data, found.shape, found.noise_ratio)
+    seconds = time.perf_counter() - began
+    return Fit(data, (posterior,), "ahgp", Stop.PREDICTED, seconds, remarks=found.remarks)
+
+
+def _remarks(data: Dataset, checkpoint: Checkpoint) -> tuple[str, ...]:
+    remarks = []
+    read, (fewest, most) = checkpoint.network.shape.max_rows, TRAINED_INPUTS[checkpoint.recipe.tasks]
+    if data.rows > read:
+        remarks.append(f"The network read {read} of the {data.rows:,} rows, spread over the target.")
+    if not fewest <= data.dimension <= most:
+        remarks.append(
+            f"The network was trained on {fewest} to {most} inputs and this table has "
+            f"{data.dimension:,}: it is outside its trained range, so check the held-out error."
+        )
+    return tuple(remarks)

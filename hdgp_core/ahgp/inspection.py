@@ -1,0 +1,105 @@
+"""Looking inside: a task whose true kernel is known, and the network's attention."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hdgp_core.ahgp.inference import network_inputs, predict_fit, shipped
+from hdgp_core.ahgp.network import Block
+from hdgp_core.arrays import Array, standardize
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.spectral import SpectralMixture
+
+NOISE = 0.01
+IRRELEVANT_LENGTHSCALE = 1e3
+CURVE_POINTS = 160
+
+
+@dataclass(frozen=True)
+class KnownTask:
+    """A draw from a GP on standardized inputs. The last third of the inputs have no effect."""
+
+    X: Array
+    y: Array
+    truth: SpectralMixture
+
+    @property
+    def lengthscales(self) -> Array:
+        return as_array(self.truth.summary_lengthscales(torch.ones(self.X.shape[1])))
+
+
+def draw_known_task(rows: int, inputs: int, seed: int) -> KnownTask:
+    rng = np.random.default_rng(seed)
+    reach = math.sqrt(inputs)
+    lengthscales = reach * np.exp(rng.normal([0.4, -1.0], 0.4, (inputs, 2)))  # a broad, a fine one
+    lengthscales[inputs - inputs // 3 :] = IRRELEVANT_LENGTHSCALE
+    fine = rng.uniform(0.02, 0.5 / reach, inputs)
+    variances = torch.as_tensor((2 * math.pi * lengthscales) ** -2)
+    weights = torch.as_tensor(np.column_stack([1 - fine, fine]))
+    truth = SpectralMixture(weights, variances, torch.zeros_like(variances))
+    X = standardize(rng.random((rows, inputs)))
+    covariance = as_array(truth.gram(torch.as_tensor(X))) + NOISE * np.eye(rows)
+    return KnownTask(X, np.linalg.cholesky(covariance) @ rng.normal(size=rows), truth)
+
+
+def shuffled_lengthscales(X: Array, y: Array, seed: int) -> Array:
+    """AHGP's lengthscales for the table with rows and columns shuffled, put back in order."""
+    rng = np.random.default_rng(seed)
+    rows, columns = rng.permutation(len(y)), rng.permutation(X.shape[1])
+    fit = predict_fit(Dataset.of(X[rows][:, columns], y[rows]), shipped())
+    return fit.lengthscales[np.argsort(columns)]
+
+
+def mixture_in_units(fit: Fit) -> SpectralMixture:
+    """The leading member's mixture, for inputs in the user's units."""
+    described = fit.posterior.describe()["kernel"]
+    parts = (described[name] for name in ("weights", "variances", "means"))
+    return SpectralMixture(*(torch.tensor(part, dtype=torch.float64) for part in parts))
+
+
+@dataclass(frozen=True)
+class MixtureCurves:
+    """One input's kernel factor and spectral density, each split into (components, points)."""
+
+    gaps: Array
+    kernels: Array
+    frequencies: Array
+    densities: Array
+    weights: Array
+    lengthscales: Array
+
+
+def mixture_curves(mixture: SpectralMixture, index: int, span: float) -> MixtureCurves:
+    """Over separations up to `span`, and up to four cycles in that span."""
+    w, v, mu = (as_array(p[index])[:, None] for p in (mixture.weights, mixture.variances, mixture.means))
+    gaps, frequencies = np.linspace(0, span, CURVE_POINTS), np.linspace(0, 4 / span, CURVE_POINTS)
+    kernels = w * np.exp(-2 * math.pi**2 * v * gaps**2) * np.cos(2 * math.pi * mu * gaps)
+    bumps = sum(np.exp(-((frequencies - side * mu) ** 2) / (2 * v)) for side in (1, -1))
+    densities = w * bumps / (2 * np.sqrt(2 * math.pi * v))
+    lengthscales = as_array(mixture.component_lengthscales[index])
+    return MixtureCurves(gaps, kernels, frequencies, densities, w[:, 0], lengthscales)
+
+
+@torch.no_grad()
+def attention_across_inputs(data: Dataset) -> Array:
+    """(1 + d, 1 + d): the global transformers' attention, averaged over stages, layers and heads.
+
+    Row i says where token i looks. Token 0 stands for the whole task.
+    """
+    network = copy.deepcopy(shipped().network)  # hooks on the shared one would see other visitors
+    maps = []
+
+    def keep(block: Block, arguments: tuple[Tensor, ...]) -> None:
+        queries, keys, _ = block.split_heads(arguments[0])[:, 0]
+        maps.append((queries @ keys.mT / math.sqrt(keys.shape[-1])).softmax(-1).mean(0))
+
+    for name, module in network.named_modules():
+        if isinstance(module, Block) and "across" in name:
+            module.register_forward_pre_hook(keep)
+    network(*network_inputs(data.subsample(network.shape.max_rows), network))
+    return as_array(torch.stack(maps).mean(0))

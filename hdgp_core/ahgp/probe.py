@@ -1,0 +1,201 @@
+"""What the network is shown: statistics of each column, and of a plain SE GP on all of them.
+
+Every statistic is a sum over rows and treats all columns alike, which keeps the network
+invariant to row order and equivariant to column order.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from hdgp_core.gp.kernels import squared_distances
+
+PATCHES = 8
+FREQUENCIES = (1.5, 3.0, 6.0, 15.0)  # radians for each standard deviation of an input
+PATCH_FEATURES, COLUMN_FEATURES, TASK_FEATURES = 9, 26, 12
+TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An SE kernel's log lengthscales (b, d) and log noise-to-amplitude ratio (b,)."""
+
+    log_lengthscales: Tensor
+    log_noise_ratio: Tensor
+
+    def detach(self) -> "Draft":
+        return Draft(self.log_lengthscales.detach(), self.log_noise_ratio.detach())
+
+    def correlations(self, X: Tensor) -> Tensor:
+        scaled = X * torch.exp(-self.log_lengthscales)[:, None, :]
+        return (-0.5 * squared_distances(scaled, scaled).clamp(max=120)).exp()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    patches: Tensor  # (b, d, PATCHES, PATCH_FEATURES)
+    columns: Tensor  # (b, d, COLUMN_FEATURES)
+    task: Tensor  # (b, TASK_FEATURES)
+    log_amplitude: Tensor  # (b,), the draft's most likely amplitude
+
+
+def with_noise(correlations: Tensor, log_noise_ratio: Tensor) -> Tensor:
+    diagonal = correlations.diagonal(dim1=-2, dim2=-1) + log_noise_ratio.exp()[:, None]
+    return correlations.diagonal_scatter(diagonal, dim1=-2, dim2=-1)
+
+
+class Probe:
+    """Holds what no draft changes, and reports how a draft fits."""
+
+    def __init__(self, X: Tensor, y: Tensor) -> None:
+        self.X, self.y = X, y
+        rows, inputs = X.shape[1:]
+        self.columns = columns = X.mT.float().contiguous()  # (b, d, n)
+        exact = X.mT.contiguous()
+        ordered = exact.sort(-1).values
+        below = torch.searchsorted(ordered, exact)
+        through = torch.searchsorted(ordered, exact, right=True)
+        # A patch is a soft quantile of one column. Tied rows share a rank, so order cannot matter.
+        position = (below + through - 1).float() * ((PATCHES - 1) / (2 * max(rows - 1, 1)))
+        knots = torch.arange(PATCHES, device=X.device)[:, None]
+        self.membership = (1 - (position[:, :, None, :] - knots).abs()).relu()  # (b, d, patch, n)
+
+        angles = X[..., None] * X.new_tensor(FREQUENCIES)
+        self.waves = torch.cat([angles.cos(), angles.sin()], -1).flatten(2)  # (b, n, d·2f)
+        overlap = (columns @ columns.mT / rows).square()
+        overlap.diagonal(dim1=-2, dim2=-1).fill_(1)
+        self.neighbours = overlap.square() / overlap.square().sum(-1, keepdim=True)
+        linear = (X * y[..., None]).mean(1)
+        self.column_shape = _stack(
+            (X**3).mean(1).asinh(),
+            (X**4).mean(1).log1p() - 1,
+            (1 / (through - below)).sum(-1).log() / 2 - 1.5,  # the number of distinct values
+            overlap.sum(-1).log(),
+            self.neighbours.diagonal(dim1=-2, dim2=-1),
+            2 * linear,
+            (linear * math.sqrt(rows)).asinh(),
+        )
+        self.task_shape = _stack(
+            y.new_full(y.shape[:1], math.log(rows) - 4.5),
+            y.new_full(y.shape[:1], math.log(inputs) / 1.5 - 1.5),
+            (y**3).mean(1).asinh(),
+            (y**4).mean(1).log1p() - 1.4,
+        )
+
+    def examine(self, draft: Draft) -> Evidence:
+        X, y, rows = self.X, self.y, self.X.shape[1]
+        kernel = draft.correlations(X)
+        factor = torch.linalg.cholesky(with_noise(kernel, draft.log_noise_ratio))
+        inverse = torch.cholesky_inverse(factor)
+        alpha = (inverse @ y[..., None]).squeeze(-1)
+        amplitude = (alpha * y).mean(1) + TINY
+        precision = inverse.diagonal(dim1=-2, dim2=-1)
+        left_out = alpha / precision  # each row's error, predicted from the other rows
+        alpha = alpha / amplitude.sqrt()[:, None]
+        surprise = alpha / precision.sqrt()
+
+        # The sums Σ_j k_ij α_j Δ_ij and Σ_j k_ij α_j Δ_ij², for all inputs in one product.
+        weighted = alpha[..., None] * X
+        first, second = (kernel @ torch.cat([weighted, weighted * X], -1)).chunk(2, -1)
+        fitted = kernel @ alpha[..., None]
+        relevance = torch.exp(-2 * draft.log_lengthscales)
+        slopes = (first - X * fitted) * (relevance * amplitude.sqrt()[:, None])[:, None, :]
+        response = X * first - (X**2 * fitted + second) / 2  # ∂K/∂(1/ℓ²) times α
+
+        noise_share = draft.log_noise_ratio.exp()[:, None] * precision
+        noise_score = (noise_share * (surprise**2 - 1)).sum(1)
+        log_determinant = 2 * factor.diagonal(dim1=-2, dim2=-1).log().mean(1)
+        task = _stack(
+            draft.log_noise_ratio / 4 + 1,
+            amplitude.log() / 3,
+            (amplitude.log() + log_determinant) / 3 + 0.5,
+            (left_out.square().mean(1) + TINY).log() / 3 + 0.5,
+            (noise_score / (noise_share.square().sum(1) + TINY).sqrt()).asinh(),
+            2 * noise_share.mean(1) - 1,
+            (surprise**4).mean(1).log1p() - 1.4,
+            relevance.sum(1).log() / 2,
+        )
+        columns = [
+            self.column_shape,
+            self._likelihood_scores(kernel, inverse, alpha, response, relevance),
+            self._interaction_scores(surprise.float()),
+            _stack(
+                (draft.log_lengthscales - math.log(X.shape[2]) / 2) / 2,
+                (relevance / relevance.sum(1, keepdim=True)).log() / 4 + 1,
+                (slopes.square().mean(1) + TINY).log() / 6 + 1,
+                slopes.sum(1).abs() / (rows * slopes.square().sum(1) + TINY).sqrt(),
+            ),
+        ]
+        return Evidence(
+            self._patches(surprise.float(), slopes.mT.float()),
+            torch.cat(columns, -1),
+            torch.cat([self.task_shape, task], -1),
+            amplitude.log(),
+        )
+
+    def _likelihood_scores(
+        self, kernel: Tensor, inverse: Tensor, alpha: Tensor, response: Tensor, relevance: Tensor
+    ) -> Tensor:
+        """The likelihood's slope in each 1/ℓ², and in spectral mass at a few frequencies."""
+        X, rows = self.X, self.X.shape[1]
+        cost = inverse * kernel
+        gain = (alpha[..., None] * response).sum(1)
+        penalty = (X * (cost @ X - X * cost.sum(-1, keepdim=True))).sum(1)
+        score = (gain - penalty) / 2
+        # Average information: a curvature that needs no n×n matrix for each input.
+        information = ((response * (inverse @ response)).sum(1) - gain**2 / rows).relu() / 2 + 1e-6
+        significance = (score / information.sqrt()).asinh().float()
+
+        pull = alpha[:, :, None] * alpha[:, None, :] * kernel - cost
+        power = (self.waves * (pull @ self.waves)).sum(1).unflatten(1, (-1, 2, len(FREQUENCIES)))
+        spectrum = power.sum(2) - pull.sum((1, 2))[:, None, None]
+        spectrum = spectrum / (cost.square().sum((1, 2)).sqrt()[:, None, None] + TINY)
+        scores = _stack(
+            significance,
+            (self.neighbours @ significance[..., None]).squeeze(-1),
+            (score * relevance).asinh(),
+            (score / (information * relevance)).asinh() / 2,
+            (information * relevance**2).log() / 6,
+            2 * score / (gain.abs() + penalty.abs() + 1e-6),
+            (penalty * relevance).asinh(),
+            ((score - score.mean(1, keepdim=True)) / information.sqrt()).asinh(),
+        )
+        return torch.cat([scores, spectrum.asinh().float()], -1)
+
+    def _interaction_scores(self, surprise: Tensor) -> Tensor:
+        """How strongly the rows' errors follow a product of this input with any other."""
+        weighted = self.columns * surprise[:, None, :]
+        spread = weighted.square() @ self.columns.square().mT
+        scores = (weighted @ self.columns.mT).square() / (spread + 1e-3)
+        own = scores.diagonal(dim1=-2, dim2=-1).clone()
+        scores.diagonal(dim1=-2, dim2=-1).zero_()
+        by_chance = 2 * math.log(scores.shape[-1])
+        return _stack(own.log1p(), ((scores.amax(-1) - by_chance) / 4).asinh(), scores.mean(-1))
+
+    def _patches(self, surprise: Tensor, slopes: Tensor) -> Tensor:
+        """Patch means of what each row knows, having seen all inputs: its error and slope."""
+        x = self.columns
+        y, surprise = (values[:, None, :].expand_as(x) for values in (self.y.float(), surprise))
+        slopes = slopes / (slopes.square().mean(-1, keepdim=True) + TINY).sqrt()
+        points = [x, y, y**2, surprise, surprise**2, surprise * x, slopes, slopes**2]
+        count = self.membership.sum(-1, keepdim=True)
+        means = self.membership @ torch.stack(points, -2).mT / (count + 1e-3)
+        centre, level, energy, error, scatter, tilt, slope, steepness = means.unbind(-1)
+        root = count.squeeze(-1).sqrt()
+        return _stack(
+            root * math.sqrt(PATCHES / x.shape[-1]) - 1,
+            centre.asinh(),
+            2 * level,
+            (energy - 1).asinh(),
+            (error * root).asinh(),
+            ((scatter - surprise.square().mean(-1, keepdim=True)) * root / 2).asinh(),
+            ((tilt - error * centre) * root * 3).asinh(),
+            slope,
+            steepness.log1p(),
+        )
+
+
+def _stack(*features: Tensor) -> Tensor:
+    return torch.stack([feature.float() for feature in features], -1)

@@ -1,0 +1,66 @@
+"""Turning what users pass into checked NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdgp_core.errors import InputError
+
+Array = NDArray[Any]
+LARGEST_VALUE = 1e100  # its square, and a variance times it, still fit in float64
+
+
+def standardize(values: Array, reference: Array | None = None) -> Array:
+    """Give columns the mean 0 and variance 1 of `reference`. Constant ones become 0."""
+    reference = values if reference is None else reference
+    varies = np.ptp(reference, axis=0) > 0
+    return varies * (values - reference.mean(0)) / np.where(varies, reference.std(0), 1)
+
+
+def as_numbers(name: str, values: Any) -> Array:
+    """A finite float64 copy of an array, list, frame or tensor."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu().numpy()
+    try:
+        if np.asarray(values).dtype.kind in "cmM":
+            raise TypeError("complex numbers, dates and durations are not supported")
+        array = np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{name} must hold only numbers, in rows of equal length ({error}). "
+            "Encode or drop text columns and missing values."
+        ) from error
+    faulty = ~(np.abs(array) <= LARGEST_VALUE)
+    if faulty.any():
+        first = array[faulty].flat[0]
+        fault = "NaN" if np.isnan(first) else "infinity" if np.isinf(first) else f"{first:g}"
+        place = ", ".join(map(str, np.argwhere(np.atleast_1d(faulty))[0]))
+        raise InputError(
+            f"{name} holds {fault} at index [{place}] ({faulty.sum()} such in all). "
+            f"Drop those rows, or give finite numbers below {LARGEST_VALUE:g}."
+        )
+    return array
+
+
+def as_inputs(X: Any, columns: int | None = None) -> Array:
+    """An (n, d) array. A flat one is a single column, or a single row if `columns` says so."""
+    array = as_numbers("X", X)
+    if array.ndim == 1:
+        array = array[:, None] if columns in (None, 1) else array[None, :]
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise InputError(f"X has shape {array.shape}. Give it as (rows, inputs).")
+    if columns is not None and array.shape[1] != columns:
+        raise InputError(f"X has {array.shape[1]} columns. Give one for each of {columns} inputs.")
+    return array
+
+
+def as_targets(y: Any, rows: int) -> Array:
+    array = np.atleast_1d(as_numbers("y", y))
+    if array.shape[1:] not in ((), (1,)):
+        raise InputError(f"y has shape {array.shape}. Give one target value for each row.")
+    if len(array) != rows:
+        raise InputError(
+            f"X has {rows} rows but y has {len(array)} values. Give one value for each row."
+        )
+    return array.reshape(-1)

@@ -1,0 +1,29 @@
+"""The one exception that HDGP raises on purpose, and the checks that raise it most."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """A refusal of bad input. The message names the cause and the cure."""
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"Unknown {name} {value!r}. Choose one of: {', '.join(choices)}.")
+    return value
+
+
+def require_between(name: str, value: object, low: float, high: float = math.inf) -> float:
+    """Return `value` if it is a number strictly between the two limits."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
+        limits = f"above {low:g}" if high == math.inf else f"above {low:g} and below {high:g}"
+        raise InputError(f"The {name} must be a finite number {limits}, not {value!r}.")
+    return float(value)
+
+
+def require_whole(name: str, value: object, minimum: int = 0) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise InputError(f"The {name} must be a whole number from {minimum} up, not {value!r}.")
+    return int(value)

@@ -1,0 +1,104 @@
+"""Rows in the user's units, and the same rows as the GP sees them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.device import pick_device
+from hdgp_core.gp.warping import choose_bends, warp
+
+# A constant input says nothing. So vast a range makes it irrelevant to every method alike.
+CONSTANT_SCALE = 1e9
+GOLDEN_RATIO = 0.618_033_988_749_895
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Owns the scaling: inputs on the unit cube, targets standardized."""
+
+    inputs: Tensor
+    targets: Tensor
+    offset: Array
+    scale: Array
+    y_mean: float
+    y_scale: float
+    bends: Tensor | None = None  # if set, `inputs` have been warped by them
+
+    @classmethod
+    def of(cls, X: Array, y: Array, bounds: Array | None = None) -> "Dataset":
+        """The cube is `bounds`, (d, 2), or else the range of the rows."""
+        low, high = (X.min(0), X.max(0)) if bounds is None else bounds.T
+        scale = np.where(high > low, high - low, CONSTANT_SCALE * np.maximum(np.abs(low), 1))
+        y_mean, y_scale = float(y.mean()), float(y.std()) if np.ptp(y) > 0 else 1.0
+        device = pick_device(len(X))
+        inputs = torch.as_tensor((X - low) / scale, dtype=torch.float64, device=device)
+        targets = torch.as_tensor((y - y_mean) / y_scale, dtype=torch.float64, device=device)
+        return cls(inputs, targets, low, scale, y_mean, y_scale)
+
+    @property
+    def rows(self) -> int:
+        return self.inputs.shape[0]
+
+    @property
+    def dimension(self) -> int:
+        return self.inputs.shape[1]
+
+    @property
+    def spread(self) -> Tensor:
+        """Each input's standard deviation on the cube; 1 for a constant input."""
+        spread = self.inputs.std(0, correction=0)
+        return torch.where(spread > 1e-12, spread, 1.0)
+
+    def tensor(self, values: Array) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float64, device=self.inputs.device)
+
+    def to_cube(self, X: Array) -> Tensor:
+        return self.tensor((X - self.offset) / self.scale)
+
+    def warped(self, cube: Tensor) -> Tensor:
+        return cube if self.bends is None else warp(cube, self.bends)
+
+    def unskewed(self) -> "Dataset | None":
+        """The same rows with skewed inputs on a logarithmic scale, or None if none is skewed."""
+        bends = self.tensor(choose_bends(as_array(self.inputs)))
+        return replace(self, inputs=warp(self.inputs, bends), bends=bends) if bends.any() else None
+
+    def subsample(self, count: int, seed: int = 0) -> "Dataset":
+        """At most `count` rows, spread over the target's range, with the scaling kept."""
+        chosen = spread_rows(as_array(self.inputs), as_array(self.targets), count, seed)
+        return replace(self, inputs=self.inputs[chosen], targets=self.targets[chosen])
+
+
+def as_array(tensor: Tensor) -> Array:
+    return tensor.detach().cpu().numpy()
+
+
+def spread_rows(X: Array, y: Array, count: int, seed: int = 0) -> Array:
+    """Indices of at most `count` rows, evenly spaced in y, whatever the order of rows and columns.
+
+    Ties in y are broken by a hash of each row's ranks, which units and offsets leave alone.
+    """
+    target_ranks = _scramble(_ranks(y))
+    tie_breaker = np.zeros(len(y), dtype=np.uint64)
+    for column in X.T:
+        ranks = _ranks(column)
+        signature = _scramble(ranks + target_ranks).sum()  # tells columns apart, by content
+        tie_breaker += _scramble(ranks + signature)
+    count, phase = min(count, len(y)), (0.5 + seed * GOLDEN_RATIO) % 1
+    evenly = ((np.arange(count) + phase) * len(y) / count).astype(int)
+    return np.lexsort((tie_breaker, y))[evenly]
+
+
+def _ranks(values: Array) -> Array:
+    return np.unique(values, return_inverse=True)[1].astype(np.uint64)
+
+
+def _scramble(values: Array) -> Array:
+    """An integer hash: multiply by a large odd number and fold the high bits down, twice."""
+    for _ in range(2):
+        values = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        values ^= values >> np.uint64(29)
+    return values

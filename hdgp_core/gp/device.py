@@ -1,0 +1,31 @@
+"""The one place that decides where tensors live."""
+
+import os
+
+import torch
+
+from hdgp_core.errors import InputError, require_choice
+
+DEVICE_VARIABLE = "HDGP_DEVICE"
+# A rule of thumb, not a measurement: under this many rows, launching GPU work should cost more
+# than doing it. Apple's MPS is never chosen, since it has no float64.
+SMALLEST_GPU_ROWS = 200
+
+
+def pick_device(rows: int | None = None) -> torch.device:
+    """CUDA if it is present and the work is big enough, unless HDGP_DEVICE says otherwise."""
+    wish = os.environ.get(DEVICE_VARIABLE) or "auto"
+    require_choice(DEVICE_VARIABLE, wish, ("auto", "cpu", "cuda"))
+    if wish == "cuda" and not torch.cuda.is_available():
+        raise InputError(f"{DEVICE_VARIABLE} is 'cuda', but torch finds no GPU. Set it to 'cpu'.")
+    if wish != "auto":
+        return torch.device(wish)
+    worthwhile = rows is None or rows >= SMALLEST_GPU_ROWS
+    return torch.device("cuda" if worthwhile and torch.cuda.is_available() else "cpu")
+
+
+def describe_device() -> str:
+    if pick_device().type == "cpu":
+        return "CPU"
+    small = "" if pick_device(rows=1).type == "cuda" else f", CPU under {SMALLEST_GPU_ROWS} rows"
+    return f"CUDA ({torch.cuda.get_device_name()}){small}"

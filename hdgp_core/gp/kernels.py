@@ -1,0 +1,110 @@
+"""Kernels of the scaled distance ρ, with one lengthscale for each input (ARD)."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import torch
+from torch import Tensor
+
+
+class Kernel(Protocol):
+    """A stationary covariance on scaled inputs. It holds no data."""
+
+    @property
+    def amplitude(self) -> float: ...
+
+    def __call__(self, left: Tensor, right: Tensor) -> Tensor: ...
+
+    def gram(self, inputs: Tensor) -> Tensor: ...
+
+    def summary_lengthscales(self, spread: Tensor) -> Tensor:
+        """One lengthscale for each input, given the inputs' standard deviations."""
+
+    def describe(self, scale: Tensor) -> dict[str, Any]:
+        """The kernel's shape as plain data, for inputs that were divided by `scale`."""
+
+
+def squared_distances(left: Tensor, right: Tensor) -> Tensor:
+    """All pairs' ‖x - x'‖² from one matrix product, with no n×n×d array."""
+    # Centring limits cancellation. With no rows the mean is NaN, but then nothing is computed.
+    centre = right.detach().mean(-2, keepdim=True)
+    left, right = left - centre, right - centre
+    # The squared norms ride along as two more columns, which saves two passes over the result.
+    left_norms, right_norms = (side.square().sum(-1, keepdim=True) for side in (left, right))
+    left = torch.cat([-2 * left, left_norms, torch.ones_like(left_norms)], dim=-1)
+    right = torch.cat([right, torch.ones_like(right_norms), right_norms], dim=-1)
+    return (left @ right.mT).relu_()
+
+
+@dataclass(frozen=True)
+class RadialKernel(ABC):
+    """k(x, x') = amplitude · correlation(ρ²), where ρ² = Σ (Δ/ℓ)²."""
+
+    lengthscales: Tensor
+    amplitude: float = 1.0
+    name: ClassVar[str]
+    negligible_rho_squared: ClassVar[float]  # beyond it the correlation is under 1e-26
+
+    @staticmethod
+    @abstractmethod
+    def profile(rho_squared: Tensor) -> tuple[Tensor, Tensor]:
+        """The correlation, and the slope G for which ∂correlation/∂ℓ = G·Δ²/ℓ³."""
+
+    @staticmethod
+    @abstractmethod
+    def log_slope(rho_squared: Tensor) -> Tensor:
+        """ln G, which stays finite where G underflows."""
+
+    def __call__(self, left: Tensor, right: Tensor) -> Tensor:
+        rho_squared = squared_distances(left / self.lengthscales, right / self.lengthscales)
+        return self.amplitude * self.profile(rho_squared)[0]
+
+    def gram(self, inputs: Tensor) -> Tensor:
+        return self(inputs, inputs).fill_diagonal_(self.amplitude)
+
+    def summary_lengthscales(self, spread: Tensor) -> Tensor:
+        return self.lengthscales
+
+    def describe(self, scale: Tensor) -> dict[str, Any]:
+        return {"type": self.name, "lengthscales": (self.lengthscales * scale).tolist()}
+
+
+class SquaredExponential(RadialKernel):
+    """exp(-ρ²/2)."""
+
+    name = "se"
+    negligible_rho_squared = 120.0
+
+    @staticmethod
+    def profile(rho_squared: Tensor) -> tuple[Tensor, Tensor]:
+        correlation = (-0.5 * rho_squared).exp_()
+        return correlation, correlation
+
+    @staticmethod
+    def log_slope(rho_squared: Tensor) -> Tensor:
+        return -0.5 * rho_squared
+
+
+class Matern52(RadialKernel):
+    """(1 + √5ρ + 5ρ²/3)·exp(-√5ρ)."""
+
+    name = "matern"
+    negligible_rho_squared = 920.0
+
+    @staticmethod
+    def profile(rho_squared: Tensor) -> tuple[Tensor, Tensor]:
+        # The floor keeps the square root differentiable at ρ = 0.
+        exponent = -math.sqrt(5) * rho_squared.clamp(min=1e-30).sqrt_()
+        decay = exponent.exp()
+        linear = torch.addcmul(decay, exponent, decay, value=-1)
+        return torch.addcmul(linear, rho_squared, decay, value=5 / 3), 5 / 3 * linear
+
+    @staticmethod
+    def log_slope(rho_squared: Tensor) -> Tensor:
+        scaled = (5 * rho_squared).sqrt_()
+        return (scaled + 1).log_().sub_(scaled).add_(math.log(5 / 3))
+
+
+KERNELS: dict[str, type[RadialKernel]] = {"se": SquaredExponential, "matern": Matern52}

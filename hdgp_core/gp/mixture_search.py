@@ -1,0 +1,51 @@
+"""Fitting AHGP's kernel by likelihood: the slow search that the network stands in for."""
+
+import math
+import time
+
+import numpy as np
+import torch
+from scipy.optimize import Bounds
+from torch import Tensor
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.likelihood import factorize, log_density
+from hdgp_core.gp.optimizers import lbfgs
+from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.spectral import SpectralMixture
+
+START_NOISE, NOISE_FLOOR = 0.1, 1e-6
+
+
+def optimize_mixture(data: Dataset, components: int, steps: int, seed: int = 0) -> Fit:
+    """L-BFGS-B on weights, variances, means, amplitude and noise, from lengthscales near √d."""
+    began, rng = time.perf_counter(), np.random.default_rng(seed)
+    shape, spread = (data.dimension, components), data.spread[:, None]
+    log_lengthscales = rng.normal(math.log(2 * math.sqrt(data.dimension)), 1, shape)
+    raw = [np.zeros(shape), log_lengthscales, rng.normal(0, 0.01, shape)]
+    points = [np.append(raw, [0, math.log(START_NOISE)])]
+
+    def model(point: Tensor) -> tuple[SpectralMixture, Tensor, Tensor]:
+        logits, logs, means = point[:-2].view(3, *shape)
+        variances = (2 * math.pi * logs.exp() * spread) ** -2
+        kernel = SpectralMixture(logits.softmax(-1), variances, means / spread)
+        return kernel, point[-2].exp(), point[-1].exp() + NOISE_FLOOR
+
+    def objective(values: Array) -> tuple[float, Array]:
+        point = data.tensor(values).requires_grad_()
+        kernel, amplitude, noise = model(point)
+        gram = amplitude * kernel.gram(data.inputs)
+        with torch.no_grad():
+            factor, _ = factorize(gram, float(noise))
+            alpha = torch.cholesky_solve(data.targets[:, None], factor)[:, 0]
+            slope = torch.cholesky_inverse(factor).addr_(alpha, alpha, alpha=-1) / (2 * data.rows)
+        (gradient,) = torch.autograd.grad((slope * gram).sum() + noise * slope.trace(), point)
+        return -log_density(factor, data.targets, alpha) / data.rows, as_array(gradient)
+
+    stop = lbfgs(objective, points[0], Bounds(-14, 10), steps, lambda at: points.append(at.copy()))
+    kernel, amplitude, noise = model(data.tensor(points[-1]))
+    fitted = SpectralMixture(kernel.weights, kernel.variances, kernel.means, float(amplitude))
+    posterior = Posterior.of(data, fitted, float(noise))
+    return Fit(data, (posterior,), "optimized", stop, time.perf_counter() - began)

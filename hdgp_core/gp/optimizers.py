@@ -1,0 +1,60 @@
+"""Adam and L-BFGS-B behind one signature. Each minimizes, and says why it stopped."""
+
+from collections.abc import Callable
+from enum import StrEnum
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from hdgp_core.arrays import Array
+
+Objective = Callable[[Array], tuple[float, Array]]
+ADAM_RATE, ADAM_EPSILON, ADAM_DECAYS = 0.1, 1e-8, (0.9, 0.999)
+ADAM_SMALLEST_STEP = 1e-6
+LBFGS_GRADIENT_TOLERANCE = 1e-5
+
+
+class Stop(StrEnum):
+    CONVERGED = "converged"
+    STEP_LIMIT = "step limit reached"
+    LINE_SEARCH = "line search failed"
+    NEVER_MOVED = "gradient vanished: the lengthscales never moved"
+    PREDICTED = "predicted by the network"
+
+
+def adam(
+    objective: Objective, start: Array, bounds: Bounds, steps: int, accept: Callable[[Array], None]
+) -> Stop:
+    """Calls `accept` with each new point. In NumPy, since torch's costs more than a small fit."""
+    point, mean, square = start, np.zeros_like(start), np.zeros_like(start)
+    fast, slow = ADAM_DECAYS
+    for step in range(1, steps + 1):
+        gradient = objective(point)[1]
+        mean = fast * mean + (1 - fast) * gradient
+        square = slow * square + (1 - slow) * gradient**2
+        size = np.sqrt(square / (1 - slow**step)) + ADAM_EPSILON
+        move = ADAM_RATE * mean / (1 - fast**step) / size
+        point, previous = np.clip(point - move, bounds.lb, bounds.ub), point
+        accept(point)
+        if np.abs(point - previous).max() < ADAM_SMALLEST_STEP:
+            return Stop.CONVERGED
+    return Stop.STEP_LIMIT
+
+
+def lbfgs(
+    objective: Objective, start: Array, bounds: Bounds, steps: int, accept: Callable[[Array], None]
+) -> Stop:
+    result = minimize(
+        objective,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        callback=accept,
+        options={"maxiter": steps, "gtol": LBFGS_GRADIENT_TOLERANCE},
+    )
+    return (Stop.CONVERGED, Stop.STEP_LIMIT, Stop.LINE_SEARCH)[result.status]
+
+
+OPTIMIZERS = {"adam": adam, "lbfgs": lbfgs}
+DEFAULT_STEPS = {"adam": 400, "lbfgs": 100}

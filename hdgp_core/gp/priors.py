@@ -1,0 +1,40 @@
+"""Priors on lengthscales. Each gives its log density, up to a constant, and slope in log ℓ."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hdgp_core.arrays import Array
+from hdgp_core.starts import NAMED_STARTS
+
+Prior = Callable[[Array], tuple[float, Array]]
+
+
+@dataclass(frozen=True)
+class LogNormal:
+    mode: float | Array
+    width: float  # the standard deviation of log ℓ
+
+    def __call__(self, lengthscales: Array) -> tuple[float, Array]:
+        distance = np.log(lengthscales / self.mode) / self.width
+        return -float(distance @ distance) / 2, -distance / self.width
+
+
+@dataclass(frozen=True)
+class Gamma:
+    shape: float
+    rate: float
+
+    def __call__(self, lengthscales: Array) -> tuple[float, Array]:
+        density = (self.shape - 1) * np.log(lengthscales) - self.rate * lengthscales
+        return float(density.sum()), self.shape - 1 - self.rate * lengthscales
+
+
+# From a name and the dimension to a prior.
+PRIORS: dict[str, Callable[[int], Prior]] = {
+    # LogNormal(√2 + ½ ln d, √3), BoTorch's default
+    "hvarfner": lambda d: LogNormal(NAMED_STARTS["hvarfner"].lengthscale(d), math.sqrt(3)),
+    "gamma": lambda d: Gamma(3, 6),  # BoTorch before 0.12
+}

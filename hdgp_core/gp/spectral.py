@@ -1,0 +1,111 @@
+"""AHGP's kernel: a product over inputs of one-dimensional spectral mixtures."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hdgp_core.gp.kernels import squared_distances
+
+BLOCK_ROWS = 96  # a block's arrays stay in the processor's cache
+NEGLIGIBLE_EXPONENT = -60.0  # exp() is many times slower where it underflows
+
+
+@dataclass(frozen=True)
+class SpectralMixture:
+    """k(x, x') = amplitude · Π_d Σ_m w·exp(-2π²vΔ²)·cos(2πμΔ), with Σ_m w = 1 for each input.
+
+    Weights, variances and means are (d, m), or (b, d, m) for a batch of tasks.
+    """
+
+    weights: Tensor
+    variances: Tensor
+    means: Tensor
+    amplitude: float = 1.0
+
+    @property
+    def component_lengthscales(self) -> Tensor:
+        return 1 / (2 * math.pi * self.variances.sqrt())
+
+    def __call__(self, left: Tensor, right: Tensor) -> Tensor:
+        blocks = [self._block(rows, right) for rows in left.split(BLOCK_ROWS, dim=-2)]
+        return torch.cat(blocks, dim=-2)
+
+    def gram(self, inputs: Tensor) -> Tensor:
+        """The kernel of the inputs with themselves, computed on the lower triangle."""
+        count = inputs.shape[-2]
+        blocks = []
+        for first in range(0, count, BLOCK_ROWS):
+            last = min(first + BLOCK_ROWS, count)
+            block = self._block(inputs[..., first:last, :], inputs[..., :last, :])
+            blocks.append(torch.nn.functional.pad(block, (0, count - last)))
+        lower = torch.cat(blocks, dim=-2)
+        return lower.tril() + lower.tril(-1).mT
+
+    def _block(self, left: Tensor, right: Tensor) -> Tensor:
+        rates = 2 * math.pi**2 * self.variances
+        periodic = self.means.requires_grad or bool(self.means.any())
+        # Inputs with one plain component form an SE kernel together: one matrix product.
+        mixed = (self.weights[..., 1:] > 0).any(-1) | (self.means[..., 0] != 0)
+        order = mixed.argsort(dim=-1, descending=True, stable=True)
+        mixed_count = int(mixed.sum(-1).max())
+        left, right = (
+            side.gather(-1, order[..., None, :].expand_as(side)) for side in (left, right)
+        )
+        weights, rates, means = (
+            values.take_along_dim(order[..., None], -2)
+            for values in (self.weights, rates, self.means)
+        )
+        scale = rates[..., None, mixed_count:, 0].sqrt()
+        plain = squared_distances(left[..., mixed_count:] * scale, right[..., mixed_count:] * scale)
+        product = self.amplitude * torch.exp(-plain).flatten(-2)
+        for k in range(mixed_count):
+            gaps = (left[..., :, None, k] - right[..., None, :, k]).flatten(-2)[..., None, :]
+            if periodic or gaps.requires_grad:
+                terms = (-rates[..., k, :, None] * gaps**2).clamp(min=NEGLIGIBLE_EXPONENT).exp()
+                if periodic:
+                    terms = terms * torch.cos(2 * math.pi * means[..., k, :, None] * gaps)
+                product = product * (weights[..., k, None, :] @ terms).squeeze(-2)
+            else:
+                product = product * _Bells.apply(weights[..., k, :], rates[..., k, :], gaps**2)
+        return product.unflatten(-1, plain.shape[-2:])
+
+    def summary_lengthscales(self, spread: Tensor) -> Tensor:
+        """For each input, the SE lengthscale with the same mean correlation between two rows.
+
+        Rows are taken as normal with standard deviation `spread`. Unlike the curvature at zero,
+        this lets a short component count for no more than its weight.
+        """
+        gap_variance = 2 * spread[:, None] ** 2
+        widening = 4 * math.pi**2 * self.variances * gap_variance
+        phase = 2 * math.pi**2 * self.means**2 * gap_variance / (1 + widening)
+        lost = -(self.weights * torch.expm1(-0.5 * widening.log1p() - phase)).sum(-1)
+        lost = lost.clamp(max=1 - 1e-12)
+        return (gap_variance[:, 0] / torch.expm1(-2 * torch.log1p(-lost))).sqrt()
+
+    def describe(self, scale: Tensor) -> dict[str, Any]:
+        return {
+            "type": "spectral_mixture",
+            "weights": self.weights.tolist(),
+            "variances": (self.variances / scale[:, None] ** 2).tolist(),
+            "means": (self.means / scale[:, None]).tolist(),
+        }
+
+
+class _Bells(torch.autograd.Function):
+    """Σ_m w·exp(-rate·Δ²), the hot path of training, in half of autograd's passes."""
+
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, rates: Tensor, squares: Tensor) -> Tensor:
+        bells = (-rates[..., None] * squares).clamp_(min=NEGLIGIBLE_EXPONENT).exp_()
+        ctx.save_for_backward(weights, bells, squares)
+        return (weights[..., None, :] @ bells).squeeze(-2)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
+        weights, bells, squares = ctx.saved_tensors
+        upstream = upstream[..., None, :]
+        moments = torch.cat([upstream, upstream * squares], dim=-2) @ bells.mT
+        return moments[..., 0, :], -weights * moments[..., 1, :], None
