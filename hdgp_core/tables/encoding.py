@@ -1,0 +1,217 @@
+"""From a frame and its roles to X and y."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
+
+from hdgp_core.arrays import LARGEST_VALUE, Array
+from hdgp_core.errors import InputError
+from hdgp_core.tables.roles import CATEGORY, IGNORED, NUMBER, TARGET, Assignment
+
+MOST_ENCODED_CELLS = 30_000_000
+GAP = ""  # the level of an empty cell in a category; the reader never leaves empty text
+
+
+@dataclass(frozen=True)
+class NumberInput:
+    """Dates count as numbers, in days."""
+
+    name: str
+    low: float
+    high: float
+    median: float
+    is_whole: bool
+    is_date: bool
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> "NumberInput":
+        values = numbers_in(cells)
+        values = values[~np.isnan(values)]
+        low, median, high = map(float, np.quantile(values, [0, 0.5, 1]))
+        is_date = is_datetime64_any_dtype(cells)
+        return cls(str(cells.name), low, high, median, not (is_date or (values % 1).any()), is_date)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.name]
+
+    def encode(self, cells: pd.Series) -> Array:
+        return np.nan_to_num(numbers_in(cells), nan=self.median)[:, None]
+
+    def decode(self, values: Array) -> pd.Series:
+        return pd.Series(pd.to_datetime(values, unit="D").round("s") if self.is_date else values)
+
+    @property
+    def typical(self) -> pd.Series:
+        return self.decode(np.array([self.median]))
+
+    def is_filled(self, cells: pd.Series) -> Array:
+        return cells.isna().to_numpy()
+
+    def is_outside(self, cells: pd.Series) -> Array:
+        values = numbers_in(cells)
+        return (values < self.low) | (values > self.high)
+
+
+@dataclass(frozen=True)
+class CategoryInput:
+    """One column for each level, or one in all for two levels.
+
+    Levels stand in order of first appearance, so that renaming one changes nothing.
+    """
+
+    name: str
+    levels: tuple[object, ...]
+    commonest: object
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> "CategoryInput":
+        counts = _with_gaps(cells).value_counts(sort=False)
+        return cls(str(cells.name), tuple(counts.index), counts.idxmax())
+
+    @property
+    def labels(self) -> list[str]:
+        coded = self.levels[1:] if len(self.levels) == 2 else self.levels
+        return [f"{self.name} = {level_name(level)}" for level in coded]
+
+    def encode(self, cells: pd.Series) -> Array:
+        """A level never seen lies halfway between the known ones."""
+        codes = self.codes(cells)
+        one_hot = np.vstack([np.eye(len(self.levels)), np.full(len(self.levels), 1 / len(self.levels))])
+        return one_hot[:, -len(self.labels) :][codes]
+
+    def decode(self, codes: Array) -> pd.Series:
+        return pd.Series([self.levels[int(code)] for code in codes], dtype=object).replace(GAP, None)
+
+    @property
+    def typical(self) -> pd.Series:
+        return pd.Series([self.commonest], dtype=object)
+
+    def is_filled(self, cells: pd.Series) -> Array:
+        return np.zeros(len(cells), dtype=bool)  # a gap is a level of its own
+
+    def is_outside(self, cells: pd.Series) -> Array:
+        return self.codes(cells) < 0
+
+    def codes(self, cells: pd.Series) -> Array:
+        known = {level_name(level): code for code, level in enumerate(self.levels)}
+        codes, values = pd.factorize(_with_gaps(cells))
+        return np.array([known.get(level_name(value), -1) for value in values], dtype=int)[codes]
+
+
+Input = NumberInput | CategoryInput
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """A table as numbers. Rows without a target are pending: they are never fitted or filled in."""
+
+    frame: pd.DataFrame
+    roles: Mapping[str, Assignment]
+    target: str
+    inputs: tuple[Input, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
+        target = next(name for name, found in roles.items() if found.role == TARGET)
+        measured = frame[frame[target].notna()]
+        kinds = {NUMBER: NumberInput.of, CATEGORY: CategoryInput.of}
+        inputs = [kinds[to.role](measured[name]) for name, to in roles.items() if to.role in kinds]
+        notes = _notes(measured, len(frame) - len(measured), roles, inputs)
+        encoding = cls(frame, roles, target, tuple(inputs), tuple(notes))
+        if not inputs and measured[target].nunique() > 1:
+            raise InputError(
+                f"No column is left to predict {target!r} from. {' '.join(notes)} "
+                "Choose at least one input that varies, or check the separator."
+            )
+        if len(encoding.labels) * len(frame) > MOST_ENCODED_CELLS:
+            raise InputError("The categories have too many levels for so many rows. Ignore some.")
+        return encoding
+
+    @cached_property
+    def measured(self) -> pd.DataFrame:
+        return self.frame[self.frame[self.target].notna()]
+
+    @cached_property
+    def pending(self) -> pd.DataFrame:
+        return self.frame[self.frame[self.target].isna()]
+
+    @cached_property
+    def X(self) -> Array:
+        return self.encode(self.measured)
+
+    @cached_property
+    def y(self) -> Array:
+        return numbers_in(self.measured[self.target])
+
+    @property
+    def labels(self) -> list[str]:
+        """A name for each column of X."""
+        return [label for each in self.inputs for label in each.labels]
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """The columns of X that belong to each input."""
+        ends = np.cumsum([0, *(len(each.labels) for each in self.inputs)]).tolist()
+        return [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        if absent := [each.name for each in self.inputs if each.name not in frame.columns]:
+            raise InputError(f"The new rows lack {str(absent[:8])[1:-1]}. Add every input column.")
+        blocks = [each.encode(frame[each.name]) for each in self.inputs]
+        return np.hstack([np.empty((len(frame), 0)), *blocks])
+
+
+def numbers_in(cells: pd.Series) -> Array:
+    if is_datetime64_any_dtype(cells):
+        return ((cells.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
+    if not is_numeric_dtype(cells) and cells.count():
+        raise InputError(f"Column {cells.name!r} holds text where numbers are needed. Correct it.")
+    values = cells.to_numpy(dtype=float, na_value=np.nan)
+    if (huge := np.abs(values) > LARGEST_VALUE).any():
+        fault = "infinity" if np.isinf(values[huge][0]) else f"{values[huge][0]:g}"
+        raise InputError(
+            f"Column {cells.name!r} holds {fault} in data row {cells.index[huge][0] + 1}. "
+            "Empty that cell, correct it, or leave the column out."
+        )
+    return values
+
+
+def level_name(level: object) -> str:
+    if isinstance(level, float):
+        return f"{level:.15g}"
+    return "(empty)" if level == GAP else str(level)
+
+
+def _with_gaps(cells: pd.Series) -> pd.Series:
+    return cells.astype(object).where(cells.notna(), GAP)
+
+
+def _notes(
+    measured: pd.DataFrame, pending: int, roles: Mapping[str, Assignment], inputs: list[Input]
+) -> list[str]:
+    notes = []
+    if pending:
+        notes.append(f"{pending:,} row(s) have no target (empty or NaN): pending, and not fitted.")
+    ignored = defaultdict(list)
+    for name, found in roles.items():
+        if found.role == IGNORED:
+            ignored[found.reason].append(name)
+    notes += [f"Set aside ({reason}): {str(names)[1:-1]}." for reason, names in ignored.items()]
+    for each in inputs:
+        gaps = int(measured[each.name].isna().sum())
+        if isinstance(each, CategoryInput):
+            extra = ", one of them for its empty cells" if gaps else ""
+            notes.append(f"Encoded {each.name!r} as {len(each.levels)} levels{extra}.")
+        elif gaps:
+            notes.append(
+                f"Filled {gaps:,} gap(s) (empty or NaN) in {each.name!r} with its median, "
+                f"{each.median:g}."
+            )
+    return notes

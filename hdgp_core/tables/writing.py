@@ -1,0 +1,25 @@
+"""Frames as CSV that spreadsheets show as text, and that `read_table` reads back unchanged."""
+
+import pandas as pd
+from pandas.api.types import is_float_dtype, is_string_dtype
+
+from hdgp_core.tables.cells import AMBIGUOUS_NUMBER, guard_formula
+
+
+def to_csv(frame: pd.DataFrame) -> bytes:
+    """UTF-8 with a byte-order mark, without which Excel garbles accents."""
+    cells = {guard_formula(str(name)): _as_cells(column) for name, column in frame.items()}
+    return pd.DataFrame(cells).to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
+
+
+def _as_cells(column: pd.Series) -> pd.Series:
+    if is_float_dtype(column) or is_string_dtype(column.dtype):
+        return column.map(_as_cell, na_action="ignore")
+    return column
+
+
+def _as_cell(value: object) -> str:
+    if not isinstance(value, float):
+        return guard_formula(str(value))
+    text = repr(float(value)).removesuffix(".0")
+    return text + "0" if AMBIGUOUS_NUMBER.fullmatch(text) else text  # 1.2340 is no thousand
