@@ -1,0 +1,3 @@
+from hdgp_core.cli import main
+
+raise SystemExit(main())

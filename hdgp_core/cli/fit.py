@@ -1,0 +1,78 @@
+"""`hdgp fit`."""
+
+import argparse
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hdgp_core.cli.tables import add_table_arguments, load, print_notes, progress, write_output
+from hdgp_core.errors import InputError, require_whole
+
+if TYPE_CHECKING:
+    from hdgp_core.regression.analysis import Analysis
+
+OPTIONS = ("kernel", "start", "optimizer", "prior", "steps")
+LISTED_INPUTS = 40
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_table_arguments(parser)
+    parser.add_argument("--method", default="refined", help="refined (default), ahgp or optimized")
+    parser.add_argument("--weights", type=Path, metavar="FILE", help="from hdgp train")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML report")
+    parser.add_argument("--script", type=Path, metavar="FILE", help="write a BoTorch script")
+    parser.add_argument("--predict", type=Path, metavar="FILE", help="new rows to predict")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="CSV for those predictions")
+    optimized = parser.add_argument_group("for --method optimized")
+    optimized.add_argument("--kernel", help="se or matern (default)")
+    optimized.add_argument("--start", help="a number, ln2, sqrt_d (default), 0.5*sqrt_d, ...")
+    optimized.add_argument("--optimizer", help="adam (default) or lbfgs")
+    optimized.add_argument("--prior", help="hvarfner or gamma; default: none")
+    optimized.add_argument("--steps", type=int)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if (arguments.predict is None) != (arguments.out is None):
+        raise InputError("--predict and --out go together. Name the new rows and the output file.")
+    table, encoding = load(arguments)
+
+    from hdgp_core.regression import exports
+    from hdgp_core.regression.analysis import run_analysis
+    from hdgp_core.regression.fitting import Method
+    from hdgp_core.tables.writing import to_csv
+
+    options = {name: getattr(arguments, name) for name in OPTIONS}
+    method = Method.of(arguments.method, arguments.weights, **options)
+    with progress("Fitting and validating") as pulse:
+        analysis = run_analysis(table, encoding, method, require_whole("seed", arguments.seed), pulse)
+    if arguments.json:
+        print(exports.as_json(exports.analysis_document(analysis)))
+    else:
+        _print(analysis)
+    if arguments.predict:
+        write_output(arguments.out, to_csv(analysis.predict(arguments.predict)), arguments)
+    if arguments.script:
+        script = exports.botorch_script(encoding, analysis.fit)
+        write_output(arguments.script, script.encode(), arguments)
+    if arguments.report:
+        from hdgp_core.figures.report import html_report
+
+        write_output(arguments.report, html_report(analysis).encode(), arguments)
+
+
+def _print(analysis: "Analysis") -> None:
+    from hdgp_core.regression.relevance import readable
+
+    fit, verdict = analysis.fit, analysis.verdict
+    print(
+        f"Target {analysis.target!r}: {len(analysis.encoding.y):,} rows, "
+        f"{len(analysis.relevance):,} inputs. Method {fit.method}: {fit.stop_reason}, "
+        f"{fit.seconds:.2g} s.\n"
+    )
+    warnings = [f"Warning: {warning}" for warning in verdict.warnings]
+    for paragraph in (verdict.headline, " ".join(verdict.details), *warnings):
+        print(textwrap.fill(paragraph, 100), end="\n\n")
+    print(readable(analysis.relevance.head(LISTED_INPUTS)).to_string(index=False))
+    if len(analysis.relevance) > LISTED_INPUTS:
+        print(f"... and {len(analysis.relevance) - LISTED_INPUTS:,} more, which --json lists.")
+    print_notes(analysis.notes)

@@ -1,0 +1,60 @@
+"""`hdgp train`."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from hdgp_core.errors import InputError, require_choice, require_whole
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--preset", help="compact (the shipped design, the default) or paper")
+    parser.add_argument("--out", type=Path, default=Path("runs/ahgp.safetensors"), metavar="FILE")
+    parser.add_argument("--steps", type=int, help="default: the preset's")
+    parser.add_argument("--seed", type=int, help="default: 0")
+    parser.add_argument("--save-every", type=int, default=300, metavar="STEPS")
+    parser.add_argument("--validation-batches", type=int, help="default: the preset's")
+    parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in FILE")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import torch
+    from tqdm import tqdm
+
+    from hdgp_core.ahgp.checkpoints import Checkpoint
+    from hdgp_core.ahgp.network import build_network
+    from hdgp_core.ahgp.recipes import PRESETS
+    from hdgp_core.ahgp.training import train
+    from hdgp_core.gp.device import describe_device
+    from hdgp_core.storage import make_folder
+
+    out, preset = arguments.out, require_choice("preset", arguments.preset or "compact", PRESETS)
+    changes = {
+        name: require_whole(name.replace("_", " "), getattr(arguments, name), minimum)
+        for name, minimum in (("steps", 1), ("seed", 0), ("validation_batches", 1))
+        if getattr(arguments, name) is not None
+    }
+    if arguments.resume and out.exists():
+        start = Checkpoint.load(out)
+        other_preset = arguments.preset and PRESETS[preset].tasks != start.recipe.tasks
+        if other_preset or replace(start.recipe, **changes) != start.recipe:
+            raise InputError(f"{out} was begun as `{start.command}`. Resume with those settings.")
+    elif out.exists():
+        raise InputError(f"{out} exists. Add --resume to go on with it, or name another --out.")
+    else:
+        recipe = replace(PRESETS[preset], **changes)
+        command = f"hdgp train --preset {preset} --steps {recipe.steps} --seed {recipe.seed}"
+        start = Checkpoint(recipe, build_network(recipe.architecture, recipe.seed), (), command)
+    make_folder(out.parent)
+    torch.set_flush_denormal(True)  # they are slow, and this process does nothing else
+    size = sum(weight.numel() for weight in start.network.parameters())
+    print(f"Training {size:,} parameters on {describe_device()}.", flush=True)
+    done = start.history[-1].step if start.history else 0
+    steps = train(start, out, require_whole("--save-every", arguments.save_every, 1))
+    for step in tqdm(steps, initial=done, total=start.recipe.steps, unit="step", disable=None):
+        if point := step.saved:
+            tqdm.write(
+                f"step {point.step}: training loss {point.training_loss:.4f}, validation loss "
+                f"{point.validation_loss:.4f}, {point.tasks:,} tasks, {point.seconds:.0f} s"
+            )
+    print(f"Weights are in {out}. Use them with `hdgp fit TABLE --weights {out}`.")

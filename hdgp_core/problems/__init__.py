@@ -1,0 +1,1 @@
+"""Test functions to optimize, and sample tables to fit."""

@@ -1,0 +1,1 @@
+"""Fitting a table, and judging the fit."""

@@ -1,0 +1,55 @@
+"""A GP on one input, where everything can be drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.kernels import KERNELS
+from hdgp_core.gp.likelihood import factorize
+from hdgp_core.gp.posterior import Posterior
+
+NOISE, SAMPLES = 0.01, 4
+GRID = np.linspace(0, 1, 141)
+LENGTHSCALES = np.geomspace(0.003, 3, 61)
+OPENING_POINTS = ((0.1, -0.6), (0.22, 0.5), (0.32, 1.1), (0.55, 0.1), (0.68, -0.9), (0.9, -0.3))
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    kernel: str
+    lengthscale: float
+    points: Array  # (n, 2)
+    mean: Array
+    std: Array
+    samples: Array
+    log_likelihood: float
+    log_likelihoods: Array  # at each of LENGTHSCALES
+
+
+def warm_up(points: Sequence[tuple[float, float]], kernel: str, lengthscale: float) -> WarmUp:
+    """Amplitude 1 and mean 0. The random draws are fixed, so samples bend smoothly with ℓ."""
+    known = np.array(points, dtype=float).reshape(-1, 2)
+    inputs, targets = torch.as_tensor(known[:, :1]), torch.as_tensor(known[:, 1])
+    data, grid = Dataset(inputs, targets, np.zeros(1), np.ones(1), 0, 1), torch.as_tensor(GRID)[:, None]
+
+    def condition(value: float) -> Posterior:
+        return Posterior.of(data, KERNELS[kernel](grid.new_tensor([value])), NOISE)
+
+    def evidence(value: float) -> float:
+        return condition(value).log_likelihood * data.rows if data.rows else 0.0
+
+    posterior = condition(lengthscale)
+    mean, variance = posterior.moments(grid)
+    cross = posterior.kernel(inputs, grid)
+    covariance = posterior.kernel.gram(grid) - cross.mT @ torch.cholesky_solve(cross, posterior.factor)
+    draws = np.random.default_rng(0).normal(size=(len(GRID), SAMPLES))
+    samples = as_array(mean)[:, None] + as_array(factorize(covariance, 1e-9)[0]) @ draws
+    curve = np.array([evidence(value) for value in LENGTHSCALES])
+    std = np.sqrt(as_array(variance))
+    return WarmUp(
+        kernel, lengthscale, known, as_array(mean), std, samples.T, evidence(lengthscale), curve
+    )
