@@ -1,4 +1,4 @@
-"""Gaussian processes in high dimensions. The names below are public; every submodule is internal."""
+"""Gaussian processes in high dimensions. These names are public; every submodule is internal."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -58,7 +58,8 @@ class Checkpoint:
                 header = json.loads((stored.metadata() or {}).get("hdgp", "null"))
                 require_format(header, FORMAT, VERSION)
                 groups: dict[str, dict[str, Tensor]] = {"network": {}, "optimizer": {}}
-                for key in stored.keys():  # noqa: SIM118 (it is no dict)
+                keys = stored.keys()
+                for key in keys:
                     group, name = key.split("/", 1)
                     groups[group][name] = stored.get_tensor(key).clone()
             shape = Architecture(**header["recipe"]["architecture"])

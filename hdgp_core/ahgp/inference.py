@@ -94,9 +94,14 @@ def predict_fit(data: Dataset, checkpoint: Checkpoint) -> Fit:
 
 def _remarks(data: Dataset, checkpoint: Checkpoint) -> tuple[str, ...]:
     remarks = []
-    read, (fewest, most) = checkpoint.network.shape.max_rows, TRAINED_INPUTS[checkpoint.recipe.tasks]
+    read, (fewest, most) = (
+        checkpoint.network.shape.max_rows,
+        TRAINED_INPUTS[checkpoint.recipe.tasks],
+    )
     if data.rows > read:
-        remarks.append(f"The network read {read} of the {data.rows:,} rows, spread over the target.")
+        remarks.append(
+            f"The network read {read} of the {data.rows:,} rows, spread over the target."
+        )
     if not fewest <= data.dimension <= most:
         remarks.append(
             f"The network was trained on {fewest} to {most} inputs and this table has "

@@ -58,8 +58,9 @@ def shuffled_lengthscales(X: Array, y: Array, seed: int) -> Array:
 def mixture_in_units(fit: Fit) -> SpectralMixture:
     """The leading member's mixture, for inputs in the user's units."""
     described = fit.posterior.describe()["kernel"]
-    parts = (described[name] for name in ("weights", "variances", "means"))
-    return SpectralMixture(*(torch.tensor(part, dtype=torch.float64) for part in parts))
+    parts = [described[name] for name in ("weights", "variances", "means")]
+    weights, variances, means = torch.tensor(parts, dtype=torch.float64)
+    return SpectralMixture(weights, variances, means)
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ class MixtureCurves:
 
 def mixture_curves(mixture: SpectralMixture, index: int, span: float) -> MixtureCurves:
     """Over separations up to `span`, and up to four cycles in that span."""
-    w, v, mu = (as_array(p[index])[:, None] for p in (mixture.weights, mixture.variances, mixture.means))
+    w, v, mu = (
+        as_array(p[index])[:, None] for p in (mixture.weights, mixture.variances, mixture.means)
+    )
     gaps, frequencies = np.linspace(0, span, CURVE_POINTS), np.linspace(0, 4 / span, CURVE_POINTS)
     kernels = w * np.exp(-2 * math.pi**2 * v * gaps**2) * np.cos(2 * math.pi * mu * gaps)
     bumps = sum(np.exp(-((frequencies - side * mu) ** 2) / (2 * v)) for side in (1, -1))

@@ -6,6 +6,7 @@ transformer attend across columns. Neither has a positional encoding.
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import torch
@@ -59,14 +60,15 @@ class Block(nn.Module):
         return self.project(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        mixed = functional.scaled_dot_product_attention(*self.split_heads(tokens).unbind())
+        queries, keys, values = self.split_heads(tokens)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values)
         tokens = tokens + self.merge(mixed.transpose(1, 2).flatten(2))
         return tokens + self.feed(tokens)
 
 
 def mlp(*widths: int, drop: float = 0.0) -> nn.Sequential:
     layers: list[nn.Module] = [nn.Linear(widths[0], widths[1])]
-    for inputs, outputs in zip(widths[1:], widths[2:], strict=False):
+    for inputs, outputs in pairwise(widths[1:]):
         layers += [nn.SiLU(), nn.Dropout(drop), nn.Linear(inputs, outputs)]
     return nn.Sequential(*layers)
 
@@ -202,4 +204,4 @@ def build_network(shape: Architecture, seed: int = 0) -> Network:
     # torch's layers draw their first weights from the global generator: borrow it and put it back.
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return {"paper": PaperNetwork, "staged": StagedNetwork}[shape.family](shape)
+        return PaperNetwork(shape) if shape.family == "paper" else StagedNetwork(shape)

@@ -51,7 +51,7 @@ def wide_tasks(rng: Generator) -> Tasks:
     inputs = _log_triangular(rng, WIDE_INPUTS, mode=9)
     rows = seen + min(max(seen // 2, 24), 96)
     cost = rows**2 * (12 + min(inputs, 16) + inputs / 8) + 15_000 * (inputs + 3)
-    tables = []
+    tables: list[tuple[Array, Array]] = []
     while len(tables) < np.clip(round(4e6 / cost), 1, 24):
         X, y = draw_table(rng, rows, inputs)
         if np.ptp(y[:seen]) > 0:

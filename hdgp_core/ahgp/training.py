@@ -87,7 +87,8 @@ def _descend(
     number: int,
 ) -> float:
     network.train()
-    network.zero_grad()
+    for weight in network.parameters():  # zeros, not None: a batch may leave a head unused
+        weight.grad = torch.zeros_like(weight)
     scores = []
     with torch.random.fork_rng():  # dropout can only draw from the global generator
         seeds = np.random.SeedSequence([DROPOUT_STREAM, recipe.seed, number])
@@ -110,7 +111,8 @@ def _descend(
 def _optimizers(
     network: Network, recipe: Recipe, flat_state: dict[str, Tensor]
 ) -> list[torch.optim.Optimizer]:
-    matrices, others = [], []
+    matrices: list[Tensor] = []
+    others: list[Tensor] = []
     for weight in network.parameters():
         hidden = recipe.optimizer == "muon" and weight.ndim == 2 and min(weight.shape) > 4
         (matrices if hidden else others).append(weight)

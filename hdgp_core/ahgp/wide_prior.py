@@ -63,7 +63,7 @@ def _recorded_columns(rng: Generator, latent: Array) -> Array:
     if style < 0.42:
         return latent.copy()
     X = latent.copy()
-    kinds = rng.choice(5, size=inputs, p=rng.dirichlet([1, 1, 0.8, 0.8, 0.3]))
+    kinds = np.array(rng.choice(5, size=inputs, p=rng.dirichlet([1, 1, 0.8, 0.8, 0.3])))
     bounded, skewed, stepped, floored = (kinds == kind for kind in range(1, 5))
     X[:, bounded] = ndtr(X[:, bounded])
     levels = np.floor(log_uniform(rng, 2, 25, stepped.sum()))

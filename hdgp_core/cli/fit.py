@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in OPTIONS}
     method = Method.of(arguments.method, arguments.weights, **options)
     with progress("Fitting and validating") as pulse:
-        analysis = run_analysis(table, encoding, method, require_whole("seed", arguments.seed), pulse)
+        analysis = run_analysis(
+            table, encoding, method, require_whole("seed", arguments.seed), pulse
+        )
     if arguments.json:
         print(exports.as_json(exports.analysis_document(analysis)))
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hdgp_core.errors import require_choice, require_whole
 
-OPTIONS = ("kernel", "start", "optimizer", "prior", "acquisition")
+OPTIONS = ("kernel", "start", "optimizer", "prior", "acquisition", "near_best")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--optimizer", help="adam or lbfgs (default)")
     parser.add_argument("--prior", help="hvarfner (default), gamma or none")
     parser.add_argument("--acquisition", help="logei (default) or ucb")
+    parser.add_argument(
+        "--near-best",
+        action=argparse.BooleanOptionalAction,
+        help="also climb the acquisition from near the best points (default)",
+    )
     parser.add_argument("--out", type=Path, metavar="FILE", help="save the study after each step")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
@@ -35,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
     race = Race(problem, {"only": options}, arguments.seed)
     for step in tqdm(steps, unit="step", leave=False, disable=None if arguments.json else True):
         if step:
-            race.advance()
+            race.advance(after=step - 1)
         now = race.steps[-1]["only"]
         if arguments.out:
             race.study("only", now.X, now.y).save(arguments.out)

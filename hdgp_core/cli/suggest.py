@@ -23,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         parser.add_argument(flag, metavar=form, help=about, **many)  # type: ignore[arg-type]
     parser.add_argument("--candidates", type=Path, metavar="FILE", help="choose among these rows")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="write the table plus the new rows")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="write the table plus the new rows"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

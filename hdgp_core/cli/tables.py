@@ -45,7 +45,9 @@ def load(arguments: argparse.Namespace) -> "tuple[Table, Encoding]":
     )
     from hdgp_core.regression.analysis import encode_table  # after reading: a refusal is quick
 
-    roles = dict.fromkeys(arguments.categories, "category") | dict.fromkeys(arguments.ignore, "ignore")
+    roles = dict.fromkeys(arguments.categories, "category") | dict.fromkeys(
+        arguments.ignore, "ignore"
+    )
     return table, encode_table(table, arguments.target, arguments.inputs, roles)
 
 

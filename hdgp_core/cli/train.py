@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hdgp_core.errors import InputError, require_choice, require_whole
 
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.storage import make_folder
 
     out, preset = arguments.out, require_choice("preset", arguments.preset or "compact", PRESETS)
-    changes = {
+    changes: dict[str, Any] = {
         name: require_whole(name.replace("_", " "), getattr(arguments, name), minimum)
         for name, minimum in (("steps", 1), ("seed", 0), ("validation_batches", 1))
         if getattr(arguments, name) is not None

@@ -49,7 +49,8 @@ class FittedModel(Model):
         disagreement = (means - mean[..., None]) * weights.sqrt()
         covariance = covariances @ weights + disagreement @ disagreement.mT
         extra = [
-            ROUND_OFF * each.kernel.amplitude + (observation_noise is True) * (each.noise + each.jitter)
+            ROUND_OFF * each.kernel.amplitude
+            + (observation_noise is True) * (each.noise + each.jitter)
             for each in self._members
         ]
         diagonal = (means.new_tensor(extra) @ weights).expand_as(mean) * data.y_scale**2

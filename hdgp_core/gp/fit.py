@@ -78,7 +78,8 @@ class Fit:
         notes = list(self.remarks)
         if self.stop_reason is Stop.NEVER_MOVED:
             notes.append(
-                f"The lengthscales never moved: their gradient was {self.trace[0].gradient_norm:.1e}"
+                "The lengthscales never moved: their gradient was "
+                f"{self.trace[0].gradient_norm:.1e}"
                 " at the start, so they say nothing about the data. Try another start, such as √d."
             )
         if self.jitter:

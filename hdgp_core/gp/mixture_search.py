@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -19,9 +20,11 @@ from hdgp_core.gp.spectral import SpectralMixture
 START_NOISE, NOISE_FLOOR = 0.1, 1e-6
 
 
-def optimize_mixture(data: Dataset, components: int, steps: int, seed: int = 0) -> Fit:
+def optimize_mixture(
+    data: Dataset, components: int, steps: int, form: type[SpectralMixture] = SpectralMixture
+) -> Fit:
     """L-BFGS-B on weights, variances, means, amplitude and noise, from lengthscales near √d."""
-    began, rng = time.perf_counter(), np.random.default_rng(seed)
+    began, rng = time.perf_counter(), np.random.default_rng(0)
     shape, spread = (data.dimension, components), data.spread[:, None]
     log_lengthscales = rng.normal(math.log(2 * math.sqrt(data.dimension)), 1, shape)
     raw = [np.zeros(shape), log_lengthscales, rng.normal(0, 0.01, shape)]
@@ -30,7 +33,7 @@ def optimize_mixture(data: Dataset, components: int, steps: int, seed: int = 0) 
     def model(point: Tensor) -> tuple[SpectralMixture, Tensor, Tensor]:
         logits, logs, means = point[:-2].view(3, *shape)
         variances = (2 * math.pi * logs.exp() * spread) ** -2
-        kernel = SpectralMixture(logits.softmax(-1), variances, means / spread)
+        kernel = form(logits.softmax(-1), variances, means / spread)
         return kernel, point[-2].exp(), point[-1].exp() + NOISE_FLOOR
 
     def objective(values: Array) -> tuple[float, Array]:
@@ -46,6 +49,6 @@ def optimize_mixture(data: Dataset, components: int, steps: int, seed: int = 0) 
 
     stop = lbfgs(objective, points[0], Bounds(-14, 10), steps, lambda at: points.append(at.copy()))
     kernel, amplitude, noise = model(data.tensor(points[-1]))
-    fitted = SpectralMixture(kernel.weights, kernel.variances, kernel.means, float(amplitude))
+    fitted = replace(kernel, amplitude=float(amplitude))
     posterior = Posterior.of(data, fitted, float(noise))
     return Fit(data, (posterior,), "optimized", stop, time.perf_counter() - began)

@@ -74,8 +74,8 @@ class Posterior:
         data = self.data
         warp = None
         if data.bends is not None:
-            warp = {"low": data.offset, "range": data.scale, "bend": data.bends}
-            warp = {name: values.tolist() for name, values in warp.items()}
+            low, span = data.offset.tolist(), data.scale.tolist()
+            warp = {"low": low, "range": span, "bend": data.bends.tolist()}
         return {
             "kernel": self.kernel.describe(data.tensor(data.scale)),
             "amplitude": self.kernel.amplitude * data.y_scale**2,

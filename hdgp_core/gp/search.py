@@ -1,6 +1,5 @@
 """Fitting SE and Matérn kernels by likelihood."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -122,7 +121,7 @@ class Search:
         return -found.value - density / self.data.rows, -slopes
 
     def _trace_point(self, point: Array) -> TracePoint:
-        found, (kernel, noise) = self._evaluate(point), self._model(point)
+        found, kernel = self._evaluate(point), self._model(point)[0]
         return TracePoint(
             loss=-found.value,
             gradient_norm=gradient_magnitude(kernel.lengthscales, found.lengthscale_slopes),

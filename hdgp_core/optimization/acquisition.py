@@ -48,11 +48,15 @@ def scores(posterior: Posterior, acquisition: Acquisition, points: Array) -> Arr
     return acquisition(mean, np.sqrt(variance), float(posterior.data.targets.max()))[0]
 
 
-def best_point(posterior: Posterior, acquisition: Acquisition, rng: Generator) -> Array:
+def best_point(
+    posterior: Posterior, acquisition: Acquisition, rng: Generator, near_best: bool
+) -> Array:
     """Climb from the best of many candidates, and never return a point already known."""
     data = posterior.data
     known, targets = as_array(data.inputs), as_array(data.targets)
-    candidates = _candidates(known, targets, rng)
+    candidates = rng.random((CANDIDATES, data.dimension))
+    if near_best:
+        candidates = np.vstack([candidates, _neighbours(known, targets, rng)])
     starts = candidates[np.argsort(-scores(posterior, acquisition, candidates))[:CLIMBS]]
 
     def descent(flat: Array) -> tuple[float, Array]:
@@ -78,9 +82,9 @@ def best_point(posterior: Posterior, acquisition: Acquisition, rng: Generator) -
     return next(fresh, ranked[0])
 
 
-def _candidates(known: Array, targets: Array, rng: Generator) -> Array:
-    """Half anywhere, half near the best points: far from the data the acquisition is flat too."""
+def _neighbours(known: Array, targets: Array, rng: Generator) -> Array:
+    """Points near the best ones. Far from the data, the acquisition's gradient vanishes too."""
     shape = CANDIDATES, known.shape[1]
     parents = known[rng.choice(np.argsort(-targets)[:PARENTS], CANDIDATES)]
     nudges = rng.normal(0, NUDGE, shape) * (rng.random(shape) < NUDGED_INPUTS / shape[1])
-    return np.vstack([rng.random(shape), (parents + nudges).clip(0, 1)])
+    return (parents + nudges).clip(0, 1)

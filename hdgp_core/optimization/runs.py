@@ -26,7 +26,7 @@ class Surface:
     truth: Array
     mean: Array
     std: Array  # of the function, without noise
-    acquisition: Array
+    acquisition: Array  # scaled to run from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,23 @@ class Race:
         X = opening.ask(opening.initial_points)
         self.steps = [{name: self._snapshot(name, X, problem(X)) for name in arms}]
 
-    def advance(self) -> None:
-        """Measure each arm's proposal and refit. The step is recorded whole or not at all."""
+    def advance(self, after: int) -> None:
+        """Measure each arm's proposal and refit, unless another thread has gone past that step.
+
+        The step is recorded whole or not at all.
+        """
         with self._lock:
+            if after != len(self.steps) - 1:
+                return
             step = {}
             for name, last in self.steps[-1].items():
                 X = np.vstack([last.X, last.proposal])
                 step[name] = self._snapshot(name, X, np.append(last.y, self.problem(X[-1:])))
             self.steps.append(step)
+
+    def reset(self) -> None:
+        with self._lock:
+            del self.steps[1:]
 
     def history(self, name: str, through: int) -> list[Snapshot]:
         return [step[name] for step in self.steps[: through + 1]]
@@ -94,16 +103,21 @@ class Race:
 
 
 def _surface(problem: Problem, study: Study) -> Surface:
-    axes = tuple(np.linspace(*pair, GRID_POINTS[problem.dimension]) for pair in problem.bounds)
+    axes = tuple(
+        np.linspace(low, high, GRID_POINTS[problem.dimension]) for low, high in problem.bounds
+    )
     grid = np.stack(np.meshgrid(*axes), -1)
     X = grid.reshape(-1, problem.dimension)
     posterior = study.surrogate().posterior
     data, points = posterior.data, posterior.data.to_cube(X)
     mean, variance = map(as_array, posterior.moments(points))
+    worth = scores(posterior, ACQUISITIONS[study.acquisition], as_array(points))
+    if study.acquisition == "logei":
+        worth = np.exp(worth - worth.max())
     layers = (
         problem(X),
         mean * data.y_scale + data.y_mean,
         np.sqrt(variance) * data.y_scale,
-        scores(posterior, ACQUISITIONS[study.acquisition], as_array(points)),
+        (worth - worth.min()) / (np.ptp(worth) or 1),
     )
     return Surface(axes, *(layer.reshape(grid.shape[:-1]) for layer in layers))

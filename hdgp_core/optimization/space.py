@@ -99,8 +99,10 @@ class Space:
     def nudge(self, parents: Array, rng: Generator, size: float) -> Array:
         """Neighbours of the parents, about `size` of each range away."""
         steps = np.maximum(size * (self.high - self.low), 0.4 * self.whole)
-        moved = rng.random(parents.shape) < min(NUDGED_INPUTS / len(self.inputs), 0.7)
-        points = parents + moved * steps * rng.normal(size=parents.shape)
+        moved = rng.random(parents.shape) < min(NUDGED_INPUTS / len(self.inputs), 0.5)
+        # Taking half the inputs from another parent joins gains that were found apart.
+        points = np.where(rng.random(parents.shape) < 0.5, parents, rng.permutation(parents))
+        points += moved * steps * rng.standard_t(2, parents.shape)
         for k, allowed in self.levels.items():
             keep = np.isin(parents[:, k], allowed) & (rng.random(len(parents)) > 0.2)
             points[:, k] = np.where(keep, parents[:, k], rng.choice(allowed, len(parents)))
@@ -124,7 +126,9 @@ class Space:
         """Round to what a person could set. Constrained inputs keep the digits that sums need."""
         span = np.where(self.high > self.low, self.high - self.low, 1)
         digits = np.where(self.limits.A.any(0), 12, SHOWN_DIGITS) - np.floor(np.log10(span))
-        columns = [column.round(int(places)) for column, places in zip(points.T, digits, strict=True)]
+        columns = [
+            column.round(int(places)) for column, places in zip(points.T, digits, strict=True)
+        ]
         return np.column_stack(columns).clip(self.low, self.high)
 
     def _project(self, points: Array, freedom: Array) -> Array:
@@ -154,7 +158,9 @@ class Space:
             bounds=Bounds(np.append(low, np.zeros(count)), np.append(high, np.full(count, np.inf))),
             constraints=[
                 LinearConstraint(padded, self.limits.lb, self.limits.ub),
-                LinearConstraint(np.block([[eye, -eye], [-eye, -eye]]), ub=np.append(point, -point)),
+                LinearConstraint(
+                    np.block([[eye, -eye], [-eye, -eye]]), ub=np.append(point, -point)
+                ),
             ],
             options={"node_limit": 2000},
         )

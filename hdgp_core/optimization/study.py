@@ -40,6 +40,7 @@ class Study:
         optimizer: str = "lbfgs",
         prior: str | None = "hvarfner",
         acquisition: str = "logei",
+        near_best: bool = True,
     ) -> None:
         self.names = tuple(map(str, bounds)) if isinstance(bounds, Mapping) else None
         self.bounds = _checked_bounds(list(bounds.values()) if self.names else bounds)
@@ -50,6 +51,7 @@ class Study:
         self.initial_points = require_whole("number of initial points", initial_points, 2)
         self._settings = Settings(kernel, start, optimizer, prior)
         self.acquisition = require_choice("acquisition", acquisition, ACQUISITIONS)
+        self._near_best = bool(near_best)
         self.X, self.y = np.empty((0, len(self.bounds))), np.empty(0)
         self._surrogate: Fit | None = None
 
@@ -77,10 +79,10 @@ class Study:
         else:
             rng = np.random.default_rng([self.seed, told])
             posterior, acquisition = self.surrogate().posterior, ACQUISITIONS[self.acquisition]
-            chosen = [best_point(posterior, acquisition, rng)]
+            chosen = [best_point(posterior, acquisition, rng, self._near_best)]
             while len(chosen) < count:
                 posterior = _believing(posterior, chosen[-1])
-                chosen.append(best_point(posterior, acquisition, rng))
+                chosen.append(best_point(posterior, acquisition, rng, self._near_best))
             points = np.array(chosen)
         low, high = self.bounds.T
         return (low + points * (high - low)).clip(low, high)
@@ -105,10 +107,13 @@ class Study:
             "options": {
                 "initial_points": self.initial_points,
                 "kernel": settings.kernel,
-                "start": settings.start if isinstance(settings.start, str) else float(settings.start),
+                "start": settings.start
+                if isinstance(settings.start, str)
+                else float(settings.start),
                 "optimizer": settings.optimizer,
                 "prior": settings.prior,
                 "acquisition": self.acquisition,
+                "near_best": self._near_best,
             },
             "X": self.X.tolist(),
             "y": self.y.tolist(),

@@ -18,8 +18,8 @@ from hdgp_core.tables.encoding import Encoding, NumberInput
 from hdgp_core.tables.table import Table, as_table, free_name
 
 MOST_SUGGESTIONS = 50
-SAMPLED, NEIGHBOURS, PARENTS = 256, 128, 6
-NUDGES = (0.2, 0.08, 0.03, 0.01)  # shares of each range, round after round
+SAMPLED, NEIGHBOURS, PARENTS = 256, 80, 6
+NUDGES = np.geomspace(0.4, 0.01, 10)  # shares of each range, round after round
 SHORTLIST = 1500  # of a long list of candidates, or of measured rows
 SAME_SETTING = 1e-3  # closer than this share of every range counts as a repeat
 
@@ -82,7 +82,11 @@ def plan_experiments(
             row = space.frame(points[:1])
         else:
             pool = pool[_fresh(space.locate(pool), taken, 0.0)]
-            row = pool.iloc[[improvement(encoding.encode(pool), pending).argmax()]] if len(pool) else pool
+            row = (
+                pool.iloc[[improvement(encoding.encode(pool), pending).argmax()]]
+                if len(pool)
+                else pool
+            )
             pulse()
         if not len(row):
             break
@@ -114,8 +118,10 @@ def plan_experiments(
         added = {"predicted": sign * mean, "predicted_std": std}
         return rows.assign(**{free_name(name, rows): values for name, values in added.items()})
 
-    best_rows = leading[[0, fit.predict(encoding.X[leading])[0].argmax()]]
-    best = encoding.measured.iloc[best_rows][[*(each.name for each in space.inputs), encoding.target]]
+    best_rows = leading[[0, int(fit.predict(encoding.X[leading])[0].argmax())]]
+    best = encoding.measured.iloc[best_rows][
+        [*(each.name for each in space.inputs), encoding.target]
+    ]
     best = predicted(best).set_axis(["best measured", "best predicted"])
     return Plan(settings, predicted(settings), best, tuple(notes))
 
@@ -205,7 +211,9 @@ def suggest(
     """
     table = as_table(table)
     pool = None if candidates is None else as_table(candidates).frame
-    request = Request(direction, count, bounds or {}, integers, fixed or {}, constraints, pool, seed)
+    request = Request(
+        direction, count, bounds or {}, integers, fixed or {}, constraints, pool, seed
+    )
     encoding = encode_table(table, target, inputs, roles)
     plan = plan_experiments(encoding, Method(), request)
     plan.suggestions.attrs["notes"] = [*table.notes, *encoding.notes, *plan.notes]

@@ -1,6 +1,6 @@
 """Sample tables, as the CSV files that a user would upload."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -48,7 +48,7 @@ def friedman(X: Array) -> Array:
 
 def _simulate(
     simulator: Callable[[Array], Array],
-    ranges: dict[str, tuple[float, float]],
+    ranges: Mapping[str, tuple[float, float]],
     target: str,
     shape: tuple[int, int],
     noise: float,

@@ -107,7 +107,17 @@ def run_analysis(
         )
     relevance = relevance_table(encoding, fit, redrawn, verdict.status)
     return Analysis(
-        verdict, relevance, fit, tuple(notes), table, encoding, folds, held_out, constant, ridge, seed
+        verdict,
+        relevance,
+        fit,
+        tuple(notes),
+        table,
+        encoding,
+        folds,
+        held_out,
+        constant,
+        ridge,
+        seed,
     )
 
 

@@ -1,16 +1,13 @@
-"""Several ways to fit one table, on the same folds."""
-
-from collections.abc import Iterator
+"""The ways to fit a table that the dashboard sets side by side."""
 
 from hdgp_core.gp.search import Settings
-from hdgp_core.regression.fitting import Method, Pulse, no_pulse
-from hdgp_core.regression.validation import Folds, HeldOut, cross_validate
+from hdgp_core.regression.fitting import Method
 
-STANDARD_OPTIMIZED = "Optimized: Matérn from √d, with prior"
+STANDARD_OPTIMIZED = "Optimized: Matérn, BoTorch's start and prior"
 METHODS = {
     "AHGP": Method("ahgp"),
     "Refined": Method("refined"),
-    STANDARD_OPTIMIZED: Method("optimized", Settings("matern", "sqrt_d", "lbfgs", "hvarfner")),
+    STANDARD_OPTIMIZED: Method("optimized", Settings("matern", "hvarfner", "lbfgs", "hvarfner")),
     **{
         f"Optimized: {kernel_label} from {start_label}": Method(
             "optimized", Settings(kernel, start, "adam")
@@ -19,8 +16,3 @@ METHODS = {
         for start, start_label in (("ln2", "ln 2"), ("sqrt_d", "√d"))
     },
 }
-
-
-def compare(folds: Folds, labels: list[str], pulse: Pulse = no_pulse) -> Iterator[tuple[str, HeldOut]]:
-    for label in labels:
-        yield label, cross_validate(folds, METHODS[label], pulse)[0]

@@ -42,12 +42,17 @@ def analysis_document(analysis: Analysis) -> dict[str, Any]:
 def hyperparameter_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
     """Every number of the model, one a row."""
     model, labels = fit.hyperparameters, encoding.labels
-    rows = [("summary", "lengthscale", *pair) for pair in zip(labels, model["lengthscales"], strict=True)]
+    rows = [
+        ("summary", "lengthscale", *pair)
+        for pair in zip(labels, model["lengthscales"], strict=True)
+    ]
     rows += [("summary", name, "", model[name]) for name in ("noise_variance", "mean")]
     for number, member in enumerate(model["members"], start=1):
         shape = {**member["kernel"], **{f"warp_{k}": v for k, v in (member["warp"] or {}).items()}}
         part = f"member {number} ({shape.pop('type')})"
-        rows += [(part, k, "", member[k]) for k in ("weight", "amplitude", "noise_variance", "jitter")]
+        rows += [
+            (part, k, "", member[k]) for k in ("weight", "amplitude", "noise_variance", "jitter")
+        ]
         for name, values in shape.items():
             for label, value in zip(labels, values, strict=True):
                 if isinstance(value, list):

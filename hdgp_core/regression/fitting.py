@@ -45,7 +45,8 @@ class Method:
             raise InputError("The method 'optimized' uses no network. Leave out the weights.")
         if name != "optimized" and given:
             raise InputError(
-                f"The option {next(iter(given))!r} belongs to the method 'optimized', not {name!r}. "
+                f"The option {next(iter(given))!r} belongs to the method 'optimized', not "
+                f"{name!r}. "
                 "Leave it out, or choose that method."
             )
         return cls(name, Settings(**given) if name == "optimized" else None, weights)

@@ -22,7 +22,7 @@ PRIOR_WIDTH = 1.5  # of log ℓ, around the network's answer
 STRETCH = {Matern52: 1.5, SquaredExponential: 1.0}  # Matérn needs longer ones for the same reach
 SHARPNESS = 4  # weights go as the leave-one-out squared error to the minus this
 SMALLEST_WEIGHT = 0.04  # lighter members would only slow predictions
-FALLBACK = Settings("matern", "sqrt_d", "lbfgs", "hvarfner")
+FALLBACK = Settings("matern", "hvarfner", "lbfgs", "hvarfner")
 
 
 def refine(data: Dataset, checkpoint: Checkpoint, pulse: Callable[[], None]) -> Fit:
@@ -37,7 +37,7 @@ def refine(data: Dataset, checkpoint: Checkpoint, pulse: Callable[[], None]) -> 
         remarks.append(f"The likelihood was climbed on {CLIMB_ROWS:,} of the {data.rows:,} rows.")
     if all(climb.stop_reason is Stop.NEVER_MOVED for climb in climbs):
         climbs = [optimize(data, FALLBACK, lambda _: pulse())]
-        remarks.append("The gradient vanished at the network's lengthscales: refitted from √d.")
+        remarks.append("The gradient vanished at the network's lengthscales: refitted from 0.2√d.")
 
     candidates = [fit.posterior for fit in (*guesses, *climbs)]
     errors = np.array([float(each.leave_one_out()[0].square().mean()) for each in candidates])

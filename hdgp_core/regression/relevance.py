@@ -31,7 +31,10 @@ def relevance_table(encoding: Encoding, fit: Fit, redrawn: Redrawn, status: Stat
     effect = np.select([detected, possible], [DETECTED, POSSIBLE], UNDETECTED)
     ranks = rankdata(-shares, "min", axis=1)
     lengthscales = fit.lengthscales[[span.start for span in encoding.spans]]
-    ranges = [each.high - each.low if isinstance(each, NumberInput) else np.nan for each in encoding.inputs]
+    ranges = [
+        each.high - each.low if isinstance(each, NumberInput) else np.nan
+        for each in encoding.inputs
+    ]
     lengthscales[np.isnan(ranges) | (effect == UNDETECTED)] = np.nan
     table = pd.DataFrame(
         {

@@ -24,7 +24,9 @@ class Slice:
 
 def slice_through(encoding: Encoding, fit: Fit, names: tuple[str, ...]) -> Slice:
     """The other numbers stay at their medians, and the other categories at their commonest."""
-    places = {each.name: (each, span) for each, span in zip(encoding.inputs, encoding.spans, strict=True)}
+    places = {
+        each.name: (each, span) for each, span in zip(encoding.inputs, encoding.spans, strict=True)
+    }
     axes = [_axis(places[name][0], POINTS[len(names)]) for name in names]
     indices = np.meshgrid(*(np.arange(len(axis)) for axis in axes))
     typical = np.concatenate([each.encode(each.typical)[0] for each in encoding.inputs])

@@ -100,7 +100,9 @@ def _redraw(fit: Fit, X: Array, spans: Sequence[slice]) -> Array:
     """(spans, repeats, rows): the change in each prediction, with values from the fitted rows."""
     repeats = math.ceil(REDRAWS_PER_FOLD / len(X))
     points = fit.data.to_cube(X).repeat(repeats, 1)
-    donors = fit.data.inputs[np.random.default_rng(0).permutation(len(points) + fit.data.rows) % fit.data.rows]
+    donors = fit.data.inputs[
+        np.random.default_rng(0).permutation(len(points) + fit.data.rows) % fit.data.rows
+    ]
     changes = shifts(fit.mean_on_cube, points, donors[: len(points)], spans)
     return changes.reshape(len(spans), repeats, len(X)) * fit.data.y_scale
 

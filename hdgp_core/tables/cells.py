@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 
 MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "<na>", "missing", "?", ".", ".."]
-    + ["-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "#n/a", "#na", "#nv", "#div/0!", "#value!"]
-    + ["#ref!", "#num!", "#name?", "#null!"]
+    {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "<na>", "missing", "?", "."}
+    | {"..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
+    | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 FORMULA_MARKS = ("=", "+", "-", "@")
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or one?
-_SPELLING = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\xa0": " ", "\u202f": " "})
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("9") + 1)}
+_SPELLING = _FULL_WIDTH | str.maketrans("\N{MINUS SIGN}\N{EN DASH}\xa0\u202f", "--  ")
 _QUANTITY = re.compile(
     r"(?P<limit>(?:[<>]=?|[≤≥~≈]) ?)?(?P<open>\()?(?P<sign>[-+])?(?P<currency>[$€£¥] ?)?"
     r"(?P<digits>-?[0-9.,][0-9.,'’ ]{0,40}?)(?P<exponent>[eEdD][-+]?[0-9]{1,3})?"
@@ -33,7 +34,7 @@ DATE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
-    """A cell's value if the decimal mark is a point, and if it is a comma; None where it can't be."""
+    """A cell's value if the decimal mark is a point, and if a comma; None if it can't be."""
 
     by_point: float | None
     by_comma: float | None
@@ -44,6 +45,8 @@ class Quantity:
 def parse_quantity(cell: str) -> Quantity | None:
     if not cell.isascii():
         cell = cell.translate(_SPELLING)
+    if cell[-1:] == "-" and cell[:1].isdigit():  # accountants put the sign last
+        cell = "-" + cell[:-1]
     parts = _QUANTITY.fullmatch(cell)
     if parts is None:
         infinite = _INFINITY.fullmatch(cell)

@@ -44,7 +44,9 @@ class Column:
     def inexact_cells(self) -> dict[int, str]:
         """Limits, and words among the numbers."""
         exact = {cell for cell, quantity in self.quantities.items() if not quantity.is_limit}
-        return {k: cell for k, cell in enumerate(self.cells) if not (cell in exact or is_missing(cell))}
+        return {
+            k: cell for k, cell in enumerate(self.cells) if not (cell in exact or is_missing(cell))
+        }
 
     def _read_plain(self) -> bool:
         """The quick route, for the usual column."""
@@ -171,7 +173,8 @@ def _dates(column: Column, notes: list[str]) -> pd.Series | None:
         day_first = leads[0][2] != "/"
         notes.append(
             f"In column {column.name!r}, dates such as {leads[0].string!r} can be read two ways: "
-            f"took the {'day' if day_first else 'month'} first. Write them as 2024-01-31 to be sure."
+            f"took the {'day' if day_first else 'month'} first. Write them as 2024-01-31 to be "
+            "sure."
         )
     parsed = pd.to_datetime(present, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
     if parsed.isna().any():

@@ -1,9 +1,10 @@
 """From a frame and its roles to X and y."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -82,11 +83,15 @@ class CategoryInput:
     def encode(self, cells: pd.Series) -> Array:
         """A level never seen lies halfway between the known ones."""
         codes = self.codes(cells)
-        one_hot = np.vstack([np.eye(len(self.levels)), np.full(len(self.levels), 1 / len(self.levels))])
+        one_hot = np.vstack(
+            [np.eye(len(self.levels)), np.full(len(self.levels), 1 / len(self.levels))]
+        )
         return one_hot[:, -len(self.labels) :][codes]
 
     def decode(self, codes: Array) -> pd.Series:
-        return pd.Series([self.levels[int(code)] for code in codes], dtype=object).replace(GAP, None)
+        return pd.Series([self.levels[int(code)] for code in codes], dtype=object).replace(
+            GAP, None
+        )
 
     @property
     def typical(self) -> pd.Series:
@@ -121,7 +126,10 @@ class Encoding:
     def of(cls, frame: pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
         target = next(name for name, found in roles.items() if found.role == TARGET)
         measured = frame[frame[target].notna()]
-        kinds = {NUMBER: NumberInput.of, CATEGORY: CategoryInput.of}
+        kinds: dict[str, Callable[[pd.Series], Input]] = {
+            NUMBER: NumberInput.of,
+            CATEGORY: CategoryInput.of,
+        }
         inputs = [kinds[to.role](measured[name]) for name, to in roles.items() if to.role in kinds]
         notes = _notes(measured, len(frame) - len(measured), roles, inputs)
         encoding = cls(frame, roles, target, tuple(inputs), tuple(notes))
@@ -159,7 +167,7 @@ class Encoding:
     def spans(self) -> list[slice]:
         """The columns of X that belong to each input."""
         ends = np.cumsum([0, *(len(each.labels) for each in self.inputs)]).tolist()
-        return [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
+        return [slice(*pair) for pair in pairwise(ends)]
 
     def encode(self, frame: pd.DataFrame) -> Array:
         if absent := [each.name for each in self.inputs if each.name not in frame.columns]:

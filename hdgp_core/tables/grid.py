@@ -1,14 +1,14 @@
 """From the bytes of a text file to rows of text cells."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-
-import charset_normalizer
 
 from hdgp_core.errors import InputError
 from hdgp_core.tables.cells import is_missing, is_number
@@ -17,7 +17,6 @@ MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 50 * 2**20, 200_000, 5_000
 SPARE_ROWS = 100  # titles and headers, above the limit on data rows
 WHITESPACE = " "
 SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
 
@@ -64,32 +63,40 @@ def read_text(content: bytes, separator: str | None, encoding: str | None) -> Gr
     separator = separator or _guess_separator(text)
     grid = Grid.of(_split(text, separator, strict=True))
     grid.separator = separator
-    if encoding not in ("utf_8", "ascii"):
-        grid.notes.append(f"Read the text as {encoding.replace('_', '-')}.")
+    if encoding != "utf-8":
+        grid.notes.append(f"Read the text as {encoding}.")
     if separator != ",":
         grid.notes.append(f"Split columns at {SEPARATOR_NAMES.get(separator, repr(separator))}.")
     return grid
 
 
 def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding is None:
-        # Short or symbol-heavy tables look like noise to the detector, hence no threshold.
-        readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1e9)
-        valid = {name for reading in readings for name in reading.could_be_from_charset}
-        wide = b"\0" in content[:4096]
-        likely = [name for name in ENCODINGS if name in valid and ("16" in name) == wide]
-        if "utf_16" not in likely:
-            likely.sort(key=lambda name: (name == "utf_16_be") != content.startswith(b"\0"))
-        encoding = likely[0] if likely else "latin_1"
-    try:
-        text = content.decode(encoding).removeprefix("\ufeff").rstrip("\x1a")
-    except (LookupError, ValueError) as error:
+    candidates = [encoding] if encoding else _likely_encodings(content)
+    for name in candidates:
+        with suppress(LookupError, ValueError):
+            text = content.decode(name).removeprefix("\ufeff").rstrip("\x1a")
+            break
+    else:
         raise InputError(
-            f"The file is not {encoding} text ({error}). Name another encoding, or save as UTF-8."
-        ) from error
-    if CONTROL_CHARACTER.search(text):
-        raise InputError("This is a binary file, not a table. Save it as CSV, TSV or .xlsx.")
-    return text, encoding
+            f"The file is binary, or not {candidates[0]} text. Name its encoding, or save as CSV."
+        )
+    if control := CONTROL_CHARACTER.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise InputError(
+            f"This is a binary file, not a table: line {line} holds the control character "
+            f"{control[0]!r}. Save it as CSV, TSV or .xlsx."
+        )
+    return text, name
+
+
+def _likely_encodings(content: bytes) -> list[str]:
+    """A fixed order, since statistical detectors misjudge short tables that are mostly digits."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ["utf-16"]
+    for name, half in (("utf-16-le", content[1:400:2]), ("utf-16-be", content[:400:2])):
+        if 2 * half.count(0) > len(half):
+            return [name]
+    return ["utf-8", "cp1252", "latin-1"]
 
 
 def _split(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -131,30 +138,56 @@ def _require_closed_quotes(cells: list[str], line: int, separator: str) -> None:
                 )
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """How the first rows look when split at one separator."""
+
+    evenness: float  # the share of rows with the commonest width
+    numbers: float  # whole numbers in a row, less the cells that hold a stronger separator
+    purity: float  # the share of cells that are numbers or gaps
+    has_names: bool  # some row without numbers has that width too
+    commas_are_decimal: bool
+
+    @classmethod
+    def of(cls, sample: str, separator: str) -> "_Trial | None":
+        split = (
+            [cell.strip() for cell in row] for _, row in islice(_split(sample, separator), 120)
+        )
+        every = [row for row in split if any(row) and not row[0].startswith("#")]
+        rows = [row for row in every if any(map(is_number, row[:200]))] or every
+        rows = rows[len(rows) // 3 :]  # titles come first
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths or 2 * widths.total() < len(rows):
+            return None
+        width, count = widths.most_common(1)[0]
+        cells = [cell for row in rows for cell in row[:200]]
+        whole, stronger = sum(map(is_number, cells)), "\t;|".partition(separator)[0]
+        fused = sum(any(mark in cell for mark in stronger) for cell in cells)
+        return cls(
+            count / len(rows),
+            (whole - fused) / len(rows),
+            (whole + sum(map(is_missing, filter(None, cells)))) / len(cells),
+            any(len(row) == width and not any(map(is_number, row)) for row in every),
+            all(is_number(cell) for cell in cells if re.search(r"\d,|,\d", cell)),
+        )
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        return self.numbers > 0, self.evenness > 0.8, self.numbers
+
+
 def _guess_separator(text: str) -> str:
     """The one that gives rows of even width; of those, the one that leaves most numbers whole."""
-    sample = text[: 2**20]
-    evenness, numbers, purity = {}, {}, {}
-    for separator in SEPARATOR_NAMES:
-        rows = [cells for _, cells in islice(_split(sample, separator), 120) if any(cells)]
-        rows = [row for row in rows if not row[0].startswith("#")] or rows
-        rows = rows[len(rows) // 4 :]  # titles come first
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if widths.total() * 2 < len(rows) or not widths:
-            continue
-        cells = [cell.strip() for row in rows for cell in row[:200]]
-        whole = sum(map(is_number, cells))
-        stronger = "\t;|".partition(separator)[0]
-        fused = sum(any(mark in cell for mark in stronger) for cell in cells)
-        evenness[separator] = max(widths.values()) / len(rows)
-        numbers[separator] = (whole - fused) / len(rows)
-        purity[separator] = (whole + sum(map(is_missing, filter(None, cells)))) / len(cells)
-    marks = [mark for mark in evenness if mark != WHITESPACE]
-    if not marks:
-        return WHITESPACE if numbers.get(WHITESPACE, 0) > 0 else ","
-    best = max(marks, key=lambda mark: (numbers[mark] > 0, evenness[mark] > 0.8, numbers[mark]))
-    if evenness.get(WHITESPACE, 0) >= max(evenness[best], 0.8):
-        cleaner = purity[WHITESPACE] > max(purity[best], 0.9) and numbers[WHITESPACE] > 0
-        if cleaner and (best != "\t" or evenness[best] < 0.8 or numbers[best] <= 0):
-            return WHITESPACE
-    return best
+    trials = {mark: trial for mark in SEPARATOR_NAMES if (trial := _Trial.of(text[: 2**20], mark))}
+    spaced = trials.pop(WHITESPACE, None)
+    mark = max(trials, key=lambda mark: trials[mark].rank, default=",")
+    if spaced is None or spaced.numbers <= 0:
+        return mark
+    if (best := trials.get(mark)) is None:
+        return WHITESPACE
+    # Text has spaces too, so they must explain the file better than the other mark does.
+    if spaced.evenness < max(best.evenness, 0.8) or (mark == "\t" and all(best.rank)):
+        return mark
+    split_decimals = mark == "," and spaced.commas_are_decimal and not best.has_names
+    cleaner = spaced.purity > max(best.purity, 0.9)
+    return WHITESPACE if split_decimals or cleaner or best.numbers <= 0 else mark

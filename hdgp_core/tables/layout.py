@@ -78,7 +78,9 @@ def find_layout(grid: Grid, header: bool | int | None) -> Layout:
         notes.append("The header is one name short: took the first column as row names.")
     require_size(len(rows), len(columns))
     columns += [("",) * len(rows)] * (len(names) - len(columns))
-    named = [(n, cells) for n, cells in zip_longest(names, columns, fillvalue="") if n or any(cells)]
+    named = [
+        (n, cells) for n, cells in zip_longest(names, columns, fillvalue="") if n or any(cells)
+    ]
     final_names = _distinct_names([name for name, _ in named], notes if headings else [])
     return Layout(final_names, [tuple(cells) for _, cells in named], lines, notes)
 
@@ -177,9 +179,7 @@ def _is_numeric_header(rows: list[Row]) -> bool:
 def _could_head(row: Row, body: Body) -> bool:
     if _is_comment(row):
         return len(_uncommented(row, body.width)) == body.width
-    if all(set(cell) <= set("-=:+") for cell in row):  # a rule under the names
-        return False
-    return _filled(row) >= min(2, body.width) or not row[0]
+    return not _is_rule(row) and (_filled(row) >= min(2, body.width) or not row[0])
 
 
 def _continues(grid: Grid, index: int, body: Body) -> bool:
@@ -192,7 +192,9 @@ def _continues(grid: Grid, index: int, body: Body) -> bool:
         return False
     if _is_complete(upper, body.width) and not any(map(_is_value, upper[:2])):
         return _are_units(lower) or not _is_complete(lower, body.width)
-    return not _is_complete(lower, body.width - 1) and grid.separator != " "
+    # One name short is R's way of writing row names, unless the upper row supplies the last.
+    needed = body.width - (len(upper) < body.width)
+    return not _is_complete(lower, needed) and grid.separator != " "
 
 
 def _is_complete(names: Row, width: int) -> bool:
@@ -226,14 +228,12 @@ def _data_rows(
 ) -> tuple[list[int], list[str]]:
     """Indices of the rows that hold data, and a note on each kind of row that does not."""
     dropped: dict[str, list[int]] = {"comment": [], "repeated header": [], "footnote": []}
-    kept = []
+    kept: list[int] = []
     for k in range(first, len(grid.rows)):
         row = grid.rows[k]
         if row in headings and not (body.is_data(row) and len(row) < 5):
             dropped["repeated header"].append(k)
-        elif _is_comment(row) and (0 in body.numeric or not any(map(is_number, row[1:]))):
-            dropped["comment"].append(k)
-        elif not kept and all(set(cell) <= set("-=:+") for cell in row):
+        elif _is_commented_out(row, body) or (not kept and _is_rule(row)):
             dropped["comment"].append(k)
         else:
             kept.append(k)
@@ -247,13 +247,24 @@ def _data_rows(
     return kept, notes
 
 
+def _is_commented_out(row: Row, body: Body) -> bool:
+    """A label such as "#12" may start a row of data."""
+    return _is_comment(row) and (0 in body.numeric or not any(map(is_number, row[1:])))
+
+
+def _is_rule(row: Row) -> bool:
+    """Dashes drawn under the names."""
+    return all(set(cell) <= set("-=:+") for cell in row)
+
+
 def _is_footnote(row: Row, body: Body) -> bool:
-    if is_missing(row[0]) or _is_value(row[0]) or row[0] in body.seen[0] and 0 not in body.numeric:
-        return bool(SUMMARY_LABEL.fullmatch(row[0]))
-    wordy = 0 in body.numeric or " " in row[0]
-    return bool(SUMMARY_LABEL.fullmatch(row[0])) or (wordy and not body.is_gappy_data(row)) or (
-        wordy and len(row) == 1
-    )
+    label = row[0]
+    if SUMMARY_LABEL.fullmatch(label):
+        return sum(other[0] == label for other in body.rows) < 2  # else it is a level
+    if is_missing(label) or _is_value(label):
+        return False
+    is_sentence = 0 in body.numeric or (" " in label and label not in body.seen[0])
+    return is_sentence and (len(row) == 1 or not body.is_gappy_data(row))
 
 
 def _require_even_rows(rows: list[Row], lines: list[int], names: int, mark: str | None) -> None:

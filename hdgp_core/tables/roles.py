@@ -36,7 +36,7 @@ def require_column(frame: pd.DataFrame, name: object) -> str:
 
 
 def target_choices(frame: pd.DataFrame) -> list[str]:
-    return [name for name, cells in frame.items() if is_numeric_dtype(cells) and cells.count()]  # type: ignore[misc]
+    return [name for name, cells in frame.items() if is_numeric_dtype(cells) and cells.count()]
 
 
 def default_target(frame: pd.DataFrame) -> str:
@@ -60,7 +60,7 @@ def assign_roles(
     chosen = dict(roles or {})
     if inputs is not None:
         wanted = {require_column(frame, name) for name in _as_names(inputs)}
-        natural = {name: _natural_role(frame[name]) for name in wanted}
+        natural = {name: natural_role(frame[name]) for name in wanted}
         chosen = {name: natural.get(name, IGNORED) for name in frame.columns} | chosen
     for name, role in chosen.items():
         require_column(frame, name)
@@ -81,7 +81,7 @@ def _as_names(inputs: Collection[str]) -> Collection[str]:
     return [inputs] if isinstance(inputs, str) else inputs
 
 
-def _natural_role(cells: pd.Series) -> str:
+def natural_role(cells: pd.Series) -> str:
     return NUMBER if is_numeric_dtype(cells) or is_datetime64_any_dtype(cells) else CATEGORY
 
 
@@ -91,10 +91,10 @@ def _assign(cells: pd.Series, wish: str | None) -> Assignment:
         return Assignment(IGNORED, "not chosen")
     if not present:
         return Assignment(IGNORED, "empty")
-    role = wish or _natural_role(cells)
+    role = wish or natural_role(cells)
     if distinct + (role == CATEGORY and present < len(cells)) < 2:
         return Assignment(IGNORED, "constant")
-    if role == NUMBER and _natural_role(cells) == CATEGORY:
+    if role == NUMBER and natural_role(cells) == CATEGORY:
         raise InputError(f"Column {cells.name!r} holds text. Use it as a category, or ignore it.")
     if wish == CATEGORY and distinct > 4 * MOST_LEVELS:
         raise InputError(
@@ -116,7 +116,10 @@ def _reason_to_ignore(cells: pd.Series, present: int, distinct: int) -> str:
     if not np.isfinite(values).all() or (values % 1).any() or 3 * distinct < present:
         return ""
     # Row numbers keep their gaps where rows without a target were left out.
-    counts_rows = np.ptp(values - cells.dropna().index) == 0 and values[0] - cells.index[0] in (0, 1)
+    counts_rows = np.ptp(values - cells.dropna().index) == 0 and values[0] - cells.index[0] in (
+        0,
+        1,
+    )
     named_so = IDENTIFIER_NAME.fullmatch(str(cells.name))
     unnamed = cells.name == "column 1" and distinct == present and (np.diff(values) > 0).all()
     return "a row number or ID" if counts_rows or named_so or unnamed else ""

@@ -74,4 +74,6 @@ def gradient_map(X: Tensor, y: Tensor, kernel: str, dimensions: list[int]) -> Gr
     measured = [curve.median for curve in gradient_curves(X[:1], y[:1], arms, dimensions)]
     event = Vanishing(kernel, convention="gpytorch")  # as the measurements are
     lemma = [event.certain_dimension(start, 0.95) for start in MAP_STARTS]
-    return GradientMap(kernel, np.array(dimensions), MAP_STARTS, np.array(measured), np.array(lemma))
+    return GradientMap(
+        kernel, np.array(dimensions), MAP_STARTS, np.array(measured), np.array(lemma)
+    )

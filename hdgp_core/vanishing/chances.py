@@ -1,7 +1,6 @@
 """The chance that ρ ≥ τ three ways: by the lemma, exactly, and by simulation."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -26,18 +25,16 @@ class Chances:
     trials: int
 
 
-def constant_start_chances(
-    event: Vanishing, lengthscale: float, points: int = 2, marked: Sequence[int] = ()
-) -> Chances:
+def constant_start_chances(event: Vanishing, lengthscale: float, points: int) -> Chances:
     """Lemma 4.2, for the closest pair of `points` points, over the d that show its rise.
 
     For more than one pair, the lemma is extended by the union bound, and the exact law by
     treating the pairs as independent, which is an approximation.
     """
     pairs = points * (points - 1) // 2
-    largest = max([event.certain_dimension(lengthscale, 1 - 1e-3 / pairs), *marked])
+    largest = event.certain_dimension(lengthscale, 1 - 1e-3 / pairs)
     smallest = max(event.critical_dimension(lengthscale) / 3, 1)
-    grid = np.unique([*np.linspace(smallest, largest, CURVE_POINTS).round(), *marked]).astype(int)
+    grid = np.unique(np.linspace(smallest, largest, CURVE_POINTS).round()).astype(int)
     lemma = [max(1 - pairs * (1 - event.lower_bound(lengthscale, d)), 0) for d in grid]
     return _chances(event, Start(lengthscale), grid, lemma, points)
 
@@ -49,9 +46,13 @@ def growing_start_chances(event: Vanishing, factor: float, largest: int) -> Chan
     return _chances(event, Start(factor, grows=True), grid, lemma, points=2)
 
 
-def _chances(event: Vanishing, start: Start, grid: Array, lemma: list[float], points: int) -> Chances:
+def _chances(
+    event: Vanishing, start: Start, grid: Array, lemma: list[float], points: int
+) -> Chances:
     lengthscales = np.array([start.lengthscale(d) for d in grid])
-    exact = np.array([event.exact_probability(*pair) for pair in zip(lengthscales, grid, strict=True)])
+    exact = np.array(
+        [event.exact_probability(*pair) for pair in zip(lengthscales, grid, strict=True)]
+    )
     squares = closest_squares(tuple(grid.tolist()), points)
     hits = (squares >= (lengthscales * event.reach) ** 2).sum(0)
     low, high = wilson_interval(hits, len(squares))

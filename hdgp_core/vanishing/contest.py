@@ -56,7 +56,9 @@ def train_entry(task: Task, entry: Entry, reference: Fit, watch: Watcher | None 
         search = Search(data, kernel, guess.noise, prior)
         fit = search.run(entry.optimizer, DEFAULT_STEPS[entry.optimizer], watch)
     else:
-        fit = optimize(data, Settings(entry.kernel, entry.start, entry.optimizer, entry.prior), watch)
+        fit = optimize(
+            data, Settings(entry.kernel, entry.start, entry.optimizer, entry.prior), watch
+        )
     error, learnable = task.test_mse(fit), max(1 - task.test_mse(reference), 0)
     if fit.stop_reason is Stop.NEVER_MOVED:
         outcome = Outcome.NEVER_MOVED

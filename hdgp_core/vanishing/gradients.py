@@ -101,7 +101,9 @@ class _Pairs:
             pull = inverse.baddbmm_(alpha, alpha.mT, beta=-1)
         pull *= kernel.log_slope(rho_squared).sub_(largest).clamp_(NEGLIGIBLE, 0).exp_()
         pull *= self.apart
-        slopes = (pull.sum(1, keepdim=True) @ self.squares)[:, 0] - (self.X * (pull @ self.X)).sum(1)
+        slopes = (pull.sum(1, keepdim=True) @ self.squares)[:, 0] - (self.X * (pull @ self.X)).sum(
+            1
+        )
         softplus_slope = -math.expm1(-lengthscale)
         size = slopes.norm(dim=1) * softplus_slope / (rows * lengthscale**3)
         return (size.clamp(min=1e-300).log() + largest.flatten()) / math.log(10)

@@ -15,7 +15,13 @@ from hdgp_core.gp.posterior import Posterior
 NOISE, SAMPLES = 0.01, 4
 GRID = np.linspace(0, 1, 141)
 LENGTHSCALES = np.geomspace(0.003, 3, 61)
-OPENING_POINTS = ((0.1, -0.6), (0.22, 0.5), (0.32, 1.1), (0.55, 0.1), (0.68, -0.9), (0.9, -0.3))
+OPENING_POINTS = tuple(
+    zip(
+        (0.06, 0.14, 0.2, 0.28, 0.36, 0.62, 0.7, 0.78, 0.94),
+        (-1.0, -0.3, 0.5, 1.3, 1.4, -0.7, -1.3, -1.2, 0.2),
+        strict=True,
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,10 @@ def warm_up(points: Sequence[tuple[float, float]], kernel: str, lengthscale: flo
     """Amplitude 1 and mean 0. The random draws are fixed, so samples bend smoothly with ℓ."""
     known = np.array(points, dtype=float).reshape(-1, 2)
     inputs, targets = torch.as_tensor(known[:, :1]), torch.as_tensor(known[:, 1])
-    data, grid = Dataset(inputs, targets, np.zeros(1), np.ones(1), 0, 1), torch.as_tensor(GRID)[:, None]
+    data, grid = (
+        Dataset(inputs, targets, np.zeros(1), np.ones(1), 0, 1),
+        torch.as_tensor(GRID)[:, None],
+    )
 
     def condition(value: float) -> Posterior:
         return Posterior.of(data, KERNELS[kernel](grid.new_tensor([value])), NOISE)
@@ -45,7 +54,9 @@ def warm_up(points: Sequence[tuple[float, float]], kernel: str, lengthscale: flo
     posterior = condition(lengthscale)
     mean, variance = posterior.moments(grid)
     cross = posterior.kernel(inputs, grid)
-    covariance = posterior.kernel.gram(grid) - cross.mT @ torch.cholesky_solve(cross, posterior.factor)
+    covariance = posterior.kernel.gram(grid) - cross.mT @ torch.cholesky_solve(
+        cross, posterior.factor
+    )
     draws = np.random.default_rng(0).normal(size=(len(GRID), SAMPLES))
     samples = as_array(mean)[:, None] + as_array(factorize(covariance, 1e-9)[0]) @ draws
     curve = np.array([evidence(value) for value in LENGTHSCALES])

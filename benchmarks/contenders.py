@@ -1,0 +1,151 @@
+"""Every method that the regression benchmarks compare. Each maps (X, y) to a predictor."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import hdgp_core as hd
+from hdgp_core.ahgp.scorecard import INDUCING_PERCENTS
+from hdgp_core.arrays import Array
+from hdgp_core.gp.calibration import calibrate
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.kernels import Matern52, squared_distances
+from hdgp_core.gp.mixture_search import optimize_mixture
+from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.priors import LogNormal
+from hdgp_core.gp.search import Search
+from hdgp_core.gp.spectral import SpectralMixture
+
+BLIND_NOISE = 0.01
+CONTROL_NOISE = 0.1
+MIXTURE_COMPONENTS, MIXTURE_STEPS, SPARSE_STEPS = 10, 60, 200
+
+
+class Predictor(Protocol):
+    def predict(self, X_new: Array) -> tuple[Array, Array]: ...
+
+
+def blind_mixture(spread: Tensor) -> SpectralMixture:
+    """The data-blind control: ten equal weights on fixed lengthscales, stretched with √d."""
+    stretch = max(1, math.sqrt(len(spread) / 8))
+    lengthscales = spread[:, None] * spread.new_tensor(np.geomspace(0.7, 60, 10)) * stretch
+    variances = 1 / (2 * (math.pi * lengthscales) ** 2)  # the paper's convention
+    return SpectralMixture(torch.full_like(variances, 0.1), variances, torch.zeros_like(variances))
+
+
+def blind(X: Array, y: Array) -> Fit:
+    data = Dataset.of(X, y)
+    posterior = calibrate(data, blind_mixture(data.spread), BLIND_NOISE)
+    return Fit(data, (posterior,), "blind", Stop.PREDICTED, 0.0)
+
+
+def control(steps: int, X: Array, y: Array) -> Fit:
+    """The no-network control: Matérn from √d, Hvarfner's prior on log ℓ, then calibration.
+
+    Start and prior are on standardized inputs: on the unit cube it is a tenth less accurate.
+    """
+    data = Dataset.of(X, y)
+    start = math.sqrt(data.dimension) * data.spread
+    prior = LogNormal(math.exp(math.sqrt(2)) * as_array(start), math.sqrt(3))
+    fit = Search(data, Matern52(start), CONTROL_NOISE, prior).run("lbfgs", steps)
+    found = fit.posterior
+    shape = Matern52(found.kernel.summary_lengthscales(data.spread))
+    return replace(fit, members=(calibrate(data, shape, found.noise / found.kernel.amplitude),))
+
+
+class SumOfProducts(SpectralMixture):
+    """The paper's SM baseline: each component spans all inputs, with one weight."""
+
+    def _block(self, left: Tensor, right: Tensor) -> Tensor:
+        variances, means = self.variances.mT[..., None], self.means.mT[..., None]  # (m, d, 1)
+        waves = left.new_ones(())
+        for k in range(left.shape[-1]):
+            a, b = (2 * math.pi * means[:, k] * side[:, k] for side in (left, right))
+            waves = waves * (
+                torch.stack([a.cos(), a.sin()], 2) @ torch.stack([b.cos(), b.sin()], 1)
+            )
+        scale = math.pi * (2 * variances.mT).sqrt()
+        bells = torch.exp(-squared_distances(left * scale, right * scale))
+        return self.amplitude * torch.einsum("m,mij->ij", self.weights.mean(0), bells * waves)
+
+
+def mixture(form: type[SpectralMixture], X: Array, y: Array) -> Fit:
+    return optimize_mixture(Dataset.of(X, y), MIXTURE_COMPONENTS, MIXTURE_STEPS, form)
+
+
+class StockBoTorch:
+    """SingleTaskGP as its documentation sets it up: unit-cube inputs, and every default."""
+
+    def __init__(self, X: Array, y: Array) -> None:
+        from botorch.fit import fit_gpytorch_mll
+        from botorch.models import SingleTaskGP
+        from botorch.models.transforms import Normalize
+        from gpytorch.mlls import ExactMarginalLogLikelihood
+
+        torch.manual_seed(0)  # its retries draw from the priors
+        inputs, targets = torch.as_tensor(X), torch.as_tensor(y)[:, None]
+        with warnings.catch_warnings(action="ignore"):
+            self.model = SingleTaskGP(inputs, targets, input_transform=Normalize(X.shape[1]))
+            fit_gpytorch_mll(ExactMarginalLogLikelihood(self.model.likelihood, self.model))
+
+    @torch.no_grad()
+    def predict(self, X_new: Array) -> tuple[Array, Array]:
+        posterior = self.model.posterior(torch.as_tensor(X_new), observation_noise=True)
+        return as_array(posterior.mean[:, 0]), as_array(posterior.variance[:, 0].sqrt())
+
+
+class SparseGP:
+    """GPyTorch's SGPR with a Matérn ARD kernel from √d/4, and learned inducing points."""
+
+    def __init__(self, percent: int, X: Array, y: Array) -> None:
+        from botorch.models import SingleTaskGP
+        from gpytorch import kernels, likelihoods, mlls
+
+        self.data = data = Dataset.of(X, y)
+        likelihood = likelihoods.GaussianLikelihood()
+        base = kernels.ScaleKernel(kernels.MaternKernel(ard_num_dims=data.dimension))
+        base.base_kernel.lengthscale = math.sqrt(data.dimension) / 4
+        inducing = data.inputs[: max(data.rows * percent // 100, 2)].clone()
+        kernel = kernels.InducingPointKernel(base, inducing, likelihood)
+        with warnings.catch_warnings(action="ignore"):
+            self.model = model = SingleTaskGP(
+                data.inputs, data.targets[:, None], None, likelihood, kernel, outcome_transform=None
+            )
+            objective = mlls.ExactMarginalLogLikelihood(likelihood, model)
+            others = [each for each in model.parameters() if each is not kernel.inducing_points]
+            optimizer = torch.optim.Adam(others, lr=0.1)
+            optimizer.add_param_group({"params": [kernel.inducing_points], "lr": 0.005})
+            for _ in range(SPARSE_STEPS):
+                optimizer.zero_grad()
+                (-objective(model(data.inputs), data.targets)).backward()
+                optimizer.step()
+
+    @torch.no_grad()
+    def predict(self, X_new: Array) -> tuple[Array, Array]:
+        data = self.data
+        with warnings.catch_warnings(action="ignore"):
+            posterior = self.model.posterior(data.to_cube(X_new), observation_noise=True)
+            mean, std = as_array(posterior.mean[:, 0]), as_array(posterior.variance[:, 0].sqrt())
+        return mean * data.y_scale + data.y_mean, std * data.y_scale
+
+
+CONTENDERS: dict[str, Callable[[Array, Array], Predictor]] = {
+    "refined": partial(hd.fit, method="refined"),
+    "ahgp": partial(hd.fit, method="ahgp"),
+    "control-100": partial(control, 100),
+    "control-5": partial(control, 5),
+    "blind": blind,
+    "botorch": StockBoTorch,
+    "smp": partial(mixture, SpectralMixture),
+    "sm": partial(mixture, SumOfProducts),
+    "sparse": partial(SparseGP, INDUCING_PERCENTS[0]),
+    **{f"sparse-{percent}": partial(SparseGP, percent) for percent in INDUCING_PERCENTS[1:]},
+}

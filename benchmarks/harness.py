@@ -1,0 +1,57 @@
+"""What every benchmark shares: its options, and a resumable record of its results."""
+
+import argparse
+import platform
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+from hdgp_core import __version__
+from hdgp_core.gp.device import describe_device
+from hdgp_core.storage import make_folder
+from hdgp_core.stored import SHIPPED, Results
+
+Case = Mapping[str, Any]
+
+
+def parser_for(description: str | None, needs_data: bool = False) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--out", type=Path, default=SHIPPED, help="folder for the results")
+    parser.add_argument("--resume", action="store_true", help="keep the cases already there")
+    if needs_data:
+        parser.add_argument("--data", type=Path, required=True, help="holds uci/ and tables/")
+    return parser
+
+
+def hardware() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return f"{model[1] if model else platform.machine()}, one thread, {describe_device()}"
+
+
+def record(
+    name: str,
+    arguments: argparse.Namespace,
+    settings: str,
+    cases: Iterable[Case],
+    measure: Callable[..., Mapping[str, Any]],
+) -> pd.DataFrame:
+    """Measure each case, saving after every one, and return all the rows."""
+    make_folder(arguments.out)
+    path = arguments.out / f"{name}.json"
+    command = f"python -m benchmarks.{name}" + (" --data DATA" if "data" in arguments else "")
+    rows = Results.load(path).rows if arguments.resume and path.exists() else []
+    for case in tqdm(list(cases), desc=name, disable=None):
+        if not any(case.items() <= row.items() for row in rows):
+            measured = {key: _rounded(value) for key, value in measure(**case).items()}
+            rows.append({**case, **measured})
+            Results(command, __version__, hardware(), settings, rows).save(path)
+    return pd.DataFrame(rows)
+
+
+def _rounded(value: Any) -> Any:
+    return float(f"{value:.5g}") if isinstance(value, float) else value

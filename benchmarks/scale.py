@@ -1,0 +1,82 @@
+"""Time and peak memory on large tables. Each case runs in a process of its own (Unix only)."""
+
+import io
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import hdgp_core as hd
+from benchmarks.harness import parser_for, record
+from hdgp_core.ahgp.inference import guess, shipped
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.posterior import Posterior
+from hdgp_core.problems.samples import friedman
+
+
+def table(rows: int, inputs: int) -> Array:
+    rng = np.random.default_rng(0)
+    X = rng.random((rows, inputs))
+    return np.column_stack([X, friedman(X) + rng.normal(size=rows)])
+
+
+def csv(rows: int, inputs: int) -> bytes:
+    stream = io.BytesIO()
+    np.savetxt(stream, table(rows, inputs), "%.5f", ",")
+    return stream.getvalue()
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times))
+
+
+def run_case(case: str, folder: Path) -> dict[str, float]:
+    kind, _, shape = case.partition(" ")
+    sizes = [int(size) for size in shape.split("x") if size.isdigit()]
+    if kind in ("network", "kernel"):
+        rows = table(*sizes)
+        data = Dataset.of(rows[:, :-1], rows[:, -1])
+        found = guess(data, shipped())
+        network, kernel = (
+            partial(guess, data, shipped()),
+            partial(Posterior.of, data, found.shape, 0.01),
+        )
+        took = seconds(network if kind == "network" else kernel, repeats=5)
+    else:
+        content = csv(*sizes) if sizes else (folder / "uci" / f"{shape}.txt").read_bytes()
+        took = seconds(partial(hd.read_table if kind == "read" else hd.analyze, content))
+    unit = 1 if sys.platform == "darwin" else 1024
+    return {
+        "seconds": took,
+        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6,
+    }
+
+
+def main() -> None:
+    arguments = parser_for(__doc__, needs_data=True).parse_args()
+
+    def measure(case: str) -> dict[str, float]:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(run_case, case, arguments.data).result()
+
+    cases = ["network 2000x100", "kernel 2000x100", "read 10000x20", "read 100000x20"]
+    cases += ["analyze naval", "analyze 100000x20", "analyze 500x2000"]
+    settings = "Peak memory is the whole process's, Python and torch included."
+    rows = record("scale", arguments, settings, [{"case": case} for case in cases], measure)
+    print(rows.round(2).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()

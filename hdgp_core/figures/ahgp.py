@@ -1,0 +1,106 @@
+"""Spectral mixtures, attention, and the training curve."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hdgp_core.ahgp.checkpoints import Progress
+from hdgp_core.ahgp.inspection import MixtureCurves
+from hdgp_core.arrays import Array
+from hdgp_core.figures.style import (
+    ACCENT,
+    AHGP_COLOUR,
+    DASHES,
+    NEUTRAL,
+    Figure,
+    canvas,
+    line,
+    mark,
+    plain,
+)
+
+SOURCE_STYLES = {
+    "truth": (NEUTRAL, "dot"),
+    "AHGP": (AHGP_COLOUR, "solid"),
+    "optimized": (ACCENT, "dash"),
+}
+DENSITY_DECADES = 6
+
+
+def _kernel_and_spectrum(name: str, peak: float) -> Figure:
+    titles = ["Kernel", "Spectral density"]
+    figure = canvas(None, None, 330, cols=2, subplot_titles=titles, horizontal_spacing=0.12)
+    figure.update_xaxes(title_text=f"Gap in {plain(name)}", col=1)
+    figure.update_xaxes(title_text="Cycles for each unit", col=2)
+    top = np.log10(peak) + 0.3
+    figure.update_yaxes(type="log", range=[top - DENSITY_DECADES, top], dtick=2, col=2)
+    return figure.update_annotations(font_size=14)
+
+
+def _add_pair(
+    figure: Figure, curves: MixtureCurves, rows: slice, *look: str, **options: Any
+) -> None:
+    """The sum of some components, in both panels."""
+    name = look[0]
+    kernel = line(curves.gaps, curves.kernels[rows].sum(0), *look, **options)
+    density = line(curves.frequencies, curves.densities[rows].sum(0), *look, **options)
+    kernel.update(legendgroup=name, meta=f"kernel: {name}")
+    density.update(legendgroup=name, meta=f"spectral density: {name}", showlegend=False)
+    figure.add_traces([kernel, density], rows=1, cols=[1, 2])
+
+
+def mixture(curves: MixtureCurves, name: str) -> Figure:
+    """One input's factor, and the components that add up to it."""
+    figure = _kernel_and_spectrum(name, curves.densities.sum(0).max())
+    _add_pair(figure, curves, slice(None), "sum", AHGP_COLOUR, width=4)
+    for k in np.flatnonzero(curves.weights > 0):
+        label = f"{100 * curves.weights[k]:.3g}% at ℓ = {curves.lengthscales[k]:.3g}"
+        _add_pair(
+            figure, curves, slice(k, k + 1), label, NEUTRAL, DASHES[k % len(DASHES)], width=1.5
+        )
+    return figure.update_layout(margin_t=84, height=370)
+
+
+def mixtures_compared(curves: Mapping[str, MixtureCurves], name: str) -> Figure:
+    figure = _kernel_and_spectrum(
+        name, max(each.densities.sum(0).max() for each in curves.values())
+    )
+    for source, each in curves.items():
+        _add_pair(figure, each, slice(None), source, *SOURCE_STYLES[source])
+    return figure.update_yaxes(range=[-0.05, 1.05], col=1)
+
+
+def attention(weights: Array, names: Sequence[str]) -> Figure:
+    figure = canvas("Looks at", "Token", 360)
+    labels = ["task", *names]
+    figure.add_heatmap(
+        x=labels,
+        y=labels,
+        z=weights,
+        zmin=0,
+        name="attention",
+        colorscale="Viridis",
+        colorbar_thickness=12,
+    )
+    return figure.update_yaxes(autorange="reversed").update_layout(margin_t=10)
+
+
+def training_curve(history: Sequence[Progress], blind_loss: float) -> Figure:
+    figure = canvas("Synthetic tasks seen", "Held-out loss (nats a row)", 320)
+    tasks = [point.tasks for point in history]
+    figure.add_traces(
+        [
+            line(
+                tasks,
+                [point.training_loss for point in history],
+                "training (new tasks each time)",
+                NEUTRAL,
+                "dot",
+                width=1.5,
+            ),
+            line(tasks, [point.validation_loss for point in history], "validation", AHGP_COLOUR),
+        ]
+    )
+    mark(figure, "y", blind_loss, "data-blind control", yanchor="top")
+    return figure

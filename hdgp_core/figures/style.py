@@ -1,0 +1,134 @@
+"""The colours and layout that all figures share. Each colour reads on white and on black."""
+
+import html
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from hdgp_core.arrays import Array
+from hdgp_core.starts import Start
+
+Figure: TypeAlias = go.Figure
+
+# From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+KERNEL_LABELS = {"se": "SE", "matern": "Matérn"}
+KERNEL_COLOURS = {"se": "#D55E00", "matern": "#2F86C8"}
+START_STYLES = {
+    "0.1": ("#9272CE", "triangle-down"),
+    "0.5": ("#CC79A7", "diamond"),
+    "ln 2": ("#E69F00", "square"),
+    "1": ("#999933", "x"),
+    "10": ("#A87C5F", "triangle-up"),
+    "0.1√d": ("#56B4E9", "cross"),
+    "0.2048√d": ("#5F8FA0", "hexagon"),
+    "√d": ("#009E73", "circle"),
+}
+CUSTOM_START = ("#8A8FA0", "star")
+AHGP_COLOUR, ACCENT, NEUTRAL, FAINT = "#BB55AA", "#1F9E89", "#8A8FA0", "rgba(138,143,160,0.25)"
+DASHES = ("solid", "dash", "dot", "dashdot")
+LONGEST_LABEL = 34
+
+
+def start_style(start: Start) -> tuple[str, str]:
+    """A colour and a marker, so that colour is never the only cue."""
+    return START_STYLES.get(str(start), CUSTOM_START)
+
+
+def plain(text: object) -> str:
+    """Users' text, shortened, and made safe from Plotly's markup and hover templates."""
+    shown, half = str(text), LONGEST_LABEL // 2
+    shown = shown if len(shown) <= LONGEST_LABEL else f"{shown[:half]}…{shown[-half:]}"
+    return html.escape(shown, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def translucent(colour: str, opacity: float = 0.27) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def kernel_title(kernel: str, rest: str = "") -> str:
+    return f'<b style="color:{KERNEL_COLOURS[kernel]}">{KERNEL_LABELS[kernel]}</b>{rest}'
+
+
+def canvas(x_title: str | None, y_title: str | None, height: int = 340, **grid: Any) -> Figure:
+    """An empty figure. `grid` holds make_subplots' options, if it has several panels."""
+    figure = make_subplots(**grid) if grid else go.Figure()
+    titled = "subplot_titles" in grid
+    for title in figure.layout.annotations:
+        if "color:" in title.text:  # the theme's text is translucent, and would dim the colour
+            title.font.color = NEUTRAL
+    figure.update_layout(
+        height=height,
+        margin={"l": 10, "r": 10, "t": 62 if titled else 36, "b": 10},
+        font_size=14,
+        legend={"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "font_size": 14},
+    )
+    text = {"title_font_size": 14, "tickfont_size": 13, "automargin": True}
+    last_row, first_column = ({"row": grid.get("rows", 1)}, {"col": 1}) if grid else ({}, {})
+    figure.update_xaxes(**text, exponentformat="power").update_xaxes(title_text=x_title, **last_row)
+    figure.update_yaxes(**text, exponentformat="power")
+    return figure.update_yaxes(title_text=y_title, **first_column)
+
+
+def line(x: Any, y: Any, name: str, colour: str, dash: Any = "solid", **options: Any) -> go.Scatter:
+    stroke = {"color": colour, "dash": dash, "width": options.pop("width", 2.5)}
+    stroke["shape"] = options.pop("shape", "linear")
+    return go.Scatter(x=x, y=y, name=name, line=stroke, **{"mode": "lines", **options})
+
+
+def dots(x: Any, y: Any, name: str, colour: str, size: int = 8, **options: Any) -> go.Scatter:
+    marker = {"color": colour, "size": size, **options.pop("marker", {})}
+    return go.Scatter(x=x, y=y, name=name, mode="markers", marker=marker, **options)
+
+
+def band(x: Any, low: Array, high: Array, name: str, colour: str, **options: Any) -> go.Scatter:
+    return go.Scatter(
+        x=np.concatenate([x, x[::-1]]),
+        y=np.concatenate([low, high[::-1]]),
+        name=name,
+        mode="lines",
+        fill="toself",
+        fillcolor=translucent(colour),
+        line_width=0,
+        **{"hoverinfo": "skip", "showlegend": False, **options},
+    )
+
+
+def mark(figure: Figure, axis: str, at: float, label: str, panel: int = 1, **text: Any) -> None:
+    """A labelled, dashed line across one panel, at a place on its "x" or "y" axis.
+
+    Plotly's own add_hline takes ten times as long, which a slider would feel.
+    """
+    suffix, other = "" if panel == 1 else str(panel), "y" if axis == "x" else "x"
+    refs = {f"{axis}ref": axis + suffix, f"{other}ref": f"{other}{suffix} domain"}
+    ends = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1}
+    figure.add_shape(
+        type="line", line={"color": NEUTRAL, "dash": "dash", "width": 1.5}, **refs, **ends
+    )
+    if label:
+        is_log = figure.layout[f"{axis}axis{suffix}"].type == "log"
+        place = {axis: math.log10(at) if is_log else at, other: 1}
+        anchors = ("left", "top") if axis == "x" else ("right", "bottom")
+        style = {"xanchor": anchors[0], "yanchor": anchors[1], "font_size": 13, **place, **text}
+        figure.add_annotation(text=label, showarrow=False, **refs, **style)
+
+
+def power_ticks(low: float, high: float) -> dict[str, Any]:
+    """A log axis drawn from exponents, which goes on where float64 ends."""
+    sizes = (step * 10**power for power in range(9) for step in (1, 2, 5))
+    step = next(size for size in sizes if (high - low) / size <= 8)
+    ticks = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
+    labels = [f"10<sup>{tick}</sup>".replace("-", "−") if tick else "1" for tick in ticks]
+    return {"range": [low, high], "tickvals": list(ticks), "ticktext": labels, "zeroline": False}
+
+
+def power_text(exponent: float, digits: int = 1) -> str:
+    """A number of any size, from its log10: 3 × 10⁻⁴¹."""
+    if exponent > -2:
+        return f"{10**exponent:.{max(digits, 2)}g}"
+    lead, carry = f"{10 ** (exponent % 1):.{digits - 1}e}".split("e")
+    power = str(math.floor(exponent) + int(carry))
+    return f"{lead} × 10{power.translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"

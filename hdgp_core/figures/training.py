@@ -1,0 +1,182 @@
+"""Fits as they train, and the stored grid of many such fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from hdgp_core.arrays import Array
+from hdgp_core.figures.style import (
+    AHGP_COLOUR,
+    DASHES,
+    FAINT,
+    KERNEL_LABELS,
+    NEUTRAL,
+    Figure,
+    canvas,
+    dots,
+    kernel_title,
+    line,
+    power_ticks,
+    start_style,
+    translucent,
+)
+from hdgp_core.gp.fit import TracePoint
+from hdgp_core.starts import parse_start
+from hdgp_core.vanishing.contest import AHGP_START
+
+DRAWN_STEPS, DRAWN_PATHS = 40, 200
+MEASURES = {
+    "test_mse": "Test MSE (1 is guessing the mean)",
+    "log10_gradient": "Gradient at the start",
+    "lengthscale_change": "Relative change in ℓ",
+}
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One arm of a comparison, as far as it has trained."""
+
+    name: str
+    start: str
+    trace: Sequence[TracePoint]
+
+    @property
+    def colour(self) -> str:
+        return AHGP_COLOUR if self.start == AHGP_START else start_style(parse_start(self.start))[0]
+
+
+def loss_and_gradient(lanes: Sequence[Lane]) -> Figure:
+    titles = ["Loss, −log p / n", "Gradient magnitude"]
+    figure = canvas("Step", None, 300, cols=2, subplot_titles=titles, horizontal_spacing=0.09)
+    for lane, dash in zip(lanes, DASHES, strict=False):
+        losses: list[float | None] = [point.loss for point in lane.trace]
+        norms = [point.gradient_norm or None for point in lane.trace]
+        style = {"mode": "lines" if len(losses) > 12 else "lines+markers", "legendgroup": lane.name}
+        for panel, values in enumerate((losses, norms), start=1):
+            meta = f"{lane.name}: {titles[panel - 1]}"
+            trace = line(np.arange(len(values)), values, lane.name, lane.colour, dash, **style)
+            figure.add_trace(trace.update(meta=meta, showlegend=panel == 1), row=1, col=panel)
+    return figure.update_layout(showlegend=True).update_yaxes(type="log", col=2)
+
+
+def path_traces(paths: Array, relevant: Sequence[int], name: str, colour: str) -> list[go.Scatter]:
+    """`paths` is (steps, d). Many lines make one trace, broken by NaN, which draws far quicker."""
+    steps = np.unique(np.linspace(0, len(paths) - 1, DRAWN_STEPS).round().astype(int))
+    others = np.setdiff1d(np.arange(paths.shape[1]), relevant)
+    others = others[np.argsort(paths[-1, others])]
+    others = (
+        others[np.unique(np.linspace(0, len(others) - 1, DRAWN_PATHS).astype(int))]
+        if len(others)
+        else others
+    )
+    known = len(relevant) > 0
+    groups = [
+        (
+            others,
+            "inputs without effect" if known else "inputs",
+            FAINT if known else translucent(colour, 0.6),
+            1,
+        ),
+        (
+            np.array(relevant, dtype=int),
+            "inputs that matter",
+            colour,
+            2.5 if len(relevant) < 12 else 0.7,
+        ),
+    ]
+    traces = []
+    for columns, kind, stroke, width in groups:
+        y = np.vstack([paths[steps][:, columns], np.full(len(columns), np.nan)]).T.astype(
+            np.float32
+        )
+        x = np.tile(np.append(steps, steps[-1]), len(columns))
+        mode = "lines" if len(steps) > 1 else "markers"
+        options = {"width": width, "mode": mode, "showlegend": False, "meta": f"{name}: {kind}"}
+        traces.append(line(x, y.ravel(), kind, stroke, **options))
+    return traces
+
+
+def lengthscale_paths(lanes: Sequence[Lane], relevant: Sequence[int]) -> Figure:
+    titles = [lane.name for lane in lanes]
+    figure = canvas(
+        "Step", "Lengthscale", 300, cols=len(lanes), shared_yaxes=True, subplot_titles=titles
+    )
+    for panel, lane in enumerate(lanes, start=1):
+        paths = np.array([point.lengthscales for point in lane.trace])
+        if lane.trace:
+            figure.add_traces(
+                path_traces(paths, relevant, lane.name, lane.colour), rows=1, cols=panel
+            )
+    figure.update_layout(margin_t=30).update_annotations(font_size=13)
+    return figure.update_yaxes(type="log", dtick=1)
+
+
+def predictions(
+    lanes: Sequence[Lane], observed: Array, predicted: Sequence[Array | None]
+) -> Figure:
+    titles = [lane.name for lane in lanes]
+    figure = canvas(
+        "Observed", "Predicted", 280, cols=len(lanes), shared_yaxes=True, subplot_titles=titles
+    )
+    ends = [observed.min(), observed.max()]
+    for panel, (lane, values) in enumerate(zip(lanes, predicted, strict=False), start=1):
+        ideal = line(ends, ends, "perfect", NEUTRAL, "dash", width=1, meta=False)
+        points = [] if values is None else [dots(observed, values, lane.name, lane.colour, 6)]
+        figure.add_traces([ideal, *points], rows=1, cols=panel)
+    return figure.update_layout(showlegend=False, margin_t=30).update_annotations(font_size=13)
+
+
+def verification(rows: pd.DataFrame, measure: str) -> Figure:
+    """A violin over seeds for each start and dimension, with a line through the medians."""
+    titles = [kernel_title(kernel) for kernel in KERNEL_LABELS]
+    figure = canvas(
+        "Dimension d",
+        MEASURES[measure],
+        560,
+        rows=2,
+        shared_xaxes=True,
+        subplot_titles=titles,
+        vertical_spacing=0.1,
+    )
+    dimensions, starts = sorted(rows["dimension"].unique()), list(rows["start"].unique())
+    for (kernel, start), group in rows.groupby(["kernel", "start"], sort=False):
+        panel, parsed = list(KERNEL_LABELS).index(kernel) + 1, parse_start(start)
+        (colour, symbol), name = start_style(parsed), f"ℓ₀ = {parsed}"
+        offset = 0.13 * (starts.index(start) - (len(starts) - 1) / 2)
+        places = group["dimension"].map(dimensions.index) + offset
+        medians = group[measure].groupby(places).median()
+        violin = go.Violin(
+            x=places,
+            y=group[measure],
+            name=name,
+            line={"color": colour, "width": 1},
+            width=0.12,
+            spanmode="hard",
+            points=False,
+            showlegend=False,
+            legendgroup=name,
+            hoverinfo="skip",
+            meta=f"{KERNEL_LABELS[kernel]} from {parsed}; x counts through d = "
+            f"{list(map(int, dimensions))}",
+        )
+        through = line(
+            medians.index,
+            medians,
+            name,
+            colour,
+            mode="lines+markers",
+            width=1.2,
+            meta=False,
+            marker={"symbol": symbol, "size": 8},
+            legendgroup=name,
+            showlegend=panel == 1,
+            hovertemplate="%{y:.3g}",
+        )
+        figure.add_traces([violin, through], rows=panel, cols=1)
+    figure.update_xaxes(tickvals=list(range(len(dimensions))), ticktext=dimensions, zeroline=False)
+    if measure == "log10_gradient":
+        figure.update_yaxes(**power_ticks(-45, 1))
+    return figure

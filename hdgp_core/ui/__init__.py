@@ -1,0 +1,1 @@
+"""What the pages share: widgets, state and caches. No other subpackage imports Streamlit."""

@@ -1,0 +1,75 @@
+"""What surrounds every page: navigation, the title, the device, and refusals."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+import torch
+
+from hdgp_core.errors import InputError
+from hdgp_core.gp.device import describe_device
+from hdgp_core.stored import DASHBOARD
+from hdgp_core.ui.text import literal
+
+# A page's file name is its URL, which links rely on. The first page also answers at the root.
+PAGES = {
+    "start": ("Start", "The failure and its cure, in ten seconds."),
+    "gradients": ("Gradients", "Measure the gradient against dimension, for any start."),
+    "cause": ("Cause", "Follow it from distances, to the kernel matrix, to the gradient."),
+    "bounds": ("Bounds", "The paper's lemmas, the exact law, and your own risk."),
+    "starts": ("Compare starts", "Train several starts live, and see where the lesson breaks."),
+    "table": ("Your table", "Learn which inputs matter, and whether to trust that."),
+    "next": ("Next experiments", "Get the settings to try next."),
+    "ahgp": ("Inside AHGP", "See how a network predicts a kernel."),
+    "optimization": ("Optimization", "Step through Bayesian optimization, SE against Matérn."),
+}
+# Streamlit's margins would push the first chart off a projector's 720 lines, and its fading of
+# stale elements makes charts flash under a slider.
+STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 3.6rem 2rem 4rem }
+[data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0 }
+[data-testid="stElementContainer"]:has([data-testid="stPlotlyChart"]) { opacity: 1 !important }
+[data-testid="stCaptionContainer"] { opacity: 0.85 }
+h1 { padding: 0.3rem 0 0 !important }
+.katex-display { overflow: auto hidden }
+</style>"""
+
+_routed = threading.Event()
+
+
+def page_path(name: str) -> str:
+    return str(DASHBOARD / "pages" / f"{name}.py")
+
+
+def navigation() -> Any:
+    _routed.set()
+    pages = [
+        st.Page(page_path(name), title=title, help=about) for name, (title, about) in PAGES.items()
+    ]
+    return st.navigation(pages, position="top")
+
+
+def run_page(title: str, body: Callable[[], None]) -> None:
+    # On a cold deep link Streamlit runs the page's file alone, until navigation has run once.
+    if not _routed.is_set():
+        navigation()
+        st.rerun()
+    torch.set_num_threads(1)  # equal seeds then give equal numbers, whoever else is computing
+    st.set_page_config(f"HDGP: {title}", "📉", layout="wide", initial_sidebar_state=270)
+    st.html(STYLE)
+    with refusals():
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            st.title(title, anchor=False)
+            st.caption(f"Computing on: {describe_device()}", width="content")
+        body()
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Show a refusal in place, and go on with the rest of the page."""
+    try:
+        yield
+    except InputError as error:
+        st.error(literal(str(error)), icon=":material/block:")

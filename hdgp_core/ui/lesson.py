@@ -1,0 +1,132 @@
+"""The controls and cached measurements that the lesson's pages share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
+
+import streamlit as st
+from torch import Tensor
+
+from hdgp_core.arrays import Array
+from hdgp_core.errors import InputError
+from hdgp_core.ui.widgets import linked, seed_input
+from hdgp_core.vanishing import anatomy, gradients
+from hdgp_core.vanishing.autograd import gpytorch_gradients
+from hdgp_core.vanishing.gradients import Arm, GradientCurve
+from hdgp_core.vanishing.samples import DESIGNS, hartmann_samples, table_samples
+
+if TYPE_CHECKING:
+    from hdgp_core.tables.encoding import Encoding
+
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+OWN_TABLE = "Your table"
+
+
+@dataclass(frozen=True)
+class Points:
+    """Which points to measure on. A table is known by its key, so caches need not hash it."""
+
+    design: str = "Uniform"
+    rows: int = 100
+    seed: int = 0
+    seeds: int = 1
+    dimension: int = 1000
+    table_key: str = ""
+    table: "Encoding | None" = field(default=None, compare=False, repr=False)
+
+    def draw(self) -> tuple[Tensor, Tensor]:
+        seeds = range(self.seed, self.seed + self.seeds)
+        if self.table is not None:
+            return table_samples(self.table.X[:, : self.dimension], self.table.y, self.rows, seeds)
+        return hartmann_samples(self.rows, self.dimension, seeds, self.design)
+
+    @property
+    def description(self) -> str:
+        if self.table is not None:
+            return f"up to {self.rows} rows of your table, on its first d inputs"
+        return (
+            f"{self.rows} {self.design.replace('Uniform', 'uniform')} points, with Hartmann6 as "
+            "the target"
+        )
+
+
+def points_controls(dimension: int, seeds: int) -> Points:
+    design = st.selectbox("Inputs", [*DESIGNS, OWN_TABLE], **linked("inputs"))
+    rows = st.slider("Points n", 10, 200, 100, 10, **linked("n", "points"))
+    seed = seed_input()
+    if design != OWN_TABLE:
+        return Points(design, rows, seed, seeds, dimension)
+    key, table = own_table()
+    return Points(design, rows, seed, seeds, min(dimension, table.X.shape[1]), key, table)
+
+
+def own_table() -> "tuple[str, Encoding]":
+    if (loaded := st.session_state.get("_loaded_table")) is None:
+        raise InputError("No table is loaded. Open one on the page “Your table”, then come back.")
+    return loaded.key, loaded.encoding
+
+
+def _cached(entries: int) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    return st.cache_resource(max_entries=entries, show_spinner=False, hash_funcs={Points: repr})
+
+
+@_cached(6)
+def _drawn(points: Points) -> tuple[Tensor, Tensor]:
+    return points.draw()
+
+
+@_cached(32)
+def _measured(points: Points) -> dict[Arm, GradientCurve]:
+    return {}
+
+
+def curves(points: Points, arms: list[Arm]) -> list[GradientCurve]:
+    """Only arms not yet measured cost anything, and those share their distances."""
+    known = _measured(points)
+    found = {arm: known.get(arm) for arm in arms}
+    if missing := [arm for arm, curve in found.items() if curve is None]:
+        grid = gradients.dimension_grid(points.dimension)
+        found |= {
+            each.arm: each for each in gradients.gradient_curves(*_drawn(points), missing, grid)
+        }
+    result = [curve for curve in found.values() if curve is not None]
+    if len(known) > 64:
+        known.clear()
+    known.update({curve.arm: curve for curve in result})
+    return result
+
+
+@_cached(128)
+def gpytorch_curve(points: Points, arm: Arm, precision: str) -> Array:
+    X, y = _drawn(points)
+    return gpytorch_gradients(
+        X[0], y[0], arm, gradients.dimension_grid(points.dimension), precision
+    )
+
+
+def dissect(points: Points, arm: Arm, dimension: int) -> anatomy.Anatomy:
+    return anatomy.dissect(*_drawn(points), arm, min(dimension, points.dimension))
+
+
+@_cached(16)
+def gradient_map(points: Points, kernel: str) -> anatomy.GradientMap:
+    growing = {round(points.dimension ** (step / 15)) for step in range(16)}
+    return anatomy.gradient_map(*_drawn(points), kernel, sorted(growing))
+
+
+def gradient_snippet(points: Points, arm: Arm, dimension: int) -> str:
+    return f"""
+        import numpy as np, torch, hdgp_core as hd
+        from botorch.test_functions import Hartmann
+
+        d = {max(dimension, 6)}
+        X = np.random.default_rng({points.seed}).random((d, {points.rows})).T  # uniform inputs
+        y = Hartmann(negate=True)(torch.tensor(X[:, :6]))
+        start = {arm.start.lengthscale(max(dimension, 6))!r}
+        study = hd.Study([(0, 1)] * d, kernel="{arm.kernel}", start=start, prior=None)
+        study.tell(X, y)
+        print(study.surrogate().trace[0].gradient_norm)
+        """

@@ -1,0 +1,207 @@
+"""The visitor's table: where it comes from, how it is read, and its columns' roles.
+
+An upload does not survive a change of page, so its bytes are kept in the session.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from hdgp_core.problems.samples import SAMPLES
+from hdgp_core.regression.analysis import Analysis, encode_table, run_analysis
+from hdgp_core.regression.fitting import Method
+from hdgp_core.tables import roles
+from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.grid import MAX_BYTES
+from hdgp_core.tables.table import Table, read_table
+from hdgp_core.ui.text import literal
+from hdgp_core.ui.widgets import linked, menu
+from hdgp_core.ui.work import long_work
+
+DETECT = "Detect"
+SEPARATORS = {DETECT: None, "Comma": ",", "Semicolon": ";", "Tab": "\t", "Spaces": " ", "Bar": "|"}
+DECIMALS = {DETECT: None, "Point": ".", "Comma": ","}
+ENCODINGS = {
+    DETECT: None,
+    **{
+        name: name
+        for name in ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "shift_jis", "gb18030")
+    },
+}
+PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    content: bytes
+    digest: str
+    about: str = ""
+
+    @classmethod
+    def of(cls, name: str, content: bytes, about: str = "") -> "Source":
+        return cls(name, content, hashlib.sha256(content).hexdigest(), about)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    key: str  # changes whenever anything that shapes X and y does
+    source: Source
+    table: Table
+    encoding: Encoding
+    arguments: str  # the same choices, as Python
+
+
+def kept(key: str) -> dict[str, Any]:
+    """A widget's options for outliving a change of page, but staying out of the URL."""
+    return {"key": key, "persist_state": "session"}
+
+
+def upload(label: str, key: str) -> bytes | None:
+    file = st.file_uploader(label, key=key, max_upload_size=MAX_BYTES >> 20)
+    return None if file is None else file.getvalue()
+
+
+def load_table() -> Loaded:
+    """Draws the table's controls, on whichever page calls it."""
+    with st.sidebar:
+        source = _source()
+        options = _reading_options(source.digest)
+    reading = (source.digest, *options.items())
+    table = _remembered("table", reading, lambda: read_table(source.content, **options))
+    prefix = hashlib.sha256(repr(reading).encode()).hexdigest()[:12]
+    with st.sidebar:
+        choices = roles.target_choices(table.frame)
+        target = st.selectbox("Target", choices, len(choices) - 1, **kept(f"target-{prefix}"))
+    wishes = _role_controls(source, table, target, f"{prefix}-{choices.index(target)}")
+    key = hashlib.sha256(repr((reading, target, wishes)).encode()).hexdigest()
+    encoding = _remembered("encoding", key, lambda: encode_table(table, target, roles=wishes))
+    given = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
+    arguments = f"hd.read_table({source.name!r}{given}), target={target!r}"
+    loaded = Loaded(
+        key, source, table, encoding, arguments + (f", roles={wishes!r}" if wishes else "")
+    )
+    st.session_state["_loaded_table"] = loaded
+    return loaded
+
+
+def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
+    return long_work(
+        "analysis",
+        (loaded.key, method, seed),
+        "Fitting and cross-validating",
+        lambda pulse: run_analysis(loaded.table, loaded.encoding, method, seed, pulse),
+        keep=2,
+    )
+
+
+def _remembered(slot: str, key: object, make: Any) -> Any:
+    """One value for this visitor alone: tables never enter a shared cache."""
+    held = st.session_state.get(f"_{slot}")
+    if held is None or held[0] != key:
+        st.session_state.pop("_loaded_table", None)
+        with st.spinner("Reading the table…"):
+            held = st.session_state[f"_{slot}"] = key, make()
+    return held[1]
+
+
+@st.cache_resource(show_spinner=False)
+def _sample(name: str) -> Source:
+    return Source.of(f"{name}.csv", SAMPLES[name].csv(), SAMPLES[name].about)
+
+
+def _keep_upload() -> None:
+    if (file := st.session_state["upload"]) is None:
+        st.session_state.pop("_upload", None)
+    else:
+        st.session_state["_upload"] = Source.of(file.name, file.getvalue())
+
+
+def _source() -> Source:
+    uploaded = st.session_state.get("_upload")
+    st.file_uploader(
+        "Upload a CSV, TSV, text or .xlsx file",
+        key="upload",
+        on_change=_keep_upload,
+        max_upload_size=MAX_BYTES >> 20,
+    )
+    if uploaded is None:
+        samples = {sample.label: name for name, sample in SAMPLES.items()}
+        return _sample(menu("Or pick a sample", samples, next(iter(samples)), **linked("sample")))
+    if st.session_state["upload"] is None:
+        st.caption(f"Using {literal(uploaded.name)}")
+        st.button("Close this file", on_click=st.session_state.pop, args=("_upload", None))
+    return uploaded
+
+
+def _reading_options(digest: str) -> dict[str, Any]:
+    held = st.session_state.get("_table")
+    sheets = held[1].sheets if held and held[0][0] == digest else ()
+    with st.expander("Reading options"):
+        line = st.number_input(
+            "Line of the header",
+            0,
+            1000,
+            None,
+            placeholder=DETECT,
+            help="0 if there is none.",
+            **kept(f"header-{digest}"),
+        )
+        return {
+            "header": False if line == 0 else line,
+            "separator": menu("Separator", SEPARATORS, DETECT, **kept(f"separator-{digest}")),
+            "decimal": menu("Decimal mark", DECIMALS, DETECT, **kept(f"decimal-{digest}")),
+            "encoding": menu("Encoding", ENCODINGS, DETECT, **kept(f"encoding-{digest}")),
+            "sheet": st.session_state.get(f"sheet-{digest}") if sheets else None,
+        }
+
+
+def _role_controls(source: Source, table: Table, target: str, key: str) -> dict[str, str]:
+    """The roles that the visitor changed from the proposal."""
+    frame = table.frame
+    if len(table.sheets) > 1:
+        with st.sidebar:
+            st.selectbox(
+                "Sheet", table.sheets, None, placeholder=DETECT, **kept(f"sheet-{source.digest}")
+            )
+    proposed = _remembered("roles", key, lambda: roles.assign_roles(frame, target))
+    others = [name for name in frame.columns if name != target]
+    used = [name for name in others if proposed[name].role != roles.IGNORED]
+    numeric = [name for name in roles.target_choices(frame) if name != target]
+    title = (
+        f"{literal(source.name)}: {len(frame):,} rows, {frame.shape[1]:,} columns. Preview, and "
+        "choose inputs"
+    )
+    with st.expander(title, icon=":material/table:", key="preview"):
+        if source.about:
+            st.caption(source.about)
+        inputs = set(st.multiselect("Inputs", others, used, **kept(f"inputs-{key}")))
+        categories = st.multiselect(
+            "Numbers that stand for categories", numeric, **kept(f"categories-{key}")
+        )
+        wishes = {name: roles.IGNORED for name in used if name not in inputs}
+        wishes |= {
+            name: roles.natural_role(frame[name]) for name in others if name in inputs - set(used)
+        }
+        wishes |= {name: roles.CATEGORY for name in categories if name in inputs}
+        _preview(frame, proposed, wishes)
+    return wishes
+
+
+def _preview(
+    frame: pd.DataFrame, proposed: dict[str, roles.Assignment], wishes: dict[str, str]
+) -> None:
+    shown = frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+    labels = {
+        name: f"{name} [{wishes.get(name) or ': '.join(filter(None, (found.role, found.reason)))}]"
+        for name, found in proposed.items()
+    }
+    st.dataframe(
+        shown.rename(columns=labels),
+        height=260,
+        hide_index=True,
+        alt="The first rows, with each column's role",
+    )

@@ -1,0 +1,100 @@
+"""Widgets that several pages use. A widget with a key of ours keeps its value in the URL."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from hdgp_core.figures.data import figure_data
+from hdgp_core.figures.style import KERNEL_LABELS, Figure
+from hdgp_core.starts import Start, parse_start
+from hdgp_core.ui.text import GLOSSARY
+
+Choice = TypeVar("Choice")
+
+# The URL holds a choice's label: renaming one of these breaks old links.
+STARTS = {
+    str(parse_start(name)): name
+    for name in ("0.1", "0.5", "ln2", "1", "10", "msr", "hvarfner", "sqrt_d")
+}
+KERNELS = {label: name for name, label in KERNEL_LABELS.items()}
+OPTIMIZERS = {"Adam": "adam", "L-BFGS-B": "lbfgs"}
+PRIORS = {"None": None, "Hvarfner": "hvarfner", "Gamma(3, 6)": "gamma"}
+
+
+def linked(key: str, term: str | None = None) -> dict[str, Any]:
+    """A widget's options for living in the URL, with a glossary entry as its tooltip."""
+    return {"key": key, "bind": "query-params", "help": GLOSSARY[term] if term else None}
+
+
+def switch(label: str, choices: Mapping[str, Choice], default: str, **options: Any) -> Choice:
+    chosen = st.segmented_control(label, list(choices), default=default, required=True, **options)
+    return choices[chosen or default]
+
+
+def menu(label: str, choices: Mapping[str, Choice], default: str, **options: Any) -> Choice:
+    labels = list(choices)
+    return choices[st.selectbox(label, labels, labels.index(default), **options)]
+
+
+def kernel_switch(key: str, default: str = "SE") -> str:
+    return switch("Kernel", KERNELS, default, **linked(key, "kernel"))
+
+
+def start_menu(key: str, default: str = "ln 2") -> Start:
+    return parse_start(menu("Start ℓ₀", STARTS, default, **linked(key, "start")))
+
+
+def seed_input(key: str = "seed") -> int:
+    return int(st.number_input("Seed", 0, 999_999, 0, **linked(key, "seed")))
+
+
+def chart(figure: Figure, key: str, alt: str, notice: str = "", **options: Any) -> Any:
+    """A figure, what to notice in it, and its data. Its own toolbar saves the image."""
+    image = {"format": "png", "filename": f"hdgp-{key}", "scale": 3}
+    config = {
+        "displaylogo": False,
+        "showSendToCloud": False,
+        "toImageButtonOptions": image,
+        "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
+    }
+    event = st.plotly_chart(figure, key=f"chart-{key}", config=config, alt=alt, **options)
+    with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
+        st.caption(notice, width="stretch")
+        download("Data", lambda: _csv(figure), f"hdgp-{key}.csv", type="tertiary")
+    return event
+
+
+def _csv(figure: Figure) -> bytes:
+    from hdgp_core.tables.writing import to_csv
+
+    return to_csv(figure_data(figure))
+
+
+def download(label: str, content: Any, file_name: str, **options: Any) -> None:
+    """`content` may be a function, which then runs only on a click."""
+    options |= {"key": f"download-{file_name}", "icon": ":material/download:"}
+    st.download_button(label, content, file_name, on_click="ignore", **options)
+
+
+def question(key: str, prompt: str, options: Sequence[str], answer: str, reason: str) -> None:
+    """Ask for a prediction first, and reveal the answer once there is one."""
+    with st.container(border=True):
+        guess = st.radio(f"**Predict.** {prompt}", options, None, horizontal=True, key=f"ask-{key}")
+        if guess == answer:
+            st.success(f"Yes. {reason}")
+        elif guess is not None:
+            st.info(f"It is: {answer}. {reason}")
+
+
+def reproduce(code: str) -> None:
+    with st.expander("Reproduce this in Python"):
+        st.code(textwrap.dedent(code).strip(), "python")
+
+
+def stored_label(results: Any) -> None:
+    st.caption(
+        f":blue-badge[Stored] {results.settings} Made by HDGP {results.hdgp_version} on "
+        f"{results.hardware}. To recompute it, run `{results.command}` in a checkout."
+    )

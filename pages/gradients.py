@@ -1,0 +1,103 @@
+"""How fast does the gradient vanish, for each kernel and start?"""
+
+import streamlit as st
+
+from hdgp_core.errors import InputError
+from hdgp_core.figures.gradients import PRECISION_DASHES, gradient_panels
+from hdgp_core.figures.style import KERNEL_LABELS
+from hdgp_core.starts import Start, parse_start
+from hdgp_core.ui import lesson
+from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.text import GLOSSARY
+from hdgp_core.ui.widgets import STARTS, chart, linked, question, reproduce
+from hdgp_core.vanishing.bounds import THRESHOLDS
+from hdgp_core.vanishing.gradients import Arm, GradientCurve
+
+OPENING_STARTS = ["0.5", "ln 2", "0.1√d", "√d"]
+
+
+def chosen_starts() -> list[Start]:
+    labels = st.pills(
+        "Starts ℓ₀",
+        list(STARTS),
+        selection_mode="multi",
+        default=OPENING_STARTS,
+        wrap=True,
+        **linked("starts", "start"),
+    )
+    own = st.text_input(
+        "Another start", placeholder="2.5, or 0.05√d", max_chars=20, **linked("own")
+    )
+    starts = [STARTS[label] for label in STARTS if label in labels] + ([own] if own else [])
+    return list(dict.fromkeys(map(parse_start, starts)))
+
+
+def crossings(curves: list[GradientCurve]) -> None:
+    rows = {
+        f"{KERNEL_LABELS[curve.arm.kernel]} from {curve.arm.start}": {
+            f"{name} ({level:.0e})": str(curve.crossing(level) or f"beyond {curve.dimensions[-1]}")
+            for name, level in sorted(THRESHOLDS.items(), key=lambda item: -item[1])
+        }
+        for curve in curves
+    }
+    st.subheader("The dimension at which each curve falls under…", anchor=False)
+    st.table(
+        [{"Kernel and start": label, **row} for label, row in rows.items()], border="horizontal"
+    )
+
+
+def main() -> None:
+    with st.sidebar:
+        starts = chosen_starts()
+        largest = st.slider(
+            "Largest dimension", 100, 2000, 1000, 50, **linked("d_max", "dimension")
+        )
+        seeds = st.slider("Seeds in the band", 1, 8, 5, **linked("seeds"))
+        points = lesson.points_controls(largest, seeds)
+    if not starts:
+        raise InputError("No start is chosen. Pick at least one in the sidebar.")
+    with st.container(horizontal=True, gap="large"):
+        overlay = st.toggle("Overlay what GPyTorch returns", **linked("gpytorch"))
+        whole_depth = st.toggle("Show the whole depth", **linked("deep"))
+    arms = [Arm(kernel, start) for kernel in KERNEL_LABELS for start in starts]
+    curves = lesson.curves(points, arms)
+    theirs = {
+        (arm, precision): lesson.gpytorch_curve(points, arm, precision)
+        for arm in (arms if overlay else [])
+        for precision in PRECISION_DASHES
+    }
+    notice = (
+        "GPyTorch (first seed) follows the true curve, then flattens into its own round-off: what "
+        "it "
+        "returns below that is noise. A gap is where it returns exactly zero."
+        if overlay
+        else "A constant start dives; Matérn only dives later. A start that grows with √d stays "
+        "level."
+    )
+    notice += f" Median and range over {seeds} seed(s) of {points.description}."
+    chart(
+        gradient_panels(curves, whole_depth, theirs),
+        "gradients",
+        "Gradient against dimension",
+        notice,
+    )
+    st.latex(
+        r"\frac{\partial \log p}{\partial \ell_k}=\frac12\sum_{i\ne j}A_{ij}\,G(\rho_{ij})\,"
+        r"\frac{\Delta_{ijk}^2}{\ell_k^3},\qquad G_{\text{SE}}=e^{-\rho^2/2},\qquad "
+        r"G_{\text{Matérn}}=\tfrac53(1+\sqrt5\rho)\,e^{-\sqrt5\rho},\qquad "
+        r"\rho\approx\frac{\sqrt{d/6}}{\ell_0}",
+        help=GLOSSARY["gradient"] + " A = ααᵀ − (K + σ²I)⁻¹, with α = (K + σ²I)⁻¹y.",
+    )
+    crossings(curves)
+    question(
+        "double",
+        "With SE, you double a constant start. The dimension at which the gradient dies…",
+        ["stays the same", "doubles", "nearly quadruples"],
+        "nearly quadruples",
+        "The gradient depends on ρ² ≈ d/(6ℓ₀²). That is why the cure is ℓ₀ ∝ √d. Compare 0.5 with "
+        "1 in the float64 column.",
+    )
+    reproduce(lesson.gradient_snippet(points, arms[0], 300))
+
+
+run_page("Vanishing gradients", main)

@@ -1,0 +1,131 @@
+"""Does the start decide the fit? Several arms trained live, and the paper's own verification."""
+
+import pandas as pd
+import streamlit as st
+
+from hdgp_core.figures import training
+from hdgp_core.starts import parse_start
+from hdgp_core.stored import Results
+from hdgp_core.ui import contest
+from hdgp_core.ui.frame import refusals, run_page
+from hdgp_core.ui.widgets import (
+    KERNELS,
+    chart,
+    linked,
+    menu,
+    question,
+    reproduce,
+    stored_label,
+    switch,
+)
+from hdgp_core.ui.work import long_work
+from hdgp_core.vanishing import verification
+from hdgp_core.vanishing.contest import Outcome
+
+BADGES = {Outcome.TRAINED: "green", Outcome.NEVER_MOVED: "red", Outcome.POOR_OPTIMUM: "orange"}
+MEASURES = {
+    "Test MSE": "test_mse",
+    "Gradient": "log10_gradient",
+    "Change in ℓ": "lengthscale_change",
+}
+TICK_SECONDS = 0.7
+
+
+def board(running: contest.Contest, live: bool) -> None:
+    results, lanes, task = [job.poll() for job in running.jobs], running.lanes, running.task
+    if live and (all(results) or any(job.abandoned for job in running.jobs)):
+        st.rerun()  # a whole run stops the timer, or begins again
+    for column, lane, result in zip(st.columns(len(lanes)), lanes, results, strict=True):
+        step = f"step {len(lane.trace) - 1}" if lane.trace else "waiting for its turn"
+        state = (
+            f":{BADGES[result.outcome]}-badge[{result.outcome}]"
+            if result
+            else ":gray-badge[training]"
+        )
+        error = f"Test MSE **{result.test_mse:.3g}**, at " if result else ""
+        column.markdown(f"**{lane.name}** {state}  \n{error}{step}")
+    marked = "Coloured inputs truly matter, and should dive while the grey ones rise. "
+    notice = (
+        marked * bool(task.relevant) + "A flat bundle never moved. At most 200 others are drawn."
+    )
+    chart(
+        training.lengthscale_paths(lanes, task.relevant),
+        "paths",
+        "Each lengthscale by step",
+        notice,
+    )
+    notice = "Even a dead arm's loss falls at first: it tunes the noise. Read the gradient instead."
+    chart(training.loss_and_gradient(lanes), "training", "Loss and gradient by step", notice)
+    figure = training.predictions(
+        lanes, task.y_test, [each.predicted if each else None for each in results]
+    )
+    notice = (
+        "Test points. A fit that learned nothing predicts the mean everywhere, for a test MSE of 1."
+    )
+    chart(figure, "predictions", "Predicted against observed", notice)
+
+
+@st.fragment
+def stored_grid() -> None:
+    stored = Results.shipped("verification")
+    rows = pd.DataFrame(stored.rows)
+    measure = switch("Show", MEASURES, "Test MSE", **linked("measure"))
+    notice = (
+        f"Violins span {rows['seed'].nunique()} seeds. Short constant starts fail one after "
+        "another as d "
+        "grows, SE before Matérn; 10 and √d keep moving. Gradients under 10⁻⁴⁵ are off the chart."
+    )
+    chart(training.verification(rows, measure), "verification", "Stored training runs", notice)
+    stored_label(stored)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        starts = {str(parse_start(start)): start for start in verification.STARTS}
+        cell = verification.Cell(
+            menu("Kernel", KERNELS, "SE", key="cell-kernel"),
+            menu("Start", starts, "ln 2", key="cell-start"),
+            st.selectbox("Dimension", verification.DIMENSIONS, key="cell-d"),
+            st.selectbox("Seed", sorted(map(int, rows["seed"].unique())), key="cell-seed"),
+        )
+        wanted = st.button("Recompute this run")
+    if wanted and (
+        now := long_work(
+            "cell", cell, "Training", lambda pulse: verification.verify(cell, lambda _: pulse())
+        )
+    ):
+        before = next((row for row in stored.rows if vars(cell).items() <= row.items()), {})
+        versions = {"Stored": before, "Recomputed": now}
+        st.table(
+            {
+                label: {name: f"{row.get(name, float('nan')):.4g}" for name in now}
+                for label, row in versions.items()
+            }
+        )
+
+
+def main() -> None:
+    contest.example_buttons()
+    with refusals():
+        with st.sidebar:
+            setup = contest.setup_controls()
+        example = contest.matching_example(setup)
+        st.markdown(
+            example.moral
+            if example
+            else "The same data for every arm. Change any arm in the sidebar."
+        )
+        running = contest.current_contest(setup)
+        live = not all(job.poll() for job in running.jobs)
+        st.fragment(board, run_every=TICK_SECONDS if live else None)(running, live)
+        reproduce(contest.contest_snippet(setup))
+    question(
+        "loss",
+        "A fit reports “converged”, and its loss went down. Did it learn the lengthscales?",
+        ["Yes", "Not necessarily"],
+        "Not necessarily",
+        "Amplitude and noise have gradients of their own. They converge while the lengthscales "
+        "stand still.",
+    )
+    st.header("The paper's numerical verification", anchor=False)
+    stored_grid()
+
+
+run_page("Compare starts", main)

@@ -1,0 +1,96 @@
+import json
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from torch.distributions import MultivariateNormal
+
+import hdgp_core as hd
+from hdgp_core.ahgp.checkpoints import Checkpoint
+from hdgp_core.ahgp.losses import SEEN_WEIGHT, held_out_score
+from hdgp_core.ahgp.muon import orthogonalize
+from hdgp_core.ahgp.network import build_network
+from hdgp_core.ahgp.recipes import PRESETS
+from hdgp_core.ahgp.tasks import Tasks, wide_tasks
+from hdgp_core.ahgp.training import train, validate
+
+
+def tiny(preset, **changes):
+    recipe = PRESETS[preset]
+    sizes = {
+        "local_width": 8,
+        "global_width": 8,
+        "local_layers": 1,
+        "global_layers": 1,
+        "stages": 2,
+    }
+    options = {"steps": 4, "batches_per_step": 1, "validation_batches": 2, **changes}
+    recipe = replace(recipe, architecture=replace(recipe.architecture, **sizes), **options)
+    return Checkpoint(recipe, build_network(recipe.architecture))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_resumed_run_equals_one_that_never_stopped(preset, tmp_path, smooth):
+    whole, parts = tmp_path / "whole", tmp_path / "parts"
+    list(train(tiny(preset), whole, save_every=2))
+    list(islice(train(tiny(preset), parts, save_every=2), 3))  # stops past its checkpoint
+    assert [step.number for step in train(Checkpoint.load(parts), parts, save_every=2)] == [3, 4]
+    first, second = (Checkpoint.load(path).network.state_dict() for path in (whole, parts))
+    torch.testing.assert_close(first, second, atol=0, rtol=0)
+    own = hd.fit(*smooth, method="ahgp", weights=parts).lengthscales
+    assert not np.allclose(own, hd.fit(*smooth, method="ahgp").lengthscales)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_training_lowers_the_validation_loss(preset, tmp_path):
+    start = tiny(preset, steps=30, validation_batches=6, learning_rate=0.02)
+    before = validate(start.network, start.recipe)
+    *_, last = train(start, tmp_path / "weights", save_every=100)
+    assert last.saved.validation_loss < before - 0.02
+
+
+def test_the_held_out_loss_is_a_weighted_gaussian_density(rng):
+    roots, y = torch.as_tensor(rng.normal(size=(1, 7, 7))), torch.as_tensor(rng.normal(size=(1, 7)))
+    tasks, log_noise = Tasks(None, y, seen=4), torch.zeros(1, dtype=torch.float64)
+    score, log_amplitude = held_out_score(roots @ roots.mT, log_noise, tasks)
+    K = log_amplitude.exp() * (roots[0] @ roots[0].T + torch.eye(7))
+    whole, seen = (MultivariateNormal(0 * y[0, :n], K[:n, :n]).log_prob(y[0, :n]) for n in (7, 4))
+    expected = -(whole - (1 - SEEN_WEIGHT) * seen) / (3 + 4 * SEEN_WEIGHT)
+    assert score.item() == pytest.approx(expected.item())
+    assert torch.autograd.gradcheck(
+        lambda r, noise: held_out_score(r @ r.mT, noise, tasks)[0],
+        (roots.requires_grad_(), log_noise.requires_grad_()),
+    )
+
+
+def test_muon_keeps_singular_vectors_and_levels_the_values(rng):
+    matrix = torch.as_tensor(rng.normal(size=(1, 12, 6)))
+    u, _, vt = torch.linalg.svd(matrix[0], full_matrices=False)
+    torch.testing.assert_close(
+        u.T @ orthogonalize(matrix)[0] @ vt.T, torch.eye(6).double(), atol=0.35, rtol=0
+    )
+
+
+def test_tasks_are_finite_standardized_and_of_many_shapes():
+    batches = [wide_tasks(np.random.default_rng(seed)) for seed in range(60)]
+    for tasks in batches:
+        assert tasks.X.isfinite().all()
+        np.testing.assert_allclose(tasks.y[:, : tasks.seen].std(1, correction=0), 1)
+    widths = [tasks.X.shape[-1] for tasks in batches]
+    assert min(widths) <= 2 and max(widths) > 150
+
+
+def test_foreign_damaged_and_newer_weights_are_refused(tmp_path, smooth):
+    newer = {"hdgp": json.dumps({"format": "hdgp-weights", "version": 99})}
+    files = {
+        "damaged": b"not weights",
+        "not an hdgp-weights": safetensors.torch.save({"w": torch.ones(1)}),
+        "Upgrade": safetensors.torch.save({}, newer),
+    }
+    for message, content in files.items():
+        (tmp_path / "file").write_bytes(content)
+        with pytest.raises(hd.InputError, match=message):
+            hd.fit(*smooth, weights=tmp_path / "file")

@@ -1,0 +1,68 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from urllib.parse import urlparse
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-gpu",
+    "--no-first-run",
+]
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH or in CHROMIUM")
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture(scope="session")
+def server(chromium, tmp_path_factory):
+    """`hdgp app`, started outside the checkout."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "hdgp_core", "app", "--headless", "--port", str(port)]
+    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("elsewhere")) as process:
+        try:
+            for _ in range(600):
+                with socket.socket() as client:
+                    if client.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield f"http://localhost:{port}"
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def page(chromium, server):
+    """A projector-sized tab. It may ask nothing of any other host, and no page may crash."""
+    context = chromium.new_context(base_url=server, viewport={"width": 1280, "height": 720})
+    context.set_default_timeout(90_000)
+    outside = []
+
+    def refuse(route):
+        outside.append(route.request.url)
+        route.abort()
+
+    context.route(lambda url: urlparse(url).hostname not in ("localhost", None), refuse)
+    page = context.new_page()
+    yield page
+    assert not outside
+    assert page.get_by_test_id("stException").count() == 0
+    context.close()

@@ -1,0 +1,98 @@
+import json
+import re
+
+import numpy as np
+from playwright.sync_api import expect
+
+import hdgp_core as hd
+from hdgp_core.cli import main
+
+
+def settle(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=name).first.click()
+    return download.value.path().read_bytes()
+
+
+def test_a_cold_deep_link_restores_its_settings(page):
+    """First in this file, so that the server has served nothing yet."""
+    page.goto("/bounds?convention=GPyTorch")
+    expect(page.get_by_role("cell", name="262", exact=True).first).to_be_visible()
+    expect(page.get_by_role("link", name="Compare starts")).to_be_visible()
+    settle(page)
+    assert b"SE, Lemma 4.2 & 262" in downloaded(page, "LaTeX")
+
+
+def test_the_landing_page_answers_without_redrawing_its_chart_from_scratch(page):
+    page.goto("/?d=300")
+    expect(page.get_by_text("it is dead")).to_be_visible()
+    chart = page.locator(".js-plotly-plot").first
+    expect(chart).to_be_in_viewport(ratio=1)
+    settle(page)
+    chart.evaluate("node => node.dataset.seen = 'yes'")
+    page.get_by_role("radio", name="√d").click()
+    expect(page.get_by_text("it trains")).to_be_visible()
+    expect(chart).to_have_attribute("data-seen", "yes")
+    expect(page).to_have_url(re.compile("from="))
+    assert b"log10 gradient, SE from ln 2" in downloaded(page, "Data")
+
+    warm_up = page.locator(".st-key-chart-posterior")
+    warm_up.scroll_into_view_if_needed()
+    points = warm_up.locator(".trace").filter(has=page.locator(".point")).first.locator(".point")
+    expect(points).to_have_count(9)
+    box = warm_up.locator(".nsewdrag").bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 4)
+    expect(warm_up.get_by_text("click to add")).to_be_visible()
+    page.mouse.down()
+    page.mouse.up()
+    expect(points).to_have_count(10)
+
+
+def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
+    page, runs, tmp_path, capsys
+):
+    hostile = "![x](/should-not-load.png)"
+    runs.insert(1, hostile, runs["yield"] + np.linspace(-1, 1, 50))  # it gets a warning by name
+    runs.to_csv(tmp_path / "runs.csv", index=False, sep=";", decimal=",")
+    main(["fit", str(tmp_path / "runs.csv"), "--method", "ahgp", "--json"])
+    expected = json.loads(capsys.readouterr().out)["lengthscales"]
+
+    page.goto("/table")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "runs.csv")
+    expect(page.get_by_role("alert").filter(has_text="all but equals")).to_contain_text(hostile)
+    settle(page)
+    assert page.locator("img[src*='should-not-load']").count() == 0
+    table = page.locator(".st-key-ahgp-lengthscales")
+    table.scroll_into_view_if_needed()
+    cells = table.locator("[data-testid^='glide-cell-1-']")
+    expect(cells).to_have_text([f"{value:.5g}" for value in expected])
+    stored = json.loads(downloaded(page, "AHGP's hyperparameters"))
+    np.testing.assert_allclose(stored["lengthscales"], expected, rtol=1e-9)
+
+    page.get_by_role("link", name="Next experiments").click()
+    extended = hd.read_table(downloaded(page, "Your table with these rows")).frame
+    assert list(extended) == list(runs) and extended["yield"].isna().sum() == 4
+
+
+def test_a_run_steps_plays_pauses_and_resets(page):
+    status = page.get_by_text(re.compile(r"SE, step \d+"))
+    page.goto("/optimization")
+    expect(status).to_contain_text("step 0")
+    page.get_by_role("button", name="Step").click()
+    expect(status).to_contain_text("of 6 points")
+    page.get_by_role("button", name="Play").click()
+    expect(status).to_contain_text(re.compile(r"step ([4-9]|\d\d+)"))
+    page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    page.get_by_role("button", name="Reset").click()
+    expect(status).to_contain_text("step 0")
+
+
+def test_arms_train_live_to_a_verdict(page):
+    page.goto("/starts?task_d=300&task_n=60")
+    expect(page.get_by_text("never moved", exact=True)).to_be_visible()
+    expect(page.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)

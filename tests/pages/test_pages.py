@@ -1,0 +1,184 @@
+import json
+import time
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from hdgp_core.optimization.runs import Race
+from hdgp_core.ui import work
+from hdgp_core.ui.frame import PAGES
+from hdgp_core.ui.text import literal
+
+SMALL_CONTEST = {"task_d": 10, "task_n": 40}
+
+
+@pytest.fixture
+def visit(root):
+    def open_page(name, **query):
+        app = AppTest.from_file(str(root / "app.py"), default_timeout=120)
+        app.query_params.update({key: str(value) for key, value in query.items()})
+        return ran(app.switch_page(f"pages/{name}.py"))
+
+    return open_page
+
+
+def ran(element):
+    app = element.run()
+    if "contest" in app.session_state:
+        for job in app.session_state["contest"].jobs:
+            job.thread.join()
+        app = app.run()
+    assert not app.exception, app.exception[0].stack_trace
+    return app
+
+
+def click(app, label):
+    return ran(next(button for button in app.button if label in button.label).click())
+
+
+def upload(app, frame):
+    content = frame if isinstance(frame, bytes) else frame.to_csv(index=False).encode()
+    return ran(app.file_uploader(key="upload").set_value(("runs.csv", content, "text/csv")))
+
+
+def text_of(app):
+    return " ".join(element.value for element in (*app.markdown, *app.caption))
+
+
+def figures_of(app):
+    return [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_every_page_draws_unasked_names_its_device_and_shows_code_that_runs(
+    name, visit, capsys, tmp_path, monkeypatch
+):
+    app = visit(name, **SMALL_CONTEST)
+    assert figures_of(app) and "Computing on: C" in text_of(app)
+    if name in ("table", "next"):
+        (tmp_path / "borehole.csv").write_bytes(app.session_state["_loaded_table"].source.content)
+        monkeypatch.chdir(tmp_path)
+    exec(app.code[0].value, {})
+    assert any(character.isdigit() for character in capsys.readouterr().out)
+
+
+def test_the_landing_page_makes_its_point_and_its_code_gives_its_number(visit, capsys):
+    app = ran(visit("start").slider(key="d").set_value(300))
+    assert "it is dead" in text_of(app)
+    exec(app.code[0].value, {})
+    assert (
+        f"10⁻{str.translate(capsys.readouterr().out.split('e-')[1].strip(), str.maketrans('0123456789', '⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
+        in text_of(app)
+    )
+    assert "it trains" in text_of(ran(app.segmented_control(key="from").set_value("√d")))
+    assert figures_of(click(app, "Clear"))
+
+
+def test_the_gradient_page_has_its_parts_and_refuses_a_bad_start(visit):
+    app = visit("gradients", gpytorch="true", starts="ln 2", inputs="Sobol", seeds=2)
+    (figure,) = figures_of(app)
+    assert "machine ε" in [note["text"] for note in figure["layout"]["annotations"]]
+    assert {"ℓ₀ = ln 2", "GPyTorch, float32"} < {trace["name"] for trace in figure["data"]}
+    assert "Unknown start" in ran(app.text_input(key="own").set_value("huge")).error[0].value
+
+
+def test_the_bounds_page_opens_on_the_slides_table_and_says_when_a_lemma_is_silent(visit):
+    app = visit("bounds")
+    assert app.table[0].value.iloc[:2, 1:].to_numpy().tolist() == [
+        [172, 205, 219, 250, 264, 294],
+        [980, 1040, 1064, 1116, 1137, 1185],
+    ]
+    app = visit("bounds", c=0.02, convention="GPyTorch", pairs=10)
+    assert app.table[0].value.iloc[0, 1] == 262 and "fails," in text_of(app)
+    assert "probabilities" in ran(app.text_area(key="p").set_value("most")).error[0].value
+
+
+def test_a_question_reveals_nothing_until_it_is_answered(visit):
+    app = visit("cause")
+    assert not app.info and not app.success
+    assert ran(app.radio(key="ask-design").set_value("Yes")).info[0].value.startswith("It is: No.")
+
+
+def test_a_counter_example_is_one_click(visit):
+    text = text_of(click(visit("starts", **SMALL_CONTEST), "A start too long"))
+    assert "poor optimum" in text and "badge[trained]" in text and "looks like noise" in text
+
+
+def test_shuffling_changes_nothing_inside_ahgp(visit):
+    table = visit("ahgp", shuffle="true", known_n=40).table[0].value
+    np.testing.assert_allclose(
+        table["AHGP"].astype(float), table["After your changes"].astype(float), rtol=2e-3
+    )
+
+
+def test_an_upload_is_judged_and_stays_loaded_on_other_pages(visit, runs):
+    app = upload(visit("table", method="AHGP"), runs)
+    assert "A clear signal" in app.success[0].value
+    app = ran(app.switch_page("pages/next.py"))
+    suggestions = next(frame.value for frame in app.dataframe if "predicted" in frame.value)
+    assert len(suggestions) == 4 and (suggestions["minutes"] % 1 == 0).all()
+    for name, key in (("gradients", "inputs"), ("cause", "inputs"), ("starts", "data")):
+        app.query_params[key] = "Your table"
+        app.session_state[key] = "Your table"
+        app = ran(app.switch_page(f"pages/{name}.py"))
+        assert figures_of(app) and not app.error
+
+
+def test_a_dead_fit_is_repaired_in_one_click(visit):
+    dead = {"method": "Optimized", "fit_kernel": "SE", "fit_start": "0.1"}
+    app = visit("table", **dead)
+    assert "never moved" in app.error[0].value
+    assert "A clear signal" in click(app, "Repair").success[0].value
+
+
+def test_bad_uploads_get_a_message(visit, runs):
+    app = visit("table", method="AHGP")
+    cases = {
+        "empty": b"",
+        "binary": bytes(range(256)),
+        "only text": b"a,b\nc,d\n",
+        "Too few rows": runs.head(3),
+        "constant": runs.assign(**{"yield": 1}),
+        "infinity": runs.assign(stirring=[np.inf, *range(49)]),
+    }
+    for message, content in cases.items():
+        assert message in upload(app, content).error[0].value
+
+
+def test_stepping_scrubbing_and_resetting(visit, monkeypatch):
+    app = click(click(visit("optimization"), "Step"), "Step")
+    assert "step 2" in text_of(app)
+    with monkeypatch.context() as patch:
+        patch.delattr(Race, "advance")  # looking back must not refit
+        assert "step 0" in text_of(ran(app.slider(key="scrub").set_value(0)))
+        assert "step 1" in text_of(click(app, "Step"))
+    assert "step 2" in text_of(click(app, "Play"))
+    assert len(click(click(app, "Pause"), "Reset").session_state["race"].steps) == 1
+
+
+def test_optimization_draws_two_dimensions_and_flags_a_dead_model(visit):
+    assert (
+        figures_of(visit("optimization", problem="Branin (2-D)"))[0]["data"][0]["type"] == "contour"
+    )
+    assert "dead: lengthscales" in text_of(visit("optimization", problem="Hartmann6 in 300"))
+
+
+def test_a_job_that_nobody_watches_ends_itself(monkeypatch):
+    def forever(pulse):
+        while True:
+            pulse()
+            time.sleep(0.01)
+
+    monkeypatch.setattr(work, "PATIENCE_SECONDS", 0.05)
+    job = work.Job(forever)
+    job.thread.join(10)
+    assert job.abandoned
+
+
+@pytest.mark.parametrize(
+    "text", ["![a](b.png)", "<b>x</b>", "www.example.org", "`x`", ":red[x]", "$x$"]
+)
+def test_markup_becomes_code(text):
+    shown = literal(f"The input {text} leaks.")
+    assert shown.startswith("The input `") and shown.endswith("` leaks.") and f" {text} " in shown

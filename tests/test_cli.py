@@ -1,0 +1,114 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import hdgp_core as hd
+from hdgp_core.cli import main
+
+
+@pytest.fixture
+def file(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs.to_csv("runs.csv", index=False)
+    return "runs.csv"
+
+
+def run_json(capsys, *arguments):
+    assert main([*arguments, "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def imported_by(code, root):
+    script = (
+        "import sys, contextlib\nwith contextlib.suppress(SystemExit):\n    "
+        f"{code}\nprint(*sys.modules)"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=root, check=True
+    )
+    return set(result.stdout.split())
+
+
+def test_help_is_light_and_the_library_needs_no_dashboard(root):
+    assert not {"torch", "pandas"} & imported_by(
+        "from hdgp_core.cli import main; main(['--help'])", root
+    )
+    modules = imported_by("from hdgp_core import *", root)
+    assert "torch" in modules and not {"streamlit", "plotly", "botorch"} & modules
+
+
+def test_fit_gives_the_librarys_numbers(file, runs, capsys):
+    inputs = ["temperature", "minutes"]
+    found = run_json(capsys, "fit", file, "--method", "ahgp", "--inputs", *inputs)
+    assert (found["target"], found["inputs"]) == ("yield", inputs)
+    np.testing.assert_allclose(
+        found["lengthscales"], hd.fit(runs[inputs], runs["yield"], "ahgp").lengthscales
+    )
+
+
+def test_fit_prints_a_verdict_and_writes_its_files(file, capsys, tmp_path):
+    outputs = ["--report", "r.html", "--script", "m.py", "--predict", file, "--out", "p.csv"]
+    assert main(["fit", file, "--method", "ahgp", *outputs]) == 0
+    assert "A clear signal" in capsys.readouterr().out
+    assert {"r.html", "m.py"} < {path.name for path in tmp_path.iterdir()}
+    assert hd.read_table("p.csv").frame["predicted"].count() == 50
+
+
+def test_suggest_takes_its_limits_and_extends_the_table(file, capsys):
+    limits = ["--bounds", "temperature=30:50", "--fixed", "catalyst=Ni", "--integers", "minutes"]
+    rule = ["--constraint", "temperature + minutes <= 80"]
+    (row,) = run_json(capsys, "suggest", file, "--count", "1", *limits, *rule, "--out", "n.csv")[
+        "suggestions"
+    ]
+    assert row["catalyst"] == "Ni" and 30 <= row["temperature"] <= 50
+    assert row["temperature"] + row["minutes"] <= 80 + 1e-6 and row["minutes"] % 1 == 0
+    assert hd.read_table("n.csv").frame["yield"].isna().tolist() == [False] * 50 + [True]
+
+
+def test_bounds_prints_the_slides_table(capsys):
+    assert run_json(capsys, "bounds", "--convention", "xu")["dimensions"]["se"][0] == 172
+    assert main(["bounds", "--exact"]) == 0
+    assert "779" in capsys.readouterr().out
+
+
+def test_optimize_finds_a_peak_and_saves_its_study(file, capsys):
+    found = run_json(
+        capsys, "optimize", "--problem", "forrester", "--steps", "8", "--out", "s.json"
+    )
+    assert found["best_y"] == hd.Study.load("s.json").best_y > 5.9
+
+
+def test_train_writes_weights_that_fit_uses_and_never_overwrites_them(file, capsys):
+    command = ["train", "--steps", "1", "--validation-batches", "1", "--out", "new/w.safetensors"]
+    script = [sys.executable, "-m", "hdgp_core", *command]  # training changes process-wide settings
+    assert (
+        "validation loss"
+        in subprocess.run(script, capture_output=True, text=True, check=True).stdout
+    )
+    assert (main(command), main([*command, "--resume", "--seed", "5"])) == (2, 2)
+    assert run_json(capsys, "fit", file, "--method", "ahgp", "--weights", command[-1])[
+        "lengthscales"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "absent.csv"], "Cannot read"),
+        (["fit", "."], "Cannot read"),
+        (["fit", "runs.csv", "--target", "yeild"], "'yield'"),
+        (["fit", "runs.csv", "--method", "magic"], "Unknown method"),
+        (["suggest", "runs.csv", "--bounds", "minutes=a:b"], "only numbers"),
+        (["suggest", "runs.csv", "--count", "1", "--out", "runs.csv"], "would replace your table"),
+        (["bounds", "--probability", "2"], "probability"),
+        (["optimize", "--problem", "x"], "hartmann6-300"),
+        (["train", "--preset", "x"], "compact, paper"),
+    ],
+)
+def test_a_refusal_is_one_line_and_status_two(file, capsys, arguments, message):
+    assert main(arguments) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("hdgp: ") and message in line

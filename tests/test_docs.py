@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import hdgp_core as hd
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```python" in p.read_text("utf-8")], ids=lambda p: p.name
+)
+def test_the_examples_run(page, runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs.to_csv("runs.csv", index=False)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), names)
+    assert names["hd"] is hd
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -1,0 +1,51 @@
+"""Files written by each format version must open in every later release. Never edit a fixture."""
+
+import json
+
+import numpy as np
+import pytest
+
+import hdgp_core as hd
+from hdgp_core.ahgp.checkpoints import Checkpoint
+from hdgp_core.ahgp.training import train
+from hdgp_core.storage import write_atomically
+from hdgp_core.stored import Results
+
+X = np.column_stack([np.arange(12.0), np.arange(12.0) * 5 % 7])
+Y = np.sin(X[:, 0] / 3) + X[:, 1] / 10
+
+
+@pytest.fixture
+def fixtures(root):
+    return root / "tests" / "fixtures"
+
+
+def test_study_version_1(fixtures):
+    study = hd.Study.load(fixtures / "study-1.json")
+    assert (study.names, study.direction, study.seed) == (("a", "b"), "minimize", 7)
+    np.testing.assert_allclose(study.y, Y)
+    assert study.ask(2).shape == (2, 2)
+
+
+def test_weights_and_hyperparameters_version_1(fixtures, tmp_path):
+    stored = json.loads((fixtures / "hyperparameters-1.json").read_text())
+    now = hd.fit(X, Y, "ahgp", weights=fixtures / "weights-1.safetensors").hyperparameters
+    np.testing.assert_allclose(now["lengthscales"], stored["lengthscales"], rtol=1e-4)
+    assert stored.keys() <= now.keys() and stored["members"][0].keys() <= now["members"][0].keys()
+    resumed = train(Checkpoint.load(fixtures / "weights-1.safetensors"), tmp_path / "w", 100)
+    assert next(resumed).number == 11
+
+
+def test_results_version_1(fixtures):
+    assert Results.load(fixtures / "results-1.json").rows == [{"set": "a", "rmse": 0.5}]
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    write_atomically(tmp_path / "run", b"old")
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(hd.InputError, match="No space"):
+        write_atomically(tmp_path / "run", b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
