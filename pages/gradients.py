@@ -1,9 +1,11 @@
 """How fast does the gradient vanish, for each kernel and start?"""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from hdgp_core.errors import InputError
-from hdgp_core.figures.gradients import PRECISION_DASHES, gradient_panels
+from hdgp_core.figures.gradients import PRECISION_MARKS, gradient_panels
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.starts import Start, parse_start
 from hdgp_core.ui import lesson
@@ -59,22 +61,23 @@ def main() -> None:
     with st.container(horizontal=True, gap="large"):
         overlay = st.toggle("Overlay what GPyTorch returns", **linked("gpytorch"))
         whole_depth = st.toggle("Show the whole depth", **linked("deep"))
+    if overlay:  # one sample, so that every gap between the two is GPyTorch's
+        points = replace(points, seeds=1)
     arms = [Arm(kernel, start) for kernel in KERNEL_LABELS for start in starts]
     curves = lesson.curves(points, arms)
     theirs = {
         (arm, precision): lesson.gpytorch_curve(points, arm, precision)
         for arm in (arms if overlay else [])
-        for precision in PRECISION_DASHES
+        for precision in PRECISION_MARKS
     }
     notice = (
-        "GPyTorch (first seed) follows the true curve, then flattens into its own round-off: what "
-        "it "
-        "returns below that is noise. A gap is where it returns exactly zero."
+        "GPyTorch follows the true curve at first. Under about 10⁻⁶ in float32, and 10⁻¹² in "
+        "float64, round-off makes it erratic; where its marks end, it returns exactly zero."
         if overlay
         else "A constant start dives; Matérn only dives later. A start that grows with √d stays "
         "level."
     )
-    notice += f" Median and range over {seeds} seed(s) of {points.description}."
+    notice += f" Median and range over {points.seeds} seed(s) of {points.description}."
     chart(
         gradient_panels(curves, whole_depth, theirs),
         "gradients",

@@ -71,7 +71,7 @@ def the_point() -> None:
 
 def add_point() -> None:
     points = st.session_state["points"]
-    for click in st.session_state["chart-posterior"].selection.points[:1]:
+    for click in st.session_state["plot-posterior"].selection.points[:1]:
         st.session_state["points"] = [*points, (click["x"], click["y"])][-MOST_POINTS:]
 
 

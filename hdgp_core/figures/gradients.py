@@ -29,7 +29,7 @@ from hdgp_core.vanishing.gradients import Arm, GradientCurve
 
 GRADIENT_TITLE, DIMENSION_TITLE = "Gradient magnitude (log scale)", "Dimension d"
 USUAL_FLOOR = -40
-PRECISION_DASHES = {"float64": "dash", "float32": "dot"}
+PRECISION_MARKS = {"float64": "circle-open", "float32": "x-thin-open"}
 
 
 def gradient_panels(
@@ -52,20 +52,15 @@ def gradient_panels(
     for curve in curves:
         panel = kernels.index(curve.arm.kernel) + 1
         traces = _curve_traces(curve, in_legend=panel == 1)
-        for precision, dash in PRECISION_DASHES.items():
+        for precision in PRECISION_MARKS:
             if (values := gpytorch.get((curve.arm, precision))) is not None:
-                name, colour = f"GPyTorch, {precision}", start_style(curve.arm.start)[0]
-                meta = f"{_full_name(curve)}, {name}"
-                options = {
-                    "meta": meta,
-                    "width": 2,
-                    "showlegend": False,
-                    "hovertemplate": "10^%{y:.1f}",
-                }
-                traces.append(line(curve.dimensions, values, name, colour, dash, **options))
+                marks = _marks(curve.dimensions, values, precision, start_style(curve.arm.start)[0])
+                traces.append(
+                    marks.update(meta=f"{_full_name(curve)}, {marks.name}", showlegend=False)
+                )
         figure.add_traces(traces, rows=1, cols=panel)
-    for precision, dash in PRECISION_DASHES.items() if gpytorch else ():
-        figure.add_trace(line([None], [None], f"GPyTorch, {precision}", NEUTRAL, dash, meta=False))
+    for precision in PRECISION_MARKS if gpytorch else ():
+        figure.add_trace(_marks([None], [None], precision, NEUTRAL).update(meta=False))
     for panel in (1, 2):
         _mark_thresholds(figure, panel, labelled=panel == 2)
     deepest = min(curve.log10_gradients.min() for curve in curves) if whole_depth else 0
@@ -98,6 +93,13 @@ def gradient_dial(curves: Sequence[GradientCurve], chosen: Anatomy, height: int 
     _mark_thresholds(figure, 1, labelled=True)
     figure.update_xaxes(range=[0, curves[0].dimensions[-1]])
     return figure.update_yaxes(**power_ticks(USUAL_FLOOR, 1))
+
+
+def _marks(x: object, y: object, precision: str, colour: str) -> go.Scatter:
+    marker = {"symbol": PRECISION_MARKS[precision], "line_width": 1.5}
+    return dots(
+        x, y, f"GPyTorch, {precision}", colour, 13, marker=marker, hovertemplate="10^%{y:.1f}"
+    )
 
 
 def _full_name(curve: GradientCurve) -> str:

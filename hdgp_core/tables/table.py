@@ -12,9 +12,9 @@ from hdgp_core.storage import FilePath, read_file
 from hdgp_core.tables.columns import DECIMAL_NAMES, type_columns
 from hdgp_core.tables.grid import MAX_BYTES, read_text
 from hdgp_core.tables.layout import find_layout
-from hdgp_core.tables.workbook import read_workbook
+from hdgp_core.tables.workbook import is_workbook, read_workbook
 
-ZIP_SIGNATURE, OLD_EXCEL_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def read_table(
         raise InputError(f"The file is larger than {MAX_BYTES >> 20} MB. Save a part of it.")
     if content.startswith(OLD_EXCEL_SIGNATURE):
         raise InputError("This is an old .xls or a locked workbook. Save it as .xlsx or CSV.")
-    if content.startswith(ZIP_SIGNATURE):
+    if is_workbook(content):
         grid = read_workbook(content, sheet)
     else:
         grid = read_text(content, separator, encoding)

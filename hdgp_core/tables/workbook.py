@@ -3,20 +3,50 @@
 import io
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from hdgp_core.errors import InputError
 from hdgp_core.tables.cells import AMBIGUOUS_NUMBER
 from hdgp_core.tables.grid import MAX_ROWS, SPARE_ROWS, Grid, require_size
 
+ZIP_SIGNATURE = b"PK\x03\x04"
 MAX_UNPACKED_BYTES = 200 * 2**20
 MAX_CELLS = 25_000_000  # as many as the largest text file can hold
 
 
+def is_workbook(content: bytes) -> bool:
+    return content.startswith(ZIP_SIGNATURE)
+
+
+def sheet_names(content: bytes) -> list[str]:
+    """Known even if the default sheet is refused, so that another can be chosen."""
+    with _opened(content) as (book, _):
+        return [page.title for page in book.worksheets]
+
+
 def read_workbook(content: bytes, sheet: str | None) -> Grid:
+    with _opened(content) as (book, archive):
+        return _read(book, archive, sheet)
+
+
+@contextmanager
+def _opened(content: bytes) -> Iterator[tuple[Any, zipfile.ZipFile]]:
+    import openpyxl
+
     try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. "
+                "Save only the sheet and rows you need."
+            )
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
-            return _read(content, sheet)
+            yield (
+                openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True),
+                archive,
+            )
     except InputError:
         raise
     except Exception as error:  # a damaged archive fails in more ways than openpyxl documents
@@ -25,16 +55,7 @@ def read_workbook(content: bytes, sheet: str | None) -> Grid:
         ) from error
 
 
-def _read(content: bytes, sheet: str | None) -> Grid:
-    import openpyxl
-
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. "
-            "Save only the sheet and rows you need."
-        )
-    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+def _read(book: Any, archive: zipfile.ZipFile, sheet: str | None) -> Grid:
     sheets = {page.title: page for page in book.worksheets}
     if sheet is not None and sheet not in sheets:
         raise InputError(f"There is no sheet {sheet!r}. Choose one of: {', '.join(sheets)}.")
@@ -56,7 +77,7 @@ def _holds_numbers(page: Any) -> bool:
     return sum(any(isinstance(cell, int | float) for cell in row) for row in top) >= 3
 
 
-def _numbered_rows(page: Any) -> Any:
+def _numbered_rows(page: Any) -> Iterator[tuple[int, list[str]]]:
     page.reset_dimensions()  # the declared size is often wrong
     cells = 0
     for line, row in enumerate(page.iter_rows(values_only=True), start=1):

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -32,9 +33,13 @@ STYLE = """<style>
 [data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0 }
 [data-testid="stElementContainer"]:has([data-testid="stPlotlyChart"]) { opacity: 1 !important }
 [data-testid="stCaptionContainer"] { opacity: 0.85 }
+[data-testid="stElementContainer"]:has(> .stHtml > script) { display: none }
+[class*="st-key-chart-"] { position: relative; overflow: visible !important }
 h1 { padding: 0.3rem 0 0 !important }
 .katex-display { overflow: auto hidden }
+.hdgp-last-drawing, .hdgp-last-drawing .main-svg { position: absolute; top: 0; left: 0 }
 </style>"""
+SCRIPT = f"<script>{Path(__file__).with_name('steady_charts.js').read_text('utf-8')}</script>"
 
 _routed = threading.Event()
 
@@ -59,6 +64,7 @@ def run_page(title: str, body: Callable[[], None]) -> None:
     torch.set_num_threads(1)  # equal seeds then give equal numbers, whoever else is computing
     st.set_page_config(f"HDGP: {title}", "📉", layout="wide", initial_sidebar_state=270)
     st.html(STYLE)
+    st.html(SCRIPT, unsafe_allow_javascript=True)
     with refusals():
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             st.title(title, anchor=False)

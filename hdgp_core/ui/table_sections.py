@@ -116,9 +116,8 @@ def network_answer(loaded: Loaded, analysis: Analysis) -> None:
     st.caption(
         "One pass of the network, in each input's own units. Each is the summary of a mixture."
     )
-    st.dataframe(
-        pd.DataFrame(table), hide_index=True, key="ahgp-lengthscales", alt="AHGP's lengthscales"
-    )
+    box = st.container(key="ahgp-lengthscales")
+    box.dataframe(pd.DataFrame(table), hide_index=True, alt="AHGP's lengthscales")
     _mixture(guess, encoding.labels, spans, list(map(int, np.argsort(share))), loaded.key)
     document = exports.named_hyperparameters(encoding, guess)
     download(

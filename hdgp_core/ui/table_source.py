@@ -17,6 +17,7 @@ from hdgp_core.tables import roles
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.grid import MAX_BYTES
 from hdgp_core.tables.table import Table, read_table
+from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.widgets import linked, menu
 from hdgp_core.ui.work import long_work
@@ -67,9 +68,12 @@ def upload(label: str, key: str) -> bytes | None:
 
 def load_table() -> Loaded:
     """Draws the table's controls, on whichever page calls it."""
+    st.session_state.pop(
+        "_loaded_table", None
+    )  # other pages must not use a table that was replaced
     with st.sidebar:
         source = _source()
-        options = _reading_options(source.digest)
+        options = _reading_options(source)
     reading = (source.digest, *options.items())
     table = _remembered("table", reading, lambda: read_table(source.content, **options))
     prefix = hashlib.sha256(repr(reading).encode()).hexdigest()[:12]
@@ -102,7 +106,6 @@ def _remembered(slot: str, key: object, make: Any) -> Any:
     """One value for this visitor alone: tables never enter a shared cache."""
     held = st.session_state.get(f"_{slot}")
     if held is None or held[0] != key:
-        st.session_state.pop("_loaded_table", None)
         with st.spinner("Reading the table…"):
             held = st.session_state[f"_{slot}"] = key, make()
     return held[1]
@@ -137,9 +140,11 @@ def _source() -> Source:
     return uploaded
 
 
-def _reading_options(digest: str) -> dict[str, Any]:
-    held = st.session_state.get("_table")
-    sheets = held[1].sheets if held and held[0][0] == digest else ()
+def _reading_options(source: Source) -> dict[str, Any]:
+    digest, sheet = source.digest, None
+    if is_workbook(source.content):
+        sheets = _remembered("sheets", digest, lambda: sheet_names(source.content))
+        sheet = st.selectbox("Sheet", sheets, None, placeholder=DETECT, **kept(f"sheet-{digest}"))
     with st.expander("Reading options"):
         line = st.number_input(
             "Line of the header",
@@ -155,18 +160,13 @@ def _reading_options(digest: str) -> dict[str, Any]:
             "separator": menu("Separator", SEPARATORS, DETECT, **kept(f"separator-{digest}")),
             "decimal": menu("Decimal mark", DECIMALS, DETECT, **kept(f"decimal-{digest}")),
             "encoding": menu("Encoding", ENCODINGS, DETECT, **kept(f"encoding-{digest}")),
-            "sheet": st.session_state.get(f"sheet-{digest}") if sheets else None,
+            "sheet": sheet,
         }
 
 
 def _role_controls(source: Source, table: Table, target: str, key: str) -> dict[str, str]:
     """The roles that the visitor changed from the proposal."""
     frame = table.frame
-    if len(table.sheets) > 1:
-        with st.sidebar:
-            st.selectbox(
-                "Sheet", table.sheets, None, placeholder=DETECT, **kept(f"sheet-{source.digest}")
-            )
     proposed = _remembered("roles", key, lambda: roles.assign_roles(frame, target))
     others = [name for name in frame.columns if name != target]
     used = [name for name in others if proposed[name].role != roles.IGNORED]
@@ -184,7 +184,9 @@ def _role_controls(source: Source, table: Table, target: str, key: str) -> dict[
         )
         wishes = {name: roles.IGNORED for name in used if name not in inputs}
         wishes |= {
-            name: roles.natural_role(frame[name]) for name in others if name in inputs - set(used)
+            name: roles.natural_role(frame[name])
+            for name in others
+            if name in inputs and proposed[name].role == roles.IGNORED
         }
         wishes |= {name: roles.CATEGORY for name in categories if name in inputs}
         _preview(frame, proposed, wishes)

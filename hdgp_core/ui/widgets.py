@@ -59,7 +59,9 @@ def chart(figure: Figure, key: str, alt: str, notice: str = "", **options: Any) 
         "toImageButtonOptions": image,
         "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
     }
-    event = st.plotly_chart(figure, key=f"chart-{key}", config=config, alt=alt, **options)
+    # The box keeps its place and height while the chart in it is replaced.
+    box = st.container(key=f"chart-{key}", height=figure.layout.height, border=False)
+    event = box.plotly_chart(figure, key=f"plot-{key}", config=config, alt=alt, **options)
     with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
         st.caption(notice, width="stretch")
         download("Data", lambda: _csv(figure), f"hdgp-{key}.csv", type="tertiary")

@@ -25,7 +25,7 @@ def chromium():
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH or in CHROMIUM")
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
@@ -53,7 +53,7 @@ def server(chromium, tmp_path_factory):
 def page(chromium, server):
     """A projector-sized tab. It may ask nothing of any other host, and no page may crash."""
     context = chromium.new_context(base_url=server, viewport={"width": 1280, "height": 720})
-    context.set_default_timeout(90_000)
+    context.set_default_timeout(60_000)
     outside = []
 
     def refuse(route):

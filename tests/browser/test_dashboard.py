@@ -7,6 +7,16 @@ from playwright.sync_api import expect
 import hdgp_core as hd
 from hdgp_core.cli import main
 
+COUNT_BLANK_FRAMES = """() => {
+    window.blankFrames = 0;
+    const look = () => {
+        const ticks = [...document.querySelectorAll(".st-key-chart-dial .xtick")];
+        if (!ticks.some(t => t.checkVisibility({visibilityProperty: true}))) window.blankFrames++;
+        requestAnimationFrame(look);
+    };
+    look();
+}"""
+
 
 def settle(page):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
@@ -27,16 +37,19 @@ def test_a_cold_deep_link_restores_its_settings(page):
     assert b"SE, Lemma 4.2 & 262" in downloaded(page, "LaTeX")
 
 
-def test_the_landing_page_answers_without_redrawing_its_chart_from_scratch(page):
+def test_the_landing_page_answers_without_a_blank_frame_and_takes_a_clicked_point(page):
     page.goto("/?d=300")
     expect(page.get_by_text("it is dead")).to_be_visible()
     chart = page.locator(".js-plotly-plot").first
     expect(chart).to_be_in_viewport(ratio=1)
     settle(page)
-    chart.evaluate("node => node.dataset.seen = 'yes'")
+    expect(chart.locator(".xtick").first).to_be_visible()
+    page.evaluate(COUNT_BLANK_FRAMES)
     page.get_by_role("radio", name="√d").click()
     expect(page.get_by_text("it trains")).to_be_visible()
-    expect(chart).to_have_attribute("data-seen", "yes")
+    settle(page)
+    expect(page.locator(".hdgp-last-drawing")).to_have_count(0)
+    assert page.evaluate("window.blankFrames") == 0
     expect(page).to_have_url(re.compile("from="))
     assert b"log10 gradient, SE from ln 2" in downloaded(page, "Data")
 
@@ -88,7 +101,7 @@ def test_a_run_steps_plays_pauses_and_resets(page):
     expect(status).to_contain_text(re.compile(r"step ([4-9]|\d\d+)"))
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_role("button", name="Play")).to_be_visible()
-    page.get_by_role("button", name="Reset").click()
+    page.get_by_role("button", name="Reset", exact=True).click()
     expect(status).to_contain_text("step 0")
 
 

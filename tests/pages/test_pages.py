@@ -1,10 +1,13 @@
+import io
 import json
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from hdgp_core.figures.style import power_text
 from hdgp_core.optimization.runs import Race
 from hdgp_core.ui import work
 from hdgp_core.ui.frame import PAGES
@@ -67,10 +70,7 @@ def test_the_landing_page_makes_its_point_and_its_code_gives_its_number(visit, c
     app = ran(visit("start").slider(key="d").set_value(300))
     assert "it is dead" in text_of(app)
     exec(app.code[0].value, {})
-    assert (
-        f"10⁻{str.translate(capsys.readouterr().out.split('e-')[1].strip(), str.maketrans('0123456789', '⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
-        in text_of(app)
-    )
+    assert power_text(np.log10(float(capsys.readouterr().out))) in text_of(app)
     assert "it trains" in text_of(ran(app.segmented_control(key="from").set_value("√d")))
     assert figures_of(click(app, "Clear"))
 
@@ -144,6 +144,16 @@ def test_bad_uploads_get_a_message(visit, runs):
     }
     for message, content in cases.items():
         assert message in upload(app, content).error[0].value
+
+
+def test_another_sheet_can_be_chosen_after_a_refusal(visit, runs):
+    stream = io.BytesIO()
+    with pd.ExcelWriter(stream) as book:
+        runs.head(3).to_excel(book, sheet_name="pilot", index=False)
+        runs.to_excel(book, sheet_name="all", index=False)
+    app = upload(visit("table", method="AHGP"), stream.getvalue())
+    assert "Too few rows" in app.error[0].value
+    assert ran(next(box for box in app.selectbox if box.label == "Sheet").set_value("all")).success
 
 
 def test_stepping_scrubbing_and_resetting(visit, monkeypatch):
