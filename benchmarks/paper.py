@@ -23,9 +23,8 @@ def main() -> None:
     cases = [{"set": n, "split": s, "method": m} for s, (n, m) in product(range(SPLITS), pairs)]
     settings = (
         f"Up to {ROWS} rows and {SPLITS} splits for every method, where the paper has 2,000 and "
-        "10. "
-        f"SM and SMP: {MIXTURE_COMPONENTS} components, {MIXTURE_STEPS} L-BFGS-B steps. Sparse: "
-        f"GPyTorch's SGPR with a Matérn kernel, {SPARSE_STEPS} Adam steps."
+        f"10. SM and SMP: {MIXTURE_COMPONENTS} components, {MIXTURE_STEPS} L-BFGS-B steps. "
+        f"Sparse: GPyTorch's SGPR with a Matérn kernel, {SPARSE_STEPS} Adam steps."
     )
     warm_up(("refined", "sparse"))
     rows = record("paper", arguments, settings, cases, measure)

@@ -9,7 +9,7 @@ from hdgp_core.vanishing.verification import DIMENSIONS, KERNELS, ROWS, STARTS, 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=4)
     arguments = parser.parse_args()
     grid = product(range(arguments.seeds), KERNELS, STARTS, DIMENSIONS)
     rows = record(

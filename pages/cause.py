@@ -23,8 +23,7 @@ def main() -> None:
     lengthscale = arm.start.lengthscale(found.dimension)
     st.caption(
         f"Drag d, and read from left to right. Now d = {found.dimension} and ℓ₀ = "
-        f"{lengthscale:.3g}, "
-        f"on {points.description}."
+        f"{lengthscale:.3g}, on {points.description}."
     )
     distances, matrix, gradient = st.columns([1.35, 1, 1.2])
     with distances:
@@ -65,10 +64,9 @@ def main() -> None:
     st.header("Every dimension and every start", anchor=False)
     maps = [lesson.gradient_map(points, kernel) for kernel in KERNEL_LABELS]
     notice = (
-        "Colour is the measured gradient; the darkest means 10⁻²⁰ or less. Its edge runs parallel "
-        "to "
-        "ℓ₀ = √d, so that start never meets it. Right of the solid line, Lemma 4.2 (converted to "
-        "GPyTorch's convention) puts a uniform pair past τ with 95% probability."
+        "Colour is the measured gradient; the darkest means 10⁻²⁰ or less. Its edge runs "
+        "parallel to ℓ₀ = √d, so that start never meets it. Right of the solid line, Lemma 4.2 "
+        "(converted to GPyTorch's convention) puts a uniform pair past τ with 95% probability."
     )
     figure = gradients.gradient_maps(maps, found.dimension, lengthscale)
     chart(figure, "map", "Gradient by dimension and start", notice)

@@ -72,8 +72,8 @@ def stored_grid() -> None:
     measure = switch("Show", MEASURES, "Test MSE", **linked("measure"))
     notice = (
         f"Violins span {rows['seed'].nunique()} seeds. Short constant starts fail one after "
-        "another as d "
-        "grows, SE before Matérn; 10 and √d keep moving. Gradients under 10⁻⁴⁵ are off the chart."
+        "another as d grows, SE before Matérn. From 10 and √d the lengthscales always move, though "
+        "not always to a good optimum. Gradients under 10⁻⁴⁵ are off the chart."
     )
     chart(training.verification(rows, measure), "verification", "Stored training runs", notice)
     stored_label(stored)

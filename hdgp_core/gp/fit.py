@@ -79,8 +79,8 @@ class Fit:
         if self.stop_reason is Stop.NEVER_MOVED:
             notes.append(
                 "The lengthscales never moved: their gradient was "
-                f"{self.trace[0].gradient_norm:.1e}"
-                " at the start, so they say nothing about the data. Try another start, such as √d."
+                f"{self.trace[0].gradient_norm:.1e} at the start, so they say nothing about the "
+                "data. Try another start, such as √d."
             )
         if self.jitter:
             notes.append(f"The kernel matrix was nearly singular: jitter {self.jitter:.2g} added.")

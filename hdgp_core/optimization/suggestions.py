@@ -183,7 +183,10 @@ def with_new_rows(table: Table, plan: Plan) -> pd.DataFrame:
     new_rows = plan.settings.reindex(columns=frame.columns)
     for name, cells in frame.items():
         if name not in plan.settings:
-            new_rows[name] = cells.iloc[:0].reindex(new_rows.index)
+            # A constant goes on, or its new gaps would be read as a second level.
+            constant = cells.nunique(dropna=False) == 1
+            rows = np.full(len(new_rows), 0 if constant else -1)
+            new_rows[name] = cells.reindex(rows).set_axis(new_rows.index)
     return pd.concat([frame, new_rows], ignore_index=True)
 
 

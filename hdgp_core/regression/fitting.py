@@ -46,8 +46,7 @@ class Method:
         if name != "optimized" and given:
             raise InputError(
                 f"The option {next(iter(given))!r} belongs to the method 'optimized', not "
-                f"{name!r}. "
-                "Leave it out, or choose that method."
+                f"{name!r}. Leave it out, or choose that method."
             )
         return cls(name, Settings(**given) if name == "optimized" else None, weights)
 

@@ -181,6 +181,5 @@ def calculator() -> None:
     exported_table(pd.DataFrame(table), "risk")
     st.caption(
         "Measured, not bounded: the median of three uniform samples on the unit cube, in "
-        "GPyTorch's "
-        "convention. A safe start moves; it does not promise a good optimum."
+        "GPyTorch's convention. A safe start moves; it does not promise a good optimum."
     )

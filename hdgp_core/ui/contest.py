@@ -127,8 +127,7 @@ EXAMPLES = {
     ),
     "Adam lives, L-BFGS-B dies": Example(
         "One kernel and one start. Adam rescales a tiny gradient into full steps; L-BFGS-B takes "
-        "it "
-        "for convergence.",
+        "it for convergence.",
         HARTMANN,
         100,
         300,

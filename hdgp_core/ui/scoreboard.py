@@ -55,8 +55,7 @@ def benchmarks() -> None:
         )
         notice = (
             f"**smp** optimizes AHGP's own kernel; **sm** is a sum of products. {THEIRS} They use "
-            "up "
-            "to five times the rows. Wine's repeated rows inflate its log-likelihood."
+            "up to five times the rows. Wine's repeated rows inflate its log-likelihood."
         )
         _show(scorecard.beside_theirs(rows, measure), notice, paper)
     with tabs[3]:

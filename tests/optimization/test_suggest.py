@@ -63,7 +63,7 @@ def test_a_pending_row_steers_the_next_suggestion_away():
 
 
 def test_the_download_is_the_table_plus_blank_rows_and_can_be_read_again(runs):
-    runs = runs.astype({"stirring": object}).rename(columns={"minutes": "=1+1"})
+    runs = runs.assign(lab="north").astype({"stirring": object}).rename(columns={"minutes": "=1+1"})
     runs.loc[3, "stirring"] = "<0.01"
     table = hd.read_table(runs.to_csv(index=False).encode())
     plan = plan_experiments(encode_table(table, "yield"), Method(), Request(count=2))
@@ -73,6 +73,7 @@ def test_the_download_is_the_table_plus_blank_rows_and_can_be_read_again(runs):
     assert b",<0.01," in content
     again = hd.read_table(content)
     pd.testing.assert_frame_equal(again.frame[:50], table.frame)
+    assert set(again.frame["lab"]) == {"north"} and again.frame["run"].isna().sum() == 2
     encoding = encode_table(again, "yield")
     assert encoding.labels == encode_table(table, "yield").labels
     np.testing.assert_array_equal(encoding.pending["temperature"], plan.settings["temperature"])

@@ -58,6 +58,7 @@ def test_ordinary_files_read_like_the_clean_one(text):
         ("a,b\n", ["a", "b", "column 3"]),
         ("Flow,,Yield\nin,out,\n", ["Flow in", "Flow out", "Yield"]),
         ("850,852,fat\n", ["850", "852", "fat"]),
+        ("Spectra\n850,852,fat\n", ["850", "852", "fat"]),
         ("2019,2020,2021\n", ["2019", "2020", "2021"]),
         ("0,1,2\n", ["0", "1", "2"]),
     ],
