@@ -56,7 +56,8 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
         took = seconds(network if kind == "network" else kernel, repeats=5)
     else:
         content = csv(*sizes) if sizes else (folder / "uci" / f"{shape}.txt").read_bytes()
-        took = seconds(partial(hd.read_table if kind == "read" else hd.analyze, content))
+        work, repeats = (hd.read_table, 5) if kind == "read" else (hd.analyze, 1)
+        took = seconds(partial(work, content), repeats)
     unit = 1 if sys.platform == "darwin" else 1024
     return {
         "seconds": took,

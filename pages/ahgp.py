@@ -110,8 +110,8 @@ def main() -> None:
     }
     notice = (
         f"AHGP took {predicted.seconds:.2g} s; optimizing {COMPONENTS} components for {STEPS} "
-        f"steps took {optimized.seconds:.2g} s. So few rows do not pin the truth down: add rows, "
-        "and both close in. The last third of the inputs have no effect."
+        f"steps took {optimized.seconds:.2g} s. So few rows cannot pin the truth down, for "
+        "either method. The last third of the inputs have no effect."
     )
     chart(
         figures.mixtures_compared(curves, names[index]),

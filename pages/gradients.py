@@ -72,7 +72,7 @@ def main() -> None:
     }
     notice = (
         "GPyTorch follows the true curve at first. Under about 10⁻⁶ in float32, and 10⁻¹² in "
-        "float64, round-off makes it erratic; where its marks end, it returns exactly zero."
+        "float64, round-off can throw it far off; where its marks end, it returns exactly zero."
         if overlay
         else "A constant start dives; Matérn only dives later. A start that grows with √d stays "
         "level."

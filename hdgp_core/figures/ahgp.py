@@ -103,4 +103,4 @@ def training_curve(history: Sequence[Progress], blind_loss: float) -> Figure:
         ]
     )
     mark(figure, "y", blind_loss, "data-blind control", yanchor="top")
-    return figure
+    return figure.update_xaxes(tickformat=",d")

@@ -72,7 +72,7 @@ def gradient_dial(curves: Sequence[GradientCurve], chosen: Anatomy, height: int 
     figure = canvas(DIMENSION_TITLE, GRADIENT_TITLE, height)
     for curve in curves:
         trace = _curve_traces(curve, in_legend=True)[-1]
-        figure.add_trace(trace.update(mode="lines", opacity=1 if curve.arm == chosen.arm else 0.4))
+        figure.add_trace(trace.update(mode="lines", opacity=1 if curve.arm == chosen.arm else 0.6))
     colour, depth = start_style(chosen.arm.start)[0], chosen.log10_gradient
     marker = {"symbol": "circle" if depth > USUAL_FLOOR else "triangle-down", "line_width": 2}
     figure.add_trace(

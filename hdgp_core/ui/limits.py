@@ -63,7 +63,8 @@ def limits(loaded: Loaded) -> dict[str, Any]:
             )
             chosen["bounds"] |= {each.name: allowed} if allowed != levels else {}
     with right:
-        example = " + ".join(names[:3]) + " == 1"
+        numeric = [each.name for each in encoding.inputs if isinstance(each, NumberInput)]
+        example = "For example: " + " + ".join(numeric[:2] or "ab") + " <= 100"
         rules = st.text_area(
             "Constraints, one a line",
             placeholder=example,
