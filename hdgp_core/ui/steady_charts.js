@@ -25,9 +25,9 @@
       if (shown) {
         standIn?.remove();
         lastDrawings.set(key, shown.closest(".plot-container"));
-      } else if (lastDrawings.has(key)) {
+      } else {
         waiting ||= marks.length > 0; // drawn but hidden: no mutation will announce the change
-        if (!standIn) slot.append(copyOf(lastDrawings.get(key)));
+        if (!standIn && lastDrawings.has(key)) slot.append(copyOf(lastDrawings.get(key)));
       }
     }
     for (const key of lastDrawings.keys()) if (!present.has(key)) lastDrawings.delete(key);
