@@ -52,7 +52,7 @@ def load(weights: FilePath | None) -> Checkpoint:
 @torch.no_grad()
 def guess(data: Dataset, checkpoint: Checkpoint) -> Guess:
     network = checkpoint.network
-    sample = data.subsample(network.shape.max_rows)
+    sample = data.take(data.distinct_rows()).subsample(network.shape.max_rows)
     prediction = network(*network_inputs(sample, network))
     found, device = prediction.mixture, data.inputs.device
     # The network never sees a constant input. Such an input gets the longest lengthscale.

@@ -15,12 +15,13 @@ GUESS_WIDTH = 1.5  # how far, in natural logarithms, the noise ratio is expected
 def calibrate(data: Dataset, shape: Kernel, noise_ratio: float) -> Posterior:
     """`shape` has amplitude 1. The guess at noise/amplitude decides where the rows cannot."""
     gram = shape.gram(data.inputs)
-    eigenvalues, eigenvectors = torch.linalg.eigh(gram)
-    energies = (data.targets @ eigenvectors).square()
+    once = data.distinct_rows()
+    eigenvalues, eigenvectors = torch.linalg.eigh(gram[once][:, once])
+    energies = (data.targets[once] @ eigenvectors).square()
     ratios = torch.logspace(*LOG10_NOISE_RATIOS, dtype=gram.dtype, device=gram.device)
     spectra = eigenvalues.clamp(min=0) + ratios[:, None]
     amplitudes = (energies / spectra).mean(1).clamp(min=1e-12)
-    losses = data.rows * amplitudes.log() + spectra.log().sum(1)
+    losses = len(once) * amplitudes.log() + spectra.log().sum(1)
     best = (losses + ((ratios / noise_ratio).log() / GUESS_WIDTH).square()).argmin()
     amplitude = float(amplitudes[best])
     kernel = replace(shape, amplitude=amplitude)  # type: ignore[type-var]

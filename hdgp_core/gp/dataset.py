@@ -66,10 +66,17 @@ class Dataset:
         bends = self.tensor(choose_bends(as_array(self.inputs)))
         return replace(self, inputs=warp(self.inputs, bends), bends=bends) if bends.any() else None
 
+    def distinct_rows(self) -> Array:
+        """One index for each distinct row. A copy would pass for a measurement without noise."""
+        rows = as_array(torch.column_stack([self.inputs, self.targets]))
+        return np.sort(np.unique(rows, axis=0, return_index=True)[1])
+
+    def take(self, rows: Array) -> "Dataset":
+        return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
+
     def subsample(self, count: int, seed: int = 0) -> "Dataset":
         """At most `count` rows, spread over the target's range, with the scaling kept."""
-        chosen = spread_rows(as_array(self.inputs), as_array(self.targets), count, seed)
-        return replace(self, inputs=self.inputs[chosen], targets=self.targets[chosen])
+        return self.take(spread_rows(as_array(self.inputs), as_array(self.targets), count, seed))
 
 
 def as_array(tensor: Tensor) -> Array:

@@ -46,6 +46,13 @@ def test_repeats_constants_and_exact_targets_are_handled(method, smooth):
     json.dumps(fit.hyperparameters, allow_nan=False)
 
 
+def test_copied_rows_are_not_taken_for_an_absence_of_noise(rng):
+    X = rng.random((150, 6))
+    y = X[:, 0] + 0.5 * rng.normal(size=150)
+    fit = hd.fit(np.vstack([X, X[:40]]), np.append(y, y[:40]), "ahgp")
+    assert 0.15 < fit.noise_variance < 0.35
+
+
 def test_lists_frames_and_tensors_are_accepted_and_no_global_state_is_touched(smooth):
     X, y = smooth
     state = torch.get_rng_state()
