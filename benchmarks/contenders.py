@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,23 +21,14 @@ from hdgp_core.gp.mixture_search import optimize_mixture
 from hdgp_core.gp.optimizers import Stop
 from hdgp_core.gp.priors import LogNormal
 from hdgp_core.gp.search import Search
-from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.gp.spectral import BLIND_NOISE, SpectralMixture, blind_mixture
 
-BLIND_NOISE = 0.01
 CONTROL_NOISE = 0.1
 MIXTURE_COMPONENTS, MIXTURE_STEPS, SPARSE_STEPS = 10, 60, 200
 
 
 class Predictor(Protocol):
     def predict(self, X_new: Array) -> tuple[Array, Array]: ...
-
-
-def blind_mixture(spread: Tensor) -> SpectralMixture:
-    """The data-blind control: ten equal weights on fixed lengthscales, stretched with √d."""
-    stretch = max(1, math.sqrt(len(spread) / 8))
-    lengthscales = spread[:, None] * spread.new_tensor(np.geomspace(0.7, 60, 10)) * stretch
-    variances = 1 / (2 * (math.pi * lengthscales) ** 2)  # the paper's convention
-    return SpectralMixture(torch.full_like(variances, 0.1), variances, torch.zeros_like(variances))
 
 
 def blind(X: Array, y: Array) -> Fit:

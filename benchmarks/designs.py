@@ -10,7 +10,6 @@ from typing import Any
 import torch
 
 import hdgp_core as hd
-from benchmarks.contenders import blind_mixture
 from benchmarks.harness import parser_for, record
 from benchmarks.protocols import score, uci_split
 from hdgp_core.ahgp.checkpoints import Checkpoint
@@ -21,10 +20,11 @@ from hdgp_core.ahgp.recipes import PRESETS, Recipe
 from hdgp_core.ahgp.scorecard import RATED_SETS
 from hdgp_core.ahgp.tasks import Tasks
 from hdgp_core.ahgp.training import train, validation_batches
+from hdgp_core.gp.spectral import blind_mixture
 from hdgp_core.storage import make_folder
 
 STEPS = 900
-SHORT = replace(PRESETS["compact"], steps=STEPS, learning_rate=2e-3)
+SHORT = replace(PRESETS["compact"], steps=STEPS, learning_rate=2e-3, finishing_share=0.0)
 NARROW = replace(SHORT.architecture, local_width=24, global_width=64)
 DESIGNS = {
     "narrow, 1 stage": replace(SHORT, architecture=replace(NARROW, stages=1)),

@@ -1,8 +1,6 @@
 """What every benchmark shares: its options, and a resumable record of its results."""
 
 import argparse
-import platform
-import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from hdgp_core import __version__
-from hdgp_core.gp.device import describe_device
+from hdgp_core.gp.device import describe_hardware
 from hdgp_core.storage import make_folder
 from hdgp_core.stored import SHIPPED, Results
 
@@ -25,12 +23,6 @@ def parser_for(description: str | None, needs_data: bool = False) -> argparse.Ar
     if needs_data:
         parser.add_argument("--data", type=Path, required=True, help="holds uci/ and tables/")
     return parser
-
-
-def hardware() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    return f"{model[1] if model else platform.machine()}, one thread, {describe_device()}"
 
 
 def record(
@@ -49,7 +41,7 @@ def record(
         if not any(case.items() <= row.items() for row in rows):
             measured = {key: _rounded(value) for key, value in measure(**case).items()}
             rows.append({**case, **measured})
-            Results(command, __version__, hardware(), settings, rows).save(path)
+            Results(command, __version__, describe_hardware(), settings, rows).save(path)
     return pd.DataFrame(rows)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import norm
 
 from benchmarks.contenders import CONTENDERS, Predictor
-from hdgp_core.arrays import Array
+from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.gp.fit import Fit
 
 Split = tuple[Array, Array]  # training and test rows, the target last
@@ -54,7 +54,7 @@ def score(contender: Callable[[Array, Array], Predictor], split: Split) -> dict[
         "log_likelihood": log_likelihood,
         "standard_likelihood": log_likelihood + math.log(spread),
         "spread": spread,
-        "covered": int((np.abs(errors) <= 1.96 * std).sum()),
+        "covered": int((np.abs(errors) <= INTERVAL * std).sum()),
         "tested": len(errors),
         "seconds": seconds,
         **own,

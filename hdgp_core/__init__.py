@@ -8,6 +8,7 @@ from hdgp_core.errors import InputError
 if TYPE_CHECKING:
     from hdgp_core.optimization.study import Study
     from hdgp_core.optimization.suggestions import suggest
+    from hdgp_core.quadrature.integration import integrate
     from hdgp_core.regression.analysis import analyze
     from hdgp_core.regression.estimator import Regressor
     from hdgp_core.regression.fitting import fit
@@ -21,6 +22,7 @@ __all__ = [
     "Study",
     "analyze",
     "fit",
+    "integrate",
     "read_table",
     "suggest",
     "vanishing_dimension",
@@ -32,6 +34,7 @@ _HOMES = {
     "Study": "optimization.study",
     "analyze": "regression.analysis",
     "fit": "regression.fitting",
+    "integrate": "quadrature.integration",
     "read_table": "tables.table",
     "suggest": "optimization.suggestions",
     "vanishing_dimension": "vanishing.bounds",

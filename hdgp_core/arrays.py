@@ -1,5 +1,6 @@
 """Turning what users pass into checked NumPy arrays."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from hdgp_core.errors import InputError
 
 Array = NDArray[Any]
+INTERVAL = 1.96  # standard deviations to each side of a 95% interval
 LARGEST_VALUE = 1e100  # its square, and a variance times it, still fit in float64
 
 
@@ -18,8 +20,8 @@ def standardize(values: Array, reference: Array | None = None) -> Array:
     return varies * (values - reference.mean(0)) / np.where(varies, reference.std(0), 1)
 
 
-def as_numbers(name: str, values: Any) -> Array:
-    """A finite float64 copy of an array, list, frame or tensor."""
+def as_numbers(name: str, values: Any, gaps: bool = False) -> Array:
+    """A finite float64 copy of an array, list, frame or tensor. With `gaps`, NaN is allowed."""
     if hasattr(values, "detach"):
         values = values.detach().cpu().numpy()
     try:
@@ -32,7 +34,9 @@ def as_numbers(name: str, values: Any) -> Array:
             "Encode or drop text columns and missing values."
         ) from error
     faulty = ~(np.abs(array) <= LARGEST_VALUE)
-    if faulty.any():
+    if gaps:
+        array[faulty] = np.nan
+    elif faulty.any():
         first = array[faulty].flat[0]
         fault = "NaN" if np.isnan(first) else "infinity" if np.isinf(first) else f"{first:g}"
         place = ", ".join(map(str, np.argwhere(np.atleast_1d(faulty))[0]))
@@ -55,8 +59,8 @@ def as_inputs(X: Any, columns: int | None = None) -> Array:
     return array
 
 
-def as_targets(y: Any, rows: int) -> Array:
-    array = np.atleast_1d(as_numbers("y", y))
+def as_targets(y: Any, rows: int, gaps: bool = False) -> Array:
+    array = np.atleast_1d(as_numbers("y", y, gaps))
     if array.shape[1:] not in ((), (1,)):
         raise InputError(f"y has shape {array.shape}. Give one target value for each row.")
     if len(array) != rows:
@@ -64,3 +68,32 @@ def as_targets(y: Any, rows: int) -> Array:
             f"X has {rows} rows but y has {len(array)} values. Give one value for each row."
         )
     return array.reshape(-1)
+
+
+def as_bounds(bounds: Any) -> Array:
+    pairs = as_numbers("bounds", list(bounds.values()) if isinstance(bounds, Mapping) else bounds)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
+        raise InputError(
+            f"The bounds have shape {pairs.shape}. Give one (low, high) pair for each input, "
+            "such as [(0, 1), (-5, 5)]."
+        )
+    for index, (low, high) in enumerate(pairs):
+        if low >= high:
+            raise InputError(f"Input {index} has bounds ({low:g}, {high:g}). Put low below high.")
+    return pairs
+
+
+def to_cube(X: Array, bounds: Array) -> Array:
+    return (X - bounds[:, 0]) / np.ptp(bounds, axis=1)
+
+
+def from_cube(points: Array, bounds: Array) -> Array:
+    return (bounds[:, 0] + points * np.ptp(bounds, axis=1)).clip(*bounds.T)
+
+
+def latin_hypercubes(dimension: int, size: int, count: int, seed: int) -> Array:
+    """One design of `size` points after another, so that early points never depend on `count`."""
+    from scipy.stats import qmc
+
+    sampler = qmc.LatinHypercube(dimension, rng=np.random.default_rng(seed))
+    return np.vstack([sampler.random(size) for _ in range(0, count, size)])[:count]

@@ -1,7 +1,10 @@
 """What every stored file shares: atomic writing, and a format name with a version."""
 
+import json
 import os
 import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +38,34 @@ def write_atomically(path: FilePath, content: bytes) -> None:
         raise InputError(
             f"Cannot write {str(path)!r}: {error.strerror}. Name a file in a writable folder."
         ) from error
+
+
+def as_json(document: Any) -> bytes:
+    """Arrays and NumPy's numbers become lists and plain numbers."""
+    return json.dumps(document, default=lambda value: value.tolist(), allow_nan=False).encode()
+
+
+def with_rows(header: Mapping[str, Any], rows: Iterable[Any]) -> bytes:
+    """A JSON object with one row a line, so that a diff shows which changed."""
+    lines = ",\n".join(json.dumps(row) for row in rows)
+    return f'{json.dumps(header)[:-1]}, "rows": [\n{lines}\n]}}\n'.encode()
+
+
+def write_json(path: FilePath, document: Any) -> None:
+    write_atomically(path, as_json(document))
+
+
+@contextmanager
+def opened_json(content: bytes, kind: str) -> Iterator[Any]:
+    """The document. Whatever trips over its shape inside the block becomes a refusal."""
+    try:
+        yield json.loads(content)
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
+        raise InputError(
+            f"This file is damaged, or is no {kind}. Open one that HDGP wrote."
+        ) from None
 
 
 def require_format(document: Any, name: str, newest: int) -> None:

@@ -11,7 +11,8 @@ from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.limits import limits
 from hdgp_core.ui.table_sections import notes
-from hdgp_core.ui.table_source import Loaded, analysis_of, load_table, upload
+from hdgp_core.ui.table_source import Loaded, analysis_of, load_table
+from hdgp_core.ui.uploads import upload
 from hdgp_core.ui.widgets import chart, download, linked, reproduce, seed_input, switch
 from hdgp_core.ui.work import long_work
 

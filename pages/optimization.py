@@ -1,117 +1,114 @@
-"""Does the failure matter to Bayesian optimization? SE and Matérn, step by step."""
-
-from typing import Any
+"""Does the failure matter to Bayesian optimization? Several strategies, step by step."""
 
 import streamlit as st
 
 from hdgp_core.figures import optimization as figures
-from hdgp_core.figures.style import KERNEL_LABELS
-from hdgp_core.gp.optimizers import Stop
-from hdgp_core.optimization.runs import Race
-from hdgp_core.problems.catalogue import PROBLEMS
-from hdgp_core.ui import player
+from hdgp_core.figures.sections import model
+from hdgp_core.figures.style import ArmStyle, arm_styles
+from hdgp_core.gp.sections import GRID_POINTS
+from hdgp_core.optimization import run_files
 from hdgp_core.ui.frame import run_page
-from hdgp_core.ui.widgets import (
-    OPTIMIZERS,
-    PRIORS,
-    STARTS,
-    chart,
-    linked,
-    menu,
-    reproduce,
-    seed_input,
-    switch,
+from hdgp_core.ui.player import Player
+from hdgp_core.ui.race import Race
+from hdgp_core.ui.race_controls import arm_controls, setup_controls
+from hdgp_core.ui.text import literal
+from hdgp_core.ui.uploads import opened_file
+from hdgp_core.ui.widgets import chart, download, reproduce
+
+SLICES = (
+    "Slices through the best point: towards the next one, and along the two inputs that the model "
+    "finds most important. A flat acquisition has no reason for its choice."
 )
 
-ACQUISITIONS = {"LogEI": "logei", "UCB": "ucb"}
-TICK_SECONDS = 0.5
+
+def headline(race: Race, name: str, step: int) -> None:
+    study, now = race.runs[name].study, race.runs[name].steps[step]
+    rows = study.initial_points + step
+    best = "no value" if now.best is None else f"best **{now.best:.4g}**"
+    dead = " :red-badge[dead: lengthscales never moved]" * now.dead
+    st.markdown(f"**{literal(name)}**, step {step}: {best} of {rows} points{dead}")
+    if failures := [reason for row, reason in study.failures if row < rows]:
+        st.warning(f"{len(failures)} failure(s) so far. The last: {literal(failures[-1])}")
 
 
-def arm_controls() -> dict[str, dict[str, Any]]:
-    starts = {
-        kernel: menu(f"{label} starts from", STARTS, "ln 2", **linked(f"{kernel}_start", "start"))
-        for kernel, label in KERNEL_LABELS.items()
-    }
-    shared = {
-        "optimizer": switch(
-            "Optimizer, for both", OPTIMIZERS, "Adam", **linked("optimizer", "optimizer")
-        ),
-        "prior": menu("Prior, for both", PRIORS, "None", **linked("prior", "prior")),
-        "acquisition": switch(
-            "Acquisition", ACQUISITIONS, "LogEI", **linked("acquisition", "acquisition")
-        ),
-        "near_best": st.toggle(
-            "Also search near the best points", **linked("near_best", "near_best")
-        ),
-    }
-    return {
-        kernel: {"kernel": kernel, "start": start, **shared} for kernel, start in starts.items()
-    }
+def why(race: Race, name: str, step: int, style: ArmStyle) -> None:
+    if view := race.view(name, step):
+        notice = SLICES if len(view) > 1 else "The star is the next point."
+        figure = model(view, style.colour)
+        chart(figure, f"model-{style.place}", "The posterior and the acquisition", notice)
+    else:
+        st.caption("No model stands behind this point: it is drawn at random.")
 
 
-def board(race: Race) -> None:
-    step, problem = player.tick(race), race.problem
-    histories = {kernel: race.history(kernel, step) for kernel in KERNEL_LABELS}
-    drawable = histories["se"][-1].surface is not None
-    upper, middle, lower = st.columns(2), st.container(), st.columns(2)
-    for (kernel, history), top, bottom in zip(histories.items(), upper, lower, strict=True):
-        now, label = history[-1], KERNEL_LABELS[kernel]
-        dead = " :red-badge[dead: lengthscales never moved]" * (now.stop_reason is Stop.NEVER_MOVED)
-        top.markdown(
-            f"**{label}**, step {step}: best **{now.best:.4g}** of {len(now.y)} points{dead}"
-        )
-        if drawable:
-            with top:
-                chart(
-                    figures.model(now, kernel),
-                    f"model-{kernel}",
-                    f"{label} posterior and acquisition",
-                    "The star is the next point.",
-                )
-        with bottom if drawable else top:
-            hidden = problem.effective < problem.dimension
-            notice = (
-                f"{label}'s lengthscales."
-                + " The coloured inputs matter; the grey do not." * hidden
-            )
-            chart(
-                figures.lengthscales(history, kernel, problem),
-                f"lengthscales-{kernel}",
-                f"{label} lengthscales",
-                notice,
-            )
+def lengthscales(race: Race, name: str, step: int, style: ArmStyle) -> None:
+    problem, steps = race.setup.problem, race.runs[name].steps[: step + 1]
+    if any(each.lengthscales is not None for each in steps):
+        hidden = " The coloured inputs matter; the grey do not." * ("embedded" in problem.tags)
+        figure, notice = figures.lengthscales(steps, style, problem), f"{literal(name)}.{hidden}"
+        chart(figure, f"lengthscales-{style.place}", "Lengthscales by step", notice)
+
+
+def board(race: Race, step: int) -> None:
+    problem, styles = race.setup.problem, arm_styles(race.runs)
+    histories = {name: run.steps[: step + 1] for name, run in race.runs.items()}
+    drawn_whole = problem.dimension in GRID_POINTS
+    top, middle, bottom = st.container(), st.container(), st.container()
+    for name, style in styles.items():
+        if not drawn_whole:
+            with bottom:
+                headline(race, name, step)
+            left, right = bottom.columns([2, 1])
+        else:
+            if style.place % 2 == 0:
+                upper, lower = top.columns(2), bottom.columns(2)
+            left, right = upper[style.place % 2], lower[style.place % 2]
+            with left:
+                headline(race, name, step)
+        with left:
+            why(race, name, step, style)
+        with right:
+            lengthscales(race, name, step, style)
     with middle:
+        tags = "".join(f" :blue-badge[{tag}]" for tag in problem.tags)
         notice = (
-            "One run proves little: a dead model still scores by luck, so try other seeds. To see "
-            "a model die, choose Hartmann6 in 300; to revive it, start from √d."
+            f"{problem.label}.{tags} One run proves little: a dead model still scores by luck. To "
+            "see a model die, choose Hartmann6 in 300; to revive it, start from √d."
         )
-        chart(
-            figures.progress(histories, problem),
-            "progress",
-            "Best value and gradient by step",
-            notice,
-        )
+        figure = figures.progress(histories, styles, problem)
+        chart(figure, "progress", "Best value and gradients by step", notice)
+    notice = "Distances are on the unit cube. A search that stays far from its best point is blind."
+    chart(figures.effort(histories, styles), "effort", "Distance and time by step", notice)
 
 
 def main() -> None:
     with st.sidebar:
-        labels = {problem.label: name for name, problem in PROBLEMS.items()}
-        name = menu("Problem, to maximize", labels, next(iter(labels)), **linked("problem"))
-        arms, seed = arm_controls(), seed_input()
-    race = player.current_race(name, arms, seed)
-    player.transport(race)
-    st.fragment(board, run_every=TICK_SECONDS if player.is_playing() else None)(race)
+        settings = st.container()
+        opened = opened_file("Or open a saved run", "run")
+    if opened:
+        player = Player.kept(
+            "race", opened.digest, lambda: Race(run_files.from_bytes(opened.content))
+        )
+    else:
+        with settings:
+            (setup, table_key), arms = setup_controls(), arm_controls()
+        player = Player.kept(
+            "race", repr((setup, table_key, arms)), lambda: Race.begin(setup, arms)
+        )
+    player.show("race", board)
+    race = player.reel
+    download("Save this run", lambda: run_files.to_bytes(race.runs), "hdgp-run.json")
+    st.caption(
+        "Open it here again, or go on with `hdgp optimize --resume hdgp-run.json --steps 100`."
+    )
     reproduce(
         f"""
         import hdgp_core as hd
-        from hdgp_core.problems.catalogue import PROBLEMS  # internal: may change
+        from hdgp_core.problems.catalogue import problem_named  # internal: may change
 
-        problem = PROBLEMS["{name}"]
-        options = {arms["se"]}
-        study = hd.Study(problem.bounds, seed={seed}, **options)
-        for count in [study.initial_points] + [1] * 10:
-            X = study.ask(count)
-            study.tell(X, problem(X))
+        f = problem_named({race.setup.problem_name!r})  # or any function from (n, d) to (n,)
+        options = {dict(next(iter(race.runs.values())).arm)}
+        study = hd.Study(f.bounds, seed={race.setup.seed}, **options)
+        study.optimize(f, budget=study.initial_points + 10)
         print(study.best_y)
         """
     )

@@ -81,6 +81,23 @@ def test_optimize_finds_a_peak_and_saves_its_study(file, capsys):
     assert found["best_y"] == hd.Study.load("s.json").best_y > 5.9
 
 
+def test_a_killed_run_resumes_as_if_never_stopped(file, capsys):
+    settings = ["optimize", "--problem", "hartmann6-in-20", "--noise", "0.1"]
+    command = [sys.executable, "-m", "hdgp_core", *settings, "--steps", "9999", "--out", "r.json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stdout if line.startswith("step   3"))
+        process.kill()
+    steps = str(len(hd.Study.load("r.json").y) - 20 + 3)
+    resumed = run_json(capsys, "optimize", "--resume", "r.json", "--steps", steps)
+    assert resumed == run_json(capsys, *settings, "--steps", steps)
+
+
+def test_optimize_tunes_a_lasso_on_the_users_table(file, capsys):
+    found = run_json(capsys, "optimize", "--table", file, "--steps", "1", "--out", "r.json")
+    assert found == run_json(capsys, "optimize", "--resume", "r.json", "--steps", "1")
+    assert len(found["best_x"]) == 6  # three numbers, and a category of three levels
+
+
 def test_train_writes_weights_that_fit_uses_and_never_overwrites_them(file, capsys):
     command = ["train", "--steps", "1", "--validation-batches", "1", "--out", "new/w.safetensors"]
     script = [sys.executable, "-m", "hdgp_core", *command]  # training changes process-wide settings
@@ -104,7 +121,12 @@ def test_train_writes_weights_that_fit_uses_and_never_overwrites_them(file, caps
         (["suggest", "runs.csv", "--bounds", "minutes=a:b"], "only numbers"),
         (["suggest", "runs.csv", "--count", "1", "--out", "runs.csv"], "would replace your table"),
         (["bounds", "--probability", "2"], "probability"),
-        (["optimize", "--problem", "x"], "hartmann6-300"),
+        (["optimize", "--problem", "x"], "hartmann6"),
+        (["optimize", "--strategy", "random", "--kernel", "se"], "no option 'kernel'"),
+        (["optimize", "--out", "runs.csv"], "exists"),
+        (["optimize", "--resume", "runs.csv"], "damaged"),
+        (["optimize", "--resume", "r.json", "--seed", "1"], "Leave out --seed"),
+        (["sweep", "runs.csv"], "not valid TOML"),
         (["train", "--preset", "x"], "compact, paper"),
     ],
 )

@@ -24,6 +24,7 @@ from hdgp_core.storage import FilePath
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "compact.safetensors"
 TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS}
+LONG_READ, MOST_INPUTS_READ_LONG = 4, 32
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def load(weights: FilePath | None) -> Checkpoint:
 @torch.no_grad()
 def guess(data: Dataset, checkpoint: Checkpoint) -> Guess:
     network = checkpoint.network
-    sample = data.take(data.distinct_rows()).subsample(network.shape.max_rows)
+    sample = data.take(data.distinct_rows()).subsample(rows_read(network, data.dimension))
     prediction = network(*network_inputs(sample, network))
     found, device = prediction.mixture, data.inputs.device
     # The network never sees a constant input. Such an input gets the longest lengthscale.
@@ -70,6 +71,12 @@ def guess(data: Dataset, checkpoint: Checkpoint) -> Guess:
         float(prediction.log_noise_ratio.exp()),
         _remarks(data, checkpoint),
     )
+
+
+def rows_read(network: Network, inputs: int) -> int:
+    """More rows tell weak inputs from idle ones, but a wide table's pass would grow too slow."""
+    is_cheap = network.shape.family == "staged" and inputs <= MOST_INPUTS_READ_LONG
+    return network.shape.max_rows * (LONG_READ if is_cheap else 1)
 
 
 def varying(data: Dataset) -> Tensor:
@@ -94,13 +101,11 @@ def predict_fit(data: Dataset, checkpoint: Checkpoint) -> Fit:
 
 def _remarks(data: Dataset, checkpoint: Checkpoint) -> tuple[str, ...]:
     remarks = []
-    read, (fewest, most) = (
-        checkpoint.network.shape.max_rows,
-        TRAINED_INPUTS[checkpoint.recipe.tasks],
-    )
+    read = rows_read(checkpoint.network, data.dimension)
+    fewest, most = TRAINED_INPUTS[checkpoint.recipe.tasks]
     if data.rows > read:
         remarks.append(
-            f"The network read {read} of the {data.rows:,} rows, spread over the target."
+            f"The network read {read:,} of the {data.rows:,} rows, spread over the target."
         )
     if not fewest <= data.dimension <= most:
         remarks.append(

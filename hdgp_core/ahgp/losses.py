@@ -16,6 +16,9 @@ from hdgp_core.ahgp.tasks import Tasks
 SEEN_WEIGHT = 0.15
 DRAFT_WEIGHT = 0.3
 AMPLITUDE_WEIGHT = 0.02
+# Likelihood barely minds an idle input with a moderate lengthscale, but a reader does. Each e-fold
+# by which one falls short of this many standard deviations costs this much, shared among inputs.
+IDLE_LENGTHSCALE, IDLE_WEIGHT = 200.0, 0.04
 
 
 def marginal_loss(prediction: Prediction, tasks: Tasks) -> tuple[Tensor, Tensor]:
@@ -37,6 +40,9 @@ def held_out_loss(prediction: Prediction, tasks: Tasks) -> tuple[Tensor, Tensor]
     for draft in prediction.drafts:
         draft_score, _ = held_out_score(draft.correlations(tasks.X), draft.log_noise_ratio, tasks)
         loss = loss + DRAFT_WEIGHT * draft_score
+    if tasks.idle is not None:
+        main = prediction.mixture.component_lengthscales[..., 0]
+        loss = loss + IDLE_WEIGHT * ((IDLE_LENGTHSCALE / main).log().relu() * tasks.idle).mean()
     return loss, score
 
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hdgp_core.ahgp.probe import COLUMN_FEATURES, PATCH_FEATURES, TASK_FEATURES, Draft, Probe
+from hdgp_core.gp.randomness import borrowed_generator
 from hdgp_core.gp.spectral import SpectralMixture
 
 PAPER_INPUT_SCALE = 0.1
@@ -160,12 +161,17 @@ class StagedNetwork(nn.Module):
         self.variances = head(shape.global_width, shape.components - 1)
 
     def forward(self, X: Tensor, y: Tensor) -> Prediction:
-        tasks, _, inputs = X.shape
-        probe = Probe(X, y)
+        """Beyond `max_rows`, each earlier stage reads half as many rows, evenly spaced."""
+        tasks, rows, inputs = X.shape
+        probe = None
         tokens = X.new_zeros(tasks, 1 + inputs, self.shape.global_width, dtype=torch.float32)
         start = X.new_full((tasks, inputs), math.log(inputs) / 2)
         drafts = [Draft(start, X.new_full((tasks,), math.log(0.1)))]
-        for stage in self.stages:
+        for index, stage in enumerate(self.stages, start=1):
+            read = min(rows, max(self.shape.max_rows, rows >> (len(self.stages) - index)))
+            if probe is None or read > probe.X.shape[1]:
+                chosen = torch.arange(read, device=X.device) * rows // read
+                probe = Probe(X[:, chosen], y[:, chosen])
             tokens, draft, log_amplitude = stage(tokens, probe, drafts[-1].detach())
             drafts.append(draft)
         mixture = self._mixture(tokens[:, 1:], draft.log_lengthscales)
@@ -201,7 +207,5 @@ Network = PaperNetwork | StagedNetwork
 
 
 def build_network(shape: Architecture, seed: int = 0) -> Network:
-    # torch's layers draw their first weights from the global generator: borrow it and put it back.
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with borrowed_generator(seed):  # for the layers' first weights
         return PaperNetwork(shape) if shape.family == "paper" else StagedNetwork(shape)

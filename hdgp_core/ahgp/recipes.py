@@ -17,6 +17,12 @@ class Recipe:
     validation_batches: int
     task_pool: int | None = None  # a fixed set of this many batches, or fresh ones for ever
     seed: int = 0
+    # The last share of the steps teaches the last stage alone to switch idle inputs off.
+    finishing_share: float = 0.0
+
+    @property
+    def main_steps(self) -> int:
+        return self.steps - round(self.steps * self.finishing_share)
 
 
 PRESETS = {
@@ -33,9 +39,10 @@ PRESETS = {
         tasks="wide",
         optimizer="muon",
         learning_rate=1.5e-3,
-        steps=7500,
+        steps=8250,
         batches_per_step=3,
         validation_batches=150,
+        finishing_share=1 / 11,
     ),
     # Liu et al., C.1 and C.2: 200 epochs of 5,000 tasks, 64 a step. A paper batch is one task.
     "paper": Recipe(

@@ -1,7 +1,7 @@
 """Batches of synthetic tasks. A batch has one shape, so nothing is padded."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.ahgp.network import PAPER_INPUT_SCALE, PAPER_NOISE
-from hdgp_core.ahgp.wide_prior import draw_table
+from hdgp_core.ahgp.wide_prior import draw_table, log_uniform
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.gp.spectral import SpectralMixture
 
@@ -26,6 +26,7 @@ class Tasks:
     X: Tensor
     y: Tensor
     seen: int
+    idle: Tensor | None = None  # (b, d): the inputs known to say nothing about y
 
     @classmethod
     def of(cls, tables: list[tuple[Array, Array]], seen: int) -> "Tasks":
@@ -33,7 +34,8 @@ class Tasks:
         return cls(torch.as_tensor(np.stack(Xs)), torch.as_tensor(np.stack(ys)), seen)
 
     def to(self, device: torch.device) -> "Tasks":
-        return Tasks(self.X.to(device), self.y.to(device), self.seen)
+        idle = None if self.idle is None else self.idle.to(device)
+        return Tasks(self.X.to(device), self.y.to(device), self.seen, idle)
 
 
 def canonical(X: Array, y: Array, seen: int) -> tuple[Array, Array]:
@@ -45,18 +47,22 @@ def canonical(X: Array, y: Array, seen: int) -> tuple[Array, Array]:
     return np.where(y[:seen] @ X[:seen] < -1e-9 * seen, -X, X), y
 
 
-def wide_tasks(rng: Generator) -> Tasks:
+def wide_tasks(rng: Generator, with_decoys: bool = False) -> Tasks:
     """Tasks of one random shape: many if they are small, so that batches cost about the same."""
     seen = _log_triangular(rng, WIDE_ROWS, mode=220)
     inputs = _log_triangular(rng, WIDE_INPUTS, mode=9)
     rows = seen + min(max(seen // 2, 24), 96)
     cost = rows**2 * (12 + min(inputs, 16) + inputs / 8) + 15_000 * (inputs + 3)
+    decoys = int(log_uniform(rng, 0.6, inputs / 2 + 1)) if with_decoys and inputs > 1 else 0
     tables: list[tuple[Array, Array]] = []
+    idle = []
     while len(tables) < np.clip(round(4e6 / cost), 1, 24):
-        X, y = draw_table(rng, rows, inputs)
+        X, y, idle_inputs = draw_table(rng, rows, inputs, decoys)
         if np.ptp(y[:seen]) > 0:
             tables.append((X, y))
-    return Tasks.of(tables, seen)
+            idle.append(idle_inputs)
+    tasks = Tasks.of(tables, seen)
+    return replace(tasks, idle=torch.as_tensor(np.array(idle))) if with_decoys else tasks
 
 
 def _log_triangular(rng: Generator, limits: tuple[int, int], mode: int) -> int:

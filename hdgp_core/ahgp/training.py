@@ -12,16 +12,18 @@ from torch import Tensor
 from hdgp_core.ahgp.checkpoints import Checkpoint, Progress
 from hdgp_core.ahgp.losses import held_out_loss, marginal_loss
 from hdgp_core.ahgp.muon import Muon
-from hdgp_core.ahgp.network import Network
+from hdgp_core.ahgp.network import Network, StagedNetwork
 from hdgp_core.ahgp.recipes import Recipe
 from hdgp_core.ahgp.tasks import Tasks, paper_task, wide_tasks
 from hdgp_core.gp.device import pick_device
+from hdgp_core.gp.randomness import borrowed_generator
 from hdgp_core.storage import FilePath
 
 TASKS = {"paper": paper_task, "wide": wide_tasks}
 LOSSES = {"paper": marginal_loss, "wide": held_out_loss}
 TRAINING_STREAM, VALIDATION_STREAM, DROPOUT_STREAM, EPOCH_STREAM = range(1, 5)
 WARM_UP_STEPS = 100
+FINISHING_RATE = 0.5  # of the recipe's
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,12 @@ def train(start: Checkpoint, path: FilePath, save_every: int) -> Iterator[Step]:
     """Continue from `start`, writing to `path` every `save_every` steps and at the end."""
     recipe, history = start.recipe, start.history
     network = start.network.to(pick_device())
-    optimizers = _optimizers(network, recipe, start.optimizer_state)
     last = history[-1] if history else Progress(0, 0, 0.0, None, 0.0)
+    optimizers = _optimizers(network, recipe, last.step, start.optimizer_state)
     began, tasks_seen, losses = time.perf_counter() - last.seconds, last.tasks, []
     for number in range(last.step + 1, recipe.steps + 1):
+        if number == recipe.main_steps + 1:
+            optimizers = _optimizers(network, recipe, number, {})
         first = (number - 1) * recipe.batches_per_step
         batches = [_training_batch(recipe, first + k) for k in range(recipe.batches_per_step)]
         losses.append(_descend(network, optimizers, recipe, batches, number))
@@ -72,6 +76,8 @@ def _losses(network: Network, recipe: Recipe, tasks: Tasks) -> tuple[Tensor, Ten
 
 
 def _training_batch(recipe: Recipe, index: int) -> Tasks:
+    if index >= recipe.main_steps * recipe.batches_per_step:
+        return wide_tasks(np.random.default_rng([TRAINING_STREAM, recipe.seed, index]), True)
     if recipe.task_pool is not None:
         epoch, place = divmod(index, recipe.task_pool)
         shuffler = np.random.default_rng([EPOCH_STREAM, recipe.seed, epoch])
@@ -90,30 +96,39 @@ def _descend(
     for weight in network.parameters():  # zeros, not None: a batch may leave a head unused
         weight.grad = torch.zeros_like(weight)
     scores = []
-    with torch.random.fork_rng():  # dropout can only draw from the global generator
-        seeds = np.random.SeedSequence([DROPOUT_STREAM, recipe.seed, number])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))
+    seeds = np.random.SeedSequence([DROPOUT_STREAM, recipe.seed, number])
+    with borrowed_generator(int(seeds.generate_state(1)[0])):  # for dropout
         for tasks in batches:
             loss, score = _losses(network, recipe, tasks)
             (loss / len(batches)).backward()
             scores.append(float(score.detach()))
-    rate = recipe.learning_rate
-    if recipe.optimizer == "muon":
-        rate *= min(number / WARM_UP_STEPS, 1) * (1 - (number - 1) / recipe.steps)
     if torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
         for optimizer in optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"] = _learning_rate(recipe, number)
             optimizer.step()
     return fmean(scores)
 
 
+def _learning_rate(recipe: Recipe, number: int) -> float:
+    """With Muon, each of the two phases warms up and then decays to zero."""
+    rate, steps = recipe.learning_rate, recipe.main_steps
+    if number > steps:
+        rate, number, steps = FINISHING_RATE * rate, number - steps, recipe.steps - steps
+    if recipe.optimizer == "muon":
+        rate *= min(number / WARM_UP_STEPS, 1) * (1 - (number - 1) / steps)
+    return rate
+
+
 def _optimizers(
-    network: Network, recipe: Recipe, flat_state: dict[str, Tensor]
+    network: Network, recipe: Recipe, number: int, flat_state: dict[str, Tensor]
 ) -> list[torch.optim.Optimizer]:
+    """For the phase of step `number`. What that phase does not train is frozen."""
+    if number > recipe.main_steps and isinstance(network, StagedNetwork):
+        network.stages[:-1].requires_grad_(False)
     matrices: list[Tensor] = []
     others: list[Tensor] = []
-    for weight in network.parameters():
+    for weight in filter(lambda each: each.requires_grad, network.parameters()):
         hidden = recipe.optimizer == "muon" and weight.ndim == 2 and min(weight.shape) > 4
         (matrices if hidden else others).append(weight)
     optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, fused=True)]

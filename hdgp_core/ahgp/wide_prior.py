@@ -13,8 +13,12 @@ def log_uniform(rng: Generator, low: float, high: float, size: int | None = None
     return np.exp(rng.uniform(np.log(low), np.log(high), size))
 
 
-def draw_table(rng: Generator, rows: int, inputs: int) -> tuple[Array, Array]:
-    """Inputs (rows, inputs) and a noisy target (rows,), neither standardized."""
+def draw_table(rng: Generator, rows: int, inputs: int, decoys: int = 0) -> tuple[Array, ...]:
+    """Inputs and a noisy target, neither standardized, and which inputs say nothing about it.
+
+    The last `decoys` inputs are independent of all else, even where the others are correlated.
+    """
+    inputs -= decoys
     latent, factors = _latent_columns(rng, rows, inputs)
     X = _recorded_columns(rng, latent)
     source = rng.random()
@@ -24,12 +28,18 @@ def draw_table(rng: Generator, rows: int, inputs: int) -> tuple[Array, Array]:
         causes = _unskewed(X)  # the target is smooth in, say, the logarithm of an input
     else:
         causes = X
-    signal = _signal(rng, _relevant_columns(rng, standardize(causes)))
+    used = _relevant_columns(rng, causes.shape[1])
+    signal = _signal(rng, standardize(causes)[:, used])
+    idle = ~np.isin(np.arange(inputs), used) & (factors is None)
     y = signal + _noise(rng, signal)
     if rng.random() < 0.02:  # a leak: one column all but equals the target
-        X[:, rng.integers(inputs)] = y + log_uniform(rng, 1e-5, 0.3) * rng.normal(size=rows)
+        leak = y + log_uniform(rng, 1e-5, 0.3) * rng.normal(size=rows)
+        column = rng.integers(inputs)
+        X[:, column], idle[column] = leak, False
     order = rng.permutation(rows)
-    return X[order], y[order]
+    if decoys:
+        X = np.hstack([X, _recorded_columns(rng, rng.normal(size=(rows, decoys)))])
+    return X[order], y[order], np.append(idle, np.ones(decoys, dtype=bool))
 
 
 def _latent_columns(rng: Generator, rows: int, inputs: int) -> tuple[Array, Array | None]:
@@ -87,13 +97,12 @@ def _unskewed(X: Array) -> Array:
     return np.log(above + 0.2 * above.mean(0) + 1e-12)
 
 
-def _relevant_columns(rng: Generator, causes: Array) -> Array:
-    available = causes.shape[1]
+def _relevant_columns(rng: Generator, available: int) -> Array:
     if rng.random() < (0.5 if available <= 10 else 0.2):
         count = available
     else:
         count = int(log_uniform(rng, 1.5, min(available, 24) + 1))
-    return causes[:, rng.permutation(available)[:count]]
+    return rng.permutation(available)[:count]
 
 
 def _signal(rng: Generator, causes: Array) -> Array:

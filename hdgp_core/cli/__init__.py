@@ -15,6 +15,7 @@ COMMANDS = {
     "suggest": "suggest the next experiments for a table",
     "bounds": "print the dimensions at which the gradient vanishes",
     "optimize": "run Bayesian optimization on a test problem",
+    "sweep": "compare optimization strategies over problems and seeds",
     "train": "train an AHGP network on synthetic tasks",
 }
 REFUSED, INTERRUPTED = 2, 130

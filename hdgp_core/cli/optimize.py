@@ -3,56 +3,114 @@
 import argparse
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from hdgp_core.errors import require_choice, require_whole
+from hdgp_core.errors import InputError, require_whole
 
-OPTIONS = ("kernel", "start", "optimizer", "prior", "acquisition", "near_best")
+if TYPE_CHECKING:
+    from hdgp_core.optimization.runs import Run
+
+ARM = ("strategy", "kernel", "start", "optimizer", "prior", "prior_mean", "acquisition")
+SWITCHES = {
+    "warm": "start each fit where the last one ended (default)",
+    "near_best": "also climb the acquisition from near the best points (default)",
+}
+SETUP = ("seed", "noise", "initial_points")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--problem", default="hartmann6", help="a wrong name lists them all")
-    parser.add_argument("--steps", type=int, default=30, help="after the initial points")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--problem", help="default: hartmann6; a wrong name lists them all")
+    parser.add_argument("--table", type=Path, metavar="FILE", help="for the problem lasso")
+    parser.add_argument("--target", metavar="NAME", help="that table's; default: the last column")
+    parser.add_argument("--steps", type=int, default=30, help="in all, after the initial points")
+    parser.add_argument("--seed", type=int, help="default: 0")
+    parser.add_argument("--noise", type=float, help="as a multiple of the initial values' spread")
+    parser.add_argument("--initial-points", type=int, metavar="N")
+    parser.add_argument("--strategy", help="default: gp; a wrong name lists them all")
     parser.add_argument("--kernel", help="se or matern (default)")
     parser.add_argument("--start", help="a number, ln2, sqrt_d, hvarfner (default), ...")
     parser.add_argument("--optimizer", help="adam or lbfgs (default)")
     parser.add_argument("--prior", help="hvarfner (default), gamma or none")
-    parser.add_argument("--acquisition", help="logei (default) or ucb")
-    parser.add_argument(
-        "--near-best",
-        action=argparse.BooleanOptionalAction,
-        help="also climb the acquisition from near the best points (default)",
-    )
-    parser.add_argument("--out", type=Path, metavar="FILE", help="save the study after each step")
+    parser.add_argument("--prior-mean", help="worst (default) or average")
+    parser.add_argument("--acquisition", help="logei (default), ei, ucb or thompson")
+    for name, about in SWITCHES.items():
+        flag = "--" + name.replace("_", "-")
+        parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=about)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="save the run after each step")
+    parser.add_argument("--resume", type=Path, metavar="FILE", help="go on with a saved run")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tqdm import tqdm
+    from tqdm import trange
 
-    from hdgp_core.optimization.runs import Race
-    from hdgp_core.problems.catalogue import PROBLEMS
+    from hdgp_core.optimization import run_files
+    from hdgp_core.storage import read_file, write_atomically
 
-    problem = PROBLEMS[require_choice("problem", arguments.problem, PROBLEMS)]
-    given = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
-    options = given | ({"prior": None} if arguments.prior == "none" else {})
-    steps = range(require_whole("number of steps", arguments.steps) + 1)
-    race = Race(problem, {"only": options}, arguments.seed)
-    for step in tqdm(steps, unit="step", leave=False, disable=None if arguments.json else True):
-        if step:
-            race.advance(after=step - 1)
-        now = race.steps[-1]["only"]
-        if arguments.out:
-            race.study("only", now.X, now.y).save(arguments.out)
-        if not arguments.json:
-            print(
-                f"step {step:>3}  best {now.best:<11.6g} gradient {now.gradient_norm:.1e}  "
-                f"fit: {now.stop_reason}",
-                flush=True,
-            )
-    if arguments.json:
-        history = [snapshot.best for snapshot in race.history("only", steps[-1])]
-        best = {"best_y": now.best, "best_x": now.X[now.y.argmax()].tolist()}
-        print(json.dumps({"problem": arguments.problem, **best, "best_so_far": history}, indent=2))
+    out, last = arguments.out or arguments.resume, require_whole("--steps", arguments.steps)
+    if out and out != arguments.resume and out.exists():
+        raise InputError(f"{out} exists. Go on with it by --resume {out}, or name another --out.")
+    if not arguments.resume:
+        runs = _begin(arguments)
+    elif given := _given(arguments, ("problem", "table", *SETUP, *ARM, *SWITCHES)):
+        flag = next(iter(given)).replace("_", "-")
+        raise InputError(f"A resumed run keeps its own settings. Leave out --{flag}.")
     else:
-        print(f"{problem.label}: best {now.best:.6g}, against an optimum of {problem.optimum:.6g}.")
+        runs = run_files.from_bytes(read_file(arguments.resume))
+    first = len(next(iter(runs.values())).steps) - 1
+    quiet = None if arguments.json else True
+    for step in trange(first, max(first, last) + 1, unit="step", leave=False, disable=quiet):
+        if step > first:
+            runs = {name: each.advanced() for name, each in runs.items()}
+        if out:
+            write_atomically(out, run_files.to_bytes(runs))
+        for name, each in () if arguments.json else runs.items():
+            print(f"step {step:>3}  {name}: {_news(each)}", flush=True)
+    _report(runs, arguments.json)
+
+
+def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _begin(arguments: argparse.Namespace) -> "dict[str, Run]":
+    from hdgp_core.optimization.plans import lasso_table
+    from hdgp_core.optimization.runs import Run, Setup
+    from hdgp_core.optimization.strategies import STRATEGIES
+
+    arm = _given(arguments, (*ARM, *SWITCHES)) | (
+        {"prior": None} if arguments.prior == "none" else {}
+    )
+    table = arguments.table and lasso_table(arguments.table, arguments.target)
+    problem = arguments.problem or ("lasso" if arguments.table else "hartmann6")
+    begun = Run.begin(Setup(problem, table=table, **_given(arguments, SETUP)), arm)
+    return {STRATEGIES[begun.study.strategy].label: begun}
+
+
+def _news(run: "Run") -> str:
+    now, rows = run.steps[-1], len(run.study.y)
+    parts = ["no value yet" if now.best is None else f"best {now.best:<11.6g}"]
+    parts += [f"gradient {now.fit_gradient:.1e}"] if now.fit_gradient is not None else []
+    parts += [f"fit: {now.stop_reason}"] if now.stop_reason else []
+    return "  ".join(parts + [reason for row, reason in run.study.failures if row == rows - 1])
+
+
+def _report(runs: "dict[str, Run]", as_json: bool) -> None:
+    """The best arm's result, and each arm's own."""
+    first = next(iter(runs.values()))
+    arms: dict[str, dict[str, Any]] = {
+        name: {
+            "best_y": each.steps[-1].best,
+            "best_x": each.study.best_x.tolist(),
+            "best_so_far": [step.best for step in each.steps],
+            "failures": each.study.failures,
+        }
+        for name, each in runs.items()
+    }
+    best = max(arms.values(), key=lambda arm: arm["best_y"])
+    if as_json:
+        print(json.dumps({"problem": first.setup.problem_name, **best, "arms": arms}, indent=2))
+        return
+    problem = first.setup.problem
+    against = "" if problem.optimum is None else f", against an optimum of {problem.optimum:.6g}"
+    print(f"{problem.label}: best {best['best_y']:.6g}{against}.")

@@ -2,6 +2,8 @@
 
 import html
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,12 +31,39 @@ START_STYLES = {
 CUSTOM_START = ("#8A8FA0", "star")
 AHGP_COLOUR, ACCENT, NEUTRAL, FAINT = "#BB55AA", "#1F9E89", "#8A8FA0", "rgba(138,143,160,0.25)"
 DASHES = ("solid", "dash", "dot", "dashdot")
+ARM_COLOURS = {
+    "SE ": (KERNEL_COLOURS["se"], "#E69F00"),
+    "Matérn": (KERNEL_COLOURS["matern"], "#56B4E9"),
+    "AHGP": (AHGP_COLOUR,),
+    "Random search": (NEUTRAL,),
+    "HDGP": ("#009E73",),
+}
+SPARE_COLOURS = ("#999933", "#9272CE", "#EE6677", "#A87C5F", "#33BBEE", "#E69F00", "#5F8FA0")
 LONGEST_LABEL = 34
 
 
 def start_style(start: Start) -> tuple[str, str]:
     """A colour and a marker, so that colour is never the only cue."""
     return START_STYLES.get(str(start), CUSTOM_START)
+
+
+@dataclass(frozen=True)
+class ArmStyle:
+    place: int
+    label: str
+    colour: str
+    dash: str
+
+
+def arm_styles(names: Iterable[str]) -> dict[str, ArmStyle]:
+    """An arm named after a kernel or the network keeps that colour. Dashes differ too."""
+    styles: dict[str, ArmStyle] = {}
+    for place, name in enumerate(names):
+        taken = [style.colour for style in styles.values()]
+        own = next((shades for word, shades in ARM_COLOURS.items() if name.startswith(word)), ())
+        colour = min((*own, *SPARE_COLOURS), key=taken.count)
+        styles[name] = ArmStyle(place, plain(name), colour, DASHES[place % len(DASHES)])
+    return styles
 
 
 def plain(text: object) -> str:
@@ -91,9 +120,8 @@ def band(x: Any, low: Array, high: Array, name: str, colour: str, **options: Any
         name=name,
         mode="lines",
         fill="toself",
-        fillcolor=translucent(colour),
-        line_width=0,
-        **{"hoverinfo": "skip", "showlegend": False, **options},
+        line={"width": 0},
+        **{"fillcolor": translucent(colour), "hoverinfo": "skip", "showlegend": False, **options},
     )
 
 

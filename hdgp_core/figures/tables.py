@@ -5,6 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from pandas.api.types import is_string_dtype
 
+from hdgp_core.arrays import INTERVAL
 from hdgp_core.figures.style import (
     ACCENT,
     NEUTRAL,
@@ -18,7 +19,7 @@ from hdgp_core.figures.style import (
 )
 from hdgp_core.regression.relevance import DETECTED, POSSIBLE, UNDETECTED
 from hdgp_core.regression.slices import Slice
-from hdgp_core.regression.validation import INTERVAL, HeldOut
+from hdgp_core.regression.validation import HeldOut
 
 DRAWN_INPUTS = (9, 20)  # at least, and at most
 EFFECT_COLOURS = {DETECTED: ACCENT, POSSIBLE: translucent(ACCENT, 0.45), UNDETECTED: NEUTRAL}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hdgp_core.arrays import INTERVAL
 from hdgp_core.figures.style import (
     KERNEL_COLOURS,
     NEUTRAL,
@@ -20,7 +21,7 @@ Y_LIMIT, LIKELIHOOD_DEPTH = 2.6, 14
 def posterior(found: WarmUp) -> Figure:
     colour = KERNEL_COLOURS[found.kernel]
     figure = canvas("x", "f(x)")
-    reach = 1.96 * found.std
+    reach = INTERVAL * found.std
     figure.add_trace(
         band(GRID, found.mean - reach, found.mean + reach, "95%", colour, showlegend=True)
     )

@@ -80,7 +80,7 @@ class Dataset:
 
 
 def as_array(tensor: Tensor) -> Array:
-    return tensor.detach().cpu().numpy()
+    return tensor.numpy(force=True)
 
 
 def spread_rows(X: Array, y: Array, count: int, seed: int = 0) -> Array:

@@ -1,6 +1,9 @@
 """The one place that decides where tensors live."""
 
 import os
+import platform
+import re
+from pathlib import Path
 
 import torch
 
@@ -29,3 +32,10 @@ def describe_device() -> str:
         return "CPU"
     small = "" if pick_device(rows=1).type == "cuda" else f", CPU under {SMALLEST_GPU_ROWS} rows"
     return f"CUDA ({torch.cuda.get_device_name()}){small}"
+
+
+def describe_hardware() -> str:
+    """For the label of a stored result. All of those are computed on one thread."""
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return f"{model[1] if model else platform.machine()}, one thread, {describe_device()}"

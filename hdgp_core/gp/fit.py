@@ -41,6 +41,7 @@ class Fit:
     weights: tuple[float, ...] = (1.0,)
     trace: tuple[TracePoint, ...] = ()
     remarks: tuple[str, ...] = ()
+    hedge: Posterior | None = None  # a member whose lengthscales were fixed beforehand
 
     @property
     def posterior(self) -> Posterior:
@@ -49,11 +50,13 @@ class Fit:
     @property
     def lengthscales(self) -> Array:
         """One for each input, in its own units and GPyTorch's convention."""
+        informed = [k for k, member in enumerate(self.members) if member is not self.hedge]
         in_spreads = [
             member.kernel.summary_lengthscales(member.data.spread) / member.data.spread
-            for member in self.members
+            for member in (self.members[k] for k in informed)
         ]
-        average = np.exp(np.array(self.weights) @ as_array(torch.stack(in_spreads).log()))
+        logs = as_array(torch.stack(in_spreads).log())
+        average = np.exp(np.average(logs, axis=0, weights=np.array(self.weights)[informed]))
         return average * as_array(self.data.spread) * self.data.scale
 
     @cached_property
@@ -66,6 +69,11 @@ class Fit:
         """In the target's units, jitter included."""
         noises = [member.noise + member.jitter for member in self.members]
         return float(np.dot(self.weights, noises)) * self.data.y_scale**2
+
+    @property
+    def noise_share(self) -> float:
+        """Of the target's variance."""
+        return min(self.noise_variance / self.data.y_scale**2, 1.0)
 
     @property
     def jitter(self) -> float:

@@ -5,8 +5,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import as_array
 
 
 class Kernel(Protocol):
@@ -21,6 +26,9 @@ class Kernel(Protocol):
 
     def summary_lengthscales(self, spread: Tensor) -> Tensor:
         """One lengthscale for each input, given the inputs' standard deviations."""
+
+    def frequencies(self, rng: Generator, count: int) -> Array:
+        """(count, d) draws from the kernel's spectrum, in radians."""
 
     def describe(self, scale: Tensor) -> dict[str, Any]:
         """The kernel's shape as plain data, for inputs that were divided by `scale`."""
@@ -57,6 +65,11 @@ class RadialKernel(ABC):
     def log_slope(rho_squared: Tensor) -> Tensor:
         """ln G, which stays finite where G underflows."""
 
+    @staticmethod
+    @abstractmethod
+    def narrowings(rng: Generator, count: int) -> Array:
+        """The kernel is an average of SE kernels, with ρ multiplied by such draws."""
+
     def __call__(self, left: Tensor, right: Tensor) -> Tensor:
         rho_squared = squared_distances(left / self.lengthscales, right / self.lengthscales)
         return self.amplitude * self.profile(rho_squared)[0]
@@ -66,6 +79,10 @@ class RadialKernel(ABC):
 
     def summary_lengthscales(self, spread: Tensor) -> Tensor:
         return self.lengthscales
+
+    def frequencies(self, rng: Generator, count: int) -> Array:
+        directions = rng.normal(size=(count, len(self.lengthscales)))
+        return directions * self.narrowings(rng, count)[:, None] / as_array(self.lengthscales)
 
     def describe(self, scale: Tensor) -> dict[str, Any]:
         return {"type": self.name, "lengthscales": (self.lengthscales * scale).tolist()}
@@ -86,6 +103,10 @@ class SquaredExponential(RadialKernel):
     def log_slope(rho_squared: Tensor) -> Tensor:
         return -0.5 * rho_squared
 
+    @staticmethod
+    def narrowings(rng: Generator, count: int) -> Array:
+        return np.ones(count)
+
 
 class Matern52(RadialKernel):
     """(1 + √5ρ + 5ρ²/3)·exp(-√5ρ)."""
@@ -105,6 +126,10 @@ class Matern52(RadialKernel):
     def log_slope(rho_squared: Tensor) -> Tensor:
         scaled = (5 * rho_squared).sqrt_()
         return (scaled + 1).log_().sub_(scaled).add_(math.log(5 / 3))
+
+    @staticmethod
+    def narrowings(rng: Generator, count: int) -> Array:
+        return np.sqrt(5 / rng.chisquare(5, count))
 
 
 KERNELS: dict[str, type[RadialKernel]] = {"se": SquaredExponential, "matern": Matern52}

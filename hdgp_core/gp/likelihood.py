@@ -3,12 +3,16 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from scipy.linalg.blas import dnrm2
 from torch import Tensor
 
+from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError
+from hdgp_core.gp import algebra
 from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.kernels import RadialKernel, squared_distances
+from hdgp_core.gp.kernels import RadialKernel
 
 START_NOISE = math.log(2)  # the variance that GPyTorch starts from, softplus(0)
 RELATIVE_JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
@@ -16,14 +20,9 @@ RELATIVE_JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
 
 def factorize(gram: Tensor, noise: float) -> tuple[Tensor, float]:
     """The Cholesky factor of gram + noise·I, and the jitter that had to be added to the noise."""
-    covariance = gram.clone()
-    size = float(gram.diagonal().mean()) if len(gram) else 0.0
     for relative in RELATIVE_JITTERS:
-        jitter = relative * size
-        covariance.diagonal().copy_(gram.diagonal() + (noise + jitter))
-        # The transpose is the same matrix, already in LAPACK's layout.
-        factor, failure = torch.linalg.cholesky_ex(covariance.mT)
-        if not failure:
+        jitter = relative and relative * float(gram.diagonal().mean())
+        if (factor := algebra.cholesky(gram, noise + jitter)) is not None:
             return factor, jitter
     raise InputError(
         "The kernel matrix is singular even with jitter. Start from less extreme lengthscales."
@@ -32,8 +31,8 @@ def factorize(gram: Tensor, noise: float) -> tuple[Tensor, float]:
 
 def log_density(factor: Tensor, targets: Tensor, alpha: Tensor) -> float:
     """log N(targets; 0, K), given K's Cholesky factor and α = K⁻¹·targets."""
-    misfit_and_volume = targets @ alpha / 2 + factor.diagonal().log().sum()
-    return -float(misfit_and_volume) - len(targets) / 2 * math.log(2 * math.pi)
+    misfit, volume = float(targets @ alpha), float(factor.diagonal().log().sum())
+    return -misfit / 2 - volume - targets.shape[0] / 2 * math.log(2 * math.pi)
 
 
 @dataclass(frozen=True)
@@ -51,33 +50,37 @@ class Likelihood:
     def __init__(self, data: Dataset) -> None:
         self.targets = data.targets
         self.centred = data.inputs - data.inputs.mean(0)
-        self.coincident = coincident_pairs(data.inputs).nonzero(as_tuple=True)
+        repeats = coincident_pairs(data.inputs).tril(-1)
+        self.repeats = repeats.nonzero(as_tuple=True) if repeats.any() else None
 
     def __call__(self, kernel: RadialKernel, noise: float) -> Evaluation:
-        rows = len(self.targets)
+        rows, amplitude = self.targets.shape[0], kernel.amplitude
         scaled = self.centred / kernel.lengthscales
-        rho_squared = squared_distances(scaled, scaled)
-        rho_squared[self.coincident] = 0
+        rho_squared = self._without_coincident(algebra.lower_squared_distances(scaled))
         correlation, slope = kernel.profile(rho_squared)
         # Working with K / amplitude saves passes over the matrix.
-        ratio = noise / kernel.amplitude
-        factor, jitter = factorize(correlation, ratio)
-        inverse = torch.cholesky_inverse(factor).mT
-        targets = self.targets / math.sqrt(kernel.amplitude)
-        alpha = torch.cholesky_solve(targets[:, None], factor)[:, 0]
-        noise_slope = ratio * float(alpha @ alpha - inverse.trace()) / 2
+        factor, jitter = factorize(correlation, noise / amplitude)
+        targets = self.targets / math.sqrt(amplitude)
+        alpha = algebra.solve(factor, targets)
+        surprise = algebra.lower_surprise(factor, alpha)
+        noise_slope = -noise / amplitude * float(surprise.trace()) / 2
 
-        pull = inverse.addr_(alpha, alpha, beta=-1).mul_(slope)  # W = (ααᵀ - K⁻¹) ∘ G
-        # These pairs have Δ = 0 and add nothing, but their round-off would swamp a tiny gradient.
-        pull[self.coincident] = 0
-        slopes = (scaled * (pull.sum(1, keepdim=True) * scaled - pull @ scaled)).sum(0)
+        # Pairs with Δ = 0 add nothing, but their round-off would swamp a tiny gradient.
+        pull = self._without_coincident(surprise.mul_(slope))  # -W, below the diagonal
+        totals = (pull.sum(0) + pull.sum(1))[:, None]
+        spread = algebra.lower_product(pull, scaled).addcmul_(totals, scaled, value=-0.5)
         return Evaluation(
-            value=log_density(factor, targets, alpha) / rows - math.log(kernel.amplitude) / 2,
-            lengthscale_slopes=slopes / rows,
+            value=log_density(factor, targets, alpha) / rows - math.log(amplitude) / 2,
+            lengthscale_slopes=spread.mul_(scaled).sum(0).mul_(2 / rows),
             amplitude_slope=((float(targets @ alpha) - rows) / 2 - noise_slope) / rows,
             noise_slope=noise_slope / rows,
-            jitter=jitter * kernel.amplitude,
+            jitter=jitter * amplitude,
         )
+
+    def _without_coincident(self, pairs: Tensor) -> Tensor:
+        if self.repeats is not None:
+            pairs[self.repeats] = 0
+        return pairs.fill_diagonal_(0)
 
 
 def coincident_pairs(inputs: Tensor) -> Tensor:
@@ -88,7 +91,7 @@ def coincident_pairs(inputs: Tensor) -> Tensor:
     return labels[:, None] == labels[None, :]
 
 
-def gradient_magnitude(lengthscales: Tensor, log_slopes: Tensor) -> float:
+def gradient_magnitude(lengthscales: Array, log_slopes: Array) -> float:
     """‖∂(log p / n)/∂r‖ where ℓ = softplus(r): the gradient that GPyTorch's optimizer sees."""
-    slopes = log_slopes * -torch.expm1(-lengthscales) / lengthscales
-    return math.hypot(*slopes.tolist())  # hypot rescales; squaring would underflow at 1e-162
+    # BLAS's norm rescales, where squaring would underflow at 1e-162.
+    return dnrm2(log_slopes * -np.expm1(-lengthscales) / lengthscales)

@@ -23,15 +23,25 @@ START_NOISE, NOISE_FLOOR = 0.1, 1e-6
 def optimize_mixture(
     data: Dataset, components: int, steps: int, form: type[SpectralMixture] = SpectralMixture
 ) -> Fit:
-    """L-BFGS-B on weights, variances, means, amplitude and noise, from lengthscales near √d."""
-    began, rng = time.perf_counter(), np.random.default_rng(0)
-    shape, spread = (data.dimension, components), data.spread[:, None]
-    log_lengthscales = rng.normal(math.log(2 * math.sqrt(data.dimension)), 1, shape)
+    return climb_mixture(data, cold_start(data.dimension, components), steps, form)[0]
+
+
+def cold_start(dimension: int, components: int) -> Array:
+    """Raw weights, lengthscales near √d, means, amplitude and noise, as one vector."""
+    rng, shape = np.random.default_rng(0), (dimension, components)
+    log_lengthscales = rng.normal(math.log(2 * math.sqrt(dimension)), 1, shape)
     raw = [np.zeros(shape), log_lengthscales, rng.normal(0, 0.01, shape)]
-    points = [np.append(raw, [0, math.log(START_NOISE)])]
+    return np.append(raw, [0, math.log(START_NOISE)])
+
+
+def climb_mixture(
+    data: Dataset, start: Array, steps: int, form: type[SpectralMixture] = SpectralMixture
+) -> tuple[Fit, Array]:
+    """L-BFGS-B from a raw vector. The vector that it ends on can start the next climb."""
+    began, points, spread = time.perf_counter(), [start], data.spread[:, None]
 
     def model(point: Tensor) -> tuple[SpectralMixture, Tensor, Tensor]:
-        logits, logs, means = point[:-2].view(3, *shape)
+        logits, logs, means = point[:-2].view(3, data.dimension, -1)
         variances = (2 * math.pi * logs.exp() * spread) ** -2
         kernel = form(logits.softmax(-1), variances, means / spread)
         return kernel, point[-2].exp(), point[-1].exp() + NOISE_FLOOR
@@ -51,4 +61,4 @@ def optimize_mixture(
     kernel, amplitude, noise = model(data.tensor(points[-1]))
     fitted = replace(kernel, amplitude=float(amplitude))
     posterior = Posterior.of(data, fitted, float(noise))
-    return Fit(data, (posterior,), "optimized", stop, time.perf_counter() - began)
+    return Fit(data, (posterior,), "optimized", stop, time.perf_counter() - began), points[-1]

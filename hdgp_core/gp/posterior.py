@@ -1,13 +1,16 @@
 """A GP conditioned on data. It computes on the dataset's scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.kernels import Kernel, RadialKernel, squared_distances
+from hdgp_core.arrays import Array
+from hdgp_core.gp import algebra
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.kernels import Kernel, RadialKernel
 from hdgp_core.gp.likelihood import factorize, log_density
 
 PREDICTION_ROWS = 1024  # bounds the memory of a prediction
@@ -29,7 +32,7 @@ class Posterior:
     ) -> "Posterior":
         """Pass `gram` if the kernel's matrix is already at hand."""
         factor, jitter = factorize(kernel.gram(data.inputs) if gram is None else gram, noise)
-        alpha = torch.cholesky_solve(data.targets[:, None], factor)[:, 0]
+        alpha = algebra.solve(factor, data.targets)
         return cls(data, kernel, noise, jitter, factor, alpha)
 
     @property
@@ -51,22 +54,55 @@ class Posterior:
             variances.append(self.kernel.amplitude - whitened.square().sum(0))
         return torch.cat(means), torch.cat(variances).clamp(min=SMALLEST_VARIANCE)
 
+    def in_units(self, points: Array) -> tuple[Array, Array]:
+        """The function's mean and standard deviation on the cube, in the target's units."""
+        data = self.data
+        mean, variance = map(as_array, self.moments(data.tensor(points)))
+        return mean * data.y_scale + data.y_mean, variance**0.5 * data.y_scale
+
     def moments_and_slopes(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The mean and variance (q,), then their gradients in the points (q, d)."""
         kernel = self.kernel
-        assert isinstance(kernel, RadialKernel), "the matrix-product form needs a kernel of ρ"
-        scaled, known = points / kernel.lengthscales, self.data.inputs / kernel.lengthscales
-        correlation, slope = kernel.profile(squared_distances(scaled, known))
+        if not isinstance(kernel, RadialKernel):  # the matrix-product form needs a kernel of ρ
+            return self._slopes_by_autograd(points)
+        centre, known, norms = self._scaled_inputs
+        scaled = (points - centre) / kernel.lengthscales
+        rho_squared = norms + scaled.square().sum(1, keepdim=True)
+        correlation, slope = kernel.profile(rho_squared.addmm_(scaled, known.mT, alpha=-2).relu_())
         cross = kernel.amplitude * correlation
-        solved = torch.cholesky_solve(cross.mT, self.factor).mT
+        solved = algebra.solve(self.factor, cross.mT).mT
         variance = (kernel.amplitude - (cross * solved).sum(1)).clamp(min=SMALLEST_VARIANCE)
         pulls = kernel.amplitude * torch.stack([slope * self.alpha, -2 * slope * solved])
         slopes = (pulls @ known - pulls.sum(-1, keepdim=True) * scaled) / kernel.lengthscales
         return cross @ self.alpha, variance, slopes[0], slopes[1]
 
+    @cached_property
+    def _scaled_inputs(self) -> tuple[Tensor, Tensor, Tensor]:
+        centre = self.data.inputs.mean(0)
+        known = (self.data.inputs - centre) / self.kernel.summary_lengthscales(self.data.spread)
+        return centre, known, known.square().sum(1)
+
+    @torch.enable_grad()
+    def _slopes_by_autograd(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each point goes in twice, so that one backward pass gives both gradients."""
+        twice = points.repeat(2, 1).requires_grad_()
+        both = self.kernel(twice, self.data.inputs)
+        cross = both.detach()[: len(points)]
+        solved = algebra.solve(self.factor, cross.mT).mT
+        variance = (self.kernel.amplitude - (cross * solved).sum(1)).clamp(min=SMALLEST_VARIANCE)
+        pulls = torch.cat([self.alpha.expand_as(cross), -2 * solved])
+        mean_slope, variance_slope = torch.autograd.grad(both, twice, pulls)[0].chunk(2)
+        return cross @ self.alpha, variance, mean_slope, variance_slope
+
+    def given(self, points: Tensor, targets: Tensor) -> "Posterior":
+        """With more rows, and the same hyperparameters."""
+        data = self.data
+        inputs, targets = torch.cat([data.inputs, points]), torch.cat([data.targets, targets])
+        return self.of(replace(data, inputs=inputs, targets=targets), self.kernel, self.noise)
+
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
         """Each row's error, and that error's variance, when predicted from the other rows."""
-        precision = torch.cholesky_inverse(self.factor).diagonal()
+        precision = algebra.inverse_diagonal(self.factor)
         return self.alpha / precision, 1 / precision
 
     def describe(self) -> dict[str, Any]:

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import Bounds
 
 from hdgp_core.arrays import Array
 from hdgp_core.errors import require_choice, require_whole
+from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.fit import Fit, TracePoint
 from hdgp_core.gp.kernels import KERNELS, RadialKernel
@@ -45,13 +46,23 @@ class Settings:
             require_whole("number of steps", self.steps, 1)
 
 
-def optimize(data: Dataset, settings: Settings, watch: Watcher | None = None) -> Fit:
-    """The ordinary fit: every lengthscale from one start, amplitude 1 and noise ln 2."""
+def optimize(
+    data: Dataset, settings: Settings, watch: Watcher | None = None, warm: Array | None = None
+) -> Fit:
+    """The ordinary fit: every lengthscale from one start, amplitude 1 and noise ln 2.
+
+    A warm fit starts from given values instead: the lengthscales, then amplitude and noise.
+    """
     start = parse_start(settings.start).lengthscale(data.dimension)
-    kernel = KERNELS[settings.kernel](data.tensor(np.full(data.dimension, start)))
+    values = np.append(np.full(data.dimension, start), [1, START_NOISE]) if warm is None else warm
+    kernel = KERNELS[settings.kernel](data.tensor(values[:-2]), float(values[-2]))
     prior = PRIORS[settings.prior](data.dimension) if settings.prior else None
     steps = settings.steps or DEFAULT_STEPS[settings.optimizer]
-    return Search(data, kernel, START_NOISE, prior).run(settings.optimizer, steps, watch)
+    fit = Search(data, kernel, float(values[-1]), prior).run(settings.optimizer, steps, watch)
+    moved_earlier = np.abs(np.log(values[:-2] / start)).max() >= UNMOVED_CHANGE
+    if moved_earlier and fit.stop_reason is Stop.NEVER_MOVED:
+        return replace(fit, stop_reason=Stop.CONVERGED)
+    return fit
 
 
 class Search:
@@ -75,7 +86,15 @@ class Search:
         self.start = start.clip(low, high)
         self._latest: tuple[Array, Evaluation] | None = None
 
-    def run(self, optimizer: str, steps: int, watch: Watcher | None = None) -> Fit:
+    @one_blas_thread()
+    def run(
+        self,
+        optimizer: str,
+        steps: int,
+        watch: Watcher | None = None,
+        conditioned_on: Dataset | None = None,
+    ) -> Fit:
+        """The posterior may be conditioned on more rows than were climbed on."""
         began, trace, points = time.perf_counter(), [], []
 
         def accept(point: Array) -> None:
@@ -89,9 +108,10 @@ class Search:
         change = np.abs(np.log(trace[-1].lengthscales / trace[0].lengthscales)).max()
         if change < UNMOVED_CHANGE and trace[0].gradient_norm < UNMOVED_GRADIENT:
             stop = Stop.NEVER_MOVED
-        posterior = Posterior.of(self.data, *self._model(points[-1]))
+        data = conditioned_on or self.data
+        posterior = Posterior.of(data, *self._model(points[-1]))
         seconds = time.perf_counter() - began
-        return Fit(self.data, (posterior,), "optimized", stop, seconds, trace=tuple(trace))
+        return Fit(data, (posterior,), "optimized", stop, seconds, trace=tuple(trace))
 
     def _point(self, lengthscales: Array, amplitude: float, noise: float) -> Array:
         values = np.append(lengthscales, [amplitude, noise])
@@ -121,10 +141,10 @@ class Search:
         return -found.value - density / self.data.rows, -slopes
 
     def _trace_point(self, point: Array) -> TracePoint:
-        found, kernel = self._evaluate(point), self._model(point)[0]
+        found, lengthscales = self._evaluate(point), self._values(point)[:-2]
         return TracePoint(
             loss=-found.value,
-            gradient_norm=gradient_magnitude(kernel.lengthscales, found.lengthscale_slopes),
-            lengthscales=as_array(kernel.lengthscales) * self.data.scale,
+            gradient_norm=gradient_magnitude(lengthscales, as_array(found.lengthscale_slopes)),
+            lengthscales=lengthscales * self.data.scale,
             jitter=found.jitter,
         )

@@ -4,13 +4,18 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.kernels import squared_distances
 
 BLOCK_ROWS = 96  # a block's arrays stay in the processor's cache
 NEGLIGIBLE_EXPONENT = -60.0  # exp() is many times slower where it underflows
+BLIND_NOISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,13 @@ class SpectralMixture:
         lost = lost.clamp(max=1 - 1e-12)
         return (gap_variance[:, 0] / torch.expm1(-2 * torch.log1p(-lost))).sqrt()
 
+    def frequencies(self, rng: Generator, count: int) -> Array:
+        weights, variances, means = map(as_array, (self.weights, self.variances, self.means))
+        draws = rng.random((count, len(weights), 1))
+        chosen = np.arange(len(weights)), (draws > weights.cumsum(1)[:, :-1]).sum(-1)
+        cycles = rng.normal(means[chosen], np.sqrt(variances[chosen]))
+        return 2 * math.pi * cycles * rng.choice([-1, 1], cycles.shape)
+
     def describe(self, scale: Tensor) -> dict[str, Any]:
         return {
             "type": "spectral_mixture",
@@ -92,6 +104,14 @@ class SpectralMixture:
             "variances": (self.variances / scale[:, None] ** 2).tolist(),
             "means": (self.means / scale[:, None]).tolist(),
         }
+
+
+def blind_mixture(spread: Tensor) -> SpectralMixture:
+    """A kernel that ignores the data: ten equal weights on fixed lengthscales, stretched by √d."""
+    stretch = max(1, math.sqrt(len(spread) / 8))
+    lengthscales = spread[:, None] * spread.new_tensor(np.geomspace(0.7, 60, 10)) * stretch
+    variances = 1 / (2 * (math.pi * lengthscales) ** 2)  # the paper's convention
+    return SpectralMixture(torch.full_like(variances, 0.1), variances, torch.zeros_like(variances))
 
 
 class _Bells(torch.autograd.Function):

@@ -1,35 +1,49 @@
-"""Acquisition functions, and the search for their maximum on the unit cube."""
+"""Acquisition functions: what a point is worth trying, with its gradient."""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
-from scipy.optimize import Bounds, minimize
 from scipy.special import erfcx, log_ndtr, ndtr
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp import algebra
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.posterior import Posterior
 
 UCB_WIDTH = math.sqrt(1.5)  # Xu et al.'s
-CANDIDATES, CLIMBS, CLIMB_STEPS = 256, 4, 60
-PARENTS, NUDGED_INPUTS, NUDGE = 5, 20, 0.1
-SAME_POINT = 1e-6
+WAVES = 512  # random Fourier features in one draw from the prior
 
 # From mean, standard deviation and best value, to the score and its slopes in the first two.
-Acquisition = Callable[[Array, Array, float], tuple[Array, Array, Array]]
+Formula = Callable[[Array, Array, float], tuple[Array, Array, Array]]
+
+
+class Acquisition(Protocol):
+    def __call__(self, points: Array) -> Array: ...
+
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        """The scores (q,), and their gradients (q, d)."""
 
 
 def upper_confidence_bound(mean: Array, std: Array, best: float) -> tuple[Array, Array, Array]:
     return mean + UCB_WIDTH * std, np.ones_like(mean), np.full_like(std, UCB_WIDTH)
 
 
+def expected_improvement(mean: Array, std: Array, best: float) -> tuple[Array, Array, Array]:
+    z = (mean - best) / std
+    chance, density = ndtr(z), np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+    return std * (density + z * chance), chance, density
+
+
 def log_expected_improvement(mean: Array, std: Array, best: float) -> tuple[Array, Array, Array]:
     """ln σ + ln(φ(z) + zΦ(z)), computed so that it has a slope where EI itself underflows."""
-    z = ((mean - best) / std).clip(min=-1e4)
+    z = np.maximum((mean - best) / std, -1e4)
     log_density = -(z**2) / 2 - math.log(2 * math.pi) / 2
-    low, high = z.clip(max=-1), z.clip(min=-1)
+    low, high = np.minimum(z, -1), np.maximum(z, -1)
     tail = log_density + np.log1p(low * math.sqrt(math.pi / 2) * erfcx(-low / math.sqrt(2)))
     bulk = np.log(np.exp(-(high**2) / 2) / math.sqrt(2 * math.pi) + high * ndtr(high))
     log_gain = np.where(z < -1, tail, bulk)
@@ -37,54 +51,62 @@ def log_expected_improvement(mean: Array, std: Array, best: float) -> tuple[Arra
     return np.log(std) + log_gain, by_mean / std, by_std / std
 
 
-ACQUISITIONS: dict[str, Acquisition] = {
-    "ucb": upper_confidence_bound,
-    "logei": log_expected_improvement,
-}
+@dataclass(frozen=True)
+class ByMoments:
+    formula: Formula
+    posterior: Posterior
+    best: float
 
+    @classmethod
+    def of(cls, formula: Formula, posterior: Posterior, rng: Generator) -> "ByMoments":
+        return cls(formula, posterior, float(posterior.data.targets.max()))
 
-def scores(posterior: Posterior, acquisition: Acquisition, points: Array) -> Array:
-    mean, variance = map(as_array, posterior.moments(posterior.data.tensor(points)))
-    return acquisition(mean, np.sqrt(variance), float(posterior.data.targets.max()))[0]
+    def __call__(self, points: Array) -> Array:
+        mean, variance = map(as_array, self.posterior.moments(self.posterior.data.tensor(points)))
+        return self.formula(mean, np.sqrt(variance), self.best)[0]
 
-
-def best_point(
-    posterior: Posterior, acquisition: Acquisition, rng: Generator, near_best: bool
-) -> Array:
-    """Climb from the best of many candidates, and never return a point already known."""
-    data = posterior.data
-    known, targets = as_array(data.inputs), as_array(data.targets)
-    candidates = rng.random((CANDIDATES, data.dimension))
-    if near_best:
-        candidates = np.vstack([candidates, _neighbours(known, targets, rng)])
-    starts = candidates[np.argsort(-scores(posterior, acquisition, candidates))[:CLIMBS]]
-
-    def descent(flat: Array) -> tuple[float, Array]:
-        found = posterior.moments_and_slopes(data.tensor(flat.reshape(starts.shape)))
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        found = self.posterior.moments_and_slopes(self.posterior.data.tensor(points))
         mean, variance, mean_slope, variance_slope = map(as_array, found)
         std = np.sqrt(variance)
-        score, by_mean, by_std = acquisition(mean, std, targets.max())
-        slope = by_mean[:, None] * mean_slope + (by_std / (2 * std))[:, None] * variance_slope
-        return -score.sum(), -slope.ravel()
-
-    # The climbs are independent, so their sum is one problem with one call to the posterior a step.
-    climbed = minimize(
-        descent,
-        starts.ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(0, 1),
-        options={"maxiter": CLIMB_STEPS},
-    ).x.reshape(starts.shape)
-    finalists = np.vstack([climbed, starts, candidates[:1]])
-    ranked = finalists[np.argsort(-scores(posterior, acquisition, finalists), kind="stable")]
-    fresh = (point for point in ranked if np.abs(known - point).max(1).min() > SAME_POINT)
-    return next(fresh, ranked[0])
+        score, by_mean, by_std = self.formula(mean, std, self.best)
+        return score, by_mean[:, None] * mean_slope + (by_std / (2 * std))[:, None] * variance_slope
 
 
-def _neighbours(known: Array, targets: Array, rng: Generator) -> Array:
-    """Points near the best ones. Far from the data, the acquisition's gradient vanishes too."""
-    shape = CANDIDATES, known.shape[1]
-    parents = known[rng.choice(np.argsort(-targets)[:PARENTS], CANDIDATES)]
-    nudges = rng.normal(0, NUDGE, shape) * (rng.random(shape) < NUDGED_INPUTS / shape[1])
-    return (parents + nudges).clip(0, 1)
+class PosteriorDraw:
+    """Thompson sampling: a draw from the prior, corrected to fit the data (Wilson et al. 2020)."""
+
+    def __init__(self, posterior: Posterior, rng: Generator) -> None:
+        data, kernel = posterior.data, posterior.kernel
+        self.frequencies = kernel.frequencies(rng, WAVES)
+        self.phases = rng.uniform(0, 2 * math.pi, WAVES)
+        self.heights = rng.normal(0, math.sqrt(2 * kernel.amplitude / WAVES), WAVES)
+        noise = rng.normal(0, math.sqrt(posterior.noise), data.rows)
+        drawn = np.cos(self._angles(as_array(data.inputs))) @ self.heights + noise
+        alpha = algebra.solve(posterior.factor, data.targets - data.tensor(drawn))
+        self.correction = replace(posterior, alpha=alpha)
+
+    def __call__(self, points: Array) -> Array:
+        tensor = self.correction.data.tensor  # torch's cosine is several times quicker
+        prior = tensor(self._angles(points)).cos_() @ tensor(self.heights)
+        return as_array(prior + self.correction.mean(tensor(points)))
+
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        found = self.correction.moments_and_slopes(self.correction.data.tensor(points))
+        angles = self._angles(points)
+        slopes = as_array(found[2]) - (np.sin(angles) * self.heights) @ self.frequencies
+        return as_array(found[0]) + np.cos(angles) @ self.heights, slopes
+
+    def _angles(self, points: Array) -> Array:
+        return points @ self.frequencies.T + self.phases
+
+
+FORMULAS: dict[str, Formula] = {
+    "ucb": upper_confidence_bound,
+    "ei": expected_improvement,
+    "logei": log_expected_improvement,
+}
+ACQUISITIONS: dict[str, Callable[[Posterior, Generator], Acquisition]] = {
+    **{name: partial(ByMoments.of, formula) for name, formula in FORMULAS.items()},
+    "thompson": PosteriorDraw,
+}

@@ -1,123 +1,124 @@
-"""Studies stepping through a test problem, with a record of every step to look back at."""
+"""A study stepping through a problem, with a record of every step."""
 
-import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hdgp_core.arrays import Array
-from hdgp_core.gp.dataset import as_array
+from hdgp_core.arrays import Array, from_cube, to_cube
+from hdgp_core.errors import InputError, require_between, require_whole
 from hdgp_core.gp.optimizers import Stop
-from hdgp_core.optimization.acquisition import ACQUISITIONS, scores
-from hdgp_core.optimization.study import Study
-from hdgp_core.problems.catalogue import Problem
+from hdgp_core.optimization.strategies.situation import Proposal
+from hdgp_core.optimization.study import Study, measure, propose
+from hdgp_core.problems.catalogue import Problem, problem_named, weighted_lasso
 
-GRID_POINTS = {1: 241, 2: 45}  # along each axis, by dimension
-
-
-@dataclass(frozen=True)
-class Surface:
-    """The model on a grid, in one or two dimensions. The first input varies fastest."""
-
-    axes: tuple[Array, ...]
-    truth: Array
-    mean: Array
-    std: Array  # of the function, without noise
-    acquisition: Array  # scaled to run from 0 to 1
+NOISE_STREAM = 1
+Arm = Mapping[str, Any]  # Study's strategy and options
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """What is known after some steps, the model of it, and the point that it proposes."""
+class Setup:
+    """What all arms share. Noise is a multiple of the spread of the initial values."""
 
-    X: Array
-    y: Array
+    problem_name: str
+    seed: int = 0
+    noise: float = 0.0
+    initial_points: int | None = None
+    table: Array | None = field(default=None, repr=False, compare=False)  # the lasso's; y last
+
+    def __post_init__(self) -> None:
+        require_whole("seed", self.seed)
+        if self.noise != 0:
+            require_between("noise", self.noise, 0, 100)
+        if self.table is not None and self.problem_name != "lasso":
+            raise InputError(
+                "Only the problem 'lasso' reads a table. Choose it, or drop the table."
+            )
+
+    @cached_property
+    def problem(self) -> Problem:
+        if self.table is None:
+            return problem_named(self.problem_name)
+        return weighted_lasso(self.table[:, :-1], self.table[:, -1])
+
+    def study(self, arm: Arm) -> Study:
+        return Study(self.problem.bounds, seed=self.seed, initial_points=self.initial_points, **arm)
+
+
+@dataclass(frozen=True)
+class Step:
+    """How things stood before a proposal was tried, and how it came about."""
+
+    best: float | None  # without noise, at the point that measured best
     proposal: Array
-    lengthscales: Array  # on the unit cube
-    gradient_norm: float  # at the start of the fit
-    stop_reason: Stop
-    seconds: float
-    surface: Surface | None
+    distance: float | None  # from the best point, on the unit cube
+    lengthscales: Array | None  # on the unit cube
+    stop_reason: Stop | None
+    fit_gradient: float | None
+    acquisition_gradient: float | None
+    fit_seconds: float
+    propose_seconds: float
 
     @property
-    def best(self) -> float:
-        return float(self.y.max())
+    def dead(self) -> bool:
+        return self.stop_reason is Stop.NEVER_MOVED
 
 
-def take_snapshot(problem: Problem, study: Study) -> Snapshot:
-    began = time.perf_counter()
-    proposal, fit = study.ask(1)[0], study.surrogate()
-    return Snapshot(
-        study.X,
-        study.y,
-        proposal,
-        fit.lengthscales / fit.posterior.data.scale,
-        fit.trace[0].gradient_norm,
-        fit.stop_reason,
-        time.perf_counter() - began,
-        _surface(problem, study) if problem.dimension in GRID_POINTS else None,
-    )
+@dataclass(frozen=True)
+class Run:
+    """One arm. Stepping gives a new value, so a step is recorded whole or not at all."""
+
+    setup: Setup
+    arm: Arm
+    study: Study
+    truths: Array  # the study's values, without noise
+    steps: tuple[Step, ...]
+    latest: Proposal | None = None  # not stored, but can be computed again
+
+    @classmethod
+    def begin(cls, setup: Setup, arm: Arm) -> "Run":
+        exact, study = setup.study({}), setup.study(arm)
+        for point in exact.ask(exact.initial_points):
+            measure(exact, setup.problem, point)
+        study.tell(exact.X, exact.y + _noise(setup, exact.y, len(exact.y)))
+        study.failures = exact.failures
+        return cls(setup, arm, study, exact.y, ())._with_proposal()
+
+    def advanced(self) -> "Run":
+        study = copy(self.study)
+        measure(study, self.setup.problem, self.steps[-1].proposal)
+        truths = np.append(self.truths, study.y[-1])
+        study.y = truths + _noise(self.setup, truths[: study.initial_points], len(truths))
+        return Run(self.setup, self.arm, study, truths, self.steps)._with_proposal()
+
+    def _with_proposal(self) -> "Run":
+        study, began = self.study, time.perf_counter()
+        found = propose(study)
+        seconds = time.perf_counter() - began
+        best = distance = None
+        if not np.isnan(study.y).all():
+            best = float(self.truths[np.nanargmax(study.y)])
+            distance = float(np.linalg.norm(found.points[0] - to_cube(study.best_x, study.bounds)))
+        step = Step(
+            best,
+            from_cube(found.points[0], study.bounds),
+            distance,
+            found.lengthscales,
+            found.stop_reason,
+            found.fit_gradient,
+            found.acquisition_gradient,
+            found.fit_seconds,
+            seconds - found.fit_seconds,
+        )
+        return Run(self.setup, self.arm, study, self.truths, (*self.steps, step), found)
 
 
-class Race:
-    """Several arms, each a Study's options, stepping together from the same initial points."""
-
-    def __init__(self, problem: Problem, arms: Mapping[str, Mapping[str, Any]], seed: int) -> None:
-        self.problem, self._arms, self._seed = problem, arms, seed
-        self._lock = threading.Lock()
-        opening = Study(problem.bounds, seed=seed)
-        X = opening.ask(opening.initial_points)
-        self.steps = [{name: self._snapshot(name, X, problem(X)) for name in arms}]
-
-    def advance(self, after: int) -> None:
-        """Measure each arm's proposal and refit, unless another thread has gone past that step.
-
-        The step is recorded whole or not at all.
-        """
-        with self._lock:
-            if after != len(self.steps) - 1:
-                return
-            step = {}
-            for name, last in self.steps[-1].items():
-                X = np.vstack([last.X, last.proposal])
-                step[name] = self._snapshot(name, X, np.append(last.y, self.problem(X[-1:])))
-            self.steps.append(step)
-
-    def reset(self) -> None:
-        with self._lock:
-            del self.steps[1:]
-
-    def history(self, name: str, through: int) -> list[Snapshot]:
-        return [step[name] for step in self.steps[: through + 1]]
-
-    def study(self, name: str, X: Array, y: Array) -> Study:
-        study = Study(self.problem.bounds, seed=self._seed, **self._arms[name])
-        study.tell(X, y)
-        return study
-
-    def _snapshot(self, name: str, X: Array, y: Array) -> Snapshot:
-        return take_snapshot(self.problem, self.study(name, X, y))
-
-
-def _surface(problem: Problem, study: Study) -> Surface:
-    axes = tuple(
-        np.linspace(low, high, GRID_POINTS[problem.dimension]) for low, high in problem.bounds
-    )
-    grid = np.stack(np.meshgrid(*axes), -1)
-    X = grid.reshape(-1, problem.dimension)
-    posterior = study.surrogate().posterior
-    data, points = posterior.data, posterior.data.to_cube(X)
-    mean, variance = map(as_array, posterior.moments(points))
-    worth = scores(posterior, ACQUISITIONS[study.acquisition], as_array(points))
-    if study.acquisition == "logei":
-        worth = np.exp(worth - worth.max())
-    layers = (
-        problem(X),
-        mean * data.y_scale + data.y_mean,
-        np.sqrt(variance) * data.y_scale,
-        (worth - worth.min()) / (np.ptp(worth) or 1),
-    )
-    return Surface(axes, *(layer.reshape(grid.shape[:-1]) for layer in layers))
+def _noise(setup: Setup, initial_values: Array, rows: int) -> Array:
+    """The same for a given row of every arm."""
+    known = initial_values[np.isfinite(initial_values)]
+    size = setup.noise * (known.std() if len(known) else 0)
+    return size * np.random.default_rng([setup.seed, 0, 0, NOISE_STREAM]).normal(size=rows)

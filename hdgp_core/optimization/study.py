@@ -1,31 +1,40 @@
 """Ask-and-tell Bayesian optimization."""
 
-import json
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import torch
 
-from hdgp_core.arrays import Array, as_inputs, as_numbers, as_targets
+from hdgp_core.arrays import (
+    Array,
+    as_bounds,
+    as_inputs,
+    as_numbers,
+    as_targets,
+    from_cube,
+    latin_hypercubes,
+    to_cube,
+)
 from hdgp_core.errors import InputError, require_choice, require_whole
-from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.fit import Fit
-from hdgp_core.gp.posterior import Posterior
-from hdgp_core.gp.search import Settings, optimize
-from hdgp_core.optimization.acquisition import ACQUISITIONS, best_point
-from hdgp_core.storage import FilePath, read_file, require_format, write_atomically
+from hdgp_core.optimization.strategies import STRATEGIES
+from hdgp_core.optimization.strategies.situation import Options, Proposal, Situation
+from hdgp_core.optimization.strategies.standard import random_search
+from hdgp_core.storage import FilePath, opened_json, read_file, require_format, write_json
 
-FORMAT, VERSION = "hdgp-study", 1
+FORMAT, VERSION, RUN_FORMAT, RUN_VERSION = "hdgp-study", 1, "hdgp-run", 1
 DIRECTIONS = {"maximize": 1, "minimize": -1}
+LONGEST_REASON = 200
 
 
 class Study:
     """Proposes points inside `bounds`: a (low, high) pair for each input, or {name: pair}.
 
-    Until `initial_points` results are in, proposals come from a Latin hypercube. A proposal
-    depends only on the settings, the seed and the results told, so a loaded study goes on exactly.
+    Until `initial_points` results are in, proposals come from a Latin hypercube that depends on
+    the seed alone. docs/api.md lists the strategies and their `options`.
     """
 
     def __init__(
@@ -35,25 +44,20 @@ class Study:
         seed: int = 0,
         *,
         initial_points: int | None = None,
-        kernel: str = "matern",
-        start: float | str = "hvarfner",
-        optimizer: str = "lbfgs",
-        prior: str | None = "hvarfner",
-        acquisition: str = "logei",
-        near_best: bool = True,
+        strategy: str = "gp",
+        **options: Any,
     ) -> None:
         self.names = tuple(map(str, bounds)) if isinstance(bounds, Mapping) else None
-        self.bounds = _checked_bounds(list(bounds.values()) if self.names else bounds)
+        self.bounds = as_bounds(bounds)
         self.direction = require_choice("direction", direction, DIRECTIONS)
         self.seed = require_whole("seed", seed)
         if initial_points is None:
             initial_points = min(max(2 * len(self.bounds), 5), 20)
         self.initial_points = require_whole("number of initial points", initial_points, 2)
-        self._settings = Settings(kernel, start, optimizer, prior)
-        self.acquisition = require_choice("acquisition", acquisition, ACQUISITIONS)
-        self._near_best = bool(near_best)
+        self.strategy, self._options = strategy, checked_options(strategy, options)
         self.X, self.y = np.empty((0, len(self.bounds))), np.empty(0)
-        self._surrogate: Fit | None = None
+        self.failures: tuple[tuple[int, str], ...] = ()  # a row, and what went wrong there
+        self._memories: dict[int, Array] = {}  # by the number of rows that each proposal saw
 
     @property
     def best_x(self) -> Array:
@@ -64,114 +68,151 @@ class Study:
         return float(self.y[self._best_row()])
 
     def tell(self, X: Any, y: Any) -> None:
-        """Record results: X is (n, d) and y is (n,). Nothing is recorded if either is refused."""
+        """Record results: X is (n, d) and y is (n,), with NaN where an experiment failed."""
         if self.names and set(self.names) <= set(getattr(X, "columns", ())):
             X = X[list(self.names)]
         X = as_inputs(X, len(self.bounds))
-        y = as_targets(y, len(X))
-        self.X, self.y, self._surrogate = np.vstack([self.X, X]), np.append(self.y, y), None
+        y = as_targets(y, len(X), gaps=True)
+        for row in len(self.y) + np.flatnonzero(np.isnan(y)):
+            self._note(int(row), "The objective gave no finite value.")
+        self.X, self.y = np.vstack([self.X, X]), np.append(self.y, y)
 
     def ask(self, count: int = 1) -> Array:
         """The next points to try, (count, d). Asking again before `tell` gives the same ones."""
-        count, told = require_whole("count", count, 1), len(self.y)
-        if told < self.initial_points:
-            points = self._design(told + count)[told:]
-        else:
-            rng = np.random.default_rng([self.seed, told])
-            posterior, acquisition = self.surrogate().posterior, ACQUISITIONS[self.acquisition]
-            chosen = [best_point(posterior, acquisition, rng, self._near_best)]
-            while len(chosen) < count:
-                posterior = _believing(posterior, chosen[-1])
-                chosen.append(best_point(posterior, acquisition, rng, self._near_best))
-            points = np.array(chosen)
-        low, high = self.bounds.T
-        return (low + points * (high - low)).clip(low, high)
+        return from_cube(propose(self, require_whole("count", count, 1)).points, self.bounds)
+
+    def optimize(
+        self, f: Callable[[Array], Any], budget: int, path: FilePath | None = None
+    ) -> None:
+        """Ask and tell until `budget` points are known. `f` maps (n, d) to (n,).
+
+        With a `path`, the study is saved there after every point.
+        """
+        if not callable(f):
+            raise InputError(f"The objective is {type(f).__name__}. Give a function of X.")
+        for _ in range(len(self.y), require_whole("budget", budget)):
+            measure(self, f, self.ask()[0])
+            if path is not None:
+                self.save(path)
 
     def surrogate(self) -> Fit:
         """The GP behind the next proposal. When minimizing, it models -y."""
-        if self._surrogate is None:
-            self._best_row()
-            data = Dataset.of(self.X, DIRECTIONS[self.direction] * self.y, self.bounds)
-            self._surrogate = optimize(data, self._settings)
-        return self._surrogate
+        if (fit := propose(copy(self)).fit) is None:
+            raise InputError(
+                "No GP stands behind the next proposal. Tell the initial points first, and use a "
+                "strategy that fits one on all inputs, such as the default."
+            )
+        return fit
 
     def save(self, path: FilePath) -> None:
-        settings = self._settings
-        document = {
-            "format": FORMAT,
-            "version": VERSION,
-            "names": self.names,
-            "bounds": self.bounds.tolist(),
-            "direction": self.direction,
-            "seed": self.seed,
-            "options": {
-                "initial_points": self.initial_points,
-                "kernel": settings.kernel,
-                "start": settings.start
-                if isinstance(settings.start, str)
-                else float(settings.start),
-                "optimizer": settings.optimizer,
-                "prior": settings.prior,
-                "acquisition": self.acquisition,
-                "near_best": self._near_best,
-            },
-            "X": self.X.tolist(),
-            "y": self.y.tolist(),
-        }
-        write_atomically(path, json.dumps(document).encode())
+        write_json(path, document_of(self))
 
     @classmethod
     def load(cls, path: FilePath) -> "Study":
-        content = read_file(path)
-        try:
-            stored = json.loads(content)
-            require_format(stored, FORMAT, VERSION)
-            names, bounds = stored["names"], stored["bounds"]
-            bounds = dict(zip(names, bounds, strict=True)) if names else bounds
-            study = cls(bounds, stored["direction"], stored["seed"], **stored["options"])
-            if stored["X"] or stored["y"]:
-                study.tell(stored["X"], stored["y"])
-        except InputError:
-            raise
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise InputError(
-                f"{str(path)!r} is damaged, or is no saved study. Open a file that save() wrote."
-            ) from error
-        return study
+        """From a file that `save` wrote, or a run of one arm from the app or the command."""
+        with opened_json(read_file(path), "saved study") as stored:
+            if isinstance(stored, dict) and stored.get("format") == RUN_FORMAT:
+                require_format(stored, RUN_FORMAT, RUN_VERSION)
+                arm, *others = stored["arms"].values()
+                if others:
+                    raise InputError("This run has several arms. Open it with `hdgp optimize`.")
+                stored = arm["study"]
+            return study_from(stored)
+
+    def _note(self, row: int, reason: str) -> None:
+        if (failure := (row, reason[:LONGEST_REASON])) not in self.failures:
+            self.failures += (failure,)
 
     def _best_row(self) -> int:
-        if not len(self.y):
+        if np.isnan(self.y).all():
             raise InputError("The study has no results yet. Call tell(X, y) first.")
-        return int(np.argmax(DIRECTIONS[self.direction] * self.y))
-
-    def _design(self, count: int) -> Array:
-        """One Latin hypercube after another, so that early points never depend on `count`."""
-        from scipy.stats import qmc
-
-        sampler = qmc.LatinHypercube(len(self.bounds), rng=np.random.default_rng(self.seed))
-        cubes = [sampler.random(self.initial_points) for _ in range(0, count, self.initial_points)]
-        return np.vstack(cubes)[:count]
+        return int(np.nanargmax(DIRECTIONS[self.direction] * self.y))
 
 
-def _believing(posterior: Posterior, point: Array) -> Posterior:
-    """Pretend that the point was measured at its predicted mean, so that a batch spreads out."""
-    data = posterior.data
-    row = data.tensor(point[None])
-    inputs = torch.cat([data.inputs, row])
-    targets = torch.cat([data.targets, posterior.moments(row)[0]])
-    return Posterior.of(
-        replace(data, inputs=inputs, targets=targets), posterior.kernel, posterior.noise
+def checked_options(strategy: str, options: Mapping[str, Any]) -> Options:
+    known = STRATEGIES[require_choice("strategy", strategy, STRATEGIES)].options
+    for name in options:
+        if name not in known:
+            cure = f"Its options are: {', '.join(known)}." if known else "Leave it out."
+            raise InputError(f"The strategy {strategy!r} has no option {name!r}. {cure}")
+    return Options(**options)
+
+
+@one_blas_thread()
+def propose(study: Study, count: int = 1) -> Proposal:
+    """The next points, with the reasons. If the model fails, they are random and that is noted."""
+    told = len(study.y)
+    if told < study.initial_points:
+        design = latin_hypercubes(len(study.bounds), study.initial_points, told + count, study.seed)
+        return Proposal(design[told:])
+    latest = max((rows for rows in study._memories if rows < told), default=None)
+    situation = Situation(
+        to_cube(study.X, study.bounds),
+        DIRECTIONS[study.direction] * study.y,
+        study.initial_points,
+        count,
+        study._options,
+        study.seed,
+        np.random.default_rng([study.seed, told]),
+        None if latest is None else study._memories[latest],
     )
+    if np.isfinite(study.y).sum() < 2:
+        return random_search(situation)
+    try:
+        proposal = STRATEGIES[study.strategy].propose(situation)
+        as_numbers("The proposal", proposal.points)
+    except Exception as error:
+        study._note(told, f"The model failed, so the point is random: {error}")
+        return random_search(situation)
+    if proposal.memory is not None:
+        study._memories = {**study._memories, told: proposal.memory}
+    return proposal
 
 
-def _checked_bounds(bounds: Any) -> Array:
-    pairs = as_numbers("bounds", bounds)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
-        raise InputError(
-            f"The bounds have shape {pairs.shape}. Give one (low, high) pair for each input, "
-            "such as [(0, 1), (-5, 5)]."
-        )
-    for index, (low, high) in enumerate(pairs):
-        if low >= high:
-            raise InputError(f"Input {index} has bounds ({low:g}, {high:g}). Put low below high.")
-    return pairs
+def measure(study: Study, f: Callable[[Array], Any], point: Array) -> None:
+    """Tell the study f's value at one point, or why there is none."""
+    try:
+        value = as_targets(f(point[None].copy()), 1, gaps=True)
+    except Exception as error:
+        study._note(len(study.y), f"The objective raised {type(error).__name__}: {error}")
+        study.X, study.y = np.vstack([study.X, point]), np.append(study.y, np.nan)
+    else:
+        study.tell(point[None], value)
+
+
+def rewound(study: Study, rows: int) -> Study:
+    """A copy, as it was with that many results."""
+    earlier = copy(study)
+    earlier.X, earlier.y = study.X[:rows], study.y[:rows]
+    return earlier
+
+
+def document_of(study: Study) -> dict[str, Any]:
+    known, chosen = STRATEGIES[study.strategy].options, asdict(study._options)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "names": study.names,
+        "bounds": study.bounds,
+        "direction": study.direction,
+        "seed": study.seed,
+        "options": {"initial_points": study.initial_points, "strategy": study.strategy}
+        | {name: chosen[name] for name in known},
+        "X": study.X,
+        "y": [None if np.isnan(value) else value for value in study.y],
+        "failures": study.failures,
+        "memories": study._memories,
+    }
+
+
+def study_from(stored: Any) -> Study:
+    require_format(stored, FORMAT, VERSION)
+    names, bounds = stored["names"], stored["bounds"]
+    bounds = dict(zip(names, bounds, strict=True)) if names else bounds
+    study = Study(bounds, stored["direction"], stored["seed"], **stored["options"])
+    if stored["X"] or stored["y"]:
+        study.tell(stored["X"], stored["y"])
+    study.failures = tuple((int(row), str(reason)) for row, reason in stored.get("failures", ()))
+    memories = stored.get("memories", {}).items()
+    study._memories = {int(rows): as_numbers("A memory", values) for rows, values in memories}
+    return study

@@ -12,8 +12,9 @@ from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.optimization.batches import noisy_improvement
 from hdgp_core.optimization.space import Constraint, Space
 from hdgp_core.optimization.study import DIRECTIONS
+from hdgp_core.pulse import Pulse, no_pulse
 from hdgp_core.regression.analysis import encode_table
-from hdgp_core.regression.fitting import Method, Pulse, no_pulse
+from hdgp_core.regression.fitting import Method
 from hdgp_core.tables.encoding import Encoding, NumberInput
 from hdgp_core.tables.table import Table, as_table, free_name
 

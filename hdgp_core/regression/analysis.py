@@ -9,7 +9,8 @@ import pandas as pd
 
 from hdgp_core.errors import require_whole
 from hdgp_core.gp.fit import Fit
-from hdgp_core.regression.fitting import Method, Pulse, no_pulse, require_fittable
+from hdgp_core.pulse import Pulse, no_pulse
+from hdgp_core.regression.fitting import Method, require_fittable
 from hdgp_core.regression.relevance import relevance_table
 from hdgp_core.regression.validation import FOLDS, Folds, HeldOut, baselines, cross_validate
 from hdgp_core.regression.verdict import Verdict, judge
@@ -55,7 +56,7 @@ class Analysis:
             "rmse_of_mean": self.constant.rmse,
             "rmse_of_ridge": self.ridge.rmse,
             "coverage": self.held_out.coverage,
-            "noise_share": min(self.fit.noise_variance / self.fit.data.y_scale**2, 1.0),
+            "noise_share": self.fit.noise_share,
             "rows": len(self.folds.y),
             "folds": FOLDS,
         }

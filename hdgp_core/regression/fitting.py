@@ -1,7 +1,6 @@
 """`fit`: from arrays to a Fit, by any method."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -10,21 +9,17 @@ import numpy as np
 from hdgp_core.ahgp.inference import load, predict_fit
 from hdgp_core.arrays import Array, as_inputs, as_targets
 from hdgp_core.errors import InputError, require_choice, require_whole
+from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import Dataset, spread_rows
 from hdgp_core.gp.fit import Fit
 from hdgp_core.gp.search import Settings, optimize
+from hdgp_core.pulse import Pulse, no_pulse
 from hdgp_core.regression.refined import refine
 from hdgp_core.storage import FilePath
 
 METHODS = ("refined", "ahgp", "optimized")
 FEWEST_ROWS = 5
 MOST_ROWS = 2500  # an exact GP costs n³: longer tables are subsampled
-
-Pulse = Callable[[], None]
-
-
-def no_pulse() -> None:
-    """Long work calls its pulse often, so that a caller can show progress, or raise to stop."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +45,7 @@ class Method:
             )
         return cls(name, Settings(**given) if name == "optimized" else None, weights)
 
+    @one_blas_thread()
     def fit(self, X: Array, y: Array, seed: int = 0, pulse: Pulse = no_pulse) -> Fit:
         checkpoint = None if self.settings else load(self.weights)
         began, remarks = time.perf_counter(), []

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from hdgp_core.arrays import Array, standardize
+from hdgp_core.arrays import INTERVAL, Array, standardize
 from hdgp_core.gp.dataset import spread_rows
 from hdgp_core.gp.fit import Fit
 from hdgp_core.gp.importance import shifts
 from hdgp_core.gp.optimizers import Stop
-from hdgp_core.regression.fitting import Method, Pulse, no_pulse
+from hdgp_core.pulse import Pulse, no_pulse
+from hdgp_core.regression.fitting import Method
 
 FOLDS = 5
 MOST_ROWS = 750  # longer tables are validated on a subsample
 REDRAWS_PER_FOLD = 100
-INTERVAL = 1.96  # standard deviations that hold 95%
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,12 +44,11 @@ def skill(model: HeldOut, constant: HeldOut) -> float:
 
 def judge(encoding: Encoding, fit: Fit, gp: HeldOut, constant: HeldOut, ridge: HeldOut) -> Verdict:
     status, headline = _status(encoding, fit, gp, constant)
-    noise_share = min(fit.noise_variance / fit.data.y_scale**2, 1)
     details = (
         f"Its cross-validated error (RMSE) is {gp.rmse:.3g}, against {constant.rmse:.3g} for "
         f"guessing the mean and {ridge.rmse:.3g} for ridge regression.",
         f"Its 95% intervals hold {gp.coverage:.0%} of the held-out rows.",
-        f"It puts {_percent(noise_share)} of the target's variance down to noise.",
+        f"It puts {_percent(fit.noise_share)} of the target's variance down to noise.",
     )
     warnings = _leaks(encoding)
     count = len(gp.observed)

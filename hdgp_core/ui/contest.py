@@ -9,10 +9,11 @@ import streamlit as st
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.figures.training import Lane
 from hdgp_core.gp.fit import TracePoint
+from hdgp_core.pulse import Pulse
 from hdgp_core.starts import parse_start
 from hdgp_core.ui.lesson import OWN_TABLE, own_table
 from hdgp_core.ui.widgets import KERNELS, OPTIMIZERS, PRIORS, STARTS, linked, menu, seed_input
-from hdgp_core.ui.work import Job, Pulse
+from hdgp_core.ui.work import Job
 from hdgp_core.vanishing import tasks
 from hdgp_core.vanishing.contest import AHGP_START, Entry, Result, reference_fit, train_entry
 

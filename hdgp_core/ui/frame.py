@@ -24,8 +24,11 @@ PAGES = {
     "table": ("Your table", "Learn which inputs matter, and whether to trust that."),
     "next": ("Next experiments", "Get the settings to try next."),
     "ahgp": ("Inside AHGP", "See how a network predicts a kernel."),
-    "optimization": ("Optimization", "Step through Bayesian optimization, SE against Matérn."),
+    "optimization": ("Step through BO", "Watch Bayesian optimization choose, SE against Matérn."),
+    "compare": ("Compare optimizers", "Settle it over seeds: starts, rivals, or your own sweep."),
+    "quadrature": ("Quadrature", "Integrate with a GP, against Monte Carlo."),
 }
+LAB, LAB_PAGES = "BO lab", 3  # the last pages share a menu, so that the bar fits a projector
 # Streamlit's margins would push the first chart off a projector's 720 lines, and its fading of
 # stale elements makes charts flash under a slider.
 STYLE = """<style>
@@ -53,7 +56,7 @@ def navigation() -> Any:
     pages = [
         st.Page(page_path(name), title=title, help=about) for name, (title, about) in PAGES.items()
     ]
-    return st.navigation(pages, position="top")
+    return st.navigation({"": pages[:-LAB_PAGES], LAB: pages[-LAB_PAGES:]}, position="top")
 
 
 def run_page(title: str, body: Callable[[], None]) -> None:

@@ -126,7 +126,8 @@ def gradient_snippet(points: Points, arm: Arm, dimension: int) -> str:
         X = np.random.default_rng({points.seed}).random((d, {points.rows})).T  # uniform inputs
         y = Hartmann(negate=True)(torch.tensor(X[:, :6]))
         start = {arm.start.lengthscale(max(dimension, 6))!r}
-        study = hd.Study([(0, 1)] * d, kernel="{arm.kernel}", start=start, prior=None)
+        plain = dict(prior=None, prior_mean="average", initial_points=2)
+        study = hd.Study([(0, 1)] * d, kernel="{arm.kernel}", start=start, **plain)
         study.tell(X, y)
         print(study.surrogate().trace[0].gradient_norm)
         """

@@ -7,8 +7,9 @@ import streamlit as st
 
 from hdgp_core.optimization.rules import parse_rule
 from hdgp_core.tables.encoding import GAP, CategoryInput, Encoding, NumberInput, level_name
-from hdgp_core.ui.table_source import Loaded, kept
+from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import literal
+from hdgp_core.ui.widgets import kept
 
 
 def _number_limits(encoding: Encoding, key: str) -> dict[str, Any]:

@@ -1,76 +1,96 @@
-"""Step, play, pause, scrub and reset, for a race kept in the visitor's session."""
+"""Step, play, pause, scrub and reset, for anything that is computed a step at a time."""
 
-from typing import Any
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 import streamlit as st
 
-from hdgp_core.optimization.runs import Race
-from hdgp_core.problems.catalogue import PROBLEMS
-
-MOST_STEPS = 200
-state = st.session_state
+TICK_SECONDS = 0.5
 
 
-def current_race(problem: str, arms: dict[str, dict[str, Any]], seed: int) -> Race:
-    if state.get("race_setup") != (problem, arms, seed):
-        with st.spinner("Fitting both models to the same initial points…"):
-            race = Race(PROBLEMS[problem], arms, seed)
-        state.update(race=race, race_setup=(problem, arms, seed), viewed=0, playing=False)
-    return state["race"]
+class Reel(Protocol):
+    """A click starts a new thread while the old one still computes, so `reach` takes a lock."""
+
+    most_steps: int
+
+    @property
+    def last(self) -> int: ...
+
+    def reach(self, step: int) -> None:
+        """Compute one more step, unless that one is known already."""
 
 
-def is_playing() -> bool:
-    return state["playing"]
+Played = TypeVar("Played", bound=Reel)
 
 
-def tick(race: Race) -> int:
-    """The step to show, which is the next one if the race is playing."""
-    if is_playing():
-        forward(race)
-        if state["viewed"] >= MOST_STEPS:
-            state["playing"] = False
-            st.rerun()
-    return state["viewed"]
+@dataclass
+class Player(Generic[Played]):
+    """Kept in the visitor's session, so that a change of page loses nothing."""
 
+    key: Hashable
+    reel: Played
+    viewed: int = 0
+    playing: bool = False
 
-def forward(race: Race) -> None:
-    """Show the next step, computing it only if it has not been computed before."""
-    if state["viewed"] == len(race.steps) - 1 < MOST_STEPS:
-        race.advance(after=state["viewed"])
-    state["viewed"] = min(state["viewed"] + 1, len(race.steps) - 1)
+    @classmethod
+    def kept(cls, slot: str, key: Hashable, begin: Callable[[], Played]) -> "Player[Played]":
+        if slot not in st.session_state or st.session_state[slot].key != key:
+            with st.spinner("Fitting the initial points…"):
+                reel = begin()
+            st.session_state[slot] = cls(key, reel, reel.last)
+        return st.session_state[slot]
 
+    def show(self, slot: str, board: Callable[[Played, int], None], pace: int = 1) -> None:
+        """The controls, then the board. Playing takes `pace` steps at each tick."""
+        self._catch_up()
+        self._controls(slot)
 
-def reset(race: Race) -> None:
-    race.reset()
-    state.update(viewed=0, playing=False)
+        @st.fragment(run_every=TICK_SECONDS if self.playing else None)
+        def tick() -> None:
+            if self.playing:
+                self._forward(pace)
+                self._catch_up()
+                if self.viewed == self.reel.most_steps:
+                    self.playing = False
+                    st.rerun()
+            board(self.reel, self.viewed)
 
+        tick()
 
-def transport(race: Race) -> None:
-    playing, last = state["playing"], len(race.steps) - 1
-    with st.container(horizontal=True, vertical_alignment="center"):
-        finished = state["viewed"] >= MOST_STEPS
-        st.button(
-            "Step",
-            icon=":material/skip_next:",
-            type="primary",
-            disabled=playing or finished,
-            on_click=forward,
-            args=(race,),
-        )
-        label, icon = (
-            ("Pause", ":material/pause:") if playing else ("Play", ":material/play_arrow:")
-        )
-        st.button(
-            label,
-            "play",
-            icon=icon,
-            disabled=finished and not playing,
-            on_click=state.update,
-            kwargs={"playing": not playing},
-        )
-        st.button("Reset", icon=":material/replay:", on_click=reset, args=(race,))
-        if not playing:
-            state["scrub"] = state["viewed"]
+    def _forward(self, steps: int) -> None:
+        self.viewed = min(min(self.viewed, self.reel.last) + steps, self.reel.most_steps)
+
+    def _catch_up(self) -> None:
+        while self.reel.last < self.viewed:
+            self.reel.reach(self.reel.last + 1)
+
+    def _controls(self, slot: str) -> None:
+        last, finished = self.reel.last, self.viewed >= self.reel.most_steps
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                "Step",
+                icon=":material/skip_next:",
+                type="primary",
+                disabled=self.playing or finished,
+                on_click=self._forward,
+                args=(1,),
+            )
+            st.button(
+                "Pause" if self.playing else "Play",
+                "play",
+                icon=":material/pause:" if self.playing else ":material/play_arrow:",
+                disabled=finished and not self.playing,
+                on_click=setattr,
+                args=(self, "playing", not self.playing),
+            )
+            st.button(
+                "Reset", icon=":material/replay:", on_click=st.session_state.pop, args=(slot, None)
+            )
+            if self.playing:
+                st.container(height=44, border=False).caption("Pause to scrub back.")
+                return
+            st.session_state["scrub"] = self.viewed
             st.slider(
                 "Step",
                 0,
@@ -78,7 +98,5 @@ def transport(race: Race) -> None:
                 key="scrub",
                 disabled=not last,
                 label_visibility="collapsed",
-                on_change=lambda: state.update(viewed=min(state["scrub"], last)),
+                on_change=lambda: setattr(self, "viewed", min(st.session_state["scrub"], last)),
             )
-        else:
-            st.container(height=44, border=False).caption("Pause to scrub back.")

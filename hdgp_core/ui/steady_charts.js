@@ -24,10 +24,14 @@
       present.add(key);
       if (shown) {
         standIn?.remove();
-        lastDrawings.set(key, shown.closest(".plot-container"));
+        // Plotly may empty a drawing that it has shown, so the copy is made while it is whole.
+        const kept = lastDrawings.get(key);
+        if (kept?.mark !== shown) {
+          lastDrawings.set(key, { mark: shown, copy: copyOf(shown.closest(".plot-container")) });
+        }
       } else {
         waiting ||= marks.length > 0; // drawn but hidden: no mutation will announce the change
-        if (!standIn && lastDrawings.has(key)) slot.append(copyOf(lastDrawings.get(key)));
+        if (!standIn && lastDrawings.has(key)) slot.append(lastDrawings.get(key).copy);
       }
     }
     for (const key of lastDrawings.keys()) if (!present.has(key)) lastDrawings.delete(key);

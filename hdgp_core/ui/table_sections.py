@@ -17,8 +17,9 @@ from hdgp_core.regression.validation import FOLDS, HeldOut, cross_validate
 from hdgp_core.regression.verdict import Status, Verdict
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.frame import refusals
-from hdgp_core.ui.table_source import Loaded, upload
+from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import GLOSSARY, literal
+from hdgp_core.ui.uploads import upload
 from hdgp_core.ui.widgets import chart, download
 from hdgp_core.ui.work import long_work
 

@@ -1,7 +1,4 @@
-"""The visitor's table: where it comes from, how it is read, and its columns' roles.
-
-An upload does not survive a change of page, so its bytes are kept in the session.
-"""
+"""The visitor's table: where it comes from, how it is read, and its columns' roles."""
 
 import hashlib
 from dataclasses import dataclass
@@ -15,11 +12,11 @@ from hdgp_core.regression.analysis import Analysis, encode_table, run_analysis
 from hdgp_core.regression.fitting import Method
 from hdgp_core.tables import roles
 from hdgp_core.tables.encoding import Encoding
-from hdgp_core.tables.grid import MAX_BYTES
 from hdgp_core.tables.table import Table, read_table
 from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.text import literal
-from hdgp_core.ui.widgets import linked, menu
+from hdgp_core.ui.uploads import Source, opened_file
+from hdgp_core.ui.widgets import kept, linked, menu
 from hdgp_core.ui.work import long_work
 
 DETECT = "Detect"
@@ -36,18 +33,6 @@ PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
 
 
 @dataclass(frozen=True)
-class Source:
-    name: str
-    content: bytes
-    digest: str
-    about: str = ""
-
-    @classmethod
-    def of(cls, name: str, content: bytes, about: str = "") -> "Source":
-        return cls(name, content, hashlib.sha256(content).hexdigest(), about)
-
-
-@dataclass(frozen=True)
 class Loaded:
     key: str  # changes whenever anything that shapes X and y does
     source: Source
@@ -56,21 +41,9 @@ class Loaded:
     arguments: str  # the same choices, as Python
 
 
-def kept(key: str) -> dict[str, Any]:
-    """A widget's options for outliving a change of page, but staying out of the URL."""
-    return {"key": key, "persist_state": "session"}
-
-
-def upload(label: str, key: str) -> bytes | None:
-    file = st.file_uploader(label, key=key, max_upload_size=MAX_BYTES >> 20)
-    return None if file is None else file.getvalue()
-
-
 def load_table() -> Loaded:
     """Draws the table's controls, on whichever page calls it."""
-    st.session_state.pop(
-        "_loaded_table", None
-    )  # other pages must not use a table that was replaced
+    st.session_state.pop("_loaded_table", None)  # other pages must not use a replaced table
     with st.sidebar:
         source = _source()
         options = _reading_options(source)
@@ -116,28 +89,11 @@ def _sample(name: str) -> Source:
     return Source.of(f"{name}.csv", SAMPLES[name].csv(), SAMPLES[name].about)
 
 
-def _keep_upload() -> None:
-    if (file := st.session_state["upload"]) is None:
-        st.session_state.pop("_upload", None)
-    else:
-        st.session_state["_upload"] = Source.of(file.name, file.getvalue())
-
-
 def _source() -> Source:
-    uploaded = st.session_state.get("_upload")
-    st.file_uploader(
-        "Upload a CSV, TSV, text or .xlsx file",
-        key="upload",
-        on_change=_keep_upload,
-        max_upload_size=MAX_BYTES >> 20,
-    )
-    if uploaded is None:
-        samples = {sample.label: name for name, sample in SAMPLES.items()}
-        return _sample(menu("Or pick a sample", samples, next(iter(samples)), **linked("sample")))
-    if st.session_state["upload"] is None:
-        st.caption(f"Using {literal(uploaded.name)}")
-        st.button("Close this file", on_click=st.session_state.pop, args=("_upload", None))
-    return uploaded
+    if uploaded := opened_file("Upload a CSV, TSV, text or .xlsx file", "upload"):
+        return uploaded
+    samples = {sample.label: name for name, sample in SAMPLES.items()}
+    return _sample(menu("Or pick a sample", samples, next(iter(samples)), **linked("sample")))
 
 
 def _reading_options(source: Source) -> dict[str, Any]:

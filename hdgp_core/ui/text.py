@@ -30,6 +30,11 @@ GLOSSARY = {
     "more than 100%.",
     "near_best": "Start the search for the next point near the best points too (Papenmeier et "
     "al. 2025). That makes close pairs, which can revive a dead model. Xu et al. do without it.",
+    "prior_mean": "**Prior mean:** what the GP expects far from all data. Expecting the worst "
+    "value seen keeps the search near what has worked.",
+    "warm": "A **warm** fit starts from the last step's hyperparameters, and takes few steps.",
+    "noise": "**Noise** added to each measurement, as a multiple of the initial values' spread. "
+    "The best value shown is the true one at the point that measured best.",
     "acquisition": "**Acquisition:** what trying a point is worth. The next point is its maximum.",
 }
 

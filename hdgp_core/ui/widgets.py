@@ -28,6 +28,16 @@ def linked(key: str, term: str | None = None) -> dict[str, Any]:
     return {"key": key, "bind": "query-params", "help": GLOSSARY[term] if term else None}
 
 
+def kept(key: str) -> dict[str, Any]:
+    """A widget's options for outliving a change of page, but staying out of the URL."""
+    return {"key": key, "persist_state": "session"}
+
+
+def lasting(key: str, term: str | None = None) -> dict[str, Any]:
+    """Both. A run lasts as long as its settings do."""
+    return linked(key, term) | kept(key)
+
+
 def switch(label: str, choices: Mapping[str, Choice], default: str, **options: Any) -> Choice:
     chosen = st.segmented_control(label, list(choices), default=default, required=True, **options)
     return choices[chosen or default]

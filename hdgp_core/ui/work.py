@@ -9,11 +9,14 @@ from typing import Any, Generic, TypeVar
 import streamlit as st
 import torch
 
+from hdgp_core.errors import InputError
+from hdgp_core.pulse import Pulse
+
 Value = TypeVar("Value")
-Pulse = Callable[[], None]
 
 PULSE_SECONDS = 0.25
 PATIENCE_SECONDS = 8  # a job that nobody has looked at for this long ends itself
+WORKER_IDLE_SECONDS = 120
 _heavy_work = threading.BoundedSemaphore(2)  # further fits wait, so that sliders stay quick
 
 
@@ -70,6 +73,17 @@ def _turn(status: Any, label: str) -> Iterator[Pulse]:
         yield pulse
     finally:
         _heavy_work.release()
+
+
+def in_worker(work: Callable[[], Value]) -> Value:
+    """In another process, which all visitors share: slow Python here would hold up every slider."""
+    from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
+
+    executor = get_reusable_executor(1, timeout=WORKER_IDLE_SECONDS, env={"OMP_NUM_THREADS": "1"})
+    try:
+        return executor.submit(work).result()
+    except BrokenProcessPool as error:
+        raise InputError("The worker process ended, perhaps out of memory. Try again.") from error
 
 
 class _Abandoned(Exception):

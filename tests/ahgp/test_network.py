@@ -43,7 +43,7 @@ def test_the_shipped_weights_beat_the_blind_control_on_fresh_tasks():
     ratios = []
     for seed in range(24):
         rng = np.random.default_rng([2026, seed])
-        X, y = draw_table(rng, 220, [2, 6, 15, 40][seed % 4])
+        X, y, _ = draw_table(rng, 220, [2, 6, 15, 40][seed % 4])
         fits = hd.fit(X[:100], y[:100], "ahgp"), blind(X[:100], y[:100])
         ours, theirs = (np.mean((fit.predict(X[100:])[0] - y[100:]) ** 2) for fit in fits)
         ratios.append(np.sqrt(ours / theirs))

@@ -52,6 +52,20 @@ def test_training_lowers_the_validation_loss(preset, tmp_path):
     assert last.saved.validation_loss < before - 0.02
 
 
+def test_finishing_trains_the_last_stage_alone_and_resumes_exactly(tmp_path):
+    def weights(stops):
+        start = tiny("compact", steps=5, finishing_share=0.6)
+        for stop in stops:
+            list(islice(train(start, tmp_path / "w", save_every=1), stop))
+            start = Checkpoint.load(tmp_path / "w")
+        return start.network.state_dict()
+
+    before, whole = weights([2]), weights([5])
+    torch.testing.assert_close(whole, weights([2, 1, 2]), atol=0, rtol=0)
+    changed = {name[:8] for name in whole if not torch.equal(whole[name], before[name])}
+    assert "stages.1" in changed and "stages.0" not in changed
+
+
 def test_the_held_out_loss_is_a_weighted_gaussian_density(rng):
     roots, y = torch.as_tensor(rng.normal(size=(1, 7, 7))), torch.as_tensor(rng.normal(size=(1, 7)))
     tasks, log_noise = Tasks(None, y, seen=4), torch.zeros(1, dtype=torch.float64)

@@ -2,20 +2,17 @@ import json
 import re
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 import hdgp_core as hd
 from hdgp_core.cli import main
 
-COUNT_BLANK_FRAMES = """() => {
-    window.blankFrames = 0;
-    const look = () => {
-        const ticks = [...document.querySelectorAll(".st-key-chart-dial .xtick")];
-        if (!ticks.some(t => t.checkVisibility({visibilityProperty: true}))) window.blankFrames++;
-        requestAnimationFrame(look);
-    };
-    look();
-}"""
+# Both ways in which a chart goes blank, done by hand, so that no frame's timing matters.
+BLANK_THE_CHART = {
+    "emptied": "chart => chart.querySelector('.plot-container').replaceChildren()",
+    "hidden": "chart => { chart.style.visibility = 'hidden'; chart.append(new Comment()) }",
+}
 
 
 def settle(page):
@@ -37,19 +34,17 @@ def test_a_cold_deep_link_restores_its_settings(page):
     assert b"SE, Lemma 4.2 & 262" in downloaded(page, "LaTeX")
 
 
-def test_the_landing_page_answers_without_a_blank_frame_and_takes_a_clicked_point(page):
+def test_the_landing_page_makes_its_point_and_takes_a_clicked_point(page):
     page.goto("/?d=300")
     expect(page.get_by_text("it is dead")).to_be_visible()
     chart = page.locator(".js-plotly-plot").first
     expect(chart).to_be_in_viewport(ratio=1)
     settle(page)
     expect(chart.locator(".xtick").first).to_be_visible()
-    page.evaluate(COUNT_BLANK_FRAMES)
     page.get_by_role("radio", name="√d").click()
     expect(page.get_by_text("it trains")).to_be_visible()
     settle(page)
     expect(page.locator(".hdgp-last-drawing")).to_have_count(0)
-    assert page.evaluate("window.blankFrames") == 0
     expect(page).to_have_url(re.compile("from="))
     assert b"log10 gradient, SE from ln 2" in downloaded(page, "Data")
 
@@ -63,6 +58,17 @@ def test_the_landing_page_answers_without_a_blank_frame_and_takes_a_clicked_poin
     page.mouse.down()
     page.mouse.up()
     expect(points).to_have_count(10)
+
+
+@pytest.mark.parametrize("how", BLANK_THE_CHART)
+def test_the_last_drawing_covers_a_blank_chart(page, how):
+    page.goto("/")
+    slot = page.locator(".st-key-chart-dial")
+    expect(page.get_by_text("The way through")).to_be_attached()
+    settle(page)
+    expect(slot.locator(".js-plotly-plot .xtick").first).to_be_visible()
+    slot.locator(".js-plotly-plot").evaluate(BLANK_THE_CHART[how])
+    expect(slot.locator(".hdgp-last-drawing .xtick").first).to_be_visible()
 
 
 def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
@@ -91,16 +97,20 @@ def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
     assert list(extended) == list(runs) and extended["yield"].isna().sum() == 4
 
 
-def test_a_run_steps_plays_pauses_and_resets(page):
-    status = page.get_by_text(re.compile(r"SE, step \d+"))
+def test_a_run_steps_plays_pauses_outlives_its_page_and_resets(page):
+    status = page.get_by_text(re.compile(r"SE from ln 2, step \d+"))
     page.goto("/optimization")
     expect(status).to_contain_text("step 0")
-    page.get_by_role("button", name="Step").click()
+    page.get_by_role("button", name="Step", exact=True).click()
     expect(status).to_contain_text("of 6 points")
     page.get_by_role("button", name="Play").click()
     expect(status).to_contain_text(re.compile(r"step ([4-9]|\d\d+)"))
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_role("button", name="Play")).to_be_visible()
+    page.get_by_role("link", name="Bounds").click()
+    expect(page.get_by_role("heading", name="Bounds")).to_be_visible()
+    page.go_back()
+    expect(status).to_contain_text(re.compile(r"step ([4-9]|\d\d+)"))
     page.get_by_role("button", name="Reset", exact=True).click()
     expect(status).to_contain_text("step 0")
 

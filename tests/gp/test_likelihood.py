@@ -48,9 +48,9 @@ def test_value_and_gradient_match_gpytorch(name, data, lengthscales):
     value.backward()
     found = Likelihood(data)(KERNELS[name](lengthscales, 1.7), 0.05)
     assert found.value == pytest.approx(value.item(), rel=1e-10)
-    assert gradient_magnitude(lengthscales, found.lengthscale_slopes) == pytest.approx(
-        oracle.kernel.base_kernel.raw_lengthscale.grad.norm().item(), rel=1e-8
-    )
+    assert gradient_magnitude(
+        lengthscales.numpy(), found.lengthscale_slopes.numpy()
+    ) == pytest.approx(oracle.kernel.base_kernel.raw_lengthscale.grad.norm().item(), rel=1e-8)
 
 
 def test_slopes_match_finite_differences(name, data, lengthscales):

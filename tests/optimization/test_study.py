@@ -1,17 +1,19 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-import mpmath
 import numpy as np
 import pytest
 import torch
-from scipy.optimize import differential_evolution
 
 import hdgp_core as hd
-from hdgp_core.optimization.acquisition import ACQUISITIONS, log_expected_improvement
-from hdgp_core.optimization.runs import Race
-from hdgp_core.problems.catalogue import PROBLEMS
-from hdgp_core.problems.functions import hartmann6
+from hdgp_core.arrays import to_cube
+from hdgp_core.optimization.acquisition import ACQUISITIONS
+from hdgp_core.optimization.strategies import STRATEGIES
+from hdgp_core.optimization.strategies.trust_region import region_after
+from hdgp_core.optimization.study import propose
+from hdgp_core.problems.catalogue import problem_named
+
+HARTMANN = problem_named("hartmann6")
 
 
 def bowl(X):
@@ -23,26 +25,6 @@ def advance(study, function, steps):
         X = study.ask(1)
         study.tell(X, function(X))
     return study
-
-
-def test_log_ei_matches_monte_carlo_and_high_precision_in_the_tail(rng):
-    found = log_expected_improvement(np.array([0.3, -30.0]), np.array([0.8, 1.0]), 1.0)[0]
-    assert np.exp(found[0]) == pytest.approx(
-        (rng.normal(0.3, 0.8, 10**6) - 1).clip(0).mean(), rel=0.01
-    )
-    with mpmath.workdps(50):
-        assert found[1] == pytest.approx(
-            float(mpmath.log(mpmath.npdf(-31) - 31 * mpmath.ncdf(-31)))
-        )
-
-
-@pytest.mark.parametrize("acquisition", ACQUISITIONS.values())
-def test_acquisition_slopes_match_finite_differences(acquisition):
-    mean, std, h = np.array([2.0, 0.5, -8.0]), np.array([0.5, 1.0, 0.7]), 1e-6
-    _, by_mean, by_std = acquisition(mean, std, 1.0)
-    for slope, (dm, ds) in ((by_mean, (h, 0)), (by_std, (0, h))):
-        rise = acquisition(mean + dm, std + ds, 1.0)[0] - acquisition(mean - dm, std - ds, 1.0)[0]
-        np.testing.assert_allclose(slope, rise / (2 * h), rtol=1e-5)
 
 
 @pytest.mark.parametrize("acquisition", ACQUISITIONS)
@@ -100,57 +82,109 @@ def test_bad_bounds_are_refused(bounds):
 
 def test_a_refused_result_loses_nothing():
     study = advance(hd.Study([(-3, 3), (0, 50)]), bowl, 2)
-    for X, y in (([[0, 0]], [np.nan]), ([[0, 0, 0]], [1]), ([[0, 0]], [1, 2])):
+    for X, y in (([[0, np.nan]], [1]), ([[0, 0, 0]], [1]), ([[0, 0]], [1, 2])):
         with pytest.raises(hd.InputError):
             study.tell(X, y)
     assert study.X.shape == (2, 2) and study.y.shape == (2,)
 
 
-def test_a_race_shares_its_opening_and_shows_the_dead_arm():
-    arms = {
-        start: {"kernel": "se", "start": start, "prior": None, "near_best": False}
-        for start in ("ln2", "sqrt_d")
-    }
-    race = Race(PROBLEMS["hartmann6-300"], arms, seed=0)
-    race.advance(after=0)
-    race.advance(after=0)  # a second click on the same step
-    dead, alive = race.steps[-1].values()
-    assert len(race.steps) == 2 and dead.X.shape == (21, 300)
-    np.testing.assert_array_equal(dead.X[:20], alive.X[:20])
-    assert dead.gradient_norm < 1e-16 and alive.gradient_norm > 1e-5
+@pytest.mark.parametrize("strategy", [name for name, each in STRATEGIES.items() if not each.slow])
+def test_every_strategy_shares_the_opening_and_resumes_exactly(strategy, tmp_path):
+    def begin():
+        return hd.Study(HARTMANN.bounds, seed=3, initial_points=4, strategy=strategy)
 
-
-def test_hartmann_is_botorchs(rng):
-    from botorch.test_functions import Hartmann
-
-    X = rng.random((20, 6))
-    np.testing.assert_allclose(hartmann6(X), Hartmann(negate=True)(torch.tensor(X)), rtol=1e-5)
-
-
-@pytest.mark.parametrize("name", ["forrester", "branin", "camel"])
-def test_small_problems_reach_their_stated_optimum(name):
-    problem = PROBLEMS[name]
-    found = differential_evolution(
-        lambda X: -problem(X.T),
-        problem.bounds,
-        rng=0,
-        vectorized=True,
-        updating="deferred",
-        tol=1e-8,
-        polish=False,
+    paused = advance(begin(), HARTMANN, 9)
+    asked = paused.ask()
+    paused.save(tmp_path / "run.json")  # between ask and tell
+    resumed = hd.Study.load(tmp_path / "run.json")
+    resumed.tell(asked, HARTMANN(asked))
+    whole = advance(begin(), HARTMANN, 12)
+    np.testing.assert_array_equal(advance(resumed, HARTMANN, 2).X, whole.X)
+    np.testing.assert_array_equal(
+        whole.X[:4], hd.Study(HARTMANN.bounds, seed=3, initial_points=4).ask(4)
     )
-    assert -found.fun == pytest.approx(problem.optimum, abs=1e-4)
+    assert not whole.failures and len(np.unique(whole.ask(3), axis=0)) == 3
+
+
+@pytest.mark.parametrize("strategy", ["gp", "ahgp", "mixture", "turbo", "additive"])
+def test_model_based_strategies_beat_random_search(strategy):
+    def best(strategy):
+        study = hd.Study([(-3, 3), (0, 50)], "minimize", strategy=strategy)
+        study.optimize(bowl, 18)
+        return study.best_y
+
+    assert best(strategy) < best("random") / 3
+
+
+def test_botorchs_strategies_agree_across_threads_and_leave_the_global_generator_alone():
+    def asked(strategy):
+        study = advance(hd.Study([(-3, 3), (0, 50)], "minimize", strategy=strategy), bowl, 5)
+        proposal = propose(study)
+        assert not study.failures and proposal.lengthscales.shape == (2,)
+        np.testing.assert_allclose(
+            proposal.landscape(to_cube(study.X, study.bounds))[0], -study.y, atol=study.y.std()
+        )
+        return proposal.points
+
+    before = torch.get_rng_state()
+    with ThreadPoolExecutor(3) as pool:
+        first, second, _ = pool.map(asked, ["botorch", "botorch", "saas"])
+    np.testing.assert_array_equal(first, second)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_the_default_finds_six_inputs_among_a_hundred():
+    problem = problem_named("hartmann6-in-100")
+    study = hd.Study(problem.bounds)
+    study.optimize(problem, 90)
+    assert study.best_y > 2.9 and set(np.argsort(study.surrogate().lengthscales)[:3]) < set(
+        range(6)
+    )
+
+
+def test_a_failing_objective_is_recorded_avoided_and_saved(tmp_path):
+    def cliff(X):
+        if X[0, 0] > 0.9:
+            raise RuntimeError("melted")
+        return np.where(X[:, 0] > 0.7, np.nan, X[:, 0])
+
+    study = hd.Study([(0, 1)])
+    study.optimize(cliff, 25, tmp_path / "run.json")
+    assert 0.65 < study.best_y <= 0.7 and len(np.unique(study.X)) == 25
+    assert [row for row, _ in study.failures] == np.flatnonzero(np.isnan(study.y)).tolist()
+    assert {"The objective raised RuntimeError: melted", "The objective gave no finite value."} == {
+        reason for _, reason in study.failures
+    }
+    loaded = hd.Study.load(tmp_path / "run.json")
+    assert loaded.failures == study.failures and loaded.ask() == study.ask()
+
+
+def test_a_study_goes_on_when_everything_fails(monkeypatch):
+    hopeless = hd.Study([(0, 1)])
+    hopeless.optimize(lambda X: "text", 8)
+    assert len(hopeless.failures) == 8
+    monkeypatch.setattr("hdgp_core.gp.algebra.cholesky", lambda *_: None)
+    unfit = advance(hd.Study([(-3, 3), (0, 50)]), bowl, 7)
+    assert [row for row, reason in unfit.failures if "singular" in reason] == [5, 6]
 
 
 @pytest.mark.parametrize(
-    ("name", "best"),
-    [
-        ("rosenbrock-100", np.linspace(-2, 2, 100)),
-        ("ackley-150", np.linspace(-16, 16, 150)),
-        ("styblinski-tang-200", np.linspace(0, 7.5, 200) - 2.903534),
-    ],
+    "options",
+    [{"strategy": "x"}, {"kernal": "se"}, {"strategy": "ahgp", "kernel": "se"}, {"warm": "no"}],
 )
-def test_shifted_problems_have_their_optimum_inside_the_box(name, best):
-    problem = PROBLEMS[name]
-    assert (np.abs(best) < problem.bounds[:, 1]).all()
-    assert problem(best[None])[0] == pytest.approx(problem.optimum, abs=1e-3)
+def test_bad_options_are_refused(options):
+    with pytest.raises(hd.InputError):
+        hd.Study([(0, 1)], **options)
+
+
+def test_the_trust_region_grows_shrinks_and_starts_anew():
+    rising, flat = np.arange(1.0, 6), np.ones(2 + 4 * 7)
+    assert region_after(rising, 2, 1) == (0, 1.6)
+    assert region_after(flat[:6], 2, 1) == (0, 0.4)
+    assert region_after(flat, 2, 1) == (len(flat), 0.8)
+
+
+def test_the_embedding_keeps_to_its_subspace():
+    problem = problem_named("hartmann6-in-50")
+    study = advance(hd.Study(problem.bounds, strategy="embedding"), problem, 45)
+    assert np.linalg.matrix_rank(study.X[20:] - 0.5, tol=1e-9) == 20

@@ -34,7 +34,9 @@ def test_the_sweep_matches_the_engine(kernel, start, repeat):
         found = Likelihood(Dataset(X[0, :, :d], y[0], None, None, 0, 1))(
             KERNELS[kernel](lengthscales), math.log(2)
         )
-        expected.append(math.log10(gradient_magnitude(lengthscales, found.lengthscale_slopes)))
+        expected.append(
+            math.log10(gradient_magnitude(lengthscales.numpy(), found.lengthscale_slopes.numpy()))
+        )
     np.testing.assert_allclose(
         gradient_curves(X, y, [arm], dimensions)[0].median, expected, atol=1e-6
     )

@@ -1,0 +1,114 @@
+"""The likelihood's matrix work, on lower triangles alone.
+
+On the CPU it goes to SciPy's BLAS, whose symmetric and triangular routines do half the work of
+torch's general ones. Results are column-major, as LAPACK wants them.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.linalg import blas, lapack
+from threadpoolctl import ThreadpoolController
+from torch import Tensor
+
+from hdgp_core.arrays import Array
+
+MOST_BLAS_ROWS = 1200  # SciPy holds the GIL, so longer calls would stall other visitors
+SMALLEST_SPLIT = 120
+
+
+def _suits_blas(matrix: Tensor) -> bool:
+    return matrix.is_cpu and 0 < matrix.shape[0] <= MOST_BLAS_ROWS and not matrix.requires_grad
+
+
+def lower_squared_distances(points: Tensor) -> Tensor:
+    """‖x - x'‖² below the diagonal, for centred points. What lies above is finite, but no use."""
+    norms = torch.linalg.vector_norm(points, dim=1).square_()
+    sums = (norms[:, None] + norms).mT
+    if not _suits_blas(points):
+        return sums.addmm_(points, points.mT, alpha=-2).relu_()
+    found = blas.dsyrk(-2, points.numpy().T, 1, sums.numpy(), trans=1, lower=1, overwrite_c=1)
+    return torch.from_numpy(found).relu_()
+
+
+def cholesky(lower: Tensor, shift: float) -> Tensor | None:
+    """The factor of a symmetric matrix plus shift·I, or None if that is not positive definite."""
+    if not _suits_blas(lower):
+        factor, failure = torch.linalg.cholesky_ex(lower.diagonal_scatter(lower.diagonal() + shift))
+        return None if failure else factor
+    matrix = np.array(lower.numpy(), order="F")
+    diagonal = matrix.ravel("F")[:: len(matrix) + 1]
+    diagonal += shift
+    failure = lapack.dpotrf(matrix, lower=1, overwrite_a=1)[1]
+    return None if failure or not np.isfinite(diagonal[-1]) else torch.from_numpy(matrix)
+
+
+def solve(factor: Tensor, right: Tensor) -> Tensor:
+    """K⁻¹·right, for a vector or a matrix, given K's Cholesky factor."""
+    if _suits_blas(factor) and not right.requires_grad:
+        return torch.from_numpy(lapack.dpotrs(factor.numpy(), right.numpy(), lower=1)[0])
+    return torch.cholesky_solve(right if right.ndim > 1 else right[:, None], factor).view_as(right)
+
+
+def inverse_diagonal(factor: Tensor) -> Tensor:
+    if not _suits_blas(factor):
+        return torch.cholesky_inverse(factor).diagonal()
+    return torch.from_numpy(_inverted_triangle(factor.numpy())).square_().sum(0)
+
+
+def lower_surprise(factor: Tensor, alpha: Tensor) -> Tensor:
+    """The lower triangle of K⁻¹ - ααᵀ, with zeros above it."""
+    if not _suits_blas(factor):
+        return torch.cholesky_inverse(factor).addr_(alpha, alpha, alpha=-1).tril_()
+    inverse = lapack.dlauum(_inverted_triangle(factor.numpy()), lower=1, overwrite_c=1)[0]
+    return torch.from_numpy(blas.dsyr(-1, alpha.numpy(), lower=1, a=inverse, overwrite_a=1))
+
+
+def lower_product(lower: Tensor, right: Tensor) -> Tensor:
+    if not _suits_blas(lower):
+        return lower @ right
+    return torch.from_numpy(
+        blas.dtrmm(1, lower.numpy(), right.numpy().T, side=1, lower=1, trans_a=1).T
+    )
+
+
+def _inverted_triangle(lower: Array) -> Array:
+    """By halves, which is a third quicker than LAPACK's own routine."""
+    if len(lower) < SMALLEST_SPLIT:
+        return lapack.dtrtri(lower, lower=1)[0]
+    half, inverse = len(lower) // 2, np.zeros_like(lower, order="F")
+    inverse[:half, :half] = first = _inverted_triangle(lower[:half, :half])
+    inverse[half:, half:] = second = _inverted_triangle(lower[half:, half:])
+    corner = blas.dtrmm(-1, first, lower[half:, :half], side=1, lower=1)
+    inverse[half:, :half] = blas.dtrmm(1, second, corner, lower=1, overwrite_b=1)
+    return inverse
+
+
+_guard, _users, _limit = threading.Lock(), 0, ExitStack()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Idle BLAS threads spin, and starve torch's. The limit is process-wide, so users count in."""
+    global _users
+    with _guard:
+        if not _users:
+            _limit.enter_context(_libraries().limit(limits=1))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _guard:
+            _users -= 1
+            if not _users:
+                _limit.close()
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,63 @@
+"""BoTorch's own models, fitted and searched by BoTorch, as its documentation sets them up."""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.randomness import borrowed_generator
+from hdgp_core.optimization.strategies.situation import Proposal, Situation
+
+RESTARTS, RAW_SAMPLES = 4, 512
+TUTORIAL_STEPS = 200  # the limit that BoTorch's tutorials put on the acquisition's search
+
+
+def stock_botorch(situation: Situation) -> Proposal:
+    from botorch.models import SingleTaskGP
+
+    return _step(situation, SingleTaskGP)
+
+
+def map_saas(situation: Situation) -> Proposal:
+    from botorch.models.map_saas import EnsembleMapSaasSingleTaskGP
+
+    return _step(situation, EnsembleMapSaasSingleTaskGP, maxiter=TUTORIAL_STEPS)
+
+
+def _step(situation: Situation, model_type: Any, **search: int) -> Proposal:
+    from botorch.acquisition import LogExpectedImprovement, qLogExpectedImprovement
+    from botorch.fit import fit_gpytorch_mll
+    from botorch.optim import optimize_acqf
+    from gpytorch.mlls import ExactMarginalLogLikelihood
+
+    data, began = situation.successes, time.perf_counter()
+    cube = data.tensor(np.array([np.zeros(data.dimension), np.ones(data.dimension)]))
+    seed = int(situation.rng.integers(2**31))
+    with borrowed_generator(seed), warnings.catch_warnings(action="ignore"):
+        model = model_type(data.inputs, data.targets[:, None])
+        fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+        seconds, best = time.perf_counter() - began, data.targets.max()
+        acquisition = single = LogExpectedImprovement(model, best)
+        if situation.count > 1:
+            acquisition = qLogExpectedImprovement(model, best)
+        points, _ = optimize_acqf(
+            acquisition, cube, situation.count, RESTARTS, RAW_SAMPLES, search or None
+        )
+
+    @torch.no_grad()
+    def landscape(where: Array) -> tuple[Array, Array, Array]:
+        alone = data.tensor(where)[:, None]
+        posterior, worth = model.posterior(alone), single(alone)
+        moments = posterior.mean, posterior.variance
+        means, variances = (as_array(each).reshape(len(where), -1) for each in moments)
+        mean, std = means.mean(1), np.sqrt(variances.mean(1) + means.var(1))  # over an ensemble
+        relative = as_array((worth - worth.max()).exp())
+        return mean * data.y_scale + data.y_mean, std * data.y_scale, relative
+
+    kernel = getattr(model.covar_module, "base_kernel", model.covar_module)
+    lengthscales = np.median(as_array(kernel.lengthscale).reshape(-1, data.dimension), axis=0)
+    return Proposal(as_array(points), landscape, lengthscales, fit_seconds=seconds)

@@ -1,0 +1,119 @@
+"""`integrate`: measure f, one point after another, where that tells most about its integral."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hdgp_core.ahgp.inference import predict_fit, shipped
+from hdgp_core.arrays import Array, as_bounds, as_targets, from_cube, latin_hypercubes
+from hdgp_core.errors import InputError, require_choice, require_whole
+from hdgp_core.gp.algebra import one_blas_thread
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.kernels import Kernel
+from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.search import Settings, optimize
+from hdgp_core.quadrature.belief import Belief
+
+INITIAL_POINTS, FEWEST_POINTS, MOST_POINTS, CANDIDATES = 10, 3, 1000, 400
+ALWAYS_REFIT, REFIT_EVERY = 100, 25  # beyond that many points, one more barely changes the kernel
+SE_FIT = Settings("se", "hvarfner", "lbfgs", "hvarfner")
+METHODS: dict[str, Callable[[Dataset], Fit]] = {
+    "ahgp": lambda data: predict_fit(data, shipped()),
+    "optimized": lambda data: optimize(data, SE_FIT),
+}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    std: float
+    fit_seconds: float
+    proposal: Array
+    kernel: Kernel
+    noise: float
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    """The points so far, and the estimate after each one from the initial points on."""
+
+    f: Callable[[Array], Any]
+    bounds: Array
+    method: str
+    seed: int
+    X: Array
+    y: Array
+    steps: tuple[Estimate, ...] = ()
+
+    @classmethod
+    def begin(
+        cls, f: Any, bounds: Array, method: str, seed: int, count: int = INITIAL_POINTS
+    ) -> "Quadrature":
+        X = from_cube(latin_hypercubes(len(bounds), count, count, seed), bounds)
+        return cls(f, bounds, method, seed, X, _values(f, X))._estimated()
+
+    def advanced(self) -> "Quadrature":
+        point = self.steps[-1].proposal[None]
+        X, y = np.vstack([self.X, point]), np.append(self.y, _values(self.f, point))
+        return replace(self, X=X, y=y)._estimated()
+
+    def belief_at(self, step: int) -> Belief:
+        rows, then = len(self.y) - len(self.steps) + 1 + step, self.steps[step]
+        data = Dataset.of(self.X[:rows], self.y[:rows], self.bounds)
+        return Belief(Posterior.of(data, then.kernel, then.noise))
+
+    @one_blas_thread()
+    def _estimated(self) -> "Quadrature":
+        data, rows = Dataset.of(self.X, self.y, self.bounds), len(self.y)
+        if rows <= ALWAYS_REFIT or rows % REFIT_EVERY == 0:
+            fit = METHODS[self.method](data)
+            posterior, seconds = fit.posterior, fit.seconds
+        else:
+            posterior, seconds = Posterior.of(data, self.steps[-1].kernel, self.steps[-1].noise), 0
+        belief, volume = Belief(posterior), float(np.ptp(self.bounds, axis=1).prod())
+        candidates = np.random.default_rng([self.seed, rows]).random((CANDIDATES, data.dimension))
+        best = as_array(belief.variance_reductions(data.tensor(candidates))).argmax()
+        estimate = Estimate(
+            volume * belief.mean,
+            volume * belief.std,
+            seconds,
+            from_cube(candidates[best], self.bounds),
+            posterior.kernel,
+            posterior.noise,
+        )
+        return replace(self, steps=(*self.steps, estimate))
+
+
+def _values(f: Callable[[Array], Any], X: Array) -> Array:
+    values = f(X.copy())
+    try:
+        return as_targets(values, len(X))
+    except InputError as error:
+        raise InputError(
+            f"f must map (n, d) points to n finite values, and failed on {len(X)} point(s) from "
+            f"{X[0].tolist()}: {error}"
+        ) from error
+
+
+def integrate(
+    f: Callable[[Array], Any], bounds: Any, budget: int = 60, seed: int = 0, *, method: str = "ahgp"
+) -> tuple[float, float]:
+    """The integral of f over a box, and its standard deviation, from `budget` values of f.
+
+    f maps (n, d) to (n,). The kernel is AHGP's, or with method="optimized" an SE kernel fitted by
+    likelihood. The deviation is the model's own: docs/benchmarks.md has how often it holds.
+    """
+    if not callable(f):
+        raise InputError(f"f is {type(f).__name__}. Give a function from (n, d) to (n,).")
+    if require_whole("budget", budget, FEWEST_POINTS) > MOST_POINTS:
+        raise InputError(
+            f"A budget of {budget:,} is too slow for a GP. Give {MOST_POINTS} at most."
+        )
+    options = require_choice("method", method, METHODS), require_whole("seed", seed)
+    found = Quadrature.begin(f, as_bounds(bounds), *options, min(budget, INITIAL_POINTS))
+    while len(found.y) < budget:
+        found = found.advanced()
+    return found.steps[-1].mean, found.steps[-1].std

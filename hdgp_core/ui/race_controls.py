@@ -1,0 +1,124 @@
+"""The sidebar of the step-through page: a problem, and up to four arms."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from hdgp_core.figures.style import KERNEL_LABELS
+from hdgp_core.optimization.runs import Arm, Setup
+from hdgp_core.optimization.strategies import STRATEGIES
+from hdgp_core.problems.catalogue import FAMILIES
+from hdgp_core.starts import parse_start
+from hdgp_core.ui.lesson import own_table
+from hdgp_core.ui.race import MOST_ARMS, MOST_INPUTS
+from hdgp_core.ui.widgets import KERNELS, OPTIMIZERS, PRIORS, STARTS, lasting, menu, switch
+
+OWN_LASSO, SIZED, DEFAULT = (
+    "Weighted lasso on your table",
+    "Any function, any size…",
+    "HDGP's default",
+)
+PROBLEMS = {
+    "Forrester (1)": "forrester",
+    "Branin (2)": "branin",
+    "Six-hump camel (2)": "camel",
+    "Hartmann3": "hartmann3",
+    "Hartmann6": "hartmann6",
+    "Hartmann6 in 300": "hartmann6-in-300",
+    "Ackley (150)": "ackley-150",
+    "Ackley (150) in 300": "ackley-150-in-300",
+    "Shifted Ackley (150)": "shifted-ackley-150",
+    "Shifted Rosenbrock (100)": "shifted-rosenbrock-100",
+    "Shifted Rosenbrock (100) in 300": "shifted-rosenbrock-100-in-300",
+    "Shifted Styblinski–Tang (200)": "shifted-styblinski-tang-200",
+    "Rover (60)": "rover",
+    "SGD on digits (4)": "digits",
+    "Weighted lasso on diabetes (64)": "lasso",
+    OWN_LASSO: OWN_LASSO,
+    SIZED: SIZED,
+}
+ARMS = {DEFAULT: DEFAULT} | {strategy.label: name for name, strategy in STRATEGIES.items()}
+ACQUISITIONS = {"LogEI": "logei", "EI": "ei", "UCB": "ucb", "Thompson": "thompson"}
+PRIOR_MEANS = {"Average": "average", "Worst": "worst"}
+OPENING_ARMS = {
+    "a": ("Standard GP", "SE"),
+    "b": ("Standard GP", "Matérn"),
+    "c": (DEFAULT, "Matérn"),
+    "d": ("Random search", "Matérn"),
+}
+
+
+def setup_controls() -> tuple[Setup, str]:
+    """The setup, and a key for its table."""
+    name = menu("Problem, to maximize", PROBLEMS, next(iter(PROBLEMS)), **lasting("problem"))
+    name, table, key = _sized() if name == SIZED else name, None, ""
+    if name == OWN_LASSO:
+        key, encoding = own_table()
+        name, table = "lasso", np.column_stack([encoding.X, encoding.y])
+    left, right = st.columns(2)
+    seed = left.number_input("Seed", 0, 999_999, 0, **lasting("run_seed", "seed"))
+    noise = right.number_input("Noise", 0.0, 2.0, 0.0, 0.05, **lasting("noise", "noise"))
+    return Setup(name, int(seed), noise, table=table), key
+
+
+def _sized() -> str:
+    families = {"Hartmann6": "hartmann6"} | {each.label: name for name, each in FAMILIES.items()}
+    name, inputs = menu("Function", families, "Ackley", **lasting("function")), 6
+    if family := FAMILIES.get(name):
+        inputs = st.number_input("Inputs that matter", 2, MOST_INPUTS, 10, **lasting("effective"))
+        shifted = family.shifts and st.toggle("Move the optimum off centre", **lasting("shifted"))
+        name = f"{'shifted-' if shifted else ''}{name}-{inputs}"
+    idle = st.number_input("Inputs without effect", 0, MOST_INPUTS - 2, 0, **lasting("idle"))
+    return f"{name}-in-{inputs + idle}" if idle else name
+
+
+def arm_controls() -> dict[str, Arm]:
+    count = switch(
+        "Arms", {str(k): k for k in range(1, MOST_ARMS + 1)}, "2", **lasting("arm_count")
+    )
+    arms = {}
+    for letter in list(OPENING_ARMS)[:count]:
+        strategy, kernel = OPENING_ARMS[letter]
+        with st.container(border=True, gap="small"):
+            name = menu(f"Arm {letter.upper()}", ARMS, strategy, **lasting(f"arm_{letter}"))
+            label, arm = _arm(name, letter, kernel)
+        arms[f"{label} ({letter.upper()})" if label in arms else label] = arm
+    return arms
+
+
+def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, Arm]:
+    """A standard GP opens as in Xu et al. The others keep our best settings."""
+    if strategy == DEFAULT:
+        return DEFAULT, {}
+    label, arm = STRATEGIES[strategy].label, {"strategy": strategy}
+    if strategy != "gp":
+        if "acquisition" in STRATEGIES[strategy].options:
+            arm["acquisition"] = _acquisition(letter)
+        return label, arm
+
+    def kept(term: str) -> dict[str, Any]:
+        return lasting(f"{term}_{letter}", term)
+
+    left, right = st.columns(2, gap="small")
+    with left:
+        kernel = menu("Kernel", KERNELS, kernel, **kept("kernel"))
+    with right:
+        start = menu("Start", STARTS, "ln 2", **kept("start"))
+    with st.popover("More", width="stretch"):
+        options = {
+            "optimizer": switch("Optimizer", OPTIMIZERS, "Adam", **kept("optimizer")),
+            "prior": menu("Prior", PRIORS, "None", **kept("prior")),
+            "prior_mean": switch("Prior mean", PRIOR_MEANS, "Average", **kept("prior_mean")),
+            "warm": st.toggle("Start each fit from the last", **kept("warm")),
+            "acquisition": _acquisition(letter),
+            "near_best": st.toggle("Also search near the best points", **kept("near_best")),
+        }
+    label = f"{KERNEL_LABELS[kernel]} from {parse_start(start)}"
+    return label, {"kernel": kernel, "start": start, **options}
+
+
+def _acquisition(letter: str) -> str:
+    return menu(
+        "Acquisition", ACQUISITIONS, "LogEI", **lasting(f"acquisition_{letter}", "acquisition")
+    )

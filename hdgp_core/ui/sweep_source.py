@@ -1,0 +1,150 @@
+"""Where the compared sweep comes from: the store, a file, or a plan that the visitor writes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from hdgp_core.errors import InputError
+from hdgp_core.optimization.plans import Plan, Trial
+from hdgp_core.optimization.sweep_files import Outcome, Sweep
+from hdgp_core.optimization.sweeps import empty_sweep, perform
+from hdgp_core.problems.catalogue import problem_named
+from hdgp_core.pulse import Pulse
+from hdgp_core.ui.race import is_slow, require_light
+from hdgp_core.ui.text import literal
+from hdgp_core.ui.uploads import opened_file
+from hdgp_core.ui.widgets import kept, linked, menu, stored_label
+from hdgp_core.ui.work import long_work
+
+SOURCES = {
+    "Kernels and starts": "starts",
+    "Rivals": "rivals",
+    "AHGP against fitting": "ahgp",
+    "Run your own": "own",
+    "Open a file": "file",
+}
+MOST_STEPS_IN_ALL, MOST_SHOWN_RUNS, MOST_SHOWN_ARMS, MOST_SHOWN_PROBLEMS = 5000, 5000, 16, 50
+EXAMPLE = """problems = ["hartmann6-in-50"]
+seeds = 3
+steps = 25
+
+[arms]
+Default = {}
+"Default with UCB" = { acquisition = "ucb" }
+"Random search" = { strategy = "random" }
+"""
+
+
+def chosen_sweep() -> tuple[Sweep | None, bool]:
+    """The sweep, once there is one, and whether it is a stored one."""
+    with st.sidebar:
+        source = menu("Sweep", SOURCES, next(iter(SOURCES)), **linked("sweep"))
+    if source == "own":
+        return _own(), False
+    if source == "file":
+        return _from_file(), False
+    stored_label(sweep := _stored(source))
+    return sweep, True
+
+
+@st.cache_resource(show_spinner=False, max_entries=len(SOURCES))
+def _stored(name: str) -> Sweep:
+    return Sweep.shipped(name)
+
+
+@st.cache_resource(show_spinner=False, max_entries=100)
+def problem_title(name: str) -> str:
+    try:
+        problem = problem_named(name)
+    except InputError:  # from a later release
+        return literal(name)
+    label = "Weighted lasso" if name == "lasso" else problem.label  # it may be on any table
+    return label + "".join(f" :blue-badge[{tag}]" for tag in problem.tags)
+
+
+def _from_file() -> Sweep | None:
+    with st.sidebar:
+        opened = opened_file("A file from `hdgp sweep`", "sweep_file")
+    if opened is None:
+        st.info("Open the JSON file that `hdgp sweep PLAN.toml` wrote, in the sidebar.")
+        return None
+    sweep = Sweep.of(opened.content)
+    _require_showable([outcome.key for outcome in sweep.outcomes])
+    st.caption(literal(f"{sweep.settings[:500]} Made on {sweep.hardware[:100]}."))
+    return sweep
+
+
+def _require_showable(keys: Sequence[tuple[str, str, int]]) -> None:
+    problems, arms = ({key[k] for key in keys} for k in range(2))
+    fits = len(problems) <= MOST_SHOWN_PROBLEMS and len(arms) <= MOST_SHOWN_ARMS
+    if not (fits and 0 < len(keys) <= MOST_SHOWN_RUNS):
+        raise InputError(
+            f"The sweep has {len(keys):,} finished runs, of {len(arms)} arms on {len(problems)} "
+            f"problems. This page shows 1 to {MOST_SHOWN_RUNS:,} runs, of up to {MOST_SHOWN_ARMS} "
+            f"arms on {MOST_SHOWN_PROBLEMS} problems: finish the sweep, or split it."
+        )
+
+
+def _own() -> Sweep | None:
+    with st.form("plan", border=False):
+        text = st.text_area("The plan, in TOML", EXAMPLE, 230, 3000, **kept("plan_text"))
+        if st.form_submit_button("Run", type="primary"):
+            st.session_state["_plan"] = text
+            st.session_state.pop("_stopped-sweep", None)
+    if (text := st.session_state.get("_plan")) is None:
+        return None
+    plan = Plan.of(text)
+    _require_showable([trial.key for trial in plan.trials])
+    if any(is_slow(trial.options) for trial in plan.trials):
+        raise InputError("BoTorch's strategies take seconds a step. Run this with `hdgp sweep`.")
+    if (steps := sum(trial.steps for trial in plan.trials)) > MOST_STEPS_IN_ALL:
+        raise InputError(
+            f"The plan has {steps:,} steps in all, and this page runs up to "
+            f"{MOST_STEPS_IN_ALL:,}. Shorten it, or save it as a file and use `hdgp sweep`."
+        )
+    outcomes = _performed("sweep", plan.trials)
+    return replace(empty_sweep(plan, "hdgp sweep"), outcomes=outcomes) if outcomes else None
+
+
+def _performed(slot: str, trials: Sequence[Trial]) -> tuple[Outcome, ...]:
+    """The finished ones. They outlast a stop, and an edit of the plan that leaves them alone."""
+    for trial in trials:
+        require_light(trial.setup, trial.options, trial.steps)
+    wanted = {(trial.key, trial.fingerprint): trial for trial in trials}
+    earlier = st.session_state.get(f"_finished-{slot}", {})
+    finished = st.session_state[f"_finished-{slot}"] = {
+        k: earlier[k] for k in earlier.keys() & wanted
+    }
+
+    def compute(pulse: Pulse) -> bool:
+        for key, trial in wanted.items():
+            if key not in finished:
+                finished[key] = perform(trial, pulse)
+        return True
+
+    total = sum(trial.steps for key, trial in wanted.items() if key not in finished)
+    long_work(slot, tuple(wanted), f"Running {total:,} steps", compute)
+    return tuple(finished[key] for key in wanted if key in finished)
+
+
+def recompute(sweep: Sweep, problem: str) -> None:
+    if not st.toggle(
+        "Recompute this problem's first seed here", key=f"redo-{sweep.command}-{problem}"
+    ):
+        return
+    trials = [
+        trial
+        for trial in Plan.of(sweep.plan).trials
+        if trial.key[::2] == (problem, 0) and not is_slow(trial.options)
+    ]
+    stored = {outcome.key: outcome for outcome in sweep.outcomes}
+    rows = [
+        {"Arm": now.arm, "Stored": stored[now.key].changes[-1][1], "Now": now.changes[-1][1]}
+        for now in _performed("recompute", trials)
+    ]
+    st.dataframe(rows, hide_index=True, alt="Stored and recomputed final values")
+    st.caption(
+        "Another processor rounds differently, which can send a run down another path. BoTorch's "
+        "arms are left to the command."
+    )

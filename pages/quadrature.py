@@ -1,0 +1,89 @@
+"""Can a GP integrate a function from few values, and say how sure it is?"""
+
+import threading
+
+import streamlit as st
+
+from hdgp_core.figures.quadrature import STYLES, estimates
+from hdgp_core.figures.sections import model
+from hdgp_core.problems.integrands import INTEGRANDS, Integrand
+from hdgp_core.quadrature import comparison
+from hdgp_core.quadrature.comparison import LABELS, SAMPLERS, Track
+from hdgp_core.quadrature.integration import INITIAL_POINTS, METHODS, Quadrature
+from hdgp_core.stored import Results
+from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.player import Player
+from hdgp_core.ui.widgets import chart, lasting, menu, reproduce, stored_label
+
+
+class Integration:
+    """Both kernels, stepping together from the same initial points."""
+
+    most_steps = 100 - INITIAL_POINTS
+
+    def __init__(self, task: Integrand, seed: int) -> None:
+        self.task, self.seed, self._lock = task, seed, threading.Lock()
+        self.runs = {
+            way: Quadrature.begin(task.function, task.bounds, way, seed) for way in METHODS
+        }
+
+    @property
+    def last(self) -> int:
+        return len(self.runs["ahgp"].steps) - 1
+
+    def reach(self, step: int) -> None:
+        with self._lock:
+            if step > self.last:
+                self.runs = {method: run.advanced() for method, run in self.runs.items()}
+
+
+def board(work: Integration, step: int) -> None:
+    tracks = {method: Track.of(run, step) for method, run in work.runs.items()}
+    tracks |= {way: comparison.sampled(work.task, way, work.seed, step) for way in SAMPLERS}
+    notice = (
+        f"The truth is {work.task.integral:.5f}. A smooth integrand lets the GP pull far ahead. "
+        "Sobol's points are not independent, so they give no interval."
+    )
+    chart(estimates(tracks, work.task.integral), "estimates", "Estimates by evaluation", notice)
+    for column, (method, run) in zip(st.columns(2), work.runs.items(), strict=True):
+        now = run.steps[step]
+        with column:
+            st.markdown(
+                f"**{LABELS[method]}**, {INITIAL_POINTS + step} evaluations: "
+                f"**{now.mean:.5f}**, standard deviation {now.std:.2g}"
+            )
+            figure = model([comparison.section(run, step)], STYLES[method][0], "Gain")
+            notice = "The star is where one more value would cut the integral's variance most."
+            chart(figure, f"belief-{method}", "The posterior, and the variance reduction", notice)
+
+
+def over_seeds() -> None:
+    st.subheader("Over ten seeds", anchor=False)
+    stored_label(results := Results.shipped("quadrature"))
+    st.table(comparison.readable(results.rows), border="horizontal", hide_index=True)
+
+
+def main() -> None:
+    with st.sidebar:
+        names = {task.label: name for name, task in INTEGRANDS.items()}
+        name = menu("Integrand, on ±3", names, next(iter(names)), **lasting("integrand"))
+        seed = int(st.number_input("Seed", 0, 999_999, 0, **lasting("integral_seed", "seed")))
+    player = Player.kept("integration", (name, seed), lambda: Integration(INTEGRANDS[name], seed))
+    player.show("integration", board, pace=3)
+    st.latex(
+        r"\int f\,dx \;\sim\; \mathcal N\!\big(z^\top K^{-1}y,\;\; Z - z^\top K^{-1}z\big),\qquad "
+        r"z_i=\int k(x,x_i)\,dx,\qquad Z=\iint k(x,x')\,dx\,dx'"
+    )
+    over_seeds()
+    reproduce(
+        f"""
+        import hdgp_core as hd
+        from hdgp_core.problems.integrands import INTEGRANDS  # internal: may change
+
+        task = INTEGRANDS["{name}"]  # or any function from (n, d) to (n,)
+        print(hd.integrate(task.function, task.bounds, budget=20, seed={seed}))
+        """
+    )
+
+
+run_page("Bayesian quadrature", main)
