@@ -60,7 +60,7 @@ def trained(recipe: Recipe, path: Path) -> Path:
 
 
 def main() -> None:
-    parser = parser_for(__doc__, needs_data=True)
+    parser = parser_for(__doc__, data="needed")
     parser.add_argument("--checkpoints", type=Path, default=Path("runs/designs"))
     arguments = parser.parse_args()
     make_folder(arguments.checkpoints)

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from tqdm import tqdm
@@ -16,12 +16,16 @@ from hdgp_core.stored import SHIPPED, Results
 Case = Mapping[str, Any]
 
 
-def parser_for(description: str | None, needs_data: bool = False) -> argparse.ArgumentParser:
+def parser_for(
+    description: str | None, data: Literal["none", "optional", "needed"] = "none"
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--out", type=Path, default=SHIPPED, help="folder for the results")
     parser.add_argument("--resume", action="store_true", help="keep the cases already there")
-    if needs_data:
-        parser.add_argument("--data", type=Path, required=True, help="holds uci/ and tables/")
+    if data != "none":
+        parser.add_argument(
+            "--data", type=Path, required=data == "needed", help="holds uci/ and tables/"
+        )
     return parser
 
 

@@ -12,7 +12,7 @@ ROWS, SPLITS = 400, 3
 
 
 def main() -> None:
-    arguments = parser_for(__doc__, needs_data=True).parse_args()
+    arguments = parser_for(__doc__, data="needed").parse_args()
 
     def measure(set: str, split: int, method: str) -> dict[str, float]:
         found = score(CONTENDERS[method], uci_split(arguments.data, set, split, ROWS))

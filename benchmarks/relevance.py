@@ -36,7 +36,7 @@ def finds_friedman(method: str, seed: int, rows: int, inputs: int) -> bool:
 
 
 def main() -> None:
-    arguments = parser_for(__doc__, needs_data=True).parse_args()
+    arguments = parser_for(__doc__, data="needed").parse_args()
 
     def measure(set: str, method: str) -> dict[str, Any]:
         if (name := set.removesuffix(", together")) in UCI_SETS:

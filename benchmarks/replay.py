@@ -31,7 +31,7 @@ def replay(pool: pd.DataFrame, direction: str, seed: int) -> dict[str, int]:
 
 
 def main() -> None:
-    arguments = parser_for(__doc__, needs_data=True).parse_args()
+    arguments = parser_for(__doc__, data="needed").parse_args()
 
     def measure(set: str, seed: int) -> dict[str, int]:
         frame = hd.read_table(arguments.data / "tables" / f"{set}.csv").frame

@@ -4,16 +4,16 @@ import io
 import multiprocessing
 import resource
 import sys
-import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 import hdgp_core as hd
 from benchmarks.harness import parser_for, record
+from benchmarks.timing import seconds
 from hdgp_core.ahgp.inference import guess, shipped
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset
@@ -33,15 +33,6 @@ def csv(rows: int, inputs: int) -> bytes:
     return stream.getvalue()
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return float(np.median(times))
-
-
 def run_case(case: str, folder: Path) -> dict[str, float]:
     kind, _, shape = case.partition(" ")
     sizes = [int(size) for size in shape.split("x") if size.isdigit()]
@@ -53,11 +44,11 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
             partial(guess, data, shipped()),
             partial(Posterior.of, data, found.shape, 0.01),
         )
-        took = seconds(network if kind == "network" else kernel, repeats=5)
+        took = median(seconds(network if kind == "network" else kernel) for _ in range(5))
     else:
         content = csv(*sizes) if sizes else (folder / "uci" / f"{shape}.txt").read_bytes()
         work, repeats = (hd.read_table, 5) if kind == "read" else (hd.analyze, 1)
-        took = seconds(partial(work, content), repeats)
+        took = median(seconds(partial(work, content)) for _ in range(repeats))
     unit = 1 if sys.platform == "darwin" else 1024
     return {
         "seconds": took,
@@ -66,7 +57,7 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    arguments = parser_for(__doc__, needs_data=True).parse_args()
+    arguments = parser_for(__doc__, data="needed").parse_args()
 
     def measure(case: str) -> dict[str, float]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

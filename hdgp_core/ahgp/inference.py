@@ -37,16 +37,24 @@ class Guess:
     remarks: tuple[str, ...]
 
 
+def shipped(rows: int | None = None) -> Checkpoint:
+    return load(None, rows)
+
+
+def load(weights: FilePath | None, rows: int | None = None) -> Checkpoint:
+    """On the device that a table of so many rows gets."""
+    device = pick_device(rows)
+    return _shipped_on(device) if weights is None else _loaded(weights, device)
+
+
 @cache
-def shipped() -> Checkpoint:
-    return load(SHIPPED_WEIGHTS)
+def _shipped_on(device: torch.device) -> Checkpoint:
+    return _loaded(SHIPPED_WEIGHTS, device)
 
 
-def load(weights: FilePath | None) -> Checkpoint:
-    if weights is None:
-        return shipped()
+def _loaded(weights: FilePath, device: torch.device) -> Checkpoint:
     checkpoint = Checkpoint.load(weights)
-    checkpoint.network.to(pick_device())
+    checkpoint.network.to(device)
     return checkpoint
 
 

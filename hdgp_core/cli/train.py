@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.ahgp.network import build_network
     from hdgp_core.ahgp.recipes import PRESETS
     from hdgp_core.ahgp.training import train
-    from hdgp_core.gp.device import describe_device
+    from hdgp_core.gp.device import describe_device, falling_back
     from hdgp_core.storage import make_folder
 
     out, preset = arguments.out, require_choice("preset", arguments.preset or "compact", PRESETS)
@@ -50,12 +50,20 @@ def run(arguments: argparse.Namespace) -> None:
     torch.set_flush_denormal(True)  # they are slow, and this process does nothing else
     size = sum(weight.numel() for weight in start.network.parameters())
     print(f"Training {size:,} parameters on {describe_device()}.", flush=True)
-    done = start.history[-1].step if start.history else 0
-    steps = train(start, out, require_whole("--save-every", arguments.save_every, 1))
-    for step in tqdm(steps, initial=done, total=start.recipe.steps, unit="step", disable=None):
-        if point := step.saved:
-            tqdm.write(
-                f"step {point.step}: training loss {point.training_loss:.4f}, validation loss "
-                f"{point.validation_loss:.4f}, {point.tasks:,} tasks, {point.seconds:.0f} s"
-            )
+    save_every = require_whole("--save-every", arguments.save_every, 1)
+
+    def go_on() -> None:
+        latest = Checkpoint.load(out) if out.exists() else start
+        done, steps = (
+            latest.history[-1].step if latest.history else 0,
+            train(latest, out, save_every),
+        )
+        for step in tqdm(steps, initial=done, total=start.recipe.steps, unit="step", disable=None):
+            if point := step.saved:
+                tqdm.write(
+                    f"step {point.step}: training loss {point.training_loss:.4f}, validation loss "
+                    f"{point.validation_loss:.4f}, {point.tasks:,} tasks, {point.seconds:.0f} s"
+                )
+
+    falling_back(go_on)
     print(f"Weights are in {out}. Use them with `hdgp fit TABLE --weights {out}`.")

@@ -8,12 +8,12 @@ import numpy as np
 from hdgp_core.ahgp.checkpoints import Progress
 from hdgp_core.ahgp.inspection import MixtureCurves
 from hdgp_core.arrays import Array
+from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     ACCENT,
     AHGP_COLOUR,
     DASHES,
     NEUTRAL,
-    Figure,
     canvas,
     line,
     mark,
@@ -45,9 +45,9 @@ def _add_pair(
     name = look[0]
     kernel = line(curves.gaps, curves.kernels[rows].sum(0), *look, **options)
     density = line(curves.frequencies, curves.densities[rows].sum(0), *look, **options)
-    kernel.update(legendgroup=name, meta=f"kernel: {name}")
-    density.update(legendgroup=name, meta=f"spectral density: {name}", showlegend=False)
-    figure.add_traces([kernel, density], rows=1, cols=[1, 2])
+    kernel.set(legendgroup=name, meta=f"kernel: {name}")
+    density.set(legendgroup=name, meta=f"spectral density: {name}", showlegend=False)
+    figure.add(kernel).add(density, col=2)
 
 
 def mixture(curves: MixtureCurves, name: str) -> Figure:
@@ -74,14 +74,17 @@ def mixtures_compared(curves: Mapping[str, MixtureCurves], name: str) -> Figure:
 def attention(weights: Array, names: Sequence[str]) -> Figure:
     figure = canvas("Looks at", "Token", 360)
     labels = ["task", *names]
-    figure.add_heatmap(
-        x=labels,
-        y=labels,
-        z=weights,
-        zmin=0,
-        name="attention",
-        colorscale="Viridis",
-        colorbar_thickness=12,
+    figure.add(
+        Spec(
+            type="heatmap",
+            x=labels,
+            y=labels,
+            z=weights,
+            zmin=0,
+            name="attention",
+            colorscale="Viridis",
+            colorbar_thickness=12,
+        )
     )
     return figure.update_yaxes(autorange="reversed").update_layout(margin_t=10)
 
@@ -89,18 +92,16 @@ def attention(weights: Array, names: Sequence[str]) -> Figure:
 def training_curve(history: Sequence[Progress], blind_loss: float) -> Figure:
     figure = canvas("Synthetic tasks seen", "Held-out loss (nats a row)", 320)
     tasks = [point.tasks for point in history]
-    figure.add_traces(
-        [
-            line(
-                tasks,
-                [point.training_loss for point in history],
-                "training (new tasks each time)",
-                NEUTRAL,
-                "dot",
-                width=1.5,
-            ),
-            line(tasks, [point.validation_loss for point in history], "validation", AHGP_COLOUR),
-        ]
+    figure.add(
+        line(
+            tasks,
+            [point.training_loss for point in history],
+            "training (new tasks each time)",
+            NEUTRAL,
+            "dot",
+            width=1.5,
+        ),
+        line(tasks, [point.validation_loss for point in history], "validation", AHGP_COLOUR),
     )
     mark(figure, "y", blind_loss, "data-blind control", yanchor="top")
     return figure.update_xaxes(tickformat=",d")

@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import (
     KERNEL_COLOURS,
     KERNEL_LABELS,
     NEUTRAL,
-    Figure,
     canvas,
     dots,
     kernel_title,
     line,
     mark,
+    note,
     power_ticks,
 )
 from hdgp_core.vanishing.bounds import Vanishing
@@ -31,7 +32,7 @@ def thresholds(events: Sequence[Vanishing]) -> Figure:
         label, colour = KERNEL_LABELS[event.kernel], KERNEL_COLOURS[event.kernel]
         terms = [event.log_term(value) / math.log(10) for value in rho]
         options = {"meta": f"log10 term, {label}", "hovertemplate": "10^%{y:.1f}"}
-        figure.add_trace(line(rho, terms, label, colour, **options))
+        figure.add(line(rho, terms, label, colour, **options))
         mark(figure, "x", event.tau, f"τ = {event.tau:.2f}", font_color=colour)
     mark(figure, "y", level, "ξ")
     return figure.update_yaxes(**power_ticks(1.35 * level - 1, 1))
@@ -70,13 +71,14 @@ def chance_panels(chances: Mapping[str, Chances], lemma: str, exact: str, log: b
             ),
         ]
         for trace in traces:
-            meta = f"{KERNEL_LABELS[kernel]}, {trace.name}"
-            trace.update(meta=meta, legendgroup=trace.name, showlegend=panel == 1)
-        figure.add_traces(traces, rows=1, cols=panel)
+            meta = f"{KERNEL_LABELS[kernel]}, {trace['name']}"
+            trace.set(meta=meta, legendgroup=trace["name"], showlegend=panel == 1)
+        figure.add(*traces, col=panel)
         if log and not table["exact"].any():
             middle = {"x": table["d"].mean(), "y": math.log10(SMALLEST_SHOWN) / 2}
             text = "The exact chance is 0 at every d:<br>the cube's diagonal is shorter than τ."
-            figure.add_annotation(text=text, showarrow=False, row=1, col=panel, **middle)
+            suffix = figure.suffix(col=panel)
+            note(figure, text, xref=f"x{suffix}", yref=f"y{suffix}", **middle)
     if log:
         return figure.update_yaxes(type="log", range=[math.log10(SMALLEST_SHOWN), 1], dtick=5)
     return figure.update_yaxes(range=[-0.04, 1.04])

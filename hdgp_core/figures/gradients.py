@@ -4,14 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import plotly.graph_objects as go
 
 from hdgp_core.arrays import Array
+from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     KERNEL_COLOURS,
     KERNEL_LABELS,
     NEUTRAL,
-    Figure,
     band,
     canvas,
     dots,
@@ -56,11 +55,11 @@ def gradient_panels(
             if (values := gpytorch.get((curve.arm, precision))) is not None:
                 marks = _marks(curve.dimensions, values, precision, start_style(curve.arm.start)[0])
                 traces.append(
-                    marks.update(meta=f"{_full_name(curve)}, {marks.name}", showlegend=False)
+                    marks.set(meta=f"{_full_name(curve)}, {marks['name']}", showlegend=False)
                 )
-        figure.add_traces(traces, rows=1, cols=panel)
+        figure.add(*traces, col=panel)
     for precision in PRECISION_MARKS if gpytorch else ():
-        figure.add_trace(_marks([None], [None], precision, NEUTRAL).update(meta=False))
+        figure.add(_marks([None], [None], precision, NEUTRAL).set(meta=False))
     for panel in (1, 2):
         _mark_thresholds(figure, panel, labelled=panel == 2)
     deepest = min(curve.log10_gradients.min() for curve in curves) if whole_depth else 0
@@ -72,10 +71,10 @@ def gradient_dial(curves: Sequence[GradientCurve], chosen: Anatomy, height: int 
     figure = canvas(DIMENSION_TITLE, GRADIENT_TITLE, height)
     for curve in curves:
         trace = _curve_traces(curve, in_legend=True)[-1]
-        figure.add_trace(trace.update(mode="lines", opacity=1 if curve.arm == chosen.arm else 0.6))
+        figure.add(trace.set(mode="lines", opacity=1 if curve.arm == chosen.arm else 0.6))
     colour, depth = start_style(chosen.arm.start)[0], chosen.log10_gradient
     marker = {"symbol": "circle" if depth > USUAL_FLOOR else "triangle-down", "line_width": 2}
-    figure.add_trace(
+    figure.add(
         dots(
             [chosen.dimension],
             [max(depth, USUAL_FLOOR)],
@@ -95,7 +94,7 @@ def gradient_dial(curves: Sequence[GradientCurve], chosen: Anatomy, height: int 
     return figure.update_yaxes(**power_ticks(USUAL_FLOOR, 1))
 
 
-def _marks(x: object, y: object, precision: str, colour: str) -> go.Scatter:
+def _marks(x: object, y: object, precision: str, colour: str) -> Spec:
     marker = {"symbol": PRECISION_MARKS[precision], "line_width": 1.5}
     return dots(
         x, y, f"GPyTorch, {precision}", colour, 13, marker=marker, hovertemplate="10^%{y:.1f}"
@@ -106,7 +105,7 @@ def _full_name(curve: GradientCurve) -> str:
     return f"log10 gradient, {KERNEL_LABELS[curve.arm.kernel]} from {curve.arm.start}"
 
 
-def _curve_traces(curve: GradientCurve, in_legend: bool) -> list[go.Scatter]:
+def _curve_traces(curve: GradientCurve, in_legend: bool) -> list[Spec]:
     colour, symbol = start_style(curve.arm.start)
     name, values = f"ℓ₀ = {curve.arm.start}", curve.log10_gradients
     spread = f"{_full_name(curve)}, lowest then highest seed"
@@ -138,12 +137,10 @@ def distances_over_kernel(anatomy: Anatomy) -> Figure:
     colour, rho = KERNEL_COLOURS[anatomy.arm.kernel], anatomy.rho
     figure = canvas("Distance ρ between two points, in lengthscales", None, 300)
     pairs = {"fill": "tozeroy", "fillcolor": translucent(NEUTRAL, 0.5), "shape": "hvh", "width": 1}
-    figure.add_traces(
-        [
-            line(rho, anatomy.pair_share, "pairs", NEUTRAL, **pairs),
-            line(rho, anatomy.correlation, "kernel", colour),
-            line(rho, anatomy.pull, "its slope in log ℓ", colour, "dot"),
-        ]
+    figure.add(
+        line(rho, anatomy.pair_share, "pairs", NEUTRAL, **pairs),
+        line(rho, anatomy.correlation, "kernel", colour),
+        line(rho, anatomy.pull, "its slope in log ℓ", colour, "dot"),
     )
     mark(figure, "x", anatomy.tau, "τ")
     return figure.update_yaxes(range=[0, 1.08]).update_xaxes(range=[0, rho[-1]])
@@ -152,16 +149,19 @@ def distances_over_kernel(anatomy: Anatomy) -> Figure:
 def kernel_matrix(anatomy: Anatomy, height: int = 300) -> Figure:
     places = np.arange(1, len(anatomy.matrix) + 1)
     figure = canvas(f"The first {len(places)} points", None, height)
-    figure.add_heatmap(
-        x=places,
-        y=places,
-        z=anatomy.matrix,
-        zmin=0,
-        zmax=1,
-        colorscale="Viridis",
-        name="correlation",
-        colorbar_thickness=10,
-        hovertemplate="%{z:.3g}<extra></extra>",
+    figure.add(
+        Spec(
+            type="heatmap",
+            x=places,
+            y=places,
+            z=anatomy.matrix,
+            zmin=0,
+            zmax=1,
+            colorscale="Viridis",
+            name="correlation",
+            colorbar_thickness=10,
+            hovertemplate="%{z:.3g}<extra></extra>",
+        )
     )
     figure.update_xaxes(showticklabels=False, constrain="domain", showgrid=False)
     return figure.update_yaxes(
@@ -184,7 +184,8 @@ def gradient_maps(maps: Sequence[GradientMap], dimension: int, lengthscale: floa
         name, shown = f"log10 gradient, {KERNEL_LABELS[each.kernel]}", {"showlegend": panel == 1}
         root = {"x": each.dimensions, "y": np.sqrt(each.dimensions)}
         traces = [
-            go.Heatmap(
+            Spec(
+                type="heatmap",
                 x=each.dimensions,
                 y=each.starts,
                 z=each.log10_gradients,
@@ -204,7 +205,7 @@ def gradient_maps(maps: Sequence[GradientMap], dimension: int, lengthscale: floa
                 **shown,
             ),
         ]
-        figure.add_traces(traces, rows=1, cols=panel)
+        figure.add(*traces, col=panel)
     ticks = {key: power_ticks(-20, 0)[key] for key in ("tickvals", "ticktext")}
     colours = {"cmin": -20, "cmax": 0, "colorscale": "Cividis"}
     figure.update_layout(coloraxis={**colours, "colorbar": {"thickness": 12, **ticks}})

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hdgp_core.figures.style import ArmStyle, Figure, canvas, line, mark
+from hdgp_core.figures.spec import Figure
+from hdgp_core.figures.style import ArmStyle, canvas, line, mark
 from hdgp_core.figures.training import path_traces
 from hdgp_core.optimization.runs import Step
 from hdgp_core.problems.catalogue import Problem
@@ -30,7 +31,7 @@ def progress(histories: Histories, styles: Mapping[str, ArmStyle], problem: Prob
     for panel, measure in enumerate(list(PROGRESS)[1:], start=2):
         norms = [getattr(step, measure) or 1 for steps in histories.values() for step in steps]
         limits = [np.log10(min(1e-4, *norms)) - 0.5, np.log10(max(1, *norms)) + 0.5]
-        figure.layout[f"yaxis{panel}"].update(type="log", range=limits, nticks=6)
+        figure.update_yaxes(col=panel, type="log", range=limits, nticks=6)
     return figure
 
 
@@ -60,7 +61,7 @@ def _by_step(
                 showlegend=panel == 1,
                 meta=f"{styles[name].label}: {title}",
             )
-            figure.add_trace(trace, row=1, col=panel)
+            figure.add(trace, col=panel)
     return figure.update_xaxes(range=_step_range(len(steps)))
 
 
@@ -70,7 +71,7 @@ def lengthscales(steps: Sequence[Step], style: ArmStyle, problem: Problem) -> Fi
     paths = np.array(
         [missing if each.lengthscales is None else each.lengthscales for each in steps]
     )
-    figure.add_traces(path_traces(paths, range(problem.effective), style.label, style.colour))
+    figure.add(*path_traces(paths, range(problem.effective), style.label, style.colour))
     limits = np.log10([min(np.nanmin(paths), 0.1) / 1.5, max(np.nanmax(paths), 10) * 1.5])
     figure.update_xaxes(range=_step_range(len(paths))).update_layout(margin_t=10)
     return figure.update_yaxes(type="log", range=limits, dtick=1)

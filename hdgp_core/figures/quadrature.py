@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from hdgp_core.arrays import INTERVAL
+from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import (
     AHGP_COLOUR,
     KERNEL_COLOURS,
     NEUTRAL,
-    Figure,
     band,
     canvas,
     line,
@@ -44,14 +44,14 @@ def estimates(tracks: Mapping[str, Track], integral: float) -> Figure:
         if method != "sobol":
             limits = track.mean - reach, track.mean + reach
             interval = band(x, *limits, f"{name}: 95%", colour, fillcolor=shade, legendgroup=name)
-            figure.add_trace(interval, row=1, col=1)
+            figure.add(interval, col=1)
         for panel, values in enumerate(series[: 2 if method in SAMPLERS else 3], start=1):
             options = {"legendgroup": name, "showlegend": panel == 1, "width": 2}
             options["mode"] = "lines+markers" if len(x) < 10 else "lines"
             trace = line(
                 x, values, name, colour, dash, meta=f"{name}: {TITLES[panel - 1]}", **options
             )
-            figure.add_trace(trace, row=1, col=panel)
+            figure.add(trace, col=panel)
     mark(figure, "y", integral, "truth")
     figure.update_xaxes(range=[x[0] - 0.3, max(x[-1], x[0] + 10) + 0.3])
     figure.update_yaxes(type="log", nticks=6, col=2)

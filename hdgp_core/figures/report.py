@@ -32,7 +32,9 @@ def html_report(analysis: Analysis) -> str:
         )
     # A template of its own, since importing Streamlit replaces the default with placeholders.
     charts = [
-        figure.update_layout(template="plotly_white").to_html(
+        figure.to_plotly(check=True)
+        .update_layout(template="plotly_white")
+        .to_html(
             full_html=False,
             include_plotlyjs=index == 0,
             config={"displaylogo": False, "showSendToCloud": False},

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-import plotly.graph_objects as go
 
 from hdgp_core.arrays import INTERVAL, Array
-from hdgp_core.figures.style import NEUTRAL, Figure, band, canvas, dots, line, translucent
+from hdgp_core.figures.spec import Figure, Spec
+from hdgp_core.figures.style import NEUTRAL, band, canvas, dots, line, translucent
 from hdgp_core.gp.sections import Section
 
 OUTLINE = {"line": {"width": 1.5, "color": "white"}}
@@ -32,17 +32,17 @@ def model(sections: Sequence[Section], colour: str, worth: str = "Acquisition") 
     )
     for panel, section in enumerate(sections, start=1):
         upper, lower = _curves(section, colour, worth, "best" if sliced else "tried", panel == 1)
-        figure.add_traces(upper, rows=1, cols=panel).add_traces(lower, rows=2, cols=panel)
+        figure.add(*upper, col=panel).add(*lower, row=2, col=panel)
     if not sliced and (truth := sections[0].truth) is not None:
         margin = 0.25 * np.ptp(truth)
         figure.update_yaxes(range=[truth.min() - margin, truth.max() + margin], row=1)
-    figure.layout[f"yaxis{len(sections) + 1}"].title.text = worth[:3] + "." if sliced else worth
+    figure.update_yaxes(row=2, col=1, title_text=worth[:3] + "." if sliced else worth)
     return figure.update_yaxes(showticklabels=False, range=[0, 1.2], row=2)
 
 
 def _curves(
     section: Section, colour: str, worth: str, known: str, in_legend: bool
-) -> tuple[list[go.Scatter], list[go.Scatter]]:
+) -> tuple[list[Spec], list[Spec]]:
     (x,), mean, reach = section.axes, section.mean, INTERVAL * section.std
 
     def named(name: str, shown: bool = True) -> dict[str, object]:
@@ -79,7 +79,8 @@ def _maps(section: Section, colour: str, worth: str) -> Figure:
     for panel, (name, z) in enumerate(layers.items(), start=1):
         shown = {"showlegend": panel == 1, "cliponaxis": False}
         traces = [
-            go.Contour(
+            Spec(
+                type="contour",
                 x=x,
                 y=y,
                 z=z.astype(np.float32),
@@ -92,6 +93,6 @@ def _maps(section: Section, colour: str, worth: str) -> Figure:
             dots(X[:, 0], X[:, 1], "tried", "black", 7, marker=OUTLINE, **shown),
             dots(proposal[:1], proposal[1:], "next", colour, 17, marker=STAR, **shown),
         ]
-        figure.add_traces(traces, rows=1, cols=panel)
+        figure.add(*traces, col=panel)
     figure.update_annotations(font_size=14)
     return figure.update_xaxes(range=[x[0], x[-1]]).update_yaxes(range=[y[0], y[-1]])

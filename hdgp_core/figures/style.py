@@ -4,16 +4,13 @@ import html
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from hdgp_core.arrays import Array
+from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.starts import Start
-
-Figure: TypeAlias = go.Figure
 
 # From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
 KERNEL_LABELS = {"se": "SE", "matern": "Matérn"}
@@ -84,11 +81,11 @@ def kernel_title(kernel: str, rest: str = "") -> str:
 
 def canvas(x_title: str | None, y_title: str | None, height: int = 340, **grid: Any) -> Figure:
     """An empty figure. `grid` holds make_subplots' options, if it has several panels."""
-    figure = make_subplots(**grid) if grid else go.Figure()
+    figure = Figure(**grid)
     titled = "subplot_titles" in grid
-    for title in figure.layout.annotations:
-        if "color:" in title.text:  # the theme's text is translucent, and would dim the colour
-            title.font.color = NEUTRAL
+    for title in figure.layout["annotations"]:
+        if "color:" in title["text"]:  # the theme's text is translucent, and would dim the colour
+            title.set(font_color=NEUTRAL)
     figure.update_layout(
         height=height,
         margin={"l": 10, "r": 10, "t": 62 if titled else 36, "b": 10},
@@ -96,25 +93,26 @@ def canvas(x_title: str | None, y_title: str | None, height: int = 340, **grid: 
         legend={"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "font_size": 14},
     )
     text = {"title_font_size": 14, "tickfont_size": 13, "automargin": True}
-    last_row, first_column = ({"row": grid.get("rows", 1)}, {"col": 1}) if grid else ({}, {})
-    figure.update_xaxes(**text, exponentformat="power").update_xaxes(title_text=x_title, **last_row)
-    figure.update_yaxes(**text, exponentformat="power")
-    return figure.update_yaxes(title_text=y_title, **first_column)
+    figure.update_xaxes(**text, exponentformat="power").update_yaxes(**text, exponentformat="power")
+    return figure.update_xaxes(row=figure.rows, title_text=x_title).update_yaxes(
+        col=1, title_text=y_title
+    )
 
 
-def line(x: Any, y: Any, name: str, colour: str, dash: Any = "solid", **options: Any) -> go.Scatter:
+def line(x: Any, y: Any, name: str, colour: str, dash: Any = "solid", **options: Any) -> Spec:
     stroke = {"color": colour, "dash": dash, "width": options.pop("width", 2.5)}
     stroke["shape"] = options.pop("shape", "linear")
-    return go.Scatter(x=x, y=y, name=name, line=stroke, **{"mode": "lines", **options})
+    return Spec(type="scatter", x=x, y=y, name=name, line=stroke, **{"mode": "lines", **options})
 
 
-def dots(x: Any, y: Any, name: str, colour: str, size: int = 8, **options: Any) -> go.Scatter:
+def dots(x: Any, y: Any, name: str, colour: str, size: int = 8, **options: Any) -> Spec:
     marker = {"color": colour, "size": size, **options.pop("marker", {})}
-    return go.Scatter(x=x, y=y, name=name, mode="markers", marker=marker, **options)
+    return Spec(type="scatter", x=x, y=y, name=name, mode="markers", marker=marker, **options)
 
 
-def band(x: Any, low: Array, high: Array, name: str, colour: str, **options: Any) -> go.Scatter:
-    return go.Scatter(
+def band(x: Any, low: Array, high: Array, name: str, colour: str, **options: Any) -> Spec:
+    return Spec(
+        type="scatter",
         x=np.concatenate([x, x[::-1]]),
         y=np.concatenate([low, high[::-1]]),
         name=name,
@@ -126,22 +124,22 @@ def band(x: Any, low: Array, high: Array, name: str, colour: str, **options: Any
 
 
 def mark(figure: Figure, axis: str, at: float, label: str, panel: int = 1, **text: Any) -> None:
-    """A labelled, dashed line across one panel, at a place on its "x" or "y" axis.
-
-    Plotly's own add_hline takes ten times as long, which a slider would feel.
-    """
-    suffix, other = "" if panel == 1 else str(panel), "y" if axis == "x" else "x"
+    """A labelled, dashed line across one panel, at a place on its "x" or "y" axis."""
+    suffix, other = figure.suffix(col=panel), "y" if axis == "x" else "x"
     refs = {f"{axis}ref": axis + suffix, f"{other}ref": f"{other}{suffix} domain"}
     ends = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1}
-    figure.add_shape(
-        type="line", line={"color": NEUTRAL, "dash": "dash", "width": 1.5}, **refs, **ends
-    )
+    stroke = {"color": NEUTRAL, "dash": "dash", "width": 1.5}
+    figure.layout["shapes"].append(Spec(type="line", line=stroke, **refs, **ends))
     if label:
-        is_log = figure.layout[f"{axis}axis{suffix}"].type == "log"
+        is_log = figure.layout[f"{axis}axis{suffix}"].get("type") == "log"
         place = {axis: math.log10(at) if is_log else at, other: 1}
         anchors = ("left", "top") if axis == "x" else ("right", "bottom")
         style = {"xanchor": anchors[0], "yanchor": anchors[1], "font_size": 13, **place, **text}
-        figure.add_annotation(text=label, showarrow=False, **refs, **style)
+        note(figure, label, **refs, **style)
+
+
+def note(figure: Figure, text: str, **place: Any) -> None:
+    figure.layout["annotations"].append(Spec(text=text, showarrow=False, **place))
 
 
 def power_ticks(low: float, high: float) -> dict[str, Any]:

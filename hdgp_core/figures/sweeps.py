@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 import pandas as pd
-import plotly.graph_objects as go
 
-from hdgp_core.figures.style import ArmStyle, Figure, band, canvas, line, translucent
+from hdgp_core.figures.spec import Figure, Spec
+from hdgp_core.figures.style import ArmStyle, band, canvas, line, translucent
 from hdgp_core.optimization.standings import Curve
 
 BAND_OPACITY = 0.13
@@ -16,25 +16,23 @@ def curves(by_arm: Mapping[str, Curve], styles: Mapping[str, ArmStyle]) -> Figur
     for arm, curve in by_arm.items():
         style = styles[arm]
         shade = {"fillcolor": translucent(style.colour, BAND_OPACITY), "legendgroup": style.label}
-        figure.add_traces(
-            [
-                band(
-                    curve.steps,
-                    curve.low,
-                    curve.high,
-                    f"{style.label}, quartiles",
-                    style.colour,
-                    **shade,
-                ),
-                line(
-                    curve.steps,
-                    curve.median,
-                    style.label,
-                    style.colour,
-                    style.dash,
-                    legendgroup=style.label,
-                ),
-            ]
+        figure.add(
+            band(
+                curve.steps,
+                curve.low,
+                curve.high,
+                f"{style.label}, quartiles",
+                style.colour,
+                **shade,
+            ),
+            line(
+                curve.steps,
+                curve.median,
+                style.label,
+                style.colour,
+                style.dash,
+                legendgroup=style.label,
+            ),
         )
     return figure
 
@@ -45,7 +43,8 @@ def violins(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
     arms = finals.groupby("arm")["best"].median().sort_values().index
     for place, arm in enumerate(arms):
         values = finals.loc[finals["arm"] == arm, "best"]
-        violin = go.Violin(
+        violin = Spec(
+            type="violin",
             x=values,
             y=[place] * len(values),
             name=styles[arm].label,
@@ -58,7 +57,7 @@ def violins(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
             jitter=0.3,
             hoveron="points",
         )
-        figure.add_trace(violin)
+        figure.add(violin)
     return _by_arm(figure, [styles[arm].label for arm in arms])
 
 
@@ -71,7 +70,8 @@ def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Fig
     )
     labels = [styles[arm].label for arm in means.index]
     for panel, (measure, title) in enumerate(titles.items(), start=1):
-        points = go.Scatter(
+        points = Spec(
+            type="scatter",
             x=means[measure],
             y=list(range(len(means))),
             name=title,
@@ -82,7 +82,7 @@ def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Fig
             marker={"color": [styles[arm].colour for arm in means.index], "size": 13},
             cliponaxis=False,
         )
-        figure.add_trace(points, row=1, col=panel)
+        figure.add(points, col=panel)
     figure.update_xaxes(range=[0.8, len(means) + 0.5], dtick=1, col=1)
     figure.update_xaxes(type="log", dtick=1, col=2).update_layout(margin_r=50)
     return _by_arm(figure, labels).update_layout(margin_t=30)

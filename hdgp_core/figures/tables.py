@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from pandas.api.types import is_string_dtype
 
 from hdgp_core.arrays import INTERVAL
+from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     ACCENT,
     NEUTRAL,
-    Figure,
     band,
     canvas,
     dots,
@@ -37,15 +36,18 @@ def importance(relevance: pd.DataFrame) -> Figure:
             "color": NEUTRAL,
             "thickness": 1.5,
         }
-        figure.add_bar(
-            x=rows["importance"],
-            y=rows.index,
-            orientation="h",
-            name=effect,
-            error_x=spread,
-            marker_color=EFFECT_COLOURS[effect],
-            hovertext=rows["input"].map(plain),
-            hovertemplate="%{hovertext}: %{x:.1%}",
+        figure.add(
+            Spec(
+                type="bar",
+                x=rows["importance"],
+                y=rows.index,
+                orientation="h",
+                name=effect,
+                error_x=spread,
+                marker_color=EFFECT_COLOURS[effect],
+                hovertext=rows["input"].map(plain),
+                hovertemplate="%{hovertext}: %{x:.1%}",
+            )
         )
     names = {"tickvals": top.index, "ticktext": top["input"].map(plain)}
     figure.update_yaxes(range=[len(top) - 0.4, -0.6], showgrid=False, zeroline=False, **names)
@@ -60,18 +62,16 @@ def predicted_against_observed(held_out: HeldOut, target: str) -> Figure:
     missed = np.abs(mean - observed) > INTERVAL * held_out.std
     ends = [observed.min(), observed.max()]
     cross = {"symbol": "x"}
-    return figure.add_traces(
-        [
-            line(ends, ends, "perfect", NEUTRAL, "dash", width=1.5, meta=False, showlegend=False),
-            dots(
-                observed[~missed],
-                mean[~missed],
-                "inside its 95% interval",
-                translucent(ACCENT, 0.6),
-                6,
-            ),
-            dots(observed[missed], mean[missed], "outside", "#EE6677", 7, marker=cross),
-        ]
+    return figure.add(
+        line(ends, ends, "perfect", NEUTRAL, "dash", width=1.5, meta=False, showlegend=False),
+        dots(
+            observed[~missed],
+            mean[~missed],
+            "inside its 95% interval",
+            translucent(ACCENT, 0.6),
+            6,
+        ),
+        dots(observed[missed], mean[missed], "outside", "#EE6677", 7, marker=cross),
     )
 
 
@@ -80,12 +80,12 @@ def effect(cut: Slice, target: str) -> Figure:
     figure = canvas(plain(cut.names[0]), plain(target), 330)
     x, reach = _positions(figure, cut.axes[0], "x"), INTERVAL * cut.std
     if is_string_dtype(cut.axes[0]):
-        figure.add_trace(
+        figure.add(
             dots(x, cut.mean, "prediction, with 95% interval", ACCENT, 11, error_y={"array": reach})
         )
     else:
-        figure.add_trace(line(x, cut.mean, "prediction", ACCENT))
-        figure.add_trace(
+        figure.add(line(x, cut.mean, "prediction", ACCENT))
+        figure.add(
             band(x, cut.mean - reach, cut.mean + reach, "95% interval", ACCENT, showlegend=True)
         )
     return figure.update_layout(showlegend=True)
@@ -103,12 +103,12 @@ def contours(cut: Slice, target: str) -> Figure:
         shared_yaxes=True,
     )
     x, y = (_positions(figure, axis, side) for axis, side in zip(cut.axes, "xy", strict=True))
-    kind = go.Heatmap if any(map(is_string_dtype, cut.axes)) else go.Contour
+    kind = "heatmap" if any(map(is_string_dtype, cut.axes)) else "contour"
     for panel, (name, z) in enumerate(layers.items(), start=1):
         bar = {"thickness": 12, "x": 0.43 if panel == 1 else 1.01}
         scale = "Viridis" if panel == 1 else "Cividis"
-        figure.add_trace(
-            kind(x=x, y=y, z=z, name=name, colorscale=scale, colorbar=bar), row=1, col=panel
+        figure.add(
+            Spec(type=kind, x=x, y=y, z=z, name=name, colorscale=scale, colorbar=bar), col=panel
         )
     return figure.update_layout(margin_t=36)
 
@@ -128,20 +128,16 @@ def hopes(suggestions: pd.DataFrame, best: pd.DataFrame, target: str) -> Figure:
     figure = canvas(None, plain(target), 300)
     mean, std = suggestions.iloc[:, -2], suggestions.iloc[:, -1]
     places, ends = np.arange(1, len(mean) + 1), [0.5, len(mean) + 0.5]
-    figure.add_traces(
-        [
-            dots(
-                places,
-                mean,
-                "suggestion, with 95% interval",
-                ACCENT,
-                11,
-                error_y={"array": INTERVAL * std},
-            ),
-            line(ends, [best[target].iloc[0]] * 2, "best measured", NEUTRAL, "dash"),
-            line(
-                ends, [best.iloc[1, -2]] * 2, "best predicted, of the measured rows", NEUTRAL, "dot"
-            ),
-        ]
+    figure.add(
+        dots(
+            places,
+            mean,
+            "suggestion, with 95% interval",
+            ACCENT,
+            11,
+            error_y={"array": INTERVAL * std},
+        ),
+        line(ends, [best[target].iloc[0]] * 2, "best measured", NEUTRAL, "dash"),
+        line(ends, [best.iloc[1, -2]] * 2, "best predicted, of the measured rows", NEUTRAL, "dot"),
     )
     return figure.update_xaxes(title_text="Suggestion", dtick=1, range=ends)

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from hdgp_core.arrays import Array
+from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     AHGP_COLOUR,
     DASHES,
     FAINT,
     KERNEL_LABELS,
     NEUTRAL,
-    Figure,
     canvas,
     dots,
     kernel_title,
@@ -58,11 +57,11 @@ def loss_and_gradient(lanes: Sequence[Lane]) -> Figure:
         for panel, values in enumerate((losses, norms), start=1):
             meta = f"{lane.name}: {titles[panel - 1]}"
             trace = line(np.arange(len(values)), values, lane.name, lane.colour, dash, **style)
-            figure.add_trace(trace.update(meta=meta, showlegend=panel == 1), row=1, col=panel)
+            figure.add(trace.set(meta=meta, showlegend=panel == 1), col=panel)
     return figure.update_layout(showlegend=True).update_yaxes(type="log", col=2)
 
 
-def path_traces(paths: Array, relevant: Sequence[int], name: str, colour: str) -> list[go.Scatter]:
+def path_traces(paths: Array, relevant: Sequence[int], name: str, colour: str) -> list[Spec]:
     """`paths` is (steps, d). Many lines make one trace, broken by NaN, which draws far quicker."""
     steps = np.unique(np.linspace(0, len(paths) - 1, DRAWN_STEPS).round().astype(int))
     others = np.setdiff1d(np.arange(paths.shape[1]), relevant)
@@ -107,9 +106,7 @@ def lengthscale_paths(lanes: Sequence[Lane], relevant: Sequence[int]) -> Figure:
     for panel, lane in enumerate(lanes, start=1):
         paths = np.array([point.lengthscales for point in lane.trace])
         if lane.trace:
-            figure.add_traces(
-                path_traces(paths, relevant, lane.name, lane.colour), rows=1, cols=panel
-            )
+            figure.add(*path_traces(paths, relevant, lane.name, lane.colour), col=panel)
     figure.update_layout(margin_t=30).update_annotations(font_size=13)
     return figure.update_yaxes(type="log", dtick=1)
 
@@ -125,7 +122,7 @@ def predictions(
     for panel, (lane, values) in enumerate(zip(lanes, predicted, strict=False), start=1):
         ideal = line(ends, ends, "perfect", NEUTRAL, "dash", width=1, meta=False)
         points = [] if values is None else [dots(observed, values, lane.name, lane.colour, 6)]
-        figure.add_traces([ideal, *points], rows=1, cols=panel)
+        figure.add(ideal, *points, col=panel)
     return figure.update_layout(showlegend=False, margin_t=30).update_annotations(font_size=13)
 
 
@@ -148,7 +145,8 @@ def verification(rows: pd.DataFrame, measure: str) -> Figure:
         offset = 0.13 * (starts.index(start) - (len(starts) - 1) / 2)
         places = group["dimension"].map(dimensions.index) + offset
         medians = group[measure].groupby(places).median()
-        violin = go.Violin(
+        violin = Spec(
+            type="violin",
             x=places,
             y=group[measure],
             name=name,
@@ -175,7 +173,7 @@ def verification(rows: pd.DataFrame, measure: str) -> Figure:
             showlegend=panel == 1,
             hovertemplate="%{y:.3g}",
         )
-        figure.add_traces([violin, through], rows=panel, cols=1)
+        figure.add(violin, through, row=panel, col=1)
     figure.update_xaxes(tickvals=list(range(len(dimensions))), ticktext=dimensions, zeroline=False)
     if measure == "log10_gradient":
         figure.update_yaxes(**power_ticks(-45, 1))

@@ -3,10 +3,10 @@
 import numpy as np
 
 from hdgp_core.arrays import INTERVAL
+from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import (
     KERNEL_COLOURS,
     NEUTRAL,
-    Figure,
     band,
     canvas,
     dots,
@@ -22,21 +22,19 @@ def posterior(found: WarmUp) -> Figure:
     colour = KERNEL_COLOURS[found.kernel]
     figure = canvas("x", "f(x)")
     reach = INTERVAL * found.std
-    figure.add_trace(
-        band(GRID, found.mean - reach, found.mean + reach, "95%", colour, showlegend=True)
-    )
+    figure.add(band(GRID, found.mean - reach, found.mean + reach, "95%", colour, showlegend=True))
     quiet = {"hoverinfo": "skip"}
     for k, sample in enumerate(found.samples):
         options = {"width": 1, "showlegend": k == 0, "meta": f"sample {k + 1}", **quiet}
-        figure.add_trace(line(GRID, sample, "samples", translucent(colour, 0.6), **options))
-    figure.add_trace(line(GRID, found.mean, "mean", colour, **quiet))
+        figure.add(line(GRID, sample, "samples", translucent(colour, 0.6), **options))
+    figure.add(line(GRID, found.mean, "mean", colour, **quiet))
     outline = {"line": {"width": 1.5, "color": "white"}}
-    figure.add_trace(
+    figure.add(
         dots(found.points[:, 0], found.points[:, 1], "points", NEUTRAL, 12, marker=outline, **quiet)
     )
     # Plotly reports clicks only on points, so an unseen lattice of them covers the plot.
     x, y = np.meshgrid(np.linspace(0, 1, 51), np.linspace(-2.4, 2.4, 25))
-    figure.add_trace(
+    figure.add(
         dots(
             x.ravel().round(2),
             y.ravel().round(1),
@@ -57,20 +55,18 @@ def likelihood(found: WarmUp) -> Figure:
     figure = canvas("Lengthscale ℓ", "log p(y | X)")
     floor = top - LIKELIHOOD_DEPTH
     here = {"symbol": "circle" if found.log_likelihood > floor else "triangle-down"}
-    figure.add_traces(
-        [
-            line(LENGTHSCALES, found.log_likelihoods, "likelihood", colour),
-            dots(
-                [found.lengthscale],
-                [max(found.log_likelihood, floor)],
-                "your ℓ",
-                colour,
-                15,
-                marker=here,
-                cliponaxis=False,
-                meta=False,
-            ),
-        ]
+    figure.add(
+        line(LENGTHSCALES, found.log_likelihoods, "likelihood", colour),
+        dots(
+            [found.lengthscale],
+            [max(found.log_likelihood, floor)],
+            "your ℓ",
+            colour,
+            15,
+            marker=here,
+            cliponaxis=False,
+            meta=False,
+        ),
     )
     figure.update_xaxes(type="log", tickvals=[0.01, 0.1, 1])
     return figure.update_yaxes(range=[floor, top + 2])

@@ -77,6 +77,29 @@ def lower_product(lower: Tensor, right: Tensor) -> Tensor:
     )
 
 
+def lower_inverses(matrices: Tensor) -> Tensor:
+    """The lower triangles of a batch's inverses, in either precision, perhaps in its place."""
+    if not _suits_blas(matrices[0]):
+        return torch.cholesky_inverse(torch.linalg.cholesky(matrices)).tril_()
+    batch = matrices.contiguous().numpy()
+    factor, invert = lapack.get_lapack_funcs(("potrf", "potri"), (batch,))
+    for matrix in batch:  # its transpose is in LAPACK's layout, so both work in place
+        invert(factor(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)
+    return torch.from_numpy(batch).mT
+
+
+def quadratic_forms(uppers: Tensor, X: Tensor) -> Tensor:
+    """xᵀUx for each column x of X, (b, n, d), with a batch of upper triangles U."""
+    if not _suits_blas(uppers[0]):
+        return (uppers @ X).mul_(X).sum(1)
+    multiply = blas.get_blas_funcs("trmm", (X.numpy(),))
+    forms = [
+        np.einsum("kn,kn->k", multiply(1, upper.T, x.T, side=1, lower=1), x.T)
+        for upper, x in zip(uppers.numpy(), X.numpy(), strict=True)
+    ]
+    return torch.from_numpy(np.array(forms))
+
+
 def _inverted_triangle(lower: Array) -> Array:
     """By halves, which is a third quicker than LAPACK's own routine."""
     if len(lower) < SMALLEST_SPLIT:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import botorch  # noqa: F401 (whole and first, which is safe if another thread is importing it)
 import torch
 from botorch.models.model import Model
 from botorch.posteriors import GPyTorchPosterior

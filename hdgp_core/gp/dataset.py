@@ -28,12 +28,14 @@ class Dataset:
     bends: Tensor | None = None  # if set, `inputs` have been warped by them
 
     @classmethod
-    def of(cls, X: Array, y: Array, bounds: Array | None = None) -> "Dataset":
+    def of(
+        cls, X: Array, y: Array, bounds: Array | None = None, device: torch.device | None = None
+    ) -> "Dataset":
         """The cube is `bounds`, (d, 2), or else the range of the rows."""
         low, high = (X.min(0), X.max(0)) if bounds is None else bounds.T
         scale = np.where(high > low, high - low, CONSTANT_SCALE * np.maximum(np.abs(low), 1))
         y_mean, y_scale = float(y.mean()), float(y.std()) if np.ptp(y) > 0 else 1.0
-        device = pick_device(len(X))
+        device = device or pick_device(len(X))
         inputs = torch.as_tensor((X - low) / scale, dtype=torch.float64, device=device)
         targets = torch.as_tensor((y - y_mean) / y_scale, dtype=torch.float64, device=device)
         return cls(inputs, targets, low, scale, y_mean, y_scale)

@@ -53,7 +53,7 @@ class RadialKernel(ABC):
     lengthscales: Tensor
     amplitude: float = 1.0
     name: ClassVar[str]
-    negligible_rho_squared: ClassVar[float]  # beyond it the correlation is under 1e-26
+    negligible_rho_squared: ClassVar[float]  # beyond it the correlation is under 2e-8
 
     @staticmethod
     @abstractmethod
@@ -92,7 +92,7 @@ class SquaredExponential(RadialKernel):
     """exp(-ρ²/2)."""
 
     name = "se"
-    negligible_rho_squared = 120.0
+    negligible_rho_squared = 36.0
 
     @staticmethod
     def profile(rho_squared: Tensor) -> tuple[Tensor, Tensor]:
@@ -112,7 +112,7 @@ class Matern52(RadialKernel):
     """(1 + √5ρ + 5ρ²/3)·exp(-√5ρ)."""
 
     name = "matern"
-    negligible_rho_squared = 920.0
+    negligible_rho_squared = 110.0
 
     @staticmethod
     def profile(rho_squared: Tensor) -> tuple[Tensor, Tensor]:

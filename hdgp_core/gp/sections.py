@@ -30,7 +30,7 @@ class Section:
 
 
 def grid_over(bounds: Array) -> tuple[tuple[Array, ...], Array]:
-    axes = tuple(np.linspace(*pair, GRID_POINTS[len(bounds)]) for pair in bounds)
+    axes = tuple(np.linspace(low, high, GRID_POINTS[len(bounds)]) for low, high in bounds)
     return axes, np.stack(np.meshgrid(*axes), -1)
 
 

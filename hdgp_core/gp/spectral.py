@@ -13,7 +13,8 @@ from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.kernels import squared_distances
 
-BLOCK_ROWS = 96  # a block's arrays stay in the processor's cache
+# A block's arrays stay in a processor's cache, or are enough to fill a GPU.
+BLOCK_ROWS = {"cpu": 96, "cuda": 1024}
 NEGLIGIBLE_EXPONENT = -60.0  # exp() is many times slower where it underflows
 BLIND_NOISE = 0.01
 
@@ -35,15 +36,17 @@ class SpectralMixture:
         return 1 / (2 * math.pi * self.variances.sqrt())
 
     def __call__(self, left: Tensor, right: Tensor) -> Tensor:
-        blocks = [self._block(rows, right) for rows in left.split(BLOCK_ROWS, dim=-2)]
+        blocks = [
+            self._block(rows, right) for rows in left.split(BLOCK_ROWS[left.device.type], dim=-2)
+        ]
         return torch.cat(blocks, dim=-2)
 
     def gram(self, inputs: Tensor) -> Tensor:
         """The kernel of the inputs with themselves, computed on the lower triangle."""
-        count = inputs.shape[-2]
+        count, size = inputs.shape[-2], BLOCK_ROWS[inputs.device.type]
         blocks = []
-        for first in range(0, count, BLOCK_ROWS):
-            last = min(first + BLOCK_ROWS, count)
+        for first in range(0, count, size):
+            last = min(first + size, count)
             block = self._block(inputs[..., first:last, :], inputs[..., :last, :])
             blocks.append(torch.nn.functional.pad(block, (0, count - last)))
         lower = torch.cat(blocks, dim=-2)

@@ -19,24 +19,24 @@ def noisy_improvement(fit: Fit, X: Array, seed: int) -> Callable[[Array, Array],
     The baseline is pruned here, by upper bound, since BoTorch would draw from the global
     generator to do it.
     """
-    from botorch.acquisition import qLogNoisyExpectedImprovement
-    from botorch.acquisition.objective import LinearMCObjective
-    from botorch.sampling import SobolQMCNormalSampler
+    import botorch
 
     known = np.unique(X, axis=0)
     mean, std = fit.predict(known)
     baseline = torch.as_tensor(known[np.argsort(-(mean + std), kind="stable")[:BASELINE_ROWS]])
     # BoTorch's smoothing constants assume a target of order 1.
-    objective = LinearMCObjective(torch.tensor([1 / fit.data.y_scale], dtype=torch.float64))
+    objective = botorch.acquisition.LinearMCObjective(
+        torch.tensor([1 / fit.data.y_scale], dtype=torch.float64)
+    )
     model = fit.to_botorch()
 
     @torch.no_grad()
     def score(candidates: Array, pending: Array) -> Array:
         with warnings.catch_warnings(action="ignore"):  # BoTorch reports its own jitter
-            acquisition = qLogNoisyExpectedImprovement(
+            acquisition = botorch.acquisition.qLogNoisyExpectedImprovement(
                 model,
                 baseline,
-                SobolQMCNormalSampler(torch.Size([SAMPLES]), seed=seed),
+                botorch.sampling.SobolQMCNormalSampler(torch.Size([SAMPLES]), seed=seed),
                 objective,
                 X_pending=torch.as_tensor(pending[-MOST_PENDING:]) if len(pending) else None,
                 prune_baseline=False,

@@ -56,7 +56,7 @@ class Plan:
             raise InputError(f"The sweep is not valid TOML: {error}. Mend that line.") from error
         for key in plan:
             require_choice("key", key, KEYS)
-        table, trials = _table(plan, folder), []
+        table, trials = _table(plan, folder), list[Trial]()
         for name, own in _sections(plan, "problems").items():
             for key in own:
                 require_choice(f"key of the problem {name!r}", key, ("steps",))

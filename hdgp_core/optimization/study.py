@@ -19,6 +19,7 @@ from hdgp_core.arrays import (
 )
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
+from hdgp_core.gp.device import falling_back
 from hdgp_core.gp.fit import Fit
 from hdgp_core.optimization.strategies import STRATEGIES
 from hdgp_core.optimization.strategies.situation import Options, Proposal, Situation
@@ -145,8 +146,24 @@ def propose(study: Study, count: int = 1) -> Proposal:
     if told < study.initial_points:
         design = latin_hypercubes(len(study.bounds), study.initial_points, told + count, study.seed)
         return Proposal(design[told:])
+    if np.isfinite(study.y).sum() < 2:
+        return random_search(_situation(study, count))
+    strategy = STRATEGIES[study.strategy].propose
+    try:
+        proposal, _ = falling_back(lambda: strategy(_situation(study, count)))
+        as_numbers("The proposal", proposal.points)
+    except Exception as error:
+        study._note(told, f"The model failed, so the point is random: {error}")
+        return random_search(_situation(study, count))
+    if proposal.memory is not None:
+        study._memories = {**study._memories, told: proposal.memory}
+    return proposal
+
+
+def _situation(study: Study, count: int) -> Situation:
+    told = len(study.y)
     latest = max((rows for rows in study._memories if rows < told), default=None)
-    situation = Situation(
+    return Situation(
         to_cube(study.X, study.bounds),
         DIRECTIONS[study.direction] * study.y,
         study.initial_points,
@@ -156,17 +173,6 @@ def propose(study: Study, count: int = 1) -> Proposal:
         np.random.default_rng([study.seed, told]),
         None if latest is None else study._memories[latest],
     )
-    if np.isfinite(study.y).sum() < 2:
-        return random_search(situation)
-    try:
-        proposal = STRATEGIES[study.strategy].propose(situation)
-        as_numbers("The proposal", proposal.points)
-    except Exception as error:
-        study._note(told, f"The model failed, so the point is random: {error}")
-        return random_search(situation)
-    if proposal.memory is not None:
-        study._memories = {**study._memories, told: proposal.memory}
-    return proposal
 
 
 def measure(study: Study, f: Callable[[Array], Any], point: Array) -> None:

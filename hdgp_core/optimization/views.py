@@ -33,7 +33,7 @@ def view_of(run: Run, step: int) -> View:
     lines = {"From the best to the next": (along, towards, 0.0, 1.0)}
     for k in np.argsort(proposal.lengthscales, kind="stable")[:SLICED_INPUTS]:
         X = np.tile(best, (SLICE_POINTS, 1))
-        X[:, k] = np.linspace(*bounds[k], SLICE_POINTS)
+        X[:, k] = np.linspace(bounds[k, 0], bounds[k, 1], SLICE_POINTS)
         lines[f"Along x{k + 1}"] = X[:, k], X, best[k], chosen[k]
     return tuple(
         Section(

@@ -145,6 +145,6 @@ def _size(digits: str, fewest: int) -> int:
 def _embedded(problem: Problem, dimension: int) -> Problem:
     if dimension == problem.dimension:
         return problem
-    idle = _box(*problem.bounds[0], dimension - problem.dimension)
+    idle = np.tile(problem.bounds[0], (dimension - problem.dimension, 1))
     label = f"{problem.label} in {dimension}"
     return replace(problem, label=label, bounds=np.vstack([problem.bounds, idle]))

@@ -42,11 +42,11 @@ def negated_botorch(name: str, shift: Array | float = 0.0, **options: int) -> Fu
     """One of BoTorch's functions, to be maximized, evaluated at x - shift."""
 
     def evaluate(X: Array) -> Array:
+        import botorch
         import torch
-        from botorch import test_functions
 
         shifted = torch.as_tensor(X - shift)
         # The formula alone: the public call refuses points that the shift moves out of its box.
-        return -getattr(test_functions, name)(**options)._evaluate_true(shifted).numpy()
+        return -getattr(botorch.test_functions, name)(**options)._evaluate_true(shifted).numpy()
 
     return evaluate

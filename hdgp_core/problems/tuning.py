@@ -41,7 +41,9 @@ class WeightedLasso:
 
         # Dividing each column by its penalty leaves a plain lasso with a penalty of 1.
         X = self.X / (self.largest_penalty * 10 ** (LASSO_DECADES * (z - 1)))
-        lasso = Lasso(1.0, fit_intercept=False, precompute=True, max_iter=LASSO_SWEEPS, tol=LASSO_TOLERANCE)
+        lasso = Lasso(
+            1.0, fit_intercept=False, precompute=True, max_iter=LASSO_SWEEPS, tol=LASSO_TOLERANCE
+        )
         errors = [
             lasso.fit(X[training], self.y[training]).predict(X[held]) - self.y[held]
             for training, held in self.folds

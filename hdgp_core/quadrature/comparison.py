@@ -63,8 +63,8 @@ def section(run: Quadrature, step: int) -> Section:
         worth = as_array(belief.variance_reductions(data.tensor(points)))
         return *belief.posterior.in_units(points), worth
 
-    known = run.X[: data.rows], run.y[: data.rows], run.steps[step].proposal
-    return Section("", axes, *known, *layers(landscape, run.f, grid, run.bounds))
+    X, y, proposal = run.X[: data.rows], run.y[: data.rows], run.steps[step].proposal
+    return Section("", axes, X, y, proposal, *layers(landscape, run.f, grid, run.bounds))
 
 
 def scorecard(rows: pd.DataFrame) -> pd.DataFrame:

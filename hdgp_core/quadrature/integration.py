@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from hdgp_core.ahgp.inference import predict_fit, shipped
 from hdgp_core.arrays import Array, as_bounds, as_targets, from_cube, latin_hypercubes
@@ -21,7 +22,7 @@ INITIAL_POINTS, FEWEST_POINTS, MOST_POINTS, CANDIDATES = 10, 3, 1000, 400
 ALWAYS_REFIT, REFIT_EVERY = 100, 25  # beyond that many points, one more barely changes the kernel
 SE_FIT = Settings("se", "hvarfner", "lbfgs", "hvarfner")
 METHODS: dict[str, Callable[[Dataset], Fit]] = {
-    "ahgp": lambda data: predict_fit(data, shipped()),
+    "ahgp": lambda data: predict_fit(data, shipped(rows=0)),
     "optimized": lambda data: optimize(data, SE_FIT),
 }
 
@@ -62,17 +63,21 @@ class Quadrature:
 
     def belief_at(self, step: int) -> Belief:
         rows, then = len(self.y) - len(self.steps) + 1 + step, self.steps[step]
-        data = Dataset.of(self.X[:rows], self.y[:rows], self.bounds)
-        return Belief(Posterior.of(data, then.kernel, then.noise))
+        return Belief(Posterior.of(self._data(rows), then.kernel, then.noise))
+
+    def _data(self, rows: int) -> Dataset:
+        """Always on the CPU: the steps are small, and a kernel outlives the step that fitted it."""
+        return Dataset.of(self.X[:rows], self.y[:rows], self.bounds, torch.device("cpu"))
 
     @one_blas_thread()
     def _estimated(self) -> "Quadrature":
-        data, rows = Dataset.of(self.X, self.y, self.bounds), len(self.y)
+        data, rows = self._data(len(self.y)), len(self.y)
         if rows <= ALWAYS_REFIT or rows % REFIT_EVERY == 0:
             fit = METHODS[self.method](data)
             posterior, seconds = fit.posterior, fit.seconds
         else:
-            posterior, seconds = Posterior.of(data, self.steps[-1].kernel, self.steps[-1].noise), 0
+            last, seconds = self.steps[-1], 0
+            posterior = Posterior.of(data, last.kernel, last.noise)
         belief, volume = Belief(posterior), float(np.ptp(self.bounds, axis=1).prod())
         candidates = np.random.default_rng([self.seed, rows]).random((CANDIDATES, data.dimension))
         best = as_array(belief.variance_reductions(data.tensor(candidates))).argmax()

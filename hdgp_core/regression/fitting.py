@@ -11,6 +11,7 @@ from hdgp_core.arrays import Array, as_inputs, as_targets
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import Dataset, spread_rows
+from hdgp_core.gp.device import falling_back
 from hdgp_core.gp.fit import Fit
 from hdgp_core.gp.search import Settings, optimize
 from hdgp_core.pulse import Pulse, no_pulse
@@ -47,7 +48,11 @@ class Method:
 
     @one_blas_thread()
     def fit(self, X: Array, y: Array, seed: int = 0, pulse: Pulse = no_pulse) -> Fit:
-        checkpoint = None if self.settings else load(self.weights)
+        found, notices = falling_back(lambda: self._fit(X, y, seed, pulse))
+        return replace(found, remarks=(*notices, *found.remarks))
+
+    def _fit(self, X: Array, y: Array, seed: int, pulse: Pulse) -> Fit:
+        checkpoint = None if self.settings else load(self.weights, len(y))
         began, remarks = time.perf_counter(), []
         if len(y) > MOST_ROWS:
             remarks.append(f"Fitted a subsample: {MOST_ROWS:,} of the {len(y):,} rows.")

@@ -1,6 +1,7 @@
 """The sections of the bounds page."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import pandas as pd
@@ -28,8 +29,8 @@ _cached = st.cache_data(max_entries=64, show_spinner=False)
 def exported_table(table: pd.DataFrame, name: str) -> None:
     st.table(table, border="horizontal", hide_index=True)
     with st.container(horizontal=True, horizontal_alignment="right"):
-        download("CSV", to_csv(table), f"hdgp-{name}.csv", type="tertiary")
-        download("LaTeX", to_latex(table), f"hdgp-{name}.tex", type="tertiary")
+        download("CSV", lambda: to_csv(table), f"hdgp-{name}.csv", type="tertiary")
+        download("LaTeX", lambda: to_latex(table), f"hdgp-{name}.tex", type="tertiary")
 
 
 @_cached
@@ -66,6 +67,13 @@ def _three_ways(
     return pd.DataFrame(rows)
 
 
+def _on_request(table: Callable[[], pd.DataFrame], name: str) -> None:
+    label = "Lemma, exact probability and simulation, as a table"
+    with (box := st.expander(label, key=name, on_change="rerun")):
+        if box.open:
+            exported_table(table(), name)
+
+
 _constant = _cached(constant_start_chances)
 _growing = _cached(growing_start_chances)
 
@@ -92,8 +100,7 @@ def constant_start(
         "A fit's gradient needs **every** pair past τ: raise n, and the curves move right."
     )
     chart(figures.chance_panels(chances, lemma, exact, log=False), "lemma42", "Lemma 4.2", notice)
-    with st.expander("Lemma, exact probability and simulation, as a table"):
-        exported_table(_three_ways(chances, lemma, exact, vacuous=0), "lemma42-table")
+    _on_request(lambda: _three_ways(chances, lemma, exact, vacuous=0), "lemma42-table")
 
 
 def growing_start(events: list[Vanishing], factor: float, largest: int) -> None:
@@ -126,8 +133,7 @@ def growing_start(events: list[Vanishing], factor: float, largest: int) -> None:
         "Lemma 5.1",
         notice,
     )
-    with st.expander("Lemma, exact probability and simulation, as a table"):
-        exported_table(_three_ways(chances, "Lemma 5.1", "exact", vacuous=1), "lemma51-table")
+    _on_request(lambda: _three_ways(chances, "Lemma 5.1", "exact", vacuous=1), "lemma51-table")
 
 
 def propositions(events: list[Vanishing], lengthscale: float) -> None:

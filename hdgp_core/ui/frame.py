@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+# Before any page draws: Plotly would trip over a pandas that another visitor is still importing.
+import pandas  # noqa: F401
 import streamlit as st
 import torch
 

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from hdgp_core.figures.data import figure_data
-from hdgp_core.figures.style import KERNEL_LABELS, Figure
+from hdgp_core.figures.spec import Figure
+from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.starts import Start, parse_start
+from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.text import GLOSSARY
 
 Choice = TypeVar("Choice")
@@ -70,8 +72,10 @@ def chart(figure: Figure, key: str, alt: str, notice: str = "", **options: Any) 
         "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
     }
     # The box keeps its place and height while the chart in it is replaced.
-    box = st.container(key=f"chart-{key}", height=figure.layout.height, border=False)
-    event = box.plotly_chart(figure, key=f"plot-{key}", config=config, alt=alt, **options)
+    box = st.container(key=f"chart-{key}", height=figure.layout["height"], border=False)
+    event = box.plotly_chart(
+        figure.to_plotly(), key=f"plot-{key}", config=config, alt=alt, **options
+    )
     with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
         st.caption(notice, width="stretch")
         download("Data", lambda: _csv(figure), f"hdgp-{key}.csv", type="tertiary")
@@ -79,8 +83,6 @@ def chart(figure: Figure, key: str, alt: str, notice: str = "", **options: Any) 
 
 
 def _csv(figure: Figure) -> bytes:
-    from hdgp_core.tables.writing import to_csv
-
     return to_csv(figure_data(figure))
 
 

@@ -12,7 +12,7 @@ from hdgp_core.starts import Start
 from hdgp_core.vanishing.bounds import Vanishing
 
 MOST_PAIRS, MOST_SETS, FEWEST_TRIALS = 20_000, 200, 20
-DRAW_BUDGET = 8_000_000  # random numbers for one simulation, which keeps a slider quick
+PAIR_DRAWS, SET_DRAWS = 2_500_000, 8_000_000  # for one simulation, which keep a slider quick
 CURVE_POINTS = 40
 Z_95 = 1.959964
 
@@ -70,13 +70,17 @@ def _chances(
 @lru_cache(maxsize=4)
 def closest_squares(dimensions: tuple[int, ...], points: int) -> Array:
     """(trials, dimensions): the smallest ‖x - x'‖² among uniform points, as columns are added."""
-    most = MOST_PAIRS if points == 2 else MOST_SETS
-    trials = min(max(DRAW_BUDGET // (points * dimensions[-1]), FEWEST_TRIALS), most)
+    if points == 2:
+        trials = min(max(PAIR_DRAWS // dimensions[-1], FEWEST_TRIALS), MOST_PAIRS)
+        gaps = np.random.default_rng(0).random((trials, dimensions[-1]), dtype=np.float32)
+        gaps = np.square(1 - np.sqrt(gaps, out=gaps), out=gaps)  # |Δ| is 1 - √u, from one draw
+        return np.add.reduceat(gaps, (0, *dimensions[:-1]), axis=1).cumsum(1)
+    trials = min(max(SET_DRAWS // (points * dimensions[-1]), FEWEST_TRIALS), MOST_SETS)
     rng, closest = np.random.default_rng(0), []
     products, (left, right) = np.zeros((trials, points, points)), np.triu_indices(points, 1)
     for added in np.diff((0, *dimensions)):
         X = rng.random((trials, points, added), dtype=np.float32) - np.float32(0.5)
-        products += np.einsum("tik,tjk->tij", X, X) if points == 2 else X @ X.mT
+        products += X @ X.mT
         norms = products.diagonal(axis1=1, axis2=2)
         closest.append((norms[:, left] + norms[:, right] - 2 * products[:, left, right]).min(1))
     return np.stack(closest, axis=1)

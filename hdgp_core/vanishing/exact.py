@@ -7,13 +7,12 @@ Inverting that along a line through the saddle point keeps relative accuracy far
 import math
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import erf
 
 from hdgp_core.arrays import Array
 
 TERM_MEAN, TERM_VARIANCE = 1 / 6, 7 / 180
-LARGEST_TILT = 600.0  # exp() of more would overflow
+TILTS = np.geomspace(1e-5, 600, 4000)  # the saddle is sought among these; more would overflow
 UNDERFLOW = -745.0
 
 
@@ -29,22 +28,27 @@ def distance_tail(square: float, dimension: int) -> float:
 
     side = 1 if square >= TERM_MEAN * dimension else -1
     least = 1 / math.sqrt(TERM_VARIANCE * dimension)  # stays clear of the pole at zero
-    saddle = minimize_scalar(
-        lambda log_tilt: exponent(np.array(side * math.exp(log_tilt) + 0j)).real,
-        bounds=(math.log(least), math.log(LARGEST_TILT)),
-        options={"xatol": 1e-3},
-    )
-    if saddle.fun < UNDERFLOW:
+    exponents = dimension * _LOG_GENERATING[side] - side * TILTS * square
+    saddle = np.argmin(np.where(least <= TILTS, exponents, np.inf))
+    tilt, depth = TILTS[saddle], exponents[saddle]
+    if depth < UNDERFLOW:
         return float(side < 0)
-    tilt = math.exp(saddle.x)
     # The trapezoid rule folds in copies of the law one period away: make them negligible.
-    step = 2 * math.pi / ((30 + abs(saddle.fun)) / tilt + 4 * math.sqrt(dimension))
-    line = side * tilt + 1j * step * (np.arange(512 if dimension > 12 else 16_384) + 0.5)
+    step = 2 * math.pi / ((30 + abs(depth)) / tilt + 4 * math.sqrt(dimension))
+    line = side * tilt + 1j * step * (np.arange(_nodes(dimension)) + 0.5)
     integral = float((np.exp(exponent(line)) / line).real.sum()) * step / math.pi
     return min(max(integral + (side < 0), 0.0), 1.0)
+
+
+def _nodes(dimension: int) -> int:
+    """The integrand dies away sooner the more terms there are."""
+    return 16_384 if dimension <= 12 else 512 if dimension <= 60 else 192
 
 
 def _generating_function(z: Array) -> Array:
     """E[exp(z·Δ²)], where |Δ| has density 2(1 - u) on [0, 1]."""
     root = np.sqrt(-z)
     return math.sqrt(math.pi) * erf(root) / root - np.expm1(z) / z
+
+
+_LOG_GENERATING = {side: np.log(_generating_function(side * TILTS + 0j).real) for side in (1, -1)}

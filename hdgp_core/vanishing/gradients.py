@@ -9,13 +9,16 @@ import torch
 from torch import Tensor
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp import algebra
 from hdgp_core.gp.dataset import as_array
-from hdgp_core.gp.kernels import KERNELS
+from hdgp_core.gp.device import falling_back, pick_device
+from hdgp_core.gp.kernels import KERNELS, RadialKernel
 from hdgp_core.gp.likelihood import START_NOISE, coincident_pairs
 from hdgp_core.starts import Start
 
-NEGLIGIBLE = -60.0  # ln of a ratio that float64 cannot add; flooring there avoids slow denormals
-NEAR_IDENTITY = -30.0  # ln of a slope so small that the kernel matrix needs no factoring
+NEGLIGIBLE = -30.0  # ln of a ratio too small to count; flooring there avoids slow denormals
+NEAR_IDENTITY = -12.0  # ln of a slope so small that the kernel matrix needs no factoring
+WELL_APART = 0.05  # a squared distance on the unit cube
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,18 @@ def gradient_curves(
     X: Tensor, y: Tensor, arms: Sequence[Arm], dimensions: Sequence[int]
 ) -> list[GradientCurve]:
     """For each arm and rising d, the gradient on the first d columns of every sample."""
+
+    def sweep() -> list[GradientCurve]:
+        device = pick_device(y.numel())
+        return _sweep(X.to(device), y.to(device), arms, dimensions)
+
+    return falling_back(sweep)[0]
+
+
+def _sweep(
+    X: Tensor, y: Tensor, arms: Sequence[Arm], dimensions: Sequence[int]
+) -> list[GradientCurve]:
     X = X - X.mean(1, keepdim=True)
-    squares = X.square()
     products = X.new_zeros(len(X), X.shape[1], X.shape[1])
     coincident = torch.ones_like(products, dtype=torch.bool)
     measured, done = [], 0
@@ -65,45 +78,55 @@ def gradient_curves(
         products.baddbmm_(X[..., done:d], X[..., done:d].mT)  # only the new columns cost anything
         done, norms = d, products.diagonal(dim1=1, dim2=2)
         distances = (norms[:, :, None] + norms[:, None, :]).sub_(products, alpha=2).relu_()
-        pairs = _Pairs(X[..., :d], squares[..., :d], y, distances, coincident)
-        measured.append(torch.stack([pairs.log10_gradient(arm) for arm in arms]))
+        measured.append(_Pairs(X[..., :d], y, distances, coincident).log10_gradients(arms))
     by_arm = as_array(torch.stack(measured, -1))
     grid = np.array(dimensions)
     return [GradientCurve(arm, grid, values) for arm, values in zip(arms, by_arm, strict=True)]
 
 
 class _Pairs:
-    """The distances at one dimension, which all arms share."""
+    """The distances at one dimension, which all arms share.
 
-    def __init__(
-        self, X: Tensor, squares: Tensor, y: Tensor, distances: Tensor, coincident: Tensor
-    ) -> None:
-        self.X, self.squares, self.y = X, squares, y[..., None]
-        self.distances = distances.masked_fill_(coincident, 0)
-        self.apart = (~coincident).to(X.dtype)
-        self.has_repeats = int(coincident.sum()) > y.numel()
+    The closest pair's slope is factored out, as a float64 logarithm. What remains is of order 1
+    and well conditioned, so float32 gives it to four digits, unless some points nearly coincide.
+    """
+
+    def __init__(self, X: Tensor, y: Tensor, distances: Tensor, coincident: Tensor) -> None:
         farthest = distances.amax((1, 2), keepdim=True)
         self.closest = torch.where(coincident, farthest, distances).amin((1, 2), keepdim=True)
+        precision = torch.float32 if self.closest.min() > WELL_APART else torch.float64
+        self.X, self.y = X.to(precision).contiguous(), y[..., None].to(precision)
+        self.distances = distances.masked_fill_(coincident, 0).to(precision)
+        self.apart = (~coincident).to(precision).triu_(1)  # each pair once
+        self.has_repeats = int(coincident.sum()) > y.numel()
 
-    def log10_gradient(self, arm: Arm) -> Tensor:
-        """The likelihood's formula with the closest pair's slope factored out as a logarithm."""
-        rows, dimension = self.X.shape[1:]
-        kernel, lengthscale = KERNELS[arm.kernel], arm.start.lengthscale(dimension)
+    def log10_gradients(self, arms: Sequence[Arm]) -> Tensor:
+        """(arms, samples), by the likelihood's formula."""
+        samples, rows, dimension = self.X.shape
+        found = []
+        for arm in arms:
+            kernel, lengthscale = KERNELS[arm.kernel], arm.start.lengthscale(dimension)
+            largest = kernel.log_slope(self.closest / lengthscale**2)
+            pull = self._pull(kernel, lengthscale, float(largest.max()) < NEAR_IDENTITY)
+            totals = pull.sum(1) + pull.sum(2)
+            pull.diagonal(dim1=1, dim2=2).sub_(totals, alpha=0.5)
+            slopes = 2 * algebra.quadratic_forms(pull, self.X).double()  # up to their sign
+            size = slopes.norm(dim=1) * -math.expm1(-lengthscale) / (rows * lengthscale**3)
+            found.append(size.clamp_(min=1e-300).log_() + largest.view(samples))
+        return torch.stack(found) / math.log(10)
+
+    def _pull(self, kernel: type[RadialKernel], lengthscale: float, is_identity: bool) -> Tensor:
+        """W above the diagonal, over the closest pair's slope."""
         rho_squared = self.distances / lengthscale**2
-        largest = kernel.log_slope(self.closest / lengthscale**2)
-        if largest.max() < NEAR_IDENTITY and not self.has_repeats:
+        if is_identity and not self.has_repeats:
             pull = (self.y / (1 + START_NOISE) ** 2) * self.y.mT
         else:
             covariance = kernel.profile(rho_squared.clamp(max=kernel.negligible_rho_squared))[0]
             covariance.diagonal(dim1=1, dim2=2).add_(START_NOISE)
-            inverse = torch.cholesky_inverse(torch.linalg.cholesky(covariance.mT)).mT
-            alpha = inverse @ self.y
-            pull = inverse.baddbmm_(alpha, alpha.mT, beta=-1)
-        pull *= kernel.log_slope(rho_squared).sub_(largest).clamp_(NEGLIGIBLE, 0).exp_()
-        pull *= self.apart
-        slopes = (pull.sum(1, keepdim=True) @ self.squares)[:, 0] - (self.X * (pull @ self.X)).sum(
-            1
-        )
-        softplus_slope = -math.expm1(-lengthscale)
-        size = slopes.norm(dim=1) * softplus_slope / (rows * lengthscale**3)
-        return (size.clamp(min=1e-300).log() + largest.flatten()) / math.log(10)
+            inverse = algebra.lower_inverses(covariance).mT
+            diagonal = inverse.diagonal(dim1=1, dim2=2)[..., None]
+            alpha = (inverse @ self.y + (self.y.mT @ inverse).mT).sub_(diagonal * self.y)
+            pull = inverse.neg_().addcmul_(alpha, alpha.mT)
+        largest = kernel.log_slope(self.closest.to(self.y) / lengthscale**2)
+        relative = kernel.log_slope(rho_squared).sub_(largest).clamp_(NEGLIGIBLE, 0).exp_()
+        return pull.mul_(relative).mul_(self.apart)

@@ -9,7 +9,6 @@ from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.arrays import Array, standardize
-from hdgp_core.gp.device import pick_device
 from hdgp_core.problems.functions import hartmann6
 
 FEWEST_INPUTS = 6  # Hartmann6's own
@@ -58,5 +57,4 @@ def table_samples(X: Array, y: Array, rows: int, seeds: Sequence[int]) -> tuple[
 
 def _stacked(samples: list[tuple[Array, Array]]) -> tuple[Tensor, Tensor]:
     X, y = np.stack([X for X, _ in samples]), np.stack([standardize(y) for _, y in samples])
-    device = pick_device(y.size)
-    return torch.as_tensor(X, device=device).contiguous(), torch.as_tensor(y, device=device)
+    return torch.as_tensor(X).contiguous(), torch.as_tensor(y)

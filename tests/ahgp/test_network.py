@@ -90,7 +90,7 @@ def test_the_network_itself_predicts_the_noise(rng):
 
 def test_a_long_table_is_read_in_part_and_says_so(smooth):
     checkpoint = shipped()
-    network = build_network(replace(checkpoint.network.shape, max_rows=20))
+    network = build_network(replace(checkpoint.network.shape, max_rows=5))
     assert (
         "read 20 of the 60"
         in guess(Dataset.of(*smooth), replace(checkpoint, network=network)).remarks[0]

@@ -1,5 +1,4 @@
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -7,37 +6,43 @@ import time
 from urllib.parse import urlparse
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--disable-gpu",
-    "--no-first-run",
-]
+from benchmarks import browser
 
 
 @pytest.fixture(scope="session")
 def chromium():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
+    if browser.find_chromium() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH or in CHROMIUM")
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+    with browser.chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="session")
-def server(chromium, tmp_path_factory):
-    """`hdgp app`, started outside the checkout."""
+def installed(root, tmp_path_factory):
+    """Options for a process that runs HDGP from its wheel, in a folder outside the checkout."""
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder],
+        cwd=root,
+        check=True,
+    )
+    (wheel,) = folder.glob("*.whl")
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--no-deps", wheel]
+    subprocess.run([*install, "--target", folder / "site"], check=True)
+    return {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder / "site")}}
+
+
+@pytest.fixture(scope="session")
+def server(chromium, installed):
+    """`hdgp app`, from the wheel."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "hdgp_core", "app", "--headless", "--port", str(port)]
-    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("elsewhere")) as process:
+    with subprocess.Popen(command, **installed) as process:
         try:
             for _ in range(600):
                 with socket.socket() as client:

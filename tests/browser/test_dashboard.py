@@ -1,5 +1,8 @@
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -119,3 +122,23 @@ def test_arms_train_live_to_a_verdict(page):
     page.goto("/starts?task_d=300&task_n=60")
     expect(page.get_by_text("never moved", exact=True)).to_be_visible()
     expect(page.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)
+
+
+@pytest.mark.parametrize("name", ["gradients", "cause", "ahgp", "compare", "quadrature"])
+def test_the_other_pages_draw_from_the_wheel(page, name):
+    page.goto(f"/{name}")
+    expect(page.locator(".js-plotly-plot .xtick").first).to_be_attached()
+    settle(page)
+    assert page.get_by_test_id("stAlertContentError").count() == 0
+
+
+def test_the_wheel_holds_the_command_the_weights_and_the_dashboard(installed, runs):
+    runs.to_csv(installed["cwd"] / "runs.csv", index=False)
+    site = Path(installed["env"]["PYTHONPATH"])
+    where = "from hdgp_core.stored import DASHBOARD; print(DASHBOARD)"
+    commands = ["-c", where], ["-m", "hdgp_core", "fit", "runs.csv", "--method", "ahgp"]
+    dashboard, verdict = (
+        subprocess.check_output([sys.executable, *each], **installed) for each in commands
+    )
+    assert Path(dashboard.decode().strip()).is_relative_to(site) and b"A clear signal" in verdict
+    assert any(site.glob("*/hdgp")) or any(site.glob("*/hdgp.exe"))

@@ -23,7 +23,7 @@ def test_a_curve_below_float64_is_drawn_and_exported_as_it_is():
         Arm("se", parse_start(0.1)), np.array([1, 900]), np.array([[-2, -7000.0]])
     )
     figure = gradient_panels([curve], whole_depth=True, gpytorch={})
-    assert figure.layout.yaxis.range[0] < -7000
+    assert figure.to_plotly(check=True).layout.yaxis.range[0] < -7000
     data = figure_data(figure)
     assert list(data["y"][data["series"] == "log10 gradient, SE from 0.1"]) == [-2, -7000]
 
@@ -33,8 +33,8 @@ def test_four_hundred_hostile_inputs_stay_readable_and_stay_text():
     columns = dict.fromkeys(("importance", "importance_low", "importance_high"), shares)
     names = [f"<b>{k}</b> $x$" for k in range(400)]
     figure = tables.importance(pd.DataFrame({"input": names, "effect": "detected", **columns}))
-    assert len(figure.layout.yaxis.ticktext) == 20
-    assert not set("<$") & set(figure.layout.yaxis.ticktext[0])
+    assert len(figure.to_plotly(check=True).layout.yaxis.ticktext) == 20
+    assert not set("<$") & set(figure.to_plotly(check=True).layout.yaxis.ticktext[0])
     assert figure_data(figure)["y"][0] == names[0]
 
 

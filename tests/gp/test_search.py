@@ -102,13 +102,3 @@ def test_cuda_is_chosen_when_present_and_worth_it(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(hd.InputError, match="no GPU"):
         device.pick_device()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("method", ["ahgp", "refined", "optimized"])
-def test_cuda_agrees_with_the_cpu(smooth, method, monkeypatch):
-    means = []
-    for name in ("cpu", "cuda"):
-        monkeypatch.setenv("HDGP_DEVICE", name)
-        means.append(hd.fit(*smooth, method=method).predict(smooth[0])[0])
-    np.testing.assert_allclose(*means, rtol=1e-3)

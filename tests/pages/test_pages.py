@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -34,6 +35,8 @@ def ran(element):
             job.thread.join()
         app = app.run()
     assert not app.exception, app.exception[0].stack_trace
+    for figure in figures_of(app):
+        go.Figure(figure)  # the app leaves out Plotly's check of every property
     return app
 
 

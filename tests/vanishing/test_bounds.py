@@ -69,7 +69,7 @@ def test_the_exact_law_matches_convolution_into_the_tail(square):
     assert distance_tail(square, 32) == pytest.approx(expected, rel=3e-3)
 
 
-@pytest.mark.parametrize(("points", "tolerance"), [(2, 0.012), (20, 0.13)])
+@pytest.mark.parametrize(("points", "tolerance"), [(2, 0.015), (20, 0.13)])
 def test_simulation_agrees_with_the_exact_law(points, tolerance):
     table = chances.constant_start_chances(Vanishing("se", convention="xu"), 0.5, points).table
     assert table["simulated"].min() < 0.01 and table["simulated"].max() == 1

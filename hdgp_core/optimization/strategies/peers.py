@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,34 +16,28 @@ TUTORIAL_STEPS = 200  # the limit that BoTorch's tutorials put on the acquisitio
 
 
 def stock_botorch(situation: Situation) -> Proposal:
-    from botorch.models import SingleTaskGP
-
-    return _step(situation, SingleTaskGP)
+    return _step(situation, "SingleTaskGP")
 
 
 def map_saas(situation: Situation) -> Proposal:
-    from botorch.models.map_saas import EnsembleMapSaasSingleTaskGP
-
-    return _step(situation, EnsembleMapSaasSingleTaskGP, maxiter=TUTORIAL_STEPS)
+    return _step(situation, "EnsembleMapSaasSingleTaskGP", maxiter=TUTORIAL_STEPS)
 
 
-def _step(situation: Situation, model_type: Any, **search: int) -> Proposal:
-    from botorch.acquisition import LogExpectedImprovement, qLogExpectedImprovement
-    from botorch.fit import fit_gpytorch_mll
-    from botorch.optim import optimize_acqf
-    from gpytorch.mlls import ExactMarginalLogLikelihood
+def _step(situation: Situation, model_name: str, **search: int) -> Proposal:
+    import botorch
+    import gpytorch
 
     data, began = situation.successes, time.perf_counter()
     cube = data.tensor(np.array([np.zeros(data.dimension), np.ones(data.dimension)]))
     seed = int(situation.rng.integers(2**31))
     with borrowed_generator(seed), warnings.catch_warnings(action="ignore"):
-        model = model_type(data.inputs, data.targets[:, None])
-        fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+        model = getattr(botorch.models, model_name)(data.inputs, data.targets[:, None])
+        botorch.fit_gpytorch_mll(gpytorch.ExactMarginalLogLikelihood(model.likelihood, model))
         seconds, best = time.perf_counter() - began, data.targets.max()
-        acquisition = single = LogExpectedImprovement(model, best)
+        acquisition = single = botorch.acquisition.LogExpectedImprovement(model, best)
         if situation.count > 1:
-            acquisition = qLogExpectedImprovement(model, best)
-        points, _ = optimize_acqf(
+            acquisition = botorch.acquisition.qLogExpectedImprovement(model, best)
+        points, _ = botorch.optim.optimize_acqf(
             acquisition, cube, situation.count, RESTARTS, RAW_SAMPLES, search or None
         )
 

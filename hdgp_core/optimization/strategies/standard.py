@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hdgp_core.ahgp.inference import predict_fit, shipped
 from hdgp_core.arrays import Array
 from hdgp_core.gp.fit import Fit
 from hdgp_core.gp.mixture_search import climb_mixture, cold_start
@@ -16,7 +17,6 @@ from hdgp_core.optimization.strategies.situation import Proposal, Situation
 
 WARM_STEPS = {"adam": 40, "lbfgs": 10}  # each step adds one row, so the optimum barely moves
 MIXTURE_COMPONENTS, MIXTURE_STEPS = 4, 40
-FORGETTING = 0.2  # with no prior, a warm mixture would keep what it overfitted to the first rows
 
 # From an acquisition and its posterior, to a point and the acquisition's gradient, if it used one.
 Chooser = Callable[[Acquisition, Posterior], tuple[Array, float | None]]
@@ -36,16 +36,14 @@ def fitted_gp(situation: Situation, choose: Chooser | None = None) -> Proposal:
 
 
 def predicted_gp(situation: Situation) -> Proposal:
-    from hdgp_core.ahgp.inference import predict_fit, shipped
-
-    return acquire(situation, predict_fit(situation.data, shipped()))
+    return acquire(situation, predict_fit(situation.data, shipped(situation.data.rows)))
 
 
 def fitted_mixture(situation: Situation) -> Proposal:
-    """AHGP's kernel, found by likelihood."""
-    start = cold_start(situation.dimension, MIXTURE_COMPONENTS)
-    if situation.memory is not None:
-        start = situation.memory + FORGETTING * (start - situation.memory)
+    """AHGP's kernel, found by likelihood. With no prior, a warm one may keep an early overfit."""
+    start = situation.memory
+    if start is None:
+        start = cold_start(situation.dimension, MIXTURE_COMPONENTS)
     fit, reached = climb_mixture(situation.data, start, situation.options.steps or MIXTURE_STEPS)
     return replace(acquire(situation, fit), memory=reached if situation.options.warm else None)
 

@@ -1,0 +1,102 @@
+"""Waits in Chromium, against a bare Streamlit page."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from benchmarks.servers import APP, serving
+
+BARE = Path(__file__).with_name("bare_page.py")
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-gpu",
+    "--no-first-run",
+]
+# Each page's address, and a slider on which all of its first chart depends.
+SLIDERS = {
+    "landing": ("", "Drag the dimension"),
+    "gradients": ("gradients", "Largest dimension"),
+    "bounds": ("bounds", "Constant start"),
+}
+MOVES, STARTS, REST_SECONDS = 11, 3, 0.6
+DRAWN = ".js-plotly-plot .xtick"
+# From the mouse button's release to the first frame that shows other data in the first chart.
+WATCH = """() => {
+    const chart = () => document.querySelector(".js-plotly-plot");
+    const data = () => JSON.stringify(chart()?.data?.map(trace => [trace.x, trace.y]));
+    const before = data();
+    window.wait = new Promise(done => addEventListener("pointerup", () => {
+        const began = performance.now();
+        const look = () => {
+            const tick = chart()?.querySelector(".xtick");
+            const shown = tick?.checkVisibility({visibilityProperty: true});
+            if (shown && data() !== before) done((performance.now() - began) / 1000);
+            else if (performance.now() - began > 20000) done(null);
+            else requestAnimationFrame(look);
+        };
+        look();
+    }, {once: true, capture: true}));
+}"""
+
+
+def find_chromium() -> str | None:
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=QUIET)
+
+
+def _opened(browser: Browser, address: str) -> Page:
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.goto(f"http://{address}")
+    page.wait_for_selector(DRAWN, timeout=120_000)
+    return page
+
+
+def _move(page: Page, label: str, share: float) -> float:
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    time.sleep(REST_SECONDS)
+    box = page.get_by_test_id("stSlider").filter(has_text=label).bounding_box()
+    assert box is not None
+    page.evaluate(WATCH)
+    page.mouse.click(box["x"] + share * box["width"], box["y"] + box["height"] - 20)
+    return float(page.evaluate("window.wait"))
+
+
+def slider(case: str) -> dict[str, Any]:
+    """Every move is to a value that the server has not seen, on alternate sides of the track."""
+    path, label = SLIDERS[case]
+    lower, upper = np.linspace(0.1, 0.4, MOVES // 2 + 1), np.linspace(0.85, 0.55, MOVES // 2 + 1)
+    with chromium() as browser, serving() as (ours, _), serving(BARE) as (bare, _):
+        tabs = (_opened(browser, f"{ours}/{path}"), label), (_opened(browser, bare), "Slope")
+        waits = [[_move(*tab, share) for tab in tabs] for share in np.ravel([upper, lower], "F")]
+    return dict(zip(("ours", "peer"), np.median(waits[1:], axis=0).tolist(), strict=True))
+
+
+def cold_start(case: str) -> dict[str, Any]:
+    def wait(browser: Browser, script: Path) -> float:
+        began = time.perf_counter()
+        with serving(script) as (address, _):
+            page = _opened(browser, f"{address}/{SLIDERS[case][0]}")
+            took = time.perf_counter() - began
+            page.close()
+        return took
+
+    with chromium() as browser:
+        waits = [(wait(browser, APP), wait(browser, BARE)) for _ in range(STARTS + 1)]
+    return dict(zip(("ours", "peer"), map(median, zip(*waits[1:], strict=True)), strict=True))

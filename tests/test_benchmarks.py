@@ -1,0 +1,28 @@
+"""That the benchmarks measure like against like. No time is asserted."""
+
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks import classroom, engine
+
+
+def test_a_small_class_sees_its_own_data_and_gets_the_numbers_that_it_would_alone():
+    found = classroom.measure(seconds=20, sliders=3, rows=60)
+    assert found["uploads"] >= 2 and min(found["run_steps"]) >= 1
+
+
+def test_the_peer_computes_the_same_gradient():
+    found = engine.likelihood("30x5")
+    assert found["our quality"] == pytest.approx(found["peer's quality"], rel=1e-6)
+
+
+def test_the_speed_benchmark_runs_without_the_dashboard(root, tmp_path):
+    script = (
+        "import sys; sys.modules.update(streamlit=None, plotly=None); from benchmarks import "
+        "speed; speed.main()"
+    )
+    command = [sys.executable, "-c", script, "--only", "floor", "slider", "--out", tmp_path]
+    printed = subprocess.check_output(command, cwd=root, text=True)
+    assert "Left out: slider" in printed and "500x600" in printed
