@@ -37,7 +37,10 @@ def one_problem(sweep: Sweep, problem: str) -> None:
     table = standings.summary(runs, step).drop(columns=["problem", "step"])
     columns = {name: st.column_config.NumberColumn(format=shape) for name, shape in FORMATS.items()}
     st.dataframe(table, hide_index=True, column_config=columns, alt="The arms' standings")
-    st.caption("Dead share: the steps at which the fit's lengthscales never moved.")
+    st.caption(
+        "Dead share: the steps at which the fit's lengthscales never moved. Times are rough, "
+        "since a sweep's runs share their machine."
+    )
     st.subheader("Over all the sweep's problems", anchor=False)
     notice = (
         "Arms are ranked within each problem and seed, at the last step that all of them reach."

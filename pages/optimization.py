@@ -15,6 +15,7 @@ from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import opened_file
 from hdgp_core.ui.widgets import chart, download, reproduce
 
+SECONDS_AN_ARM = 0.3  # between steps, when playing: a browser needs that to draw its charts
 SLICES = (
     "Slices through the best point: towards the next one, and along the two inputs that the model "
     "finds most important. A flat acquisition has no reason for its choice."
@@ -94,8 +95,8 @@ def main() -> None:
         player = Player.kept(
             "race", repr((setup, table_key, arms)), lambda: Race.begin(setup, arms)
         )
-    player.show("race", board)
     race = player.reel
+    player.show("race", board, SECONDS_AN_ARM * (1 + len(race.runs)))
     download("Save this run", lambda: run_files.to_bytes(race.runs), "hdgp-run.json")
     st.caption(
         "Open it here again, or go on with `hdgp optimize --resume hdgp-run.json --steps 100`."

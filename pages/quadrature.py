@@ -69,7 +69,7 @@ def main() -> None:
         name = menu("Integrand, on ±3", names, next(iter(names)), **lasting("integrand"))
         seed = int(st.number_input("Seed", 0, 999_999, 0, **lasting("integral_seed", "seed")))
     player = Player.kept("integration", (name, seed), lambda: Integration(INTEGRANDS[name], seed))
-    player.show("integration", board, pace=3)
+    player.show("integration", board, tick_seconds=0.7, pace=3)
     st.latex(
         r"\int f\,dx \;\sim\; \mathcal N\!\big(z^\top K^{-1}y,\;\; Z - z^\top K^{-1}z\big),\qquad "
         r"z_i=\int k(x,x_i)\,dx,\qquad Z=\iint k(x,x')\,dx\,dx'"

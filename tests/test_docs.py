@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import hdgp_core as hd
+from hdgp_core.optimization.plans import Plan
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -18,6 +19,13 @@ def test_the_examples_run(page, runs, tmp_path, monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), names)
     assert names["hd"] is hd
+
+
+def test_the_example_plan_is_valid():
+    (text,) = re.findall(
+        r"```toml\n(.*?)```", (ROOT / "docs/optimization.md").read_text("utf-8"), re.DOTALL
+    )
+    assert len(Plan.of(text).trials) == 2 * (5 + 5 + 3)
 
 
 def test_links_lead_somewhere():

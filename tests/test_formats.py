@@ -8,6 +8,11 @@ import pytest
 import hdgp_core as hd
 from hdgp_core.ahgp.checkpoints import Checkpoint
 from hdgp_core.ahgp.training import train
+from hdgp_core.optimization import run_files
+from hdgp_core.optimization.plans import Plan
+from hdgp_core.optimization.standings import summary
+from hdgp_core.optimization.sweep_files import Sweep
+from hdgp_core.optimization.sweeps import opened
 from hdgp_core.storage import write_atomically
 from hdgp_core.stored import Results
 
@@ -23,8 +28,25 @@ def fixtures(root):
 def test_study_version_1(fixtures):
     study = hd.Study.load(fixtures / "study-1.json")
     assert (study.names, study.direction, study.seed) == (("a", "b"), "minimize", 7)
-    np.testing.assert_allclose(study.y, Y)
-    assert study.ask(2).shape == (2, 2)
+    np.testing.assert_allclose(study.y[:12], Y)
+    assert np.isnan(study.y[12]) and study.failures[0][0] == 12 and study.ask(2).shape == (2, 2)
+
+
+def test_run_version_1(fixtures):
+    runs = run_files.from_bytes((fixtures / "run-1.json").read_bytes())
+    assert list(runs) == ["Default", "Random"] and runs["Default"].setup.noise == 0.1
+    for run in runs.values():
+        np.testing.assert_allclose(run.truths, run.setup.problem(run.study.X))
+        assert len(run.advanced().steps) == 4
+
+
+def test_sweep_version_1(fixtures):
+    sweep, missing = opened(
+        Plan.of(Sweep.of((fixtures / "sweep-1.json").read_bytes()).plan),
+        fixtures / "sweep-1.json",
+        "",
+    )
+    assert not missing and summary(sweep.outcomes)["seeds"].tolist() == [2, 2]
 
 
 def test_weights_and_hyperparameters_version_1(fixtures, tmp_path):

@@ -73,7 +73,7 @@ def _maps(section: Section, colour: str, worth: str) -> Figure:
         cols=2,
         shared_yaxes=True,
         subplot_titles=list(layers),
-        horizontal_spacing=0.04,
+        horizontal_spacing=0.08,
     )
     (x, y), X, proposal = section.axes, section.X, section.proposal
     for panel, (name, z) in enumerate(layers.items(), start=1):

@@ -64,7 +64,7 @@ def violins(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
 def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
     means = finals.groupby("arm")[["rank", "seconds"]].mean().sort_values("rank", ascending=False)
     titles = {"rank": "Mean rank (1 is best)", "seconds": "Seconds a step"}
-    height = 90 + 30 * len(means)
+    height = 90 + 38 * len(means)
     figure = canvas(
         None, None, height, cols=2, shared_yaxes=True, subplot_titles=list(titles.values())
     )
@@ -76,8 +76,8 @@ def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Fig
             y=list(range(len(means))),
             name=title,
             hovertext=labels,
-            text=[f" {value:.3g}" for value in means[measure]],
-            textposition="middle right",
+            text=[f"{value:.2g}" for value in means[measure]],
+            textposition="top center",
             mode="markers+text",
             marker={"color": [styles[arm].colour for arm in means.index], "size": 13},
             cliponaxis=False,
@@ -85,6 +85,7 @@ def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Fig
         figure.add(points, col=panel)
     figure.update_xaxes(range=[0.8, len(means) + 0.5], dtick=1, col=1)
     figure.update_xaxes(type="log", dtick=1, col=2).update_layout(margin_r=50)
+    figure.update_yaxes(range=[-0.5, len(means) - 0.2])
     return _by_arm(figure, labels).update_layout(margin_t=30)
 
 

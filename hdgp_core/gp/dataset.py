@@ -13,6 +13,7 @@ from hdgp_core.gp.warping import choose_bends, warp
 # A constant input says nothing. So vast a range makes it irrelevant to every method alike.
 CONSTANT_SCALE = 1e9
 GOLDEN_RATIO = 0.618_033_988_749_895
+RANKED_AT_ONCE = 1_000_000  # cells, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Dataset:
     def distinct_rows(self) -> Array:
         """One index for each distinct row. A copy would pass for a measurement without noise."""
         rows = as_array(torch.column_stack([self.inputs, self.targets]))
-        return np.sort(np.unique(rows, axis=0, return_index=True)[1])
+        return np.sort(np.unique(row_labels(rows), return_index=True)[1])
 
     def take(self, rows: Array) -> "Dataset":
         return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
@@ -92,17 +93,29 @@ def spread_rows(X: Array, y: Array, count: int, seed: int = 0) -> Array:
     """
     target_ranks = _scramble(_ranks(y))
     tie_breaker = np.zeros(len(y), dtype=np.uint64)
-    for column in X.T:
-        ranks = _ranks(column)
-        signature = _scramble(ranks + target_ranks).sum()  # tells columns apart, by content
-        tie_breaker += _scramble(ranks + signature)
+    for columns in np.array_split(X.T, 1 + X.size // RANKED_AT_ONCE):
+        ranks = _ranks(columns)
+        signatures = _scramble(ranks + target_ranks).sum(1)  # tell columns apart, by content
+        tie_breaker += _scramble(ranks + signatures[:, None]).sum(0)
     count, phase = min(count, len(y)), (0.5 + seed * GOLDEN_RATIO) % 1
     evenly = ((np.arange(count) + phase) * len(y) / count).astype(int)
     return np.lexsort((tie_breaker, y))[evenly]
 
 
+def row_labels(rows: Array) -> Array:
+    """Equal for identical rows. Comparing their bytes is many times quicker than by column."""
+    packed = np.ascontiguousarray(rows + 0.0)  # adding zero turns -0.0 into 0.0
+    return np.unique(
+        packed.view(f"V{packed.itemsize * packed.shape[1]}").ravel(), return_inverse=True
+    )[1]
+
+
 def _ranks(values: Array) -> Array:
-    return np.unique(values, return_inverse=True)[1].astype(np.uint64)
+    """Along the last axis, from 0 and without gaps. Equal values share one."""
+    order, ranks = values.argsort(), np.zeros(values.shape, dtype=np.uint64)
+    rises = np.diff(np.take_along_axis(values, order, -1)) > 0
+    np.put_along_axis(ranks, order[..., 1:], rises.cumsum(-1), -1)
+    return ranks
 
 
 def _scramble(values: Array) -> Array:

@@ -11,7 +11,7 @@ from torch import Tensor
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError
 from hdgp_core.gp import algebra
-from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.dataset import Dataset, as_array, row_labels
 from hdgp_core.gp.kernels import RadialKernel
 
 START_NOISE = math.log(2)  # the variance that GPyTorch starts from, softplus(0)
@@ -85,9 +85,7 @@ class Likelihood:
 
 def coincident_pairs(inputs: Tensor) -> Tensor:
     """(n, n): true on the diagonal, and for every pair of identical rows."""
-    if len(torch.unique(inputs[:, 0])) == len(inputs):  # the usual case, and far quicker
-        return torch.eye(len(inputs), dtype=torch.bool, device=inputs.device)
-    labels = torch.unique(inputs, dim=0, return_inverse=True)[1]
+    labels = torch.as_tensor(row_labels(as_array(inputs)), device=inputs.device)
     return labels[:, None] == labels[None, :]
 
 

@@ -10,7 +10,7 @@ from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.optimization.acquisition import Acquisition
 
 CANDIDATES, CLIMBS = 256, 4
-STEPS_FROM_NEAR, STEPS_FROM_AFAR = 15, 40
+STEPS_FROM_NEAR, STEPS_FROM_AFAR = 15, 20
 PARENTS, NUDGED_INPUTS, NUDGE = 5, 20, 0.1
 SAME_POINT = 1e-6
 

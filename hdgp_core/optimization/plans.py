@@ -86,7 +86,7 @@ def _table(plan: Mapping[str, Any], folder: Path | None) -> Array | None:
     if "table" not in plan:
         return None
     if folder is None:
-        raise InputError("A sweep here cannot read a table's file. Run it with `hdgp sweep`.")
+        raise InputError("A sweep here cannot read a table's file. Run it with “hdgp sweep”.")
     return lasso_table(folder / str(plan["table"]), plan.get("target"))
 
 

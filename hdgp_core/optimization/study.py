@@ -35,7 +35,7 @@ class Study:
     """Proposes points inside `bounds`: a (low, high) pair for each input, or {name: pair}.
 
     Until `initial_points` results are in, proposals come from a Latin hypercube that depends on
-    the seed alone. docs/api.md lists the strategies and their `options`.
+    the seed alone. docs/optimization.md lists the strategies and their `options`.
     """
 
     def __init__(
@@ -218,7 +218,7 @@ def study_from(stored: Any) -> Study:
     study = Study(bounds, stored["direction"], stored["seed"], **stored["options"])
     if stored["X"] or stored["y"]:
         study.tell(stored["X"], stored["y"])
-    study.failures = tuple((int(row), str(reason)) for row, reason in stored.get("failures", ()))
-    memories = stored.get("memories", {}).items()
+    study.failures = tuple((int(row), str(reason)) for row, reason in stored["failures"])
+    memories = stored["memories"].items()
     study._memories = {int(rows): as_numbers("A memory", values) for rows, values in memories}
     return study

@@ -16,7 +16,7 @@ from hdgp_core.pulse import Pulse, no_pulse
 from hdgp_core.regression.analysis import encode_table
 from hdgp_core.regression.fitting import Method
 from hdgp_core.tables.encoding import Encoding, NumberInput
-from hdgp_core.tables.table import Table, as_table, free_name
+from hdgp_core.tables.table import Table, as_table, with_columns
 
 MOST_SUGGESTIONS = 50
 SAMPLED, NEIGHBOURS, PARENTS = 256, 80, 6
@@ -116,8 +116,7 @@ def plan_experiments(
 
     def predicted(rows: pd.DataFrame) -> pd.DataFrame:
         mean, std = fit.predict(encoding.encode(rows))
-        added = {"predicted": sign * mean, "predicted_std": std}
-        return rows.assign(**{free_name(name, rows): values for name, values in added.items()})
+        return with_columns(rows, predicted=sign * mean, predicted_std=std)
 
     best_rows = leading[[0, int(fit.predict(encoding.X[leading])[0].argmax())]]
     best = encoding.measured.iloc[best_rows][

@@ -16,7 +16,7 @@ from hdgp_core.regression.validation import FOLDS, Folds, HeldOut, baselines, cr
 from hdgp_core.regression.verdict import Verdict, judge
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.roles import assign_roles
-from hdgp_core.tables.table import Table, as_table, free_name
+from hdgp_core.tables.table import Table, as_table, with_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Analysis:
         }
         if filled.any():
             added["median_used_for"] = [", ".join(names[row]) for row in filled]
-        return frame.assign(**{free_name(name, frame): values for name, values in added.items()})
+        return with_columns(frame, **added)
 
 
 def encode_table(

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -89,3 +90,8 @@ def free_name(name: str, frame: pd.DataFrame) -> str:
     while name in frame.columns:
         name += "_new"
     return name
+
+
+def with_columns(frame: pd.DataFrame, **added: Any) -> pd.DataFrame:
+    """A column never replaces one of the user's that has the same name."""
+    return frame.assign(**{free_name(name, frame): values for name, values in added.items()})

@@ -6,8 +6,6 @@ from typing import Generic, Protocol, TypeVar
 
 import streamlit as st
 
-TICK_SECONDS = 0.5
-
 
 class Reel(Protocol):
     """A click starts a new thread while the old one still computes, so `reach` takes a lock."""
@@ -41,12 +39,14 @@ class Player(Generic[Played]):
             st.session_state[slot] = cls(key, reel, reel.last)
         return st.session_state[slot]
 
-    def show(self, slot: str, board: Callable[[Played, int], None], pace: int = 1) -> None:
+    def show(
+        self, slot: str, board: Callable[[Played, int], None], tick_seconds: float, pace: int = 1
+    ) -> None:
         """The controls, then the board. Playing takes `pace` steps at each tick."""
         self._catch_up()
         self._controls(slot)
 
-        @st.fragment(run_every=TICK_SECONDS if self.playing else None)
+        @st.fragment(run_every=tick_seconds if self.playing else None)
         def tick() -> None:
             if self.playing:
                 self._forward(pace)

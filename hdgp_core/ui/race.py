@@ -34,7 +34,7 @@ def require_light(setup: Setup, arm: Arm, steps: int = 0) -> None:
         if size > most:
             raise InputError(
                 f"That is {size:,} {name}, and the dashboard takes up to {most:,}. Use fewer, or "
-                "the command `hdgp`, which has no such limit."
+                "the command “hdgp”, which has no such limit."
             )
 
 
@@ -47,7 +47,7 @@ class Race:
 
     def __init__(self, runs: Mapping[str, Run]) -> None:
         if len(runs) > MOST_ARMS:
-            raise InputError(f"The run has over {MOST_ARMS} arms. Resume it with `hdgp optimize`.")
+            raise InputError(f"The run has over {MOST_ARMS} arms. Resume it with “hdgp optimize”.")
         for run in runs.values():
             require_light(run.setup, run.arm, len(run.steps) - 1)
         self.runs, self.setup = runs, run.setup

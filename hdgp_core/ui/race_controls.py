@@ -80,8 +80,8 @@ def arm_controls() -> dict[str, Arm]:
     arms = {}
     for letter in list(OPENING_ARMS)[:count]:
         strategy, kernel = OPENING_ARMS[letter]
-        with st.container(border=True, gap="small"):
-            name = menu(f"Arm {letter.upper()}", ARMS, strategy, **lasting(f"arm_{letter}"))
+        with st.container():
+            name = menu(f"**Arm {letter.upper()}**", ARMS, strategy, **lasting(f"arm_{letter}"))
             label, arm = _arm(name, letter, kernel)
         arms[f"{label} ({letter.upper()})" if label in arms else label] = arm
     return arms

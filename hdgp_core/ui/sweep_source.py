@@ -97,11 +97,11 @@ def _own() -> Sweep | None:
     plan = Plan.of(text)
     _require_showable([trial.key for trial in plan.trials])
     if any(is_slow(trial.options) for trial in plan.trials):
-        raise InputError("BoTorch's strategies take seconds a step. Run this with `hdgp sweep`.")
+        raise InputError("BoTorch's strategies take seconds a step. Run this with “hdgp sweep”.")
     if (steps := sum(trial.steps for trial in plan.trials)) > MOST_STEPS_IN_ALL:
         raise InputError(
             f"The plan has {steps:,} steps in all, and this page runs up to "
-            f"{MOST_STEPS_IN_ALL:,}. Shorten it, or save it as a file and use `hdgp sweep`."
+            f"{MOST_STEPS_IN_ALL:,}. Shorten it, or save it as a file and use “hdgp sweep”."
         )
     outcomes = _performed("sweep", plan.trials)
     return replace(empty_sweep(plan, "hdgp sweep"), outcomes=outcomes) if outcomes else None

@@ -4,7 +4,8 @@ import re
 
 # Links, images, emoji codes, formulas and HTML all need one of these. A backslash would not stop
 # an autolink; a code span stops everything.
-ACTIVE = re.compile(r"[][<>*_`$~\\&#|@!]|:(?!$)|\w\.[a-zA-Z]|^(?:[-+=]+|\d+[.)])$|--")
+ACTIVE = re.compile(r"[][<>*_`$~\\&#|@!]|:(?!$)|\w\.[a-zA-Z]|--")
+BULLET = re.compile(r"[-+=]+|\d+[.)]")  # active only as the first word
 
 GLOSSARY = {
     "lengthscale": "**Lengthscale ℓ:** how far an input must change before the function can. A "
@@ -41,7 +42,10 @@ GLOSSARY = {
 
 def literal(text: str) -> str:
     """Markdown that shows `text` as it is: any word that Markdown might act on becomes code."""
-    return " ".join(_code(word) if ACTIVE.search(word) else word for word in text.split())
+    return " ".join(
+        _code(word) if ACTIVE.search(word) or (not place and BULLET.fullmatch(word)) else word
+        for place, word in enumerate(text.split())
+    )
 
 
 def _code(word: str) -> str:

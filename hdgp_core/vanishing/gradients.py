@@ -52,6 +52,7 @@ def dimension_grid(largest: int, points: int = 18) -> list[int]:
     return sorted({round(root**2) for root in roots})
 
 
+@algebra.one_blas_thread()
 def gradient_curves(
     X: Tensor, y: Tensor, arms: Sequence[Arm], dimensions: Sequence[int]
 ) -> list[GradientCurve]:
