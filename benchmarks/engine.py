@@ -15,7 +15,7 @@ from hdgp_core.vanishing.autograd import gpytorch_gradients
 from hdgp_core.vanishing.gradients import Arm, dimension_grid, gradient_curves
 from hdgp_core.vanishing.samples import hartmann_samples
 
-ROUNDS, SWEEP_ROUNDS = 21, 3
+ROUNDS, CALLS, SWEEP_ROUNDS = 5, 5, 3
 TRUSTED = -9  # log10 of a gradient that GPyTorch still gets right
 
 
@@ -66,7 +66,7 @@ def likelihood(case: str) -> dict[str, Any]:
         peer()
         slopes = as_array(ours(kernel, START_NOISE).lengthscale_slopes)
         return {
-            **in_turns(lambda: ours(kernel, START_NOISE), peer, ROUNDS),
+            **in_turns(lambda: ours(kernel, START_NOISE), peer, ROUNDS, CALLS),
             "our quality": gradient_magnitude(as_array(kernel.lengthscales), slopes),
             "peer's quality": float(model.matern.raw_lengthscale.grad.norm()),
         }
@@ -81,7 +81,7 @@ def floor(case: str) -> dict[str, Any]:
     def bare() -> object:
         return X @ X.mT, torch.cholesky_inverse(torch.linalg.cholesky(covariance.mT)) @ X
 
-    return in_turns(lambda: ours(kernel, START_NOISE), bare, ROUNDS)
+    return in_turns(lambda: ours(kernel, START_NOISE), bare, ROUNDS, CALLS)
 
 
 def sweep(case: str) -> dict[str, Any]:

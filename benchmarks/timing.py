@@ -16,8 +16,11 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def in_turns(
-    ours: Callable[[], object], peer: Callable[[], object], rounds: int
+    ours: Callable[[], object], peer: Callable[[], object], rounds: int, calls: int = 1
 ) -> dict[str, float]:
-    """Medians. Call both once beforehand, to warm them and to see what they give."""
-    times = [(seconds(ours), seconds(peer)) for _ in range(rounds)]
+    """Medians. A turn of several calls is warm, as a fit's steps are."""
+    times = [
+        [median(seconds(work) for _ in range(calls)) for work in (ours, peer)]
+        for _ in range(rounds)
+    ]
     return dict(zip(("ours", "peer"), map(median, zip(*times, strict=True)), strict=True))

@@ -17,6 +17,7 @@ from hdgp_core.figures.style import (
     mark,
     note,
     power_ticks,
+    with_fixed_margins,
 )
 from hdgp_core.vanishing.bounds import Vanishing
 from hdgp_core.vanishing.chances import Chances
@@ -79,6 +80,7 @@ def chance_panels(chances: Mapping[str, Chances], lemma: str, exact: str, log: b
             text = "The exact chance is 0 at every d:<br>the cube's diagonal is shorter than τ."
             suffix = figure.suffix(col=panel)
             note(figure, text, xref=f"x{suffix}", yref=f"y{suffix}", **middle)
+    with_fixed_margins(figure)
     if log:
         return figure.update_yaxes(type="log", range=[math.log10(SMALLEST_SHOWN), 1], dtick=5)
     return figure.update_yaxes(range=[-0.04, 1.04])

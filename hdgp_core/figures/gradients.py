@@ -21,6 +21,7 @@ from hdgp_core.figures.style import (
     power_ticks,
     start_style,
     translucent,
+    with_fixed_margins,
 )
 from hdgp_core.vanishing.anatomy import Anatomy, GradientMap
 from hdgp_core.vanishing.bounds import MACHINE_EPSILON, THRESHOLDS
@@ -63,7 +64,9 @@ def gradient_panels(
     for panel in (1, 2):
         _mark_thresholds(figure, panel, labelled=panel == 2)
     deepest = min(curve.log10_gradients.min() for curve in curves) if whole_depth else 0
-    return figure.update_yaxes(**power_ticks(min(1.03 * deepest, USUAL_FLOOR), 1))
+    return with_fixed_margins(figure, 85).update_yaxes(
+        **power_ticks(min(1.03 * deepest, USUAL_FLOOR), 1)
+    )
 
 
 def gradient_dial(curves: Sequence[GradientCurve], chosen: Anatomy, height: int = 330) -> Figure:
@@ -91,7 +94,7 @@ def gradient_dial(curves: Sequence[GradientCurve], chosen: Anatomy, height: int 
     )
     _mark_thresholds(figure, 1, labelled=True)
     figure.update_xaxes(range=[0, curves[0].dimensions[-1]])
-    return figure.update_yaxes(**power_ticks(USUAL_FLOOR, 1))
+    return with_fixed_margins(figure).update_yaxes(**power_ticks(USUAL_FLOOR, 1))
 
 
 def _marks(x: object, y: object, precision: str, colour: str) -> Spec:
@@ -148,7 +151,7 @@ def distances_over_kernel(anatomy: Anatomy) -> Figure:
 
 def kernel_matrix(anatomy: Anatomy, height: int = 300) -> Figure:
     places = np.arange(1, len(anatomy.matrix) + 1)
-    figure = canvas(f"The first {len(places)} points", None, height)
+    figure = canvas(f"{len(places)} points: yellow is 1, purple 0", None, height)
     figure.add(
         Spec(
             type="heatmap",
@@ -159,11 +162,13 @@ def kernel_matrix(anatomy: Anatomy, height: int = 300) -> Figure:
             zmax=1,
             colorscale="Viridis",
             name="correlation",
-            colorbar_thickness=10,
+            showscale=False,
             hovertemplate="%{z:.3g}<extra></extra>",
         )
     )
-    figure.update_xaxes(showticklabels=False, constrain="domain", showgrid=False)
+    with_fixed_margins(figure, 10, 40).update_xaxes(
+        showticklabels=False, constrain="domain", showgrid=False
+    )
     return figure.update_yaxes(
         autorange="reversed", showticklabels=False, scaleanchor="x", constrain="domain"
     )

@@ -99,6 +99,12 @@ def canvas(x_title: str | None, y_title: str | None, height: int = 340, **grid: 
     )
 
 
+def with_fixed_margins(figure: Figure, left: int = 75, bottom: int = 55) -> Figure:
+    """For charts under a slider: to find its own margins, Plotly draws everything twice more."""
+    figure.update_xaxes(automargin=False).update_yaxes(automargin=False)
+    return figure.update_layout(margin={"l": left, "b": bottom, "autoexpand": False})
+
+
 def line(x: Any, y: Any, name: str, colour: str, dash: Any = "solid", **options: Any) -> Spec:
     stroke = {"color": colour, "dash": dash, "width": options.pop("width", 2.5)}
     stroke["shape"] = options.pop("shape", "linear")

@@ -21,6 +21,10 @@ from hdgp_core.arrays import Array
 MOST_BLAS_ROWS = 1200  # SciPy holds the GIL, so longer calls would stall other visitors
 SMALLEST_SPLIT = 120
 
+# Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it gives
+# each step's matrices back to the system, and faulting them in again can double the time.
+np.empty(30_000_000, np.uint8)
+
 
 def _suits_blas(matrix: Tensor) -> bool:
     return matrix.is_cpu and 0 < matrix.shape[0] <= MOST_BLAS_ROWS and not matrix.requires_grad
@@ -28,12 +32,12 @@ def _suits_blas(matrix: Tensor) -> bool:
 
 def lower_squared_distances(points: Tensor) -> Tensor:
     """‖x - x'‖² below the diagonal, for centred points. What lies above is finite, but no use."""
-    norms = torch.linalg.vector_norm(points, dim=1).square_()
-    sums = (norms[:, None] + norms).mT
     if not _suits_blas(points):
-        return sums.addmm_(points, points.mT, alpha=-2).relu_()
-    found = blas.dsyrk(-2, points.numpy().T, 1, sums.numpy(), trans=1, lower=1, overwrite_c=1)
-    return torch.from_numpy(found).relu_()
+        norms = points.square().sum(1)
+        return (norms[:, None] + norms).addmm_(points, points.mT, alpha=-2).relu_()
+    found = blas.dsyrk(-2, points.numpy().T, trans=1, lower=1)
+    ones, norms = np.ones(len(found)), -0.5 * found.diagonal()
+    return torch.from_numpy(blas.dsyr2(1, ones, norms, lower=1, a=found, overwrite_a=1)).relu_()
 
 
 def cholesky(lower: Tensor, shift: float) -> Tensor | None:
@@ -69,12 +73,19 @@ def lower_surprise(factor: Tensor, alpha: Tensor) -> Tensor:
     return torch.from_numpy(blas.dsyr(-1, alpha.numpy(), lower=1, a=inverse, overwrite_a=1))
 
 
-def lower_product(lower: Tensor, right: Tensor) -> Tensor:
+def pair_sums(lower: Tensor, X: Tensor) -> Tensor:
+    """Σ w·Δ² over all pairs, for each column of X, from the weights below a zero diagonal.
+
+    It is one matrix product, with no n×n×d array. The diagonal is overwritten.
+    """
     if not _suits_blas(lower):
-        return lower @ right
-    return torch.from_numpy(
-        blas.dtrmm(1, lower.numpy(), right.numpy().T, side=1, lower=1, trans_a=1).T
-    )
+        return _pair_sums_in_torch(lower, X)
+    weights, columns = lower.numpy(), X.numpy().T
+    ones = np.ones(len(weights), weights.dtype)
+    np.fill_diagonal(weights, -0.5 * (ones @ weights + weights @ ones))
+    multiply = blas.dtrmm if weights.itemsize == 8 else blas.strmm
+    products = multiply(-2, weights, columns, side=1, lower=1)
+    return torch.from_numpy(np.einsum("kn,kn->k", products, columns))
 
 
 def lower_inverses(matrices: Tensor) -> Tensor:
@@ -88,16 +99,15 @@ def lower_inverses(matrices: Tensor) -> Tensor:
     return torch.from_numpy(batch).mT
 
 
-def quadratic_forms(uppers: Tensor, X: Tensor) -> Tensor:
-    """xᵀUx for each column x of X, (b, n, d), with a batch of upper triangles U."""
-    if not _suits_blas(uppers[0]):
-        return (uppers @ X).mul_(X).sum(1)
-    multiply = blas.get_blas_funcs("trmm", (X.numpy(),))
-    forms = [
-        np.einsum("kn,kn->k", multiply(1, upper.T, x.T, side=1, lower=1), x.T)
-        for upper, x in zip(uppers.numpy(), X.numpy(), strict=True)
-    ]
-    return torch.from_numpy(np.array(forms))
+def batch_pair_sums(lowers: Tensor, X: Tensor) -> Tensor:
+    if _suits_blas(lowers[0]):
+        return torch.stack(list(map(pair_sums, lowers, X)))
+    return _pair_sums_in_torch(lowers, X)
+
+
+def _pair_sums_in_torch(lower: Tensor, X: Tensor) -> Tensor:
+    lower.diagonal(dim1=-2, dim2=-1).sub_(lower.sum(-1) + lower.sum(-2), alpha=0.5)
+    return -2 * (lower @ X).mul_(X).sum(-2)
 
 
 def _inverted_triangle(lower: Array) -> Array:

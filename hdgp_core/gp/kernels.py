@@ -119,8 +119,13 @@ class Matern52(RadialKernel):
         # The floor keeps the square root differentiable at ρ = 0.
         exponent = -math.sqrt(5) * rho_squared.clamp(min=1e-30).sqrt_()
         decay = exponent.exp()
-        linear = torch.addcmul(decay, exponent, decay, value=-1)
-        return torch.addcmul(linear, rho_squared, decay, value=5 / 3), 5 / 3 * linear
+        if decay.requires_grad:
+            linear = decay - exponent * decay
+            return linear + 5 / 3 * rho_squared * decay, 5 / 3 * linear
+        # The same in place: new memory for a matrix costs as much as filling it.
+        linear = torch.addcmul(decay, exponent, decay, value=-1, out=exponent)
+        correlation = torch.addcmul(linear, rho_squared, decay, value=5 / 3, out=decay)
+        return correlation, linear.mul_(5 / 3)
 
     @staticmethod
     def log_slope(rho_squared: Tensor) -> Tensor:

@@ -55,7 +55,7 @@ class Likelihood:
 
     def __call__(self, kernel: RadialKernel, noise: float) -> Evaluation:
         rows, amplitude = self.targets.shape[0], kernel.amplitude
-        scaled = self.centred / kernel.lengthscales
+        scaled = self.centred * kernel.lengthscales.reciprocal()
         rho_squared = self._without_coincident(algebra.lower_squared_distances(scaled))
         correlation, slope = kernel.profile(rho_squared)
         # Working with K / amplitude saves passes over the matrix.
@@ -67,11 +67,9 @@ class Likelihood:
 
         # Pairs with Δ = 0 add nothing, but their round-off would swamp a tiny gradient.
         pull = self._without_coincident(surprise.mul_(slope))  # -W, below the diagonal
-        totals = (pull.sum(0) + pull.sum(1))[:, None]
-        spread = algebra.lower_product(pull, scaled).addcmul_(totals, scaled, value=-0.5)
         return Evaluation(
             value=log_density(factor, targets, alpha) / rows - math.log(amplitude) / 2,
-            lengthscale_slopes=spread.mul_(scaled).sum(0).mul_(2 / rows),
+            lengthscale_slopes=algebra.pair_sums(pull, scaled).mul_(-1 / rows),
             amplitude_slope=((float(targets @ alpha) - rows) / 2 - noise_slope) / rows,
             noise_slope=noise_slope / rows,
             jitter=jitter * amplitude,

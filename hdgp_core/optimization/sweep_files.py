@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from hdgp_core.arrays import Array, as_numbers
-from hdgp_core.errors import require_whole
+from hdgp_core.errors import require_between, require_whole
 from hdgp_core.storage import opened_json, read_file, require_format, with_rows
 from hdgp_core.stored import SHIPPED
 
@@ -28,7 +28,7 @@ class Outcome:
 
     def __post_init__(self) -> None:
         for name in ("seed", "steps", "dead_steps", "failures"):
-            require_whole(name, getattr(self, name))
+            require_between(name, require_whole(name, getattr(self, name)), -1, 1e9)
         as_numbers("A time", [self.fit_seconds + self.propose_seconds])
         if not all(isinstance(name, str) for name in (self.problem, self.arm, self.fingerprint)):
             raise TypeError("names are text")

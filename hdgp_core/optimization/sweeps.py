@@ -76,9 +76,16 @@ def complete(
 
 def _on_cores(trials: Sequence[Trial], jobs: int) -> Iterator[Outcome]:
     from joblib import Parallel, delayed
+    from joblib.externals.loky import BrokenProcessPool
 
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
-    return parallel(map(delayed(perform), trials))
+    try:
+        yield from parallel(map(delayed(perform), trials))
+    except BrokenProcessPool as error:
+        raise InputError(
+            "A worker process ended, perhaps out of memory. Finished runs are saved: run the "
+            "command again, with fewer --jobs."
+        ) from error
 
 
 def _on_cluster(trials: Sequence[Trial], scheduler: str) -> Iterator[Outcome]:

@@ -36,9 +36,9 @@ LAB, LAB_PAGES = "BO lab", 3  # the last pages share a menu, so that the bar fit
 STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.6rem 2rem 4rem }
 [data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0 }
-[data-testid="stElementContainer"]:has([data-testid="stPlotlyChart"]) { opacity: 1 !important }
+[class*="st-key-chart-"] [data-testid="stElementContainer"] { opacity: 1 !important }
 [data-testid="stCaptionContainer"] { opacity: 0.85 }
-[data-testid="stElementContainer"]:has(> .stHtml > script) { display: none }
+div:has(> .st-key-script) { display: none }
 [class*="st-key-chart-"] { position: relative; overflow: visible !important }
 h1 { padding: 0.3rem 0 0 !important }
 .katex-display { overflow: auto hidden }
@@ -69,7 +69,7 @@ def run_page(title: str, body: Callable[[], None]) -> None:
     torch.set_num_threads(1)  # equal seeds then give equal numbers, whoever else is computing
     st.set_page_config(f"HDGP: {title}", "📉", layout="wide", initial_sidebar_state=270)
     st.html(STYLE)
-    st.html(SCRIPT, unsafe_allow_javascript=True)
+    st.container(key="script").html(SCRIPT, unsafe_allow_javascript=True)
     with refusals():
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             st.title(title, anchor=False)

@@ -46,7 +46,7 @@ class GradientCurve:
         return round(np.interp(math.log10(level), self.median[pair], self.dimensions[pair]))
 
 
-def dimension_grid(largest: int, points: int = 18) -> list[int]:
+def dimension_grid(largest: int, points: int = 13) -> list[int]:
     """Denser at the low end, where the curves bend."""
     roots = np.linspace(1, math.sqrt(largest), points)
     return sorted({round(root**2) for root in roots})
@@ -99,6 +99,8 @@ class _Pairs:
         self.X, self.y = X.to(precision).contiguous(), y[..., None].to(precision)
         self.distances = distances.masked_fill_(coincident, 0).to(precision)
         self.apart = (~coincident).to(precision).triu_(1)  # each pair once
+        self.identity_surprise = (self.y / -((1 + START_NOISE) ** 2) * self.y.mT).mul_(self.apart)
+        self.farthest = float(farthest.max())
         self.has_repeats = int(coincident.sum()) > y.numel()
 
     def log10_gradients(self, arms: Sequence[Arm]) -> Tensor:
@@ -108,26 +110,26 @@ class _Pairs:
         for arm in arms:
             kernel, lengthscale = KERNELS[arm.kernel], arm.start.lengthscale(dimension)
             largest = kernel.log_slope(self.closest / lengthscale**2)
-            pull = self._pull(kernel, lengthscale, float(largest.max()) < NEAR_IDENTITY)
-            totals = pull.sum(1) + pull.sum(2)
-            pull.diagonal(dim1=1, dim2=2).sub_(totals, alpha=0.5)
-            slopes = 2 * algebra.quadratic_forms(pull, self.X).double()  # up to their sign
-            size = slopes.norm(dim=1) * -math.expm1(-lengthscale) / (rows * lengthscale**3)
+            pull = self._pull(kernel, lengthscale, largest)
+            slopes = algebra.batch_pair_sums(pull.mT, self.X).double()
+            size = slopes.norm(dim=1) * (-math.expm1(-lengthscale) / (rows * lengthscale**3))
             found.append(size.clamp_(min=1e-300).log_() + largest.view(samples))
         return torch.stack(found) / math.log(10)
 
-    def _pull(self, kernel: type[RadialKernel], lengthscale: float, is_identity: bool) -> Tensor:
-        """W above the diagonal, over the closest pair's slope."""
+    def _pull(self, kernel: type[RadialKernel], lengthscale: float, largest: Tensor) -> Tensor:
+        """-W above the diagonal, over the closest pair's slope, whose logarithm is `largest`."""
         rho_squared = self.distances / lengthscale**2
-        if is_identity and not self.has_repeats:
-            pull = (self.y / (1 + START_NOISE) ** 2) * self.y.mT
+        if self.farthest < kernel.negligible_rho_squared * lengthscale**2:
+            correlation, slope = kernel.profile(rho_squared)
+            relative = slope * (-largest).exp().to(slope)
         else:
-            covariance = kernel.profile(rho_squared.clamp(max=kernel.negligible_rho_squared))[0]
-            covariance.diagonal(dim1=1, dim2=2).add_(START_NOISE)
-            inverse = algebra.lower_inverses(covariance).mT
-            diagonal = inverse.diagonal(dim1=1, dim2=2)[..., None]
-            alpha = (inverse @ self.y + (self.y.mT @ inverse).mT).sub_(diagonal * self.y)
-            pull = inverse.neg_().addcmul_(alpha, alpha.mT)
-        largest = kernel.log_slope(self.closest.to(self.y) / lengthscale**2)
-        relative = kernel.log_slope(rho_squared).sub_(largest).clamp_(NEGLIGIBLE, 0).exp_()
-        return pull.mul_(relative).mul_(self.apart)
+            nearest = kernel.log_slope(self.closest.to(self.y) / lengthscale**2)
+            relative = kernel.log_slope(rho_squared).sub_(nearest).clamp_(NEGLIGIBLE, 0).exp_()
+            if largest.max() < NEAR_IDENTITY and not self.has_repeats:
+                return relative.mul_(self.identity_surprise)
+            correlation = kernel.profile(rho_squared.clamp_(max=kernel.negligible_rho_squared))[0]
+        correlation.diagonal(dim1=1, dim2=2).add_(START_NOISE)
+        inverse = algebra.lower_inverses(correlation).mT
+        diagonal = inverse.diagonal(dim1=1, dim2=2)[..., None]
+        alpha = (inverse @ self.y + (self.y.mT @ inverse).mT).sub_(diagonal * self.y)
+        return inverse.addcmul_(alpha, alpha.mT, value=-1).mul_(relative).mul_(self.apart)
