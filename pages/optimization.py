@@ -17,8 +17,9 @@ from hdgp_core.ui.widgets import chart, download, reproduce
 
 SECONDS_AN_ARM = 0.3  # between steps, when playing: a browser needs that to draw its charts
 SLICES = (
-    "Slices through the best point: towards the next one, and along the two inputs that the model "
-    "finds most important. A flat acquisition has no reason for its choice."
+    "Slices through the best point: towards the next, then along the two inputs that the model "
+    "rates highest, where the star marks that input alone. A first star on flat ground is a blind "
+    "guess."
 )
 
 

@@ -54,5 +54,5 @@ def estimates(tracks: Mapping[str, Track], integral: float) -> Figure:
             figure.add(trace, col=panel)
     mark(figure, "y", integral, "truth")
     figure.update_xaxes(range=[x[0] - 0.3, max(x[-1], x[0] + 10) + 0.3])
-    figure.update_yaxes(type="log", nticks=6, col=2)
+    figure.update_yaxes(type="log", nticks=6, minorloglabels="complete", col=2)
     return figure.update_yaxes(rangemode="tozero", col=3)

@@ -94,5 +94,5 @@ def _maps(section: Section, colour: str, worth: str) -> Figure:
             dots(proposal[:1], proposal[1:], "next", colour, 17, marker=STAR, **shown),
         ]
         figure.add(*traces, col=panel)
-    figure.update_annotations(font_size=14)
+    figure.update_annotations(font_size=14).update_layout(margin_b=60)
     return figure.update_xaxes(range=[x[0], x[-1]]).update_yaxes(range=[y[0], y[-1]])
