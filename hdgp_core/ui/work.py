@@ -3,7 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
@@ -77,13 +79,19 @@ def _turn(status: Any, label: str) -> Iterator[Pulse]:
 
 def in_worker(work: Callable[[], Value]) -> Value:
     """In another process, which all visitors share: slow Python here would hold up every slider."""
-    from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
-
-    executor = get_reusable_executor(1, timeout=WORKER_IDLE_SECONDS, env={"OMP_NUM_THREADS": "1"})
     try:
-        return executor.submit(work).result()
-    except BrokenProcessPool as error:
+        return _worker().submit(work).result()
+    except BrokenExecutor as error:
+        _worker.cache_clear()
         raise InputError("The worker process ended, perhaps out of memory. Try again.") from error
+
+
+@cache
+def _worker() -> Any:
+    """Not loky's reusable executor, which joblib takes for its own."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(1, timeout=WORKER_IDLE_SECONDS, env={"OMP_NUM_THREADS": "1"})
 
 
 class _Abandoned(Exception):
