@@ -27,13 +27,15 @@ QUIET = [
 SLIDERS = {
     "landing": ("", "Drag the dimension"),
     "gradients": ("gradients", "Largest dimension"),
+    "gradients, all anew": ("gradients", "Points n"),
     "bounds": ("bounds", "Constant start"),
 }
 MOVES, STARTS, REST_SECONDS = 11, 3, 0.6
 DRAWN = ".js-plotly-plot .xtick"
 # From the mouse button's release to the first frame that shows other data in the first chart.
 WATCH = """() => {
-    const chart = () => document.querySelector(".js-plotly-plot");
+    const slot = document.querySelector('[class*="st-key-chart-"]') ?? document;
+    const chart = () => slot.querySelector(".js-plotly-plot");
     const data = () => JSON.stringify(chart()?.data?.map(trace => [trace.x, trace.y]));
     const before = data();
     window.wait = new Promise(done => addEventListener("pointerup", () => {

@@ -1,7 +1,5 @@
 """Can a GP integrate a function from few values, and say how sure it is?"""
 
-import threading
-
 import streamlit as st
 
 from hdgp_core.figures.quadrature import STYLES, estimates
@@ -13,7 +11,7 @@ from hdgp_core.quadrature.integration import INITIAL_POINTS, METHODS, Quadrature
 from hdgp_core.stored import Results
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.player import Player
-from hdgp_core.ui.widgets import chart, lasting, menu, reproduce, stored_label
+from hdgp_core.ui.widgets import chart, lasting, menu, reproduce, seed_input, stored_label
 
 
 class Integration:
@@ -22,7 +20,7 @@ class Integration:
     most_steps = 100 - INITIAL_POINTS
 
     def __init__(self, task: Integrand, seed: int) -> None:
-        self.task, self.seed, self._lock = task, seed, threading.Lock()
+        self.task, self.seed = task, seed
         self.runs = {
             way: Quadrature.begin(task.function, task.bounds, way, seed) for way in METHODS
         }
@@ -31,10 +29,8 @@ class Integration:
     def last(self) -> int:
         return len(self.runs["ahgp"].steps) - 1
 
-    def reach(self, step: int) -> None:
-        with self._lock:
-            if step > self.last:
-                self.runs = {method: run.advanced() for method, run in self.runs.items()}
+    def advance(self) -> None:
+        self.runs = {method: run.advanced() for method, run in self.runs.items()}
 
 
 def board(work: Integration, step: int) -> None:
@@ -67,7 +63,7 @@ def main() -> None:
     with st.sidebar:
         names = {task.label: name for name, task in INTEGRANDS.items()}
         name = menu("Integrand, on ±3", names, next(iter(names)), **lasting("integrand"))
-        seed = int(st.number_input("Seed", 0, 999_999, 0, **lasting("integral_seed", "seed")))
+        seed = seed_input("integral_seed", lasting)
     player = Player.kept("integration", (name, seed), lambda: Integration(INTEGRANDS[name], seed))
     player.show("integration", board, tick_seconds=0.7, pace=3)
     st.latex(

@@ -76,44 +76,44 @@ def lower_surprise(factor: Tensor, alpha: Tensor) -> Tensor:
 def pair_sums(lower: Tensor, X: Tensor) -> Tensor:
     """Σ w·Δ² over all pairs, for each column of X, from the weights below a zero diagonal.
 
-    It is one matrix product, with no n×n×d array. The diagonal is overwritten.
+    It is one matrix product, with no n×n×d array. Both may be batches. The diagonal is overwritten.
     """
-    if not _suits_blas(lower):
-        return _pair_sums_in_torch(lower, X)
-    weights, columns = lower.numpy(), X.numpy().T
-    ones = np.ones(len(weights), weights.dtype)
-    np.fill_diagonal(weights, -0.5 * (ones @ weights + weights @ ones))
+    if not _suits_blas(lower if lower.ndim == 2 else lower[0]):
+        lower.diagonal(dim1=-2, dim2=-1).sub_(lower.sum(-1) + lower.sum(-2), alpha=0.5)
+        return -2 * (lower @ X).mul_(X).sum(-2)
+    weights, columns = lower.numpy(), X.numpy().mT
+    ones = np.ones(weights.shape[-1], weights.dtype)
+    np.einsum("...ii->...i", weights)[:] = -0.5 * (ones @ weights + weights @ ones)
     multiply = blas.dtrmm if weights.itemsize == 8 else blas.strmm
-    products = multiply(-2, weights, columns, side=1, lower=1)
-    return torch.from_numpy(np.einsum("kn,kn->k", products, columns))
+    sums = np.empty(columns.shape[:-1], weights.dtype)
+    for k in np.ndindex(weights.shape[:-2]):
+        products = multiply(-2, weights[k], columns[k], side=1, lower=1)
+        np.einsum("kn,kn->k", products, columns[k], out=sums[k])
+    return torch.from_numpy(sums)
 
 
-def lower_inverses(matrices: Tensor) -> Tensor:
-    """The lower triangles of a batch's inverses, in either precision, perhaps in its place."""
+def lower_surprises(matrices: Tensor, targets: Tensor) -> Tensor:
+    """`lower_surprise` for a batch of small K, in either precision, perhaps in its place."""
     if not _suits_blas(matrices[0]):
-        return torch.cholesky_inverse(torch.linalg.cholesky(matrices)).tril_()
-    batch = matrices.contiguous().numpy()
-    factor, invert = lapack.get_lapack_funcs(("potrf", "potri"), (batch,))
-    for matrix in batch:  # its transpose is in LAPACK's layout, so both work in place
-        invert(factor(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)
-    return torch.from_numpy(batch).mT
-
-
-def batch_pair_sums(lowers: Tensor, X: Tensor) -> Tensor:
-    if _suits_blas(lowers[0]):
-        return torch.stack(list(map(pair_sums, lowers, X)))
-    return _pair_sums_in_torch(lowers, X)
-
-
-def _pair_sums_in_torch(lower: Tensor, X: Tensor) -> Tensor:
-    lower.diagonal(dim1=-2, dim2=-1).sub_(lower.sum(-1) + lower.sum(-2), alpha=0.5)
-    return -2 * (lower @ X).mul_(X).sum(-2)
+        inverses = torch.cholesky_inverse(torch.linalg.cholesky(matrices))
+        alphas = inverses @ targets[..., None]
+        return inverses.addcmul_(alphas, alphas.mT, value=-1).tril_()
+    batch = matrices.contiguous().numpy().mT  # LAPACK's layout, so that all works in place
+    factorize, square = lapack.get_lapack_funcs(("potrf", "lauum"), (batch,))
+    divide, times, add_outer = blas.get_blas_funcs(("trsm", "symv", "syr"), (batch,))
+    identity = np.eye(batch.shape[1], dtype=batch.dtype, order="F")
+    for matrix, y in zip(batch, targets.numpy(), strict=True):
+        factorize(matrix, lower=1, clean=0, overwrite_a=1)
+        matrix[:] = divide(1, matrix, identity, lower=1)
+        square(matrix, lower=1, overwrite_c=1)
+        add_outer(-1, times(1, matrix, y, lower=1), lower=1, a=matrix, overwrite_a=1)
+    return torch.from_numpy(batch)
 
 
 def _inverted_triangle(lower: Array) -> Array:
-    """By halves, which is a third quicker than LAPACK's own routine."""
+    """By halves, then by solving for the identity. Each is quicker than LAPACK's own routine."""
     if len(lower) < SMALLEST_SPLIT:
-        return lapack.dtrtri(lower, lower=1)[0]
+        return blas.dtrsm(1, lower, np.eye(len(lower), order="F"), lower=1, overwrite_b=1)
     half, inverse = len(lower) // 2, np.zeros_like(lower, order="F")
     inverse[:half, :half] = first = _inverted_triangle(lower[:half, :half])
     inverse[half:, half:] = second = _inverted_triangle(lower[half:, half:])

@@ -13,6 +13,17 @@ from hdgp_core.gp.fit import Fit
 BASELINE_ROWS, MOST_PENDING, SAMPLES, BLOCK = 24, 64, 128, 256
 
 
+def tempered(values: Array) -> Array:
+    """Values to maximize, with those under the median on a logarithmic scale.
+
+    How badly the worst experiments failed would otherwise set the model's amplitude, and so send
+    the search after uncertainty. The better half keeps its shape.
+    """
+    middle = np.median(values)
+    lead = (values - middle) / (values.max() - middle or np.ptp(values))
+    return np.where(lead < 0, -np.log1p(np.abs(lead)), lead)
+
+
 def noisy_improvement(fit: Fit, X: Array, seed: int) -> Callable[[Array, Array], Array]:
     """A function that scores candidates, given the pending rows. The fit's target is maximized.
 

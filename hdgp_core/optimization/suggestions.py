@@ -9,7 +9,7 @@ import pandas as pd
 
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError, require_choice, require_whole
-from hdgp_core.optimization.batches import noisy_improvement
+from hdgp_core.optimization.batches import noisy_improvement, tempered
 from hdgp_core.optimization.space import Constraint, Space
 from hdgp_core.optimization.study import DIRECTIONS
 from hdgp_core.pulse import Pulse, no_pulse
@@ -61,7 +61,8 @@ def plan_experiments(
     sign = DIRECTIONS[request.direction]
     fit = method.fit(encoding.X, sign * encoding.y, request.seed, pulse)
     leading = np.argsort(-sign * encoding.y, kind="stable")[:SHORTLIST]
-    improvement = noisy_improvement(fit, encoding.X[leading], request.seed)
+    guide = method.fit(encoding.X, tempered(sign * encoding.y), request.seed, pulse)
+    improvement = noisy_improvement(guide, encoding.X[leading], request.seed)
     taken, pending = space.locate(encoding.frame), encoding.encode(encoding.pending)
     parents = space.locate(encoding.measured.iloc[leading[:PARENTS]])
     rng = np.random.default_rng(request.seed)
@@ -74,7 +75,7 @@ def plan_experiments(
         return improvement(encode(points), pending)
 
     if pool is not None and len(pool) > SHORTLIST:
-        mean, std = fit.predict(encoding.encode(pool))
+        mean, std = guide.predict(encoding.encode(pool))
         pool = pool.iloc[np.argsort(-(mean + 2 * std), kind="stable")[:SHORTLIST]]
     chosen = []
     for _ in range(request.count):

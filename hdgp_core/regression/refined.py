@@ -1,5 +1,6 @@
 """The default method: start from the network, climb briefly, and average by leave-one-out error."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -20,8 +21,8 @@ from hdgp_core.pulse import Pulse
 
 STEPS = 25
 CLIMB_ROWS = 1000  # hyperparameters are climbed on this many; the posterior uses every row
-PRIOR_WIDTH = 1.5  # of log ℓ, around the network's answer
-STRETCH = {Matern52: 1.5, SquaredExponential: 1.0}  # Matérn needs longer ones for the same reach
+PRIOR_WIDTH = 1.5  # of log ℓ, around the start
+MATERN_STRETCH = 1.5  # it needs longer lengthscales for the same reach
 SHARPNESS = 4  # weights go as the leave-one-out squared error to the minus this
 SMALLEST_WEIGHT = 0.04  # lighter members would only slow predictions
 EXACT = 1e-8  # a leave-one-out squared error, on the standardized target
@@ -78,7 +79,11 @@ def _error(posterior: Posterior) -> float:
 
 def _climb(guess: Posterior, kernel_type: type[RadialKernel], pulse: Pulse) -> Fit:
     data = guess.data
-    lengthscales = STRETCH[kernel_type] * guess.kernel.summary_lengthscales(data.spread)
+    lengthscales = guess.kernel.summary_lengthscales(data.spread)
+    if kernel_type is Matern52:
+        lengthscales = MATERN_STRETCH * lengthscales
+    else:  # a second chance for inputs that the network switched off, whose gradient is nil
+        lengthscales = lengthscales.minimum(math.sqrt(data.dimension) * data.spread)
     start = kernel_type(lengthscales, guess.kernel.amplitude)
     prior = LogNormal(as_array(lengthscales), PRIOR_WIDTH)
     # Rows in their canonical order, so that even round-off does not depend on the file's order.

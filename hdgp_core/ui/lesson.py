@@ -1,7 +1,7 @@
 """The controls and cached measurements that the lesson's pages share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 import streamlit as st
@@ -23,6 +23,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 OWN_TABLE = "Your table"
+KEPT_CURVES = 1000
 
 
 @dataclass(frozen=True)
@@ -79,24 +80,29 @@ def _drawn(points: Points) -> tuple[Tensor, Tensor]:
 
 
 @_cached(32)
-def _measured(points: Points) -> dict[Arm, GradientCurve]:
+def _measured(points: Points) -> dict[tuple[Arm, int | None], GradientCurve]:
     return {}
 
 
 def curves(points: Points, arms: list[Arm]) -> list[GradientCurve]:
-    """Only arms not yet measured cost anything, and those share their distances."""
-    known = _measured(points)
-    found = {arm: known.get(arm) for arm in arms}
-    if missing := [arm for arm, curve in found.items() if curve is None]:
-        grid = gradients.dimension_grid(points.dimension)
-        found |= {
-            each.arm: each for each in gradients.gradient_curves(*_drawn(points), missing, grid)
-        }
-    result = [curve for curve in found.values() if curve is not None]
-    if len(known) > 64:
-        known.clear()
-    known.update({curve.arm: curve for curve in result})
-    return result
+    """Only what is not yet measured costs anything: new arms, or a new largest dimension."""
+    *steps, last = gradients.dimension_grid(points.dimension)
+    # SciPy's Sobol points change with their dimension. Other samples only grow.
+    shared = _measured(points if points.design == "Sobol" else replace(points, dimension=0))
+    known = dict(shared)
+    for slot, grid in ((None, steps or [last]), (last, [last])):
+        missing = [
+            arm
+            for arm in arms
+            if (arm, slot) not in known or known[arm, slot].dimensions[-1] < grid[-1]
+        ]
+        if missing:
+            measured = gradients.gradient_curves(*_drawn(points), missing, grid)
+            known |= {(curve.arm, slot): curve for curve in measured}
+    if len(shared) > KEPT_CURVES:
+        shared.clear()
+    shared.update({(arm, slot): known[arm, slot] for arm in arms for slot in (None, last)})
+    return [known[arm, None].continued(known[arm, last]) for arm in arms]
 
 
 @_cached(128)

@@ -1,22 +1,21 @@
 """Step, play, pause, scrub and reset, for anything that is computed a step at a time."""
 
+import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 import streamlit as st
 
 
 class Reel(Protocol):
-    """A click starts a new thread while the old one still computes, so `reach` takes a lock."""
-
     most_steps: int
 
     @property
     def last(self) -> int: ...
 
-    def reach(self, step: int) -> None:
-        """Compute one more step, unless that one is known already."""
+    def advance(self) -> None:
+        """Compute one more step."""
 
 
 Played = TypeVar("Played", bound=Reel)
@@ -30,6 +29,8 @@ class Player(Generic[Played]):
     reel: Played
     viewed: int = 0
     playing: bool = False
+    # A click starts a new thread while the old one still computes.
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
     def kept(cls, slot: str, key: Hashable, begin: Callable[[], Played]) -> "Player[Played]":
@@ -62,8 +63,9 @@ class Player(Generic[Played]):
         self.viewed = min(min(self.viewed, self.reel.last) + steps, self.reel.most_steps)
 
     def _catch_up(self) -> None:
-        while self.reel.last < self.viewed:
-            self.reel.reach(self.reel.last + 1)
+        with self._lock:
+            while self.reel.last < self.viewed:
+                self.reel.advance()
 
     def _controls(self, slot: str) -> None:
         last, finished = self.reel.last, self.viewed >= self.reel.most_steps

@@ -1,6 +1,5 @@
 """Several arms stepping together, for one visitor."""
 
-import threading
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypeVar
@@ -52,7 +51,6 @@ class Race:
             require_light(run.setup, run.arm, len(run.steps) - 1)
         self.runs, self.setup = runs, run.setup
         self._views: dict[tuple[str, int], View] = {}
-        self._lock = threading.Lock()
 
     @classmethod
     def begin(cls, setup: Setup, arms: Mapping[str, Arm]) -> "Race":
@@ -66,15 +64,11 @@ class Race:
     def last(self) -> int:
         return len(next(iter(self.runs.values())).steps) - 1
 
-    def reach(self, step: int) -> None:
-        with self._lock:
-            if step > self.last:
-                found = {
-                    name: _computed(run.arm, partial(_next, run)) for name, run in self.runs.items()
-                }
-                self.runs = {name: run for name, (run, _) in found.items()}
-                for name, (_, view) in found.items():
-                    self._keep(name, self.last, view)
+    def advance(self) -> None:
+        found = {name: _computed(run.arm, partial(_next, run)) for name, run in self.runs.items()}
+        self.runs = {name: run for name, (run, _) in found.items()}
+        for name, (_, view) in found.items():
+            self._keep(name, self.last, view)
 
     def view(self, name: str, step: int) -> View:
         if (view := self._views.get((name, step))) is None:

@@ -12,7 +12,16 @@ from hdgp_core.problems.catalogue import FAMILIES
 from hdgp_core.starts import parse_start
 from hdgp_core.ui.lesson import own_table
 from hdgp_core.ui.race import MOST_ARMS, MOST_INPUTS
-from hdgp_core.ui.widgets import KERNELS, OPTIMIZERS, PRIORS, STARTS, lasting, menu, switch
+from hdgp_core.ui.widgets import (
+    KERNELS,
+    OPTIMIZERS,
+    PRIORS,
+    STARTS,
+    lasting,
+    menu,
+    seed_input,
+    switch,
+)
 
 OWN_LASSO, SIZED, DEFAULT = (
     "Weighted lasso on your table",
@@ -57,9 +66,10 @@ def setup_controls() -> tuple[Setup, str]:
         key, encoding = own_table()
         name, table = "lasso", np.column_stack([encoding.X, encoding.y])
     left, right = st.columns(2)
-    seed = left.number_input("Seed", 0, 999_999, 0, **lasting("run_seed", "seed"))
+    with left:
+        seed = seed_input("run_seed", lasting)
     noise = right.number_input("Noise", 0.0, 2.0, 0.0, 0.05, **lasting("noise", "noise"))
-    return Setup(name, int(seed), noise, table=table), key
+    return Setup(name, seed, noise, table=table), key
 
 
 def _sized() -> str:

@@ -12,32 +12,34 @@
     return copy;
   }
 
-  function cover() {
-    cancelAnimationFrame(nextLook);
-    const present = new Set();
-    let waiting = false;
-    for (const slot of document.querySelectorAll('[class*="st-key-chart-"]')) {
-      const key = slot.className.match(/st-key-chart-\S+/)[0];
-      const marks = [...slot.querySelectorAll(".js-plotly-plot :is(.xtick, .hm)")];
-      const shown = marks.find((mark) => mark.checkVisibility({ visibilityProperty: true }));
-      const standIn = slot.querySelector(":scope > .hdgp-last-drawing");
-      present.add(key);
-      if (shown) {
-        standIn?.remove();
-        // Plotly may empty a drawing that it has shown, so the copy is made while it is whole.
-        const kept = lastDrawings.get(key);
-        if (kept?.mark !== shown) {
-          lastDrawings.set(key, { mark: shown, copy: copyOf(shown.closest(".plot-container")) });
-        }
-      } else {
-        waiting ||= marks.length > 0; // drawn but hidden: no mutation will announce the change
-        if (!standIn && lastDrawings.has(key)) slot.append(lastDrawings.get(key).copy);
-      }
-    }
-    for (const key of lastDrawings.keys()) if (!present.has(key)) lastDrawings.delete(key);
-    if (waiting) nextLook = requestAnimationFrame(cover);
+  // Read from inline styles: asking for computed ones would force the page's layout each time.
+  function shownMark(slot) {
+    const chart = slot.querySelector(".js-plotly-plot");
+    const hidden = chart?.style.visibility === "hidden" || chart?.style.display === "none";
+    return hidden ? null : chart?.querySelector(".xtick, .hm");
   }
 
-  window.hdgpSteadyCharts = new MutationObserver(cover);
-  window.hdgpSteadyCharts.observe(document.body, { childList: true, subtree: true });
+  function cover() {
+    nextLook = undefined;
+    const present = new Set();
+    for (const slot of document.querySelectorAll('[class*="st-key-chart-"]')) {
+      const key = slot.className.match(/st-key-chart-\S+/)[0];
+      const [mark, kept] = [shownMark(slot), lastDrawings.get(key)];
+      const standIn = slot.querySelector(":scope > .hdgp-last-drawing");
+      present.add(key);
+      if (mark) {
+        standIn?.remove();
+        // Plotly empties a drawing as it goes, so the copy is made while it is whole.
+        if (kept?.mark !== mark) {
+          lastDrawings.set(key, { mark, copy: copyOf(mark.closest(".plot-container")) });
+        }
+      } else if (kept && !standIn) slot.append(kept.copy);
+    }
+    for (const key of lastDrawings.keys()) if (!present.has(key)) lastDrawings.delete(key);
+  }
+
+  // Once a frame, just before it is painted.
+  window.hdgpSteadyCharts = new MutationObserver(() => (nextLook ??= requestAnimationFrame(cover)));
+  const changes = { childList: true, subtree: true, attributeFilter: ["style"] };
+  window.hdgpSteadyCharts.observe(document.body, changes);
 })();

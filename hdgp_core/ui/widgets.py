@@ -1,7 +1,7 @@
 """Widgets that several pages use. A widget with a key of ours keeps its value in the URL."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -58,8 +58,8 @@ def start_menu(key: str, default: str = "ln 2") -> Start:
     return parse_start(menu("Start ℓ₀", STARTS, default, **linked(key, "start")))
 
 
-def seed_input(key: str = "seed") -> int:
-    return int(st.number_input("Seed", 0, 999_999, 0, **linked(key, "seed")))
+def seed_input(key: str = "seed", keep: Callable[[str, str], dict[str, Any]] = linked) -> int:
+    return int(st.number_input("Seed", 0, 999_999, 0, **keep(key, "seed")))
 
 
 def chart(figure: Figure, key: str, alt: str, notice: str = "", **options: Any) -> Any:

@@ -47,8 +47,12 @@ def long_work(
         status = st.empty()
         name = f"stop-{slot}-{hash(key)}"
         st.button("Stop", name, on_click=st.session_state.update, args=({stopped: key},))
-    with _turn(status, label) as pulse:
-        value = compute(pulse)
+    try:
+        with _turn(status, label) as pulse:
+            value = compute(pulse)
+    except InputError:
+        box.empty()
+        raise
     results[key] = value
     for old in list(results)[:-keep]:
         del results[old]

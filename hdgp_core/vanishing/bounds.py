@@ -81,10 +81,16 @@ class Vanishing:
         return distance_tail((lengthscale * self.reach) ** 2, dimension)
 
     def exact_dimension(self, lengthscale: float, probability: float) -> int:
+        from hdgp_core.vanishing.exact import rough_dimension
+
+        def reaches(dimension: int) -> bool:
+            return self.exact_probability(lengthscale, dimension) >= probability
+
+        guess = rough_dimension((lengthscale * self.reach) ** 2, probability)
+        if guess > 1 and reaches(guess) and not reaches(guess - 1):
+            return guess
         candidates = range(1, self.certain_dimension(lengthscale, probability) + 1)
-        return 1 + bisect_left(
-            candidates, probability, key=lambda d: self.exact_probability(lengthscale, d)
-        )
+        return 1 + bisect_left(candidates, True, key=reaches)
 
 
 def vanishing_dimension(

@@ -12,7 +12,7 @@ from hdgp_core.starts import Start
 from hdgp_core.vanishing.bounds import Vanishing
 
 MOST_PAIRS, MOST_SETS, FEWEST_TRIALS = 20_000, 200, 20
-PAIR_DRAWS, SET_DRAWS = 2_500_000, 8_000_000  # for one simulation, which keep a slider quick
+PAIR_DRAWS, SET_DRAWS = 3_000_000, 8_000_000  # for one simulation, which keep a slider quick
 CURVE_POINTS = 40
 Z_95 = 1.959964
 
@@ -67,14 +67,10 @@ def _chances(
     return Chances(pd.DataFrame(table), len(squares))
 
 
-@lru_cache(maxsize=4)
 def closest_squares(dimensions: tuple[int, ...], points: int) -> Array:
     """(trials, dimensions): the smallest ‖x - x'‖² among uniform points, as columns are added."""
     if points == 2:
-        trials = min(max(PAIR_DRAWS // dimensions[-1], FEWEST_TRIALS), MOST_PAIRS)
-        gaps = np.random.default_rng(0).random((trials, dimensions[-1]), dtype=np.float32)
-        gaps = np.square(1 - np.sqrt(gaps, out=gaps), out=gaps)  # |Δ| is 1 - √u, from one draw
-        return np.add.reduceat(gaps, (0, *dimensions[:-1]), axis=1).cumsum(1)
+        return _running_squares(1 << (dimensions[-1] - 1).bit_length())[:, np.array(dimensions) - 1]
     trials = min(max(SET_DRAWS // (points * dimensions[-1]), FEWEST_TRIALS), MOST_SETS)
     rng, closest = np.random.default_rng(0), []
     products, (left, right) = np.zeros((trials, points, points)), np.triu_indices(points, 1)
@@ -84,6 +80,15 @@ def closest_squares(dimensions: tuple[int, ...], points: int) -> Array:
         norms = products.diagonal(axis1=1, axis2=2)
         closest.append((norms[:, left] + norms[:, right] - 2 * products[:, left, right]).min(1))
     return np.stack(closest, axis=1)
+
+
+@lru_cache(maxsize=8)
+def _running_squares(width: int) -> Array:
+    """Pairs' ‖x - x'‖² over their first columns. Nearby starts share them, so dots glide."""
+    trials = min(max(PAIR_DRAWS // width, FEWEST_TRIALS), MOST_PAIRS)
+    gaps = np.random.default_rng(0).random((trials, width), dtype=np.float32)
+    gaps = np.square(1 - np.sqrt(gaps, out=gaps), out=gaps)  # |Δ| is 1 - √u, from one draw
+    return gaps.cumsum(1, out=gaps)
 
 
 def wilson_interval(hits: Array, trials: int) -> tuple[Array, Array]:

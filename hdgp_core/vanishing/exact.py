@@ -7,12 +7,12 @@ Inverting that along a line through the saddle point keeps relative accuracy far
 import math
 
 import numpy as np
-from scipy.special import erf
+from scipy.special import erf, ndtri
 
 from hdgp_core.arrays import Array
 
-TERM_MEAN, TERM_VARIANCE = 1 / 6, 7 / 180
-TILTS = np.geomspace(1e-5, 600, 4000)  # the saddle is sought among these; more would overflow
+TERM_MEAN, TERM_VARIANCE, TERM_THIRD_MOMENT = 1 / 6, 7 / 180, 11 / 945
+TILTS = np.geomspace(1e-5, 600, 1000)  # the saddle is sought among these; more would overflow
 UNDERFLOW = -745.0
 
 
@@ -38,6 +38,15 @@ def distance_tail(square: float, dimension: int) -> float:
     line = side * tilt + 1j * step * (np.arange(_nodes(dimension)) + 0.5)
     integral = float((np.exp(exponent(line)) / line).real.sum()) * step / math.pi
     return min(max(integral + (side < 0), 0.0), 1.0)
+
+
+def rough_dimension(square: float, probability: float) -> int:
+    """Where the tail reaches `probability`, by Cornish and Fisher's expansion: mostly right."""
+    z = float(ndtri(probability))
+    skew = TERM_THIRD_MOMENT / TERM_VARIANCE * (z**2 - 1) / 6
+    spread = z * math.sqrt(TERM_VARIANCE)
+    root = spread + math.sqrt(max(spread**2 + 4 * TERM_MEAN * (square - skew), 0))
+    return math.ceil((root / (2 * TERM_MEAN)) ** 2)
 
 
 def _nodes(dimension: int) -> int:

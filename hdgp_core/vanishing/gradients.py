@@ -19,6 +19,8 @@ from hdgp_core.starts import Start
 NEGLIGIBLE = -30.0  # ln of a ratio too small to count; flooring there avoids slow denormals
 NEAR_IDENTITY = -12.0  # ln of a slope so small that the kernel matrix needs no factoring
 WELL_APART = 0.05  # a squared distance on the unit cube
+# Denser at the low end, where the curves bend.
+LADDER = (1, 5, 15, 30, 60, 100, 160, 240, 340, 460, 600, 800, 1000, 1300, 1600, 2000)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class GradientCurve:
     def median(self) -> Array:
         return np.median(self.log10_gradients, axis=0)
 
+    def continued(self, end: "GradientCurve") -> "GradientCurve":
+        """What lies before `end`'s dimensions, then `end`."""
+        before = self.dimensions < end.dimensions[0]
+        values = np.hstack([self.log10_gradients[:, before], end.log10_gradients])
+        return GradientCurve(self.arm, np.append(self.dimensions[before], end.dimensions), values)
+
     def crossing(self, level: float) -> int | None:
         """The d, interpolated, at which the median first falls under `level`."""
         under = np.flatnonzero(self.median < math.log10(level))
@@ -46,10 +54,8 @@ class GradientCurve:
         return round(np.interp(math.log10(level), self.median[pair], self.dimensions[pair]))
 
 
-def dimension_grid(largest: int, points: int = 13) -> list[int]:
-    """Denser at the low end, where the curves bend."""
-    roots = np.linspace(1, math.sqrt(largest), points)
-    return sorted({round(root**2) for root in roots})
+def dimension_grid(largest: int) -> list[int]:
+    return [*(d for d in LADDER if d < largest), largest]
 
 
 @algebra.one_blas_thread()
@@ -96,10 +102,11 @@ class _Pairs:
         farthest = distances.amax((1, 2), keepdim=True)
         self.closest = torch.where(coincident, farthest, distances).amin((1, 2), keepdim=True)
         precision = torch.float32 if self.closest.min() > WELL_APART else torch.float64
-        self.X, self.y = X.to(precision).contiguous(), y[..., None].to(precision)
+        self.X, self.y = X.to(precision).contiguous(), y.to(precision)
         self.distances = distances.masked_fill_(coincident, 0).to(precision)
         self.apart = (~coincident).to(precision).triu_(1)  # each pair once
-        self.identity_surprise = (self.y / -((1 + START_NOISE) ** 2) * self.y.mT).mul_(self.apart)
+        alpha = self.y / (1 + START_NOISE)
+        self.identity_surprise = (-alpha[:, :, None] * alpha[:, None, :]).mul_(self.apart)
         self.farthest = float(farthest.max())
         self.has_repeats = int(coincident.sum()) > y.numel()
 
@@ -111,14 +118,14 @@ class _Pairs:
             kernel, lengthscale = KERNELS[arm.kernel], arm.start.lengthscale(dimension)
             largest = kernel.log_slope(self.closest / lengthscale**2)
             pull = self._pull(kernel, lengthscale, largest)
-            slopes = algebra.batch_pair_sums(pull.mT, self.X).double()
+            slopes = algebra.pair_sums(pull.mT, self.X).double()
             size = slopes.norm(dim=1) * (-math.expm1(-lengthscale) / (rows * lengthscale**3))
             found.append(size.clamp_(min=1e-300).log_() + largest.view(samples))
         return torch.stack(found) / math.log(10)
 
     def _pull(self, kernel: type[RadialKernel], lengthscale: float, largest: Tensor) -> Tensor:
         """-W above the diagonal, over the closest pair's slope, whose logarithm is `largest`."""
-        rho_squared = self.distances / lengthscale**2
+        rho_squared = self.distances * lengthscale**-2
         if self.farthest < kernel.negligible_rho_squared * lengthscale**2:
             correlation, slope = kernel.profile(rho_squared)
             relative = slope * (-largest).exp().to(slope)
@@ -129,7 +136,4 @@ class _Pairs:
                 return relative.mul_(self.identity_surprise)
             correlation = kernel.profile(rho_squared.clamp_(max=kernel.negligible_rho_squared))[0]
         correlation.diagonal(dim1=1, dim2=2).add_(START_NOISE)
-        inverse = algebra.lower_inverses(correlation).mT
-        diagonal = inverse.diagonal(dim1=1, dim2=2)[..., None]
-        alpha = (inverse @ self.y + (self.y.mT @ inverse).mT).sub_(diagonal * self.y)
-        return inverse.addcmul_(alpha, alpha.mT, value=-1).mul_(relative).mul_(self.apart)
+        return algebra.lower_surprises(correlation, self.y).mT.mul_(relative).mul_(self.apart)

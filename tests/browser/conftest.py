@@ -1,14 +1,13 @@
 import os
-import socket
 import subprocess
 import sys
-import time
 from urllib.parse import urlparse
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser
+from benchmarks.servers import listening
 
 
 @pytest.fixture(scope="session")
@@ -38,20 +37,8 @@ def installed(root, tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(chromium, installed):
     """`hdgp app`, from the wheel."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "hdgp_core", "app", "--headless", "--port", str(port)]
-    with subprocess.Popen(command, **installed) as process:
-        try:
-            for _ in range(600):
-                with socket.socket() as client:
-                    if client.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield f"http://localhost:{port}"
-        finally:
-            process.kill()
+    with listening(["hdgp_core", "app", "--headless", "--port"], **installed) as (address, _):
+        yield f"http://{address}"
 
 
 @pytest.fixture
@@ -65,7 +52,7 @@ def page(chromium, server):
         outside.append(route.request.url)
         route.abort()
 
-    context.route(lambda url: urlparse(url).hostname not in ("localhost", None), refuse)
+    context.route(lambda url: urlparse(url).hostname not in ("127.0.0.1", None), refuse)
     page = context.new_page()
     yield page
     assert not outside

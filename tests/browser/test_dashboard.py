@@ -11,11 +11,24 @@ from playwright.sync_api import expect
 import hdgp_core as hd
 from hdgp_core.cli import main
 
-# Both ways in which a chart goes blank, done by hand, so that no frame's timing matters.
-BLANK_THE_CHART = {
-    "emptied": "chart => chart.querySelector('.plot-container').replaceChildren()",
-    "hidden": "chart => { chart.style.visibility = 'hidden'; chart.append(new Comment()) }",
+# Both ways in which a chart goes blank.
+BLANKINGS = {
+    "emptied": "chart.querySelector('.plot-container').replaceChildren()",
+    "hidden": "chart.style.visibility = 'hidden'",
 }
+# The look comes in the very next frame, before it is painted.
+COVERED_AFTER = """async () => {
+    const slot = document.querySelector(".st-key-chart-dial");
+    const seen = tick => slot.querySelector(tick)?.checkVisibility({visibilityProperty: true});
+    while (!seen(".js-plotly-plot .xtick") || seen(".hdgp-last-drawing"))
+        await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+    const chart = slot.querySelector(".js-plotly-plot");
+    BLANKING;
+    await null;
+    await new Promise(requestAnimationFrame);
+    return seen(".hdgp-last-drawing .xtick");
+}"""
 
 
 def settle(page):
@@ -51,27 +64,27 @@ def test_the_landing_page_makes_its_point_and_takes_a_clicked_point(page):
     expect(page).to_have_url(re.compile("from="))
     assert b"log10 gradient, SE from ln 2" in downloaded(page, "Data")
 
-    warm_up = page.locator(".st-key-chart-posterior")
-    warm_up.scroll_into_view_if_needed()
+    warm_up = page.locator(".st-key-chart-posterior .js-plotly-plot")
     points = warm_up.locator(".trace").filter(has=page.locator(".point")).first.locator(".point")
     expect(points).to_have_count(9)
-    box = warm_up.locator(".nsewdrag").bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 4)
-    expect(warm_up.get_by_text("click to add")).to_be_visible()
+    area, hint = warm_up.locator(".nsewdrag"), warm_up.get_by_text("click to add")
+    for nudge in range(100):  # a redraw drops the hover, until the mouse moves again
+        area.hover(position={"x": 300 + nudge, "y": 60}, force=True)
+        page.wait_for_timeout(300)
+        if hint.count():
+            break
     page.mouse.down()
     page.mouse.up()
     expect(points).to_have_count(10)
 
 
-@pytest.mark.parametrize("how", BLANK_THE_CHART)
+@pytest.mark.parametrize("how", BLANKINGS)
 def test_the_last_drawing_covers_a_blank_chart(page, how):
     page.goto("/")
-    slot = page.locator(".st-key-chart-dial")
     expect(page.get_by_text("The way through")).to_be_attached()
     settle(page)
-    expect(slot.locator(".js-plotly-plot .xtick").first).to_be_visible()
-    slot.locator(".js-plotly-plot").evaluate(BLANK_THE_CHART[how])
-    expect(slot.locator(".hdgp-last-drawing .xtick").first).to_be_visible()
+    expect(page.locator(".st-key-chart-dial .js-plotly-plot .xtick").first).to_be_visible()
+    assert page.evaluate(COVERED_AFTER.replace("BLANKING", BLANKINGS[how]))
 
 
 def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
@@ -84,8 +97,10 @@ def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
     expected = json.loads(capsys.readouterr().out)["lengthscales"]
 
     page.goto("/table")
-    page.locator("input[type=file]").first.set_input_files(tmp_path / "runs.csv")
-    expect(page.get_by_role("alert").filter(has_text="all but equals")).to_contain_text(hostile)
+    expect(page.get_by_text("A clear signal")).to_be_visible()
+    page.locator(".st-key-upload input[type=file]").set_input_files(tmp_path / "runs.csv")
+    warning = page.get_by_role("alert").filter(has_text="all but equals")
+    expect(warning.first).to_contain_text(hostile)
     settle(page)
     assert page.locator("img[src*='should-not-load']").count() == 0
     table = page.locator(".st-key-ahgp-lengthscales")
@@ -96,24 +111,31 @@ def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
     np.testing.assert_allclose(stored["lengthscales"], expected, rtol=1e-9)
 
     page.get_by_role("link", name="Next experiments").click()
+    expect(page.get_by_text("Best so far", exact=True).first).to_be_attached()
+    settle(page)
     extended = hd.read_table(downloaded(page, "Your table with these rows")).frame
     assert list(extended) == list(runs) and extended["yield"].isna().sum() == 4
 
 
 def test_a_run_steps_plays_pauses_outlives_its_page_and_resets(page):
-    status = page.get_by_text(re.compile(r"SE from ln 2, step \d+"))
+    status = page.get_by_text(re.compile(r"SE from ln 2, step \d+")).first
     page.goto("/optimization")
     expect(status).to_contain_text("step 0")
+    settle(page)
     page.get_by_role("button", name="Step", exact=True).click()
     expect(status).to_contain_text("of 6 points")
+    settle(page)
     page.get_by_role("button", name="Play").click()
     expect(status).to_contain_text(re.compile(r"step ([4-9]|\d\d+)"))
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_role("button", name="Play")).to_be_visible()
+    settle(page)
     page.get_by_role("link", name="Bounds").click()
     expect(page.get_by_role("heading", name="Bounds")).to_be_visible()
+    settle(page)
     page.go_back()
     expect(status).to_contain_text(re.compile(r"step ([4-9]|\d\d+)"))
+    settle(page)
     page.get_by_role("button", name="Reset", exact=True).click()
     expect(status).to_contain_text("step 0")
 

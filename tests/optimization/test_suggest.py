@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import hdgp_core as hd
+from hdgp_core.optimization.batches import tempered
 from hdgp_core.optimization.rules import parse_rule
 from hdgp_core.optimization.suggestions import Request, plan_experiments, with_new_rows
 from hdgp_core.regression.analysis import encode_table
@@ -27,6 +28,15 @@ def test_suggests_near_the_peak_and_minimizing_the_negative_agrees(runs):
         first["catalyst"] == "None" and abs(first["temperature"] - 70) < 6 and first["minutes"] > 55
     )
     assert first["predicted"] == pytest.approx(81.5, abs=2)
+
+
+def test_tempering_shrinks_a_disaster_and_keeps_the_order_and_the_better_half():
+    values = np.array([-1e6, 0, 1, 2, 3, 4, 10])
+    found = tempered(values)
+    assert (np.diff(found) > 0).all() and found[0] > -12
+    np.testing.assert_allclose(found[3:], (values[3:] - 2) / 8)
+    np.testing.assert_allclose(tempered(5 * values - 7), found)
+    assert np.isfinite(tempered(np.array([0.0, 1, 1, 1]))).all()
 
 
 def test_bounds_integers_levels_and_fixed_inputs_hold(runs):

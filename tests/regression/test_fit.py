@@ -12,8 +12,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import hdgp_core as hd
 from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.problems.samples import friedman
-from hdgp_core.regression import fitting, refined
+from hdgp_core.regression import fitting
 
 every_method = pytest.mark.parametrize("method", fitting.METHODS)
 
@@ -82,7 +83,7 @@ def test_refined_uses_a_log_scale_for_a_skewed_input(rng):
 
 
 def test_refined_never_hides_a_dead_start(smooth, monkeypatch):
-    monkeypatch.setattr(refined, "STRETCH", dict.fromkeys(refined.STRETCH, 1e-7))
+    monkeypatch.setattr(SpectralMixture, "summary_lengthscales", lambda _, spread: 1e-7 * spread)
     fit = hd.fit(*smooth)
     assert fit.stop_reason is not Stop.NEVER_MOVED
     assert "gradient vanished" in fit.notes[0]
