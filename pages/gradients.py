@@ -1,6 +1,7 @@
 """How fast does the gradient vanish, for each kernel and start?"""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -9,7 +10,7 @@ from hdgp_core.figures.gradients import PRECISION_MARKS, gradient_panels
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.starts import Start, parse_start
 from hdgp_core.ui import lesson
-from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.frame import fragment, run_page
 from hdgp_core.ui.text import GLOSSARY
 from hdgp_core.ui.widgets import STARTS, chart, linked, question, reproduce
 from hdgp_core.vanishing.bounds import THRESHOLDS
@@ -48,8 +49,10 @@ def crossings(curves: list[GradientCurve]) -> None:
     )
 
 
-def main() -> None:
-    with st.sidebar:
+@fragment
+def measurement(controls: Any, table: Any, code: Any) -> None:
+    table, code = table.container(), code.container()
+    with controls:
         starts = chosen_starts()
         largest = st.slider(
             "Largest dimension", 100, 2000, 1000, 50, **linked("d_max", "dimension")
@@ -84,23 +87,32 @@ def main() -> None:
         "Gradient against dimension",
         notice,
     )
-    st.latex(
+    with table:
+        crossings(curves)
+    with code:
+        reproduce(lesson.gradient_snippet(points, arms[0], 300))
+
+
+def main() -> None:
+    top, formula, table, guess, code = (st.container() for _ in range(5))
+    with top:
+        measurement(st.sidebar.container(), table, code)
+    formula.latex(
         r"\frac{\partial \log p}{\partial \ell_k}=\frac12\sum_{i\ne j}A_{ij}\,G(\rho_{ij})\,"
         r"\frac{\Delta_{ijk}^2}{\ell_k^3},\qquad G_{\text{SE}}=e^{-\rho^2/2},\qquad "
         r"G_{\text{Matérn}}=\tfrac53(1+\sqrt5\rho)\,e^{-\sqrt5\rho},\qquad "
         r"\rho\approx\frac{\sqrt{d/6}}{\ell_0}",
         help=GLOSSARY["gradient"] + " A = ααᵀ − (K + σ²I)⁻¹, with α = (K + σ²I)⁻¹y.",
     )
-    crossings(curves)
-    question(
-        "double",
-        "With SE, you double a constant start. The dimension at which the gradient dies…",
-        ["stays the same", "doubles", "nearly quadruples"],
-        "nearly quadruples",
-        "The gradient depends on ρ² ≈ d/(6ℓ₀²). That is why the cure is ℓ₀ ∝ √d. Compare 0.5 with "
-        "1 in the float64 column.",
-    )
-    reproduce(lesson.gradient_snippet(points, arms[0], 300))
+    with guess:
+        question(
+            "double",
+            "With SE, you double a constant start. The dimension at which the gradient dies…",
+            ["stays the same", "doubles", "nearly quadruples"],
+            "nearly quadruples",
+            "The gradient depends on ρ² ≈ d/(6ℓ₀²). That is why the cure is ℓ₀ ∝ √d. Compare 0.5 "
+            "with 1 in the float64 column.",
+        )
 
 
 run_page("Vanishing gradients", main)

@@ -6,7 +6,7 @@ from hdgp_core.figures import gradients, warm_up
 from hdgp_core.figures.style import power_text
 from hdgp_core.starts import NAMED_STARTS
 from hdgp_core.ui import lesson
-from hdgp_core.ui.frame import PAGES, page_path, run_page
+from hdgp_core.ui.frame import PAGES, fragment, page_path, run_page
 from hdgp_core.ui.widgets import chart, kernel_switch, linked, question, reproduce, switch
 from hdgp_core.vanishing.gradients import Arm
 from hdgp_core.vanishing.risk import AT_RISK, DEAD, SAFE, risk_level
@@ -40,7 +40,7 @@ LENGTHSCALES = [
 MOST_POINTS = 40
 
 
-@st.fragment
+@fragment
 def the_point() -> None:
     slider, starts, kernels = st.columns([3, 1, 1.2], gap="large")
     dimension = slider.slider("Drag the dimension d", 2, 600, 10, **linked("d", "dimension"))
@@ -75,7 +75,7 @@ def add_point() -> None:
         st.session_state["points"] = [*points, (click["x"], click["y"])][-MOST_POINTS:]
 
 
-@st.fragment
+@fragment
 def one_dimension() -> None:
     points = st.session_state.setdefault("points", OPENING_POINTS)
     slider, kernels, buttons = st.columns([3, 1.1, 1.5], gap="large", vertical_alignment="bottom")

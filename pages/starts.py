@@ -7,7 +7,7 @@ from hdgp_core.figures import training
 from hdgp_core.starts import parse_start
 from hdgp_core.stored import Results
 from hdgp_core.ui import contest
-from hdgp_core.ui.frame import refusals, run_page
+from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.widgets import (
     KERNELS,
     chart,
@@ -65,7 +65,7 @@ def board(running: contest.Contest, live: bool) -> None:
     chart(figure, "predictions", "Predicted against observed", notice)
 
 
-@st.fragment
+@fragment
 def stored_grid() -> None:
     stored = Results.shipped("verification")
     rows = pd.DataFrame(stored.rows)
@@ -114,7 +114,7 @@ def main() -> None:
         )
         running = contest.current_contest(setup)
         live = not all(job.poll() for job in running.jobs)
-        st.fragment(board, run_every=TICK_SECONDS if live else None)(running, live)
+        fragment(board, run_every=TICK_SECONDS if live else None)(running, live)
         reproduce(contest.contest_snippet(setup))
     question(
         "loss",

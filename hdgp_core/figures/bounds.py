@@ -52,7 +52,7 @@ def chance_panels(chances: Mapping[str, Chances], lemma: str, exact: str, log: b
     )
     for panel, (kernel, found) in enumerate(chances.items(), start=1):
         table, colour = found.table, KERNEL_COLOURS[kernel]
-        seen = table[table["simulated"] > 0] if log else table
+        seen = table[table["simulated"] > 0] if log else table.iloc[::2]
         interval = {
             "array": seen["high"] - seen["simulated"],
             "arrayminus": seen["simulated"] - seen["low"],

@@ -166,11 +166,13 @@ def kernel_matrix(anatomy: Anatomy, height: int = 300) -> Figure:
             hovertemplate="%{z:.3g}<extra></extra>",
         )
     )
-    with_fixed_margins(figure, 10, 40).update_xaxes(
-        showticklabels=False, constrain="domain", showgrid=False
-    )
+    with_fixed_margins(figure, 10, 40).update_xaxes(showticklabels=False, constrain="domain")
     return figure.update_yaxes(
-        autorange="reversed", showticklabels=False, scaleanchor="x", constrain="domain"
+        autorange="reversed",
+        showticklabels=False,
+        scaleanchor="x",
+        showgrid=False,
+        constrain="domain",
     )
 
 

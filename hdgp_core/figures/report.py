@@ -30,11 +30,8 @@ def html_report(analysis: Analysis) -> str:
         figures.append(
             tables.effect(slice_through(analysis.encoding, analysis.fit, (name,)), target)
         )
-    # A template of its own, since importing Streamlit replaces the default with placeholders.
     charts = [
-        figure.to_plotly(check=True)
-        .update_layout(template="plotly_white")
-        .to_html(
+        figure.to_plotly(check=True).to_html(
             full_html=False,
             include_plotlyjs=index == 0,
             config={"displaylogo": False, "showSendToCloud": False},

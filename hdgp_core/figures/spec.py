@@ -9,11 +9,13 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from functools import lru_cache
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 import plotly.graph_objects as go
 
 WHOLE_NAMES = ("error_x", "error_y")
+LONGEST_LIST = 1000
 
 
 class Spec(dict[str, Any]):
@@ -71,8 +73,12 @@ class Figure:
     def to_plotly(self, check: bool = False) -> go.Figure:
         """Unchecked, it is good only for Streamlit to send."""
         if check:
-            return go.Figure({"data": self.data, "layout": self.layout})
-        return _Unchecked({"data": _packed(self.data), "layout": dict(self.layout)})
+            # Importing Streamlit fills the default template with placeholders.
+            return go.Figure({"data": self.data, "layout": {**self.layout, "template": "none"}})
+        data = _packed(self.data)
+        # Streamlit hands each chart to Plotly twice. An equal revision spares the second drawing.
+        revision = crc32(repr(data).encode())
+        return _Unchecked({"data": data, "layout": {**self.layout, "datarevision": revision}})
 
     def _axes(self, letter: str, row: int, col: int) -> Iterable[str]:
         rows = [row] if row else range(1, self.rows + 1)
@@ -94,22 +100,18 @@ class _Unchecked(go.Figure):
         self._document = document  # Figure's own set-up is the slow part
 
     def to_dict(self) -> dict[str, Any]:
-        return self._document | {"layout": self._document["layout"] | {"template": _template()}}
-
-
-@lru_cache(maxsize=1)
-def _template() -> dict[str, Any]:
-    """Streamlit's, once that is imported."""
-    return go.Figure().to_dict()["layout"]["template"]
+        return self._document
 
 
 def _packed(value: Any) -> Any:
-    """Arrays of floats become base64, which Plotly reads as typed arrays."""
+    """Long arrays become base64. Short ones do not: to Plotly, a typed array has always changed."""
     if isinstance(value, dict):
         return {name: _packed(each) for name, each in value.items()}
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return [_packed(each) for each in value]
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.size:
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind != "f" or value.size <= LONGEST_LIST:
+            return value.tolist()
         shape = {"shape": ", ".join(map(str, value.shape))} if value.ndim > 1 else {}
         return {
             "dtype": f"f{value.itemsize}",

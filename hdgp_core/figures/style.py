@@ -83,17 +83,17 @@ def canvas(x_title: str | None, y_title: str | None, height: int = 340, **grid: 
     """An empty figure. `grid` holds make_subplots' options, if it has several panels."""
     figure = Figure(**grid)
     titled = "subplot_titles" in grid
-    for title in figure.layout["annotations"]:
-        if "color:" in title["text"]:  # the theme's text is translucent, and would dim the colour
-            title.set(font_color=NEUTRAL)
     figure.update_layout(
         height=height,
-        margin={"l": 10, "r": 10, "t": 62 if titled else 36, "b": 10},
-        font_size=14,
-        legend={"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "font_size": 14},
+        margin={"l": 10, "r": 10, "t": 62 if titled else 36, "b": 10, "pad": 6},
+        font={"family": '"Source Sans", sans-serif', "size": 14},
+        legend={"orientation": "h", "yref": "container", "y": 1, "yanchor": "top"},
+        hoverlabel={"bgcolor": "white", "namelength": -1},
+        modebar={"bgcolor": "rgba(0,0,0,0)", "color": NEUTRAL, "activecolor": ACCENT},
     )
-    text = {"title_font_size": 14, "tickfont_size": 13, "automargin": True}
-    figure.update_xaxes(**text, exponentformat="power").update_yaxes(**text, exponentformat="power")
+    axis = {"title": {"font_size": 14, "standoff": 16}, "tickfont_size": 13, "automargin": True}
+    axis |= {"exponentformat": "power", "gridcolor": FAINT, "zeroline": False}
+    figure.update_xaxes(**axis, showgrid=False).update_yaxes(**axis)
     return figure.update_xaxes(row=figure.rows, title_text=x_title).update_yaxes(
         col=1, title_text=y_title
     )
@@ -154,7 +154,7 @@ def power_ticks(low: float, high: float) -> dict[str, Any]:
     step = next(size for size in sizes if (high - low) / size <= 8)
     ticks = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
     labels = [f"10<sup>{tick}</sup>".replace("-", "−") if tick else "1" for tick in ticks]
-    return {"range": [low, high], "tickvals": list(ticks), "ticktext": labels, "zeroline": False}
+    return {"range": [low, high], "tickvals": list(ticks), "ticktext": labels}
 
 
 def power_text(exponent: float, digits: int = 1) -> str:

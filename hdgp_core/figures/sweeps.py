@@ -91,5 +91,5 @@ def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Fig
 
 def _by_arm(figure: Figure, labels: list[str]) -> Figure:
     places = list(range(len(labels)))
-    figure.update_yaxes(tickvals=places, ticktext=labels, zeroline=False)
+    figure.update_yaxes(tickvals=places, ticktext=labels)
     return figure.update_layout(showlegend=False, margin_t=10)

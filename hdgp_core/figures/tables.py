@@ -50,7 +50,7 @@ def importance(relevance: pd.DataFrame) -> Figure:
             )
         )
     names = {"tickvals": top.index, "ticktext": top["input"].map(plain)}
-    figure.update_yaxes(range=[len(top) - 0.4, -0.6], showgrid=False, zeroline=False, **names)
+    figure.update_yaxes(range=[len(top) - 0.4, -0.6], showgrid=False, **names)
     figure.update_layout(showlegend=True, barmode="overlay")
     return figure.update_xaxes(tickformat=".0%", rangemode="tozero")
 
@@ -119,7 +119,7 @@ def _positions(figure: Figure, axis: pd.Series, side: str) -> np.ndarray:
         return axis.to_numpy()
     places = np.arange(len(axis))
     update = figure.update_xaxes if side == "x" else figure.update_yaxes
-    update(tickvals=places, ticktext=axis.map(plain), zeroline=False)
+    update(tickvals=places, ticktext=axis.map(plain))
     return places
 
 

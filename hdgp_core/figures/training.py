@@ -174,7 +174,7 @@ def verification(rows: pd.DataFrame, measure: str) -> Figure:
             hovertemplate="%{y:.3g}",
         )
         figure.add(violin, through, row=panel, col=1)
-    figure.update_xaxes(tickvals=list(range(len(dimensions))), ticktext=dimensions, zeroline=False)
+    figure.update_xaxes(tickvals=list(range(len(dimensions))), ticktext=dimensions)
     if measure == "log10_gradient":
         figure.update_yaxes(**power_ticks(-45, 1))
     return figure

@@ -33,10 +33,10 @@ def posterior(found: WarmUp) -> Figure:
         dots(found.points[:, 0], found.points[:, 1], "points", NEUTRAL, 12, marker=outline, **quiet)
     )
     # Plotly reports clicks only on points, so an unseen lattice of them covers the plot.
-    x, y = np.meshgrid(np.linspace(0, 1, 51), np.linspace(-2.4, 2.4, 25))
+    x, y = np.meshgrid(np.linspace(0, 1, 41), np.linspace(-2.4, 2.4, 17))
     figure.add(
         dots(
-            x.ravel().round(2),
+            x.ravel().round(3),
             y.ravel().round(1),
             "",
             "rgba(0,0,0,0)",

@@ -23,7 +23,7 @@ RISK_MESSAGES = {
     DEAD: (st.error, "**Dead.** At {}, neither Adam nor L-BFGS-B will move the lengthscales."),
 }
 
-_cached = st.cache_data(max_entries=64, show_spinner=False)
+_cached = st.cache_resource(max_entries=64, show_spinner=False)
 
 
 def exported_table(table: pd.DataFrame, name: str) -> None:
@@ -86,7 +86,7 @@ def constant_start(
         r"P(\rho\ge\tau)>1-2\exp\!\Big(-\frac{(d-6\ell_0^2\tau^2)^2}{18d}\Big)"
         r"\quad\text{for } d>6\ell_0^2\tau^2,\text{ with two points uniform on }[0,1]^d"
     )
-    exported_table(_dimensions(events, lengthscale, probabilities), "dimensions")
+    above = st.container()  # filled after the chart, so that a slider moves that first
     chances = {event.kernel: _constant(event, lengthscale, points) for event in events}
     lemma = "Lemma 4.2" if points == 2 else "Lemma 4.2, union bound"
     exact = "exact" if points == 2 else "exact law, pairs as if independent"
@@ -100,6 +100,8 @@ def constant_start(
         "A fit's gradient needs **every** pair past τ: raise n, and the curves move right."
     )
     chart(figures.chance_panels(chances, lemma, exact, log=False), "lemma42", "Lemma 4.2", notice)
+    with above:
+        exported_table(_dimensions(events, lengthscale, probabilities), "dimensions")
     _on_request(lambda: _three_ways(chances, lemma, exact, vacuous=0), "lemma42-table")
 
 
@@ -136,7 +138,7 @@ def growing_start(events: list[Vanishing], factor: float, largest: int) -> None:
     _on_request(lambda: _three_ways(chances, "Lemma 5.1", "exact", vacuous=1), "lemma51-table")
 
 
-def propositions(events: list[Vanishing], lengthscale: float) -> None:
+def propositions(events: list[Vanishing]) -> None:
     st.subheader("Propositions 4.1 and 4.3: where τ comes from", anchor=False)
     st.latex(
         r"\begin{aligned}\text{SE:}\quad&\rho^2e^{-\rho^2}<\xi&&\text{for }\rho>\tau="
@@ -148,6 +150,9 @@ def propositions(events: list[Vanishing], lengthscale: float) -> None:
         "lemmas use √2·ℓ₀. Optimizers give up long before float64 does, as the table shows."
     )
     chart(figures.thresholds(events), "thresholds", "A pair's gradient term against ρ", notice)
+
+
+def thresholds_table(events: list[Vanishing], lengthscale: float) -> None:
     rows = []
     for name, xi in THRESHOLDS.items():
         rows.append({"Threshold": name, "ξ": f"{xi:.3g}"})

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 # Before any page draws: Plotly would trip over a pandas that another visitor is still importing.
 import pandas  # noqa: F401
@@ -15,6 +15,8 @@ from hdgp_core.errors import InputError
 from hdgp_core.gp.device import describe_device
 from hdgp_core.stored import DASHBOARD
 from hdgp_core.ui.text import literal
+
+P = ParamSpec("P")
 
 # A page's file name is its URL, which links rely on. The first page also answers at the root.
 PAGES = {
@@ -31,19 +33,7 @@ PAGES = {
     "quadrature": ("Quadrature", "Integrate with a GP, against Monte Carlo."),
 }
 LAB, LAB_PAGES = "BO lab", 3  # the last pages share a menu, so that the bar fits a projector
-# Streamlit's margins would push the first chart off a projector's 720 lines, and its fading of
-# stale elements makes charts flash under a slider.
-STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 3.6rem 2rem 4rem }
-[data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0 }
-[class*="st-key-chart-"] [data-testid="stElementContainer"] { opacity: 1 !important }
-[data-testid="stCaptionContainer"] { opacity: 0.85 }
-div:has(> .st-key-script) { display: none }
-[class*="st-key-chart-"] { position: relative; overflow: visible !important }
-h1 { padding: 0.3rem 0 0 !important }
-.katex-display { overflow: auto hidden }
-.hdgp-last-drawing, .hdgp-last-drawing .main-svg { position: absolute; top: 0; left: 0 }
-</style>"""
+STYLE = f"<style>{Path(__file__).with_name('page.css').read_text('utf-8')}</style>"
 SCRIPT = f"<script>{Path(__file__).with_name('steady_charts.js').read_text('utf-8')}</script>"
 
 _routed = threading.Event()
@@ -69,11 +59,11 @@ def run_page(title: str, body: Callable[[], None]) -> None:
     torch.set_num_threads(1)  # equal seeds then give equal numbers, whoever else is computing
     st.set_page_config(f"HDGP: {title}", "📉", layout="wide", initial_sidebar_state=270)
     st.html(STYLE)
-    st.container(key="script").html(SCRIPT, unsafe_allow_javascript=True)
     with refusals():
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             st.title(title, anchor=False)
             st.caption(f"Computing on: {describe_device()}", width="content")
+            st.html(SCRIPT, width=1, unsafe_allow_javascript=True)
         body()
 
 
@@ -84,3 +74,11 @@ def refusals() -> Iterator[None]:
         yield
     except InputError as error:
         st.error(literal(str(error)), icon=":material/block:")
+
+
+def fragment(part: Callable[P, None], run_every: float | None = None) -> Callable[P, None]:
+    """A part of a page that reruns alone, and so must show its own refusals.
+
+    If it fills a container from outside, it has to claim that on every run, before any refusal.
+    """
+    return st.fragment(refusals()(part), run_every=run_every)

@@ -7,6 +7,8 @@ from typing import Generic, Protocol, TypeVar
 
 import streamlit as st
 
+from hdgp_core.ui.frame import fragment
+
 
 class Reel(Protocol):
     most_steps: int
@@ -47,7 +49,6 @@ class Player(Generic[Played]):
         self._catch_up()
         self._controls(slot)
 
-        @st.fragment(run_every=tick_seconds if self.playing else None)
         def tick() -> None:
             if self.playing:
                 self._forward(pace)
@@ -57,7 +58,7 @@ class Player(Generic[Played]):
                     st.rerun()
             board(self.reel, self.viewed)
 
-        tick()
+        fragment(tick, tick_seconds if self.playing else None)()
 
     def _forward(self, steps: int) -> None:
         self.viewed = min(min(self.viewed, self.reel.last) + steps, self.reel.most_steps)

@@ -7,6 +7,7 @@ from hdgp_core.ahgp import scorecard
 from hdgp_core.ahgp.inference import shipped
 from hdgp_core.figures.ahgp import training_curve
 from hdgp_core.stored import Results
+from hdgp_core.ui.frame import fragment
 from hdgp_core.ui.widgets import chart, stored_label, switch
 
 MEASURES = {"RMSE": "rmse", "Log-likelihood": "log_likelihood", "Seconds": "seconds"}
@@ -33,7 +34,7 @@ def training() -> None:
         _show(table, "Lower is better. Designs were chosen by the synthetic loss alone.", designs)
 
 
-@st.fragment
+@fragment
 def benchmarks() -> None:
     tables, uci, paper = (Results.shipped(name) for name in ("tables", "uci", "paper"))
     rows = pd.DataFrame(paper.rows)

@@ -12,19 +12,13 @@
     return copy;
   }
 
-  // Read from inline styles: asking for computed ones would force the page's layout each time.
-  function shownMark(slot) {
-    const chart = slot.querySelector(".js-plotly-plot");
-    const hidden = chart?.style.visibility === "hidden" || chart?.style.display === "none";
-    return hidden ? null : chart?.querySelector(".xtick, .hm");
-  }
-
   function cover() {
     nextLook = undefined;
     const present = new Set();
     for (const slot of document.querySelectorAll('[class*="st-key-chart-"]')) {
       const key = slot.className.match(/st-key-chart-\S+/)[0];
-      const [mark, kept] = [shownMark(slot), lastDrawings.get(key)];
+      const mark = slot.querySelector(".js-plotly-plot :is(.xtick, .hm)");
+      const kept = lastDrawings.get(key);
       const standIn = slot.querySelector(":scope > .hdgp-last-drawing");
       present.add(key);
       if (mark) {
@@ -40,6 +34,5 @@
 
   // Once a frame, just before it is painted.
   window.hdgpSteadyCharts = new MutationObserver(() => (nextLook ??= requestAnimationFrame(cover)));
-  const changes = { childList: true, subtree: true, attributeFilter: ["style"] };
-  window.hdgpSteadyCharts.observe(document.body, changes);
+  window.hdgpSteadyCharts.observe(document.body, { childList: true, subtree: true });
 })();

@@ -16,7 +16,7 @@ from hdgp_core.regression.slices import slice_through
 from hdgp_core.regression.validation import FOLDS, HeldOut, cross_validate
 from hdgp_core.regression.verdict import Status, Verdict
 from hdgp_core.tables.writing import to_csv
-from hdgp_core.ui.frame import refusals
+from hdgp_core.ui.frame import fragment, refusals
 from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import GLOSSARY, literal
 from hdgp_core.ui.uploads import upload
@@ -70,7 +70,7 @@ def what_matters(analysis: Analysis) -> None:
         )
 
 
-@st.fragment
+@fragment
 def effects(analysis: Analysis, key: str) -> None:
     st.subheader("What each input does", anchor=False)
     names, target = list(analysis.relevance["input"]), analysis.target
@@ -126,7 +126,7 @@ def network_answer(loaded: Loaded, analysis: Analysis) -> None:
     )
 
 
-@st.fragment
+@fragment
 def _mixture(guess: Fit, labels: list[str], spans: np.ndarray, order: list[int], key: str) -> None:
     index = st.selectbox(
         "The mixture behind", order, format_func=labels.__getitem__, key=f"mixture-{key}"
@@ -186,7 +186,7 @@ def _row(label: str, found: HeldOut) -> dict[str, str]:
     }
 
 
-@st.fragment
+@fragment
 def predictions(analysis: Analysis, key: str) -> None:
     st.subheader("Predict new rows", anchor=False)
     if (content := upload("A second file, with the same input columns", "new-rows")) is None:

@@ -73,8 +73,9 @@ def chart(figure: Figure, key: str, alt: str, notice: str = "", **options: Any) 
     }
     # The box keeps its place and height while the chart in it is replaced.
     box = st.container(key=f"chart-{key}", height=figure.layout["height"], border=False)
+    # Streamlit's own theme would make Plotly draw every chart twice: page.css stands in for it.
     event = box.plotly_chart(
-        figure.to_plotly(), key=f"plot-{key}", config=config, alt=alt, **options
+        figure.to_plotly(), key=f"plot-{key}", theme=None, config=config, alt=alt, **options
     )
     with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
         st.caption(notice, width="stretch")
@@ -92,6 +93,7 @@ def download(label: str, content: Any, file_name: str, **options: Any) -> None:
     st.download_button(label, content, file_name, on_click="ignore", **options)
 
 
+@st.fragment
 def question(key: str, prompt: str, options: Sequence[str], answer: str, reason: str) -> None:
     """Ask for a prediction first, and reveal the answer once there is one."""
     with st.container(border=True):

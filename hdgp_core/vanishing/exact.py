@@ -13,7 +13,7 @@ from hdgp_core.arrays import Array
 
 TERM_MEAN, TERM_VARIANCE, TERM_THIRD_MOMENT = 1 / 6, 7 / 180, 11 / 945
 TILTS = np.geomspace(1e-5, 600, 1000)  # the saddle is sought among these; more would overflow
-UNDERFLOW = -745.0
+UNDERFLOW, ROUND_OFF = -745.0, -38.0  # ln of what float64 loses beside 0, and beside 1
 
 
 def distance_tail(square: float, dimension: int) -> float:
@@ -31,7 +31,7 @@ def distance_tail(square: float, dimension: int) -> float:
     exponents = dimension * _LOG_GENERATING[side] - side * TILTS * square
     saddle = np.argmin(np.where(least <= TILTS, exponents, np.inf))
     tilt, depth = TILTS[saddle], exponents[saddle]
-    if depth < UNDERFLOW:
+    if depth < (UNDERFLOW if side > 0 else ROUND_OFF):  # the tail is at most exp(depth)
         return float(side < 0)
     # The trapezoid rule folds in copies of the law one period away: make them negligible.
     step = 2 * math.pi / ((30 + abs(depth)) / tilt + 4 * math.sqrt(dimension))

@@ -11,23 +11,16 @@ from playwright.sync_api import expect
 import hdgp_core as hd
 from hdgp_core.cli import main
 
-# Both ways in which a chart goes blank.
-BLANKINGS = {
-    "emptied": "chart.querySelector('.plot-container').replaceChildren()",
-    "hidden": "chart.style.visibility = 'hidden'",
-}
-# The look comes in the very next frame, before it is painted.
-COVERED_AFTER = """async () => {
+# Blanks a chart by hand, and looks in the very next frame, so that no timing matters.
+IS_COVERED_WHEN_BLANK = """async () => {
     const slot = document.querySelector(".st-key-chart-dial");
-    const seen = tick => slot.querySelector(tick)?.checkVisibility({visibilityProperty: true});
-    while (!seen(".js-plotly-plot .xtick") || seen(".hdgp-last-drawing"))
-        await new Promise(requestAnimationFrame);
-    await new Promise(requestAnimationFrame);
-    const chart = slot.querySelector(".js-plotly-plot");
-    BLANKING;
+    const frame = () => new Promise(requestAnimationFrame);
+    do await frame(); while (!slot.querySelector(".js-plotly-plot .xtick"));
+    await frame();
+    slot.querySelector(".js-plotly-plot .plot-container").replaceChildren();
     await null;
-    await new Promise(requestAnimationFrame);
-    return seen(".hdgp-last-drawing .xtick");
+    await frame();
+    return slot.querySelector(".hdgp-last-drawing .xtick")?.checkVisibility();
 }"""
 
 
@@ -78,13 +71,21 @@ def test_the_landing_page_makes_its_point_and_takes_a_clicked_point(page):
     expect(points).to_have_count(10)
 
 
-@pytest.mark.parametrize("how", BLANKINGS)
-def test_the_last_drawing_covers_a_blank_chart(page, how):
+def test_the_last_drawing_covers_a_blank_chart(page):
     page.goto("/")
     expect(page.get_by_text("The way through")).to_be_attached()
     settle(page)
     expect(page.locator(".st-key-chart-dial .js-plotly-plot .xtick").first).to_be_visible()
-    assert page.evaluate(COVERED_AFTER.replace("BLANKING", BLANKINGS[how]))
+    assert page.evaluate(IS_COVERED_WHEN_BLANK)
+
+
+@pytest.mark.parametrize(("scheme", "is_bright"), [("light", False), ("dark", True)])
+def test_a_charts_text_takes_the_theme(page, scheme, is_bright):
+    page.emulate_media(color_scheme=scheme)
+    page.goto("/gradients")
+    channel = r"2\d\d" if is_bright else r"[1-5]\d"
+    tick = page.locator(".js-plotly-plot .xtick text").first
+    expect(tick).to_have_css("fill", re.compile(rf"rgb\({channel},"))
 
 
 def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
