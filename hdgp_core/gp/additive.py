@@ -83,7 +83,7 @@ def fit_additive(data: Dataset, order: Array, size: int, lengthscale: float) -> 
         surprise = algebra.lower_surprise(factor, alpha)
         half_trace = float(surprise.trace()) / 2
         slopes = np.append(as_array(parts @ surprise.flatten()) - half_trace, half_trace)
-        loss = pull @ (logs - centre) / 2 - log_density(factor, data.targets, alpha)
+        loss = pull @ (logs - centre) / 2 - log_density(factor, float(data.targets @ alpha))
         return loss, slopes * values + pull
 
     stop = lbfgs(objective, centre, Bounds(-16, 6), STEPS, lambda at: points.append(at.copy()))

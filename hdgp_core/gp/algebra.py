@@ -31,13 +31,16 @@ def _suits_blas(matrix: Tensor) -> bool:
 
 
 def lower_squared_distances(points: Tensor) -> Tensor:
-    """‖x - x'‖² below the diagonal, for centred points. What lies above is finite, but no use."""
+    """‖x - x'‖² below a zero diagonal, for centred points. Round-off may take it under zero.
+
+    What lies above the diagonal is finite, but no use.
+    """
     if not _suits_blas(points):
         norms = points.square().sum(1)
-        return (norms[:, None] + norms).addmm_(points, points.mT, alpha=-2).relu_()
+        return (norms[:, None] + norms).addmm_(points, points.mT, alpha=-2).fill_diagonal_(0)
     found = blas.dsyrk(-2, points.numpy().T, trans=1, lower=1)
     ones, norms = np.ones(len(found)), -0.5 * found.diagonal()
-    return torch.from_numpy(blas.dsyr2(1, ones, norms, lower=1, a=found, overwrite_a=1)).relu_()
+    return torch.from_numpy(blas.dsyr2(1, ones, norms, lower=1, a=found, overwrite_a=1))
 
 
 def cholesky(lower: Tensor, shift: float) -> Tensor | None:
@@ -74,22 +77,26 @@ def lower_surprise(factor: Tensor, alpha: Tensor) -> Tensor:
 
 
 def pair_sums(lower: Tensor, X: Tensor) -> Tensor:
-    """Σ w·Δ² over all pairs, for each column of X, from the weights below a zero diagonal.
+    """Σ w·Δ² over all pairs, for each column of X, from the weights below the diagonal.
 
     It is one matrix product, with no n×n×d array. Both may be batches. The diagonal is overwritten.
     """
     if not _suits_blas(lower if lower.ndim == 2 else lower[0]):
-        lower.diagonal(dim1=-2, dim2=-1).sub_(lower.sum(-1) + lower.sum(-2), alpha=0.5)
+        diagonal = lower.diagonal(dim1=-2, dim2=-1).zero_()
+        diagonal.sub_(lower.sum(-1) + lower.sum(-2), alpha=0.5)
         return -2 * (lower @ X).mul_(X).sum(-2)
     weights, columns = lower.numpy(), X.numpy().mT
-    ones = np.ones(weights.shape[-1], weights.dtype)
-    np.einsum("...ii->...i", weights)[:] = -0.5 * (ones @ weights + weights @ ones)
+    ones, places = np.ones(weights.shape[-1], weights.dtype), np.arange(weights.shape[-1])
+    weights[..., places, places] = 0  # or its round-off would swamp a tiny sum
+    weights[..., places, places] = -0.5 * (ones @ weights + weights @ ones)
     multiply = blas.dtrmm if weights.itemsize == 8 else blas.strmm
-    sums = np.empty(columns.shape[:-1], weights.dtype)
-    for k in np.ndindex(weights.shape[:-2]):
-        products = multiply(-2, weights[k], columns[k], side=1, lower=1)
-        np.einsum("kn,kn->k", products, columns[k], out=sums[k])
-    return torch.from_numpy(sums)
+
+    def sums(weights: Array, columns: Array) -> Array:
+        return np.einsum("kn,kn->k", multiply(-2, weights, columns, side=1, lower=1), columns)
+
+    if lower.ndim == 2:
+        return torch.from_numpy(sums(weights, columns))
+    return torch.from_numpy(np.array(list(map(sums, weights, columns))))
 
 
 def lower_surprises(matrices: Tensor, targets: Tensor) -> Tensor:
@@ -114,7 +121,8 @@ def _inverted_triangle(lower: Array) -> Array:
     """By halves, then by solving for the identity. Each is quicker than LAPACK's own routine."""
     if len(lower) < SMALLEST_SPLIT:
         return blas.dtrsm(1, lower, np.eye(len(lower), order="F"), lower=1, overwrite_b=1)
-    half, inverse = len(lower) // 2, np.zeros_like(lower, order="F")
+    half, inverse = len(lower) // 2, np.empty_like(lower, order="F")
+    inverse[:half, half:] = 0
     inverse[:half, :half] = first = _inverted_triangle(lower[:half, :half])
     inverse[half:, half:] = second = _inverted_triangle(lower[half:, half:])
     corner = blas.dtrmm(-1, first, lower[half:, :half], side=1, lower=1)

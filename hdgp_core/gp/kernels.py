@@ -117,7 +117,8 @@ class Matern52(RadialKernel):
     @staticmethod
     def profile(rho_squared: Tensor) -> tuple[Tensor, Tensor]:
         # The floor keeps the square root differentiable at ρ = 0.
-        exponent = -math.sqrt(5) * rho_squared.clamp(min=1e-30).sqrt_()
+        rho = rho_squared.clamp(min=1e-30).sqrt_()
+        exponent = -math.sqrt(5) * rho if rho.requires_grad else rho.mul_(-math.sqrt(5))
         decay = exponent.exp()
         if decay.requires_grad:
             linear = decay - exponent * decay

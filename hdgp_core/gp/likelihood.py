@@ -29,10 +29,10 @@ def factorize(gram: Tensor, noise: float) -> tuple[Tensor, float]:
     )
 
 
-def log_density(factor: Tensor, targets: Tensor, alpha: Tensor) -> float:
-    """log N(targets; 0, K), given K's Cholesky factor and α = K⁻¹·targets."""
-    misfit, volume = float(targets @ alpha), float(factor.diagonal().log().sum())
-    return -misfit / 2 - volume - targets.shape[0] / 2 * math.log(2 * math.pi)
+def log_density(factor: Tensor, misfit: float) -> float:
+    """log N(y; 0, K), given K's Cholesky factor and the misfit yᵀK⁻¹y."""
+    volume = float(np.log(as_array(factor.diagonal())).sum())
+    return -misfit / 2 - volume - factor.shape[0] / 2 * math.log(2 * math.pi)
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,11 @@ class Likelihood:
         repeats = coincident_pairs(data.inputs).tril(-1)
         self.repeats = repeats.nonzero(as_tuple=True) if repeats.any() else None
 
+    @torch.inference_mode()
     def __call__(self, kernel: RadialKernel, noise: float) -> Evaluation:
         rows, amplitude = self.targets.shape[0], kernel.amplitude
         scaled = self.centred * kernel.lengthscales.reciprocal()
-        rho_squared = self._without_coincident(algebra.lower_squared_distances(scaled))
+        rho_squared = self._without_repeats(algebra.lower_squared_distances(scaled))
         correlation, slope = kernel.profile(rho_squared)
         # Working with K / amplitude saves passes over the matrix.
         factor, jitter = factorize(correlation, noise / amplitude)
@@ -66,19 +67,20 @@ class Likelihood:
         noise_slope = -noise / amplitude * float(surprise.trace()) / 2
 
         # Pairs with Δ = 0 add nothing, but their round-off would swamp a tiny gradient.
-        pull = self._without_coincident(surprise.mul_(slope))  # -W, below the diagonal
+        pull = self._without_repeats(surprise.mul_(slope))  # -W, below the diagonal
+        misfit = float(targets.dot(alpha))
         return Evaluation(
-            value=log_density(factor, targets, alpha) / rows - math.log(amplitude) / 2,
+            value=log_density(factor, misfit) / rows - math.log(amplitude) / 2,
             lengthscale_slopes=algebra.pair_sums(pull, scaled).mul_(-1 / rows),
-            amplitude_slope=((float(targets @ alpha) - rows) / 2 - noise_slope) / rows,
+            amplitude_slope=((misfit - rows) / 2 - noise_slope) / rows,
             noise_slope=noise_slope / rows,
             jitter=jitter * amplitude,
         )
 
-    def _without_coincident(self, pairs: Tensor) -> Tensor:
+    def _without_repeats(self, pairs: Tensor) -> Tensor:
         if self.repeats is not None:
             pairs[self.repeats] = 0
-        return pairs.fill_diagonal_(0)
+        return pairs
 
 
 def coincident_pairs(inputs: Tensor) -> Tensor:

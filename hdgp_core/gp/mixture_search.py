@@ -55,7 +55,7 @@ def climb_mixture(
             alpha = torch.cholesky_solve(data.targets[:, None], factor)[:, 0]
             slope = torch.cholesky_inverse(factor).addr_(alpha, alpha, alpha=-1) / (2 * data.rows)
         (gradient,) = torch.autograd.grad((slope * gram).sum() + noise * slope.trace(), point)
-        return -log_density(factor, data.targets, alpha) / data.rows, as_array(gradient)
+        return -log_density(factor, float(data.targets @ alpha)) / data.rows, as_array(gradient)
 
     stop = lbfgs(objective, points[0], Bounds(-14, 10), steps, lambda at: points.append(at.copy()))
     kernel, amplitude, noise = model(data.tensor(points[-1]))

@@ -38,7 +38,7 @@ class Posterior:
     @property
     def log_likelihood(self) -> float:
         """log p(y | X) / n."""
-        return log_density(self.factor, self.data.targets, self.alpha) / self.data.rows
+        return log_density(self.factor, float(self.data.targets @ self.alpha)) / self.data.rows
 
     def mean(self, points: Tensor) -> Tensor:
         blocks = points.split(PREDICTION_ROWS)
