@@ -51,6 +51,8 @@ def estimates(tracks: Mapping[str, Track], integral: float) -> Figure:
             trace = line(
                 x, values, name, colour, dash, meta=f"{name}: {TITLES[panel - 1]}", **options
             )
+            if panel == 1 and len(x) == 1 and method != "sobol":  # too few for a band
+                trace.set(error_y={"array": reach, "thickness": 1})
             figure.add(trace, col=panel)
     mark(figure, "y", integral, "truth")
     figure.update_xaxes(range=[x[0] - 0.3, max(x[-1], x[0] + 10) + 0.3])

@@ -91,8 +91,9 @@ def canvas(x_title: str | None, y_title: str | None, height: int = 340, **grid: 
         hoverlabel={"bgcolor": "white", "namelength": -1},
         modebar={"bgcolor": "rgba(0,0,0,0)", "color": NEUTRAL, "activecolor": ACCENT},
     )
-    axis = {"title": {"font_size": 14, "standoff": 16}, "tickfont_size": 13, "automargin": True}
-    axis |= {"exponentformat": "power", "gridcolor": FAINT, "zeroline": False}
+    axis: dict[str, Any] = {"title_standoff": 16, "title_font_size": 14, "tickfont_size": 13}
+    axis |= {"automargin": True, "exponentformat": "power", "gridcolor": FAINT}
+    axis |= {"zeroline": False, "ticks": ""}
     figure.update_xaxes(**axis, showgrid=False).update_yaxes(**axis)
     return figure.update_xaxes(row=figure.rows, title_text=x_title).update_yaxes(
         col=1, title_text=y_title

@@ -86,7 +86,6 @@ def constant_start(
         r"P(\rho\ge\tau)>1-2\exp\!\Big(-\frac{(d-6\ell_0^2\tau^2)^2}{18d}\Big)"
         r"\quad\text{for } d>6\ell_0^2\tau^2,\text{ with two points uniform on }[0,1]^d"
     )
-    above = st.container()  # filled after the chart, so that a slider moves that first
     chances = {event.kernel: _constant(event, lengthscale, points) for event in events}
     lemma = "Lemma 4.2" if points == 2 else "Lemma 4.2, union bound"
     exact = "exact" if points == 2 else "exact law, pairs as if independent"
@@ -100,8 +99,7 @@ def constant_start(
         "A fit's gradient needs **every** pair past τ: raise n, and the curves move right."
     )
     chart(figures.chance_panels(chances, lemma, exact, log=False), "lemma42", "Lemma 4.2", notice)
-    with above:
-        exported_table(_dimensions(events, lengthscale, probabilities), "dimensions")
+    exported_table(_dimensions(events, lengthscale, probabilities), "dimensions")
     _on_request(lambda: _three_ways(chances, lemma, exact, vacuous=0), "lemma42-table")
 
 

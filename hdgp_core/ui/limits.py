@@ -19,9 +19,11 @@ def _number_limits(encoding: Encoding, key: str) -> dict[str, Any]:
     opening = pd.DataFrame(rows, columns=["Input", "Low", "High", "Integer", "Fixed at"]).astype(
         {"Fixed at": float}
     )
-    state = st.session_state.setdefault("_limits", {})
-    if f"limits-{key}" not in st.session_state:
-        state["shown"] = state["edited"] if state.get("key") == key else opening
+    state = st.session_state.get("_limits")
+    if state is None or state["key"] != key:
+        state = st.session_state["_limits"] = {"key": key, "shown": opening, "edited": opening}
+    elif f"limits-{key}" not in st.session_state:
+        state["shown"] = state["edited"]
     edited = st.data_editor(
         state["shown"],
         key=f"limits-{key}",
@@ -34,7 +36,7 @@ def _number_limits(encoding: Encoding, key: str) -> dict[str, Any]:
         height=min(38 + 35 * len(rows), 250),
         alt="Limits for each numeric input",
     )
-    state |= {"key": key, "edited": edited}
+    state["edited"] = edited
     limits = edited[["Low", "High"]].fillna(opening[["Low", "High"]])
     changed = limits.ne(opening[["Low", "High"]]).any(axis=1)
     return {

@@ -8,7 +8,7 @@ from hdgp_core.errors import InputError
 from hdgp_core.optimization.runs import Arm, Run, Setup
 from hdgp_core.optimization.strategies import STRATEGIES
 from hdgp_core.optimization.views import View, illustrated, view_of
-from hdgp_core.ui.work import in_worker
+from hdgp_core.ui.work import end_if_unwanted, in_worker
 
 Value = TypeVar("Value")
 
@@ -55,7 +55,10 @@ class Race:
     @classmethod
     def begin(cls, setup: Setup, arms: Mapping[str, Arm]) -> "Race":
         require_light(setup, {})
-        begun = {name: _computed(arm, partial(_begun, setup, arm)) for name, arm in arms.items()}
+        begun = {}
+        for name, arm in arms.items():
+            end_if_unwanted()
+            begun[name] = _computed(arm, partial(_begun, setup, arm))
         race = cls({name: run for name, (run, _) in begun.items()})
         race._views = {(name, 0): view for name, (_, view) in begun.items()}
         return race

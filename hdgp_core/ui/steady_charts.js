@@ -8,6 +8,7 @@
   function copyOf(drawing) {
     const copy = drawing.cloneNode(true);
     copy.classList.add("hdgp-last-drawing");
+    copy.querySelector(".modebar")?.remove();
     copy.inert = true;
     return copy;
   }
@@ -17,7 +18,7 @@
     const present = new Set();
     for (const slot of document.querySelectorAll('[class*="st-key-chart-"]')) {
       const key = slot.className.match(/st-key-chart-\S+/)[0];
-      const mark = slot.querySelector(".js-plotly-plot :is(.xtick, .hm)");
+      const mark = slot.querySelector(".js-plotly-plot .subplot");
       const kept = lastDrawings.get(key);
       const standIn = slot.querySelector(":scope > .hdgp-last-drawing");
       present.add(key);

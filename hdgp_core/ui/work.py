@@ -20,6 +20,7 @@ PULSE_SECONDS = 0.25
 PATIENCE_SECONDS = 8  # a job that nobody has looked at for this long ends itself
 WORKER_IDLE_SECONDS = 120
 _heavy_work = threading.BoundedSemaphore(2)  # further fits wait, so that sliders stay quick
+_worker_turn = threading.Lock()
 
 
 def long_work(
@@ -81,13 +82,22 @@ def _turn(status: Any, label: str) -> Iterator[Pulse]:
         _heavy_work.release()
 
 
+def end_if_unwanted() -> None:
+    """At any use of its state, Streamlit ends a run whose widgets changed or whose tab closed."""
+    st.session_state.get("_wanted")
+
+
 def in_worker(work: Callable[[], Value]) -> Value:
     """In another process, which all visitors share: slow Python here would hold up every slider."""
+    while not _worker_turn.acquire(timeout=PULSE_SECONDS):  # queued here, so that it can be dropped
+        end_if_unwanted()
     try:
         return _worker().submit(work).result()
     except BrokenExecutor as error:
         _worker.cache_clear()
         raise InputError("The worker process ended, perhaps out of memory. Try again.") from error
+    finally:
+        _worker_turn.release()
 
 
 @cache

@@ -88,6 +88,17 @@ def test_a_charts_text_takes_the_theme(page, scheme, is_bright):
     expect(tick).to_have_css("fill", re.compile(rf"rgb\({channel},"))
 
 
+def test_no_last_drawing_stays_over_a_chart_of_another_kind(page):
+    page.goto("/quadrature?integrand=Sombrero")
+    slot = page.locator(".st-key-chart-belief-ahgp")
+    expect(slot.locator(".js-plotly-plot .contour").first).to_be_attached()
+    settle(page)
+    page.get_by_role("combobox", name="Integrand").click()
+    page.get_by_role("option", name="Hennig 1-D").click()
+    expect(slot.locator(".js-plotly-plot .js-fill").first).to_be_attached()
+    expect(slot.locator(".contour")).to_have_count(0)
+
+
 def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
     page, runs, tmp_path, capsys
 ):
@@ -147,7 +158,7 @@ def test_arms_train_live_to_a_verdict(page):
     expect(page.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)
 
 
-@pytest.mark.parametrize("name", ["gradients", "cause", "ahgp", "compare", "quadrature"])
+@pytest.mark.parametrize("name", ["gradients", "cause", "ahgp", "compare"])
 def test_the_other_pages_draw_from_the_wheel(page, name):
     page.goto(f"/{name}")
     expect(page.locator(".js-plotly-plot .xtick").first).to_be_attached()

@@ -89,6 +89,14 @@ def test_the_gradient_page_has_its_parts_and_refuses_a_bad_start(visit):
     assert "Unknown start" in ran(app.text_input(key="own").set_value("huge")).error[0].value
 
 
+def test_a_curve_does_not_depend_on_what_was_measured_before(visit):
+    app = visit("gradients", d_max=300, seed=77, starts="ln 2")
+    first = figures_of(app)
+    longer = figures_of(ran(app.slider(key="d_max").set_value(700)))[0]["data"][1]
+    assert longer["x"][-2:] == [600, 700] and len(longer["y"]) == len(longer["x"])
+    assert figures_of(ran(app.slider(key="d_max").set_value(300))) == first
+
+
 def test_the_bounds_page_opens_on_the_slides_table_and_says_when_a_lemma_is_silent(visit):
     app = visit("bounds")
     assert app.table[0].value.iloc[:2, 1:].to_numpy().tolist() == [
@@ -150,6 +158,12 @@ def test_bad_uploads_get_a_message(visit, runs):
     }
     for message, content in cases.items():
         assert message in upload(app, content).error[0].value
+
+
+def test_a_refused_second_file_leaves_no_progress_line(visit, runs):
+    app = upload(visit("table", method="AHGP"), runs)
+    app = ran(app.file_uploader(key="new-rows").set_value(("new.csv", b"a,b\n1,2\n", "text/csv")))
+    assert "lack" in app.error[0].value and not app.info
 
 
 def test_another_sheet_can_be_chosen_after_a_refusal(visit, runs):
@@ -218,6 +232,16 @@ def test_a_visitor_runs_a_small_sweep_but_no_huge_one(visit):
 
 def test_quadrature_steps(visit):
     assert "11 evaluations" in text_of(click(visit("quadrature", integrand="Sombrero"), "Step"))
+
+
+def test_work_that_waits_for_the_worker_is_dropped_once_unwanted(monkeypatch):
+    def ended():
+        raise TimeoutError
+
+    monkeypatch.setattr(work, "end_if_unwanted", ended)
+    monkeypatch.delattr(work, "_worker")  # nothing may be submitted
+    with work._worker_turn, pytest.raises(TimeoutError):
+        work.in_worker(int)
 
 
 def test_a_job_that_nobody_watches_ends_itself(monkeypatch):
