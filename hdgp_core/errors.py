@@ -1,12 +1,17 @@
 """The one exception that HDGP raises on purpose, and the checks that raise it most."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
 
 class InputError(ValueError):
     """A refusal of bad input. The message names the cause and the cure."""
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Users' names inside a message."""
+    return ", ".join(map(repr, names))
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import Array
-from hdgp_core.errors import InputError, require_choice, require_whole
+from hdgp_core.errors import InputError, quoted, require_choice, require_whole
 from hdgp_core.optimization.batches import noisy_improvement, tempered
 from hdgp_core.optimization.space import Constraint, Space
 from hdgp_core.optimization.study import DIRECTIONS
@@ -109,7 +109,7 @@ def plan_experiments(
     ]
     if fractional:
         notes.append(
-            f"The table has only whole numbers in {str(fractional[:12])[1:-1]}. "
+            f"The table has only whole numbers in {quoted(fractional[:12])}. "
             "If fractions are impossible there, mark those inputs as integers."
         )
     if len(chosen) < request.count:

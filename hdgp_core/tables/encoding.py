@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.arrays import LARGEST_VALUE, Array
-from hdgp_core.errors import InputError
+from hdgp_core.errors import InputError, quoted
 from hdgp_core.tables.roles import CATEGORY, IGNORED, NUMBER, TARGET, Assignment
 
 MOST_ENCODED_CELLS = 30_000_000
@@ -171,7 +171,7 @@ class Encoding:
 
     def encode(self, frame: pd.DataFrame) -> Array:
         if absent := [each.name for each in self.inputs if each.name not in frame.columns]:
-            raise InputError(f"The new rows lack {str(absent[:8])[1:-1]}. Add every input column.")
+            raise InputError(f"The new rows lack {quoted(absent[:8])}. Add every input column.")
         blocks = [each.encode(frame[each.name]) for each in self.inputs]
         return np.hstack([np.empty((len(frame), 0)), *blocks])
 
@@ -211,7 +211,7 @@ def _notes(
     for name, found in roles.items():
         if found.role == IGNORED:
             ignored[found.reason].append(name)
-    notes += [f"Set aside ({reason}): {str(names)[1:-1]}." for reason, names in ignored.items()]
+    notes += [f"Set aside ({reason}): {quoted(names)}." for reason, names in ignored.items()]
     for each in inputs:
         gaps = int(measured[each.name].isna().sum())
         if isinstance(each, CategoryInput):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from hdgp_core.errors import InputError, require_choice
+from hdgp_core.errors import InputError, quoted, require_choice
 
 TARGET, NUMBER, CATEGORY, IGNORED = "target", "number", "category", "ignore"
 INPUT_ROLES = (NUMBER, CATEGORY, IGNORED)
@@ -31,7 +31,7 @@ def require_column(frame: pd.DataFrame, name: object) -> str:
     names = list(frame.columns)
     if not isinstance(name, str) or name not in names:
         near = get_close_matches(str(name), names, 5, 0.4) or names[:12]
-        raise InputError(f"There is no column {name!r}. Try one such as {str(near)[1:-1]}.")
+        raise InputError(f"There is no column {name!r}. Try one such as {quoted(near)}.")
     return name
 
 

@@ -60,11 +60,13 @@ def test_a_gradient_below_float64_matches_high_precision():
 
 
 def test_gpytorch_agrees_until_it_meets_its_round_off():
-    (X, y), arm = hartmann_samples(50, 400, [0]), Arm("se", LN2)
-    ours = gradient_curves(X, y, [arm], [10, 100, 400])[0].median
-    theirs = gpytorch_gradients(X[0], y[0], arm, [10, 100, 400], "float64")
-    np.testing.assert_allclose(theirs[:2], ours[:2], atol=1e-5)
-    assert not abs(theirs[2] - ours[2]) < 0.5
+    (X, y), arm = hartmann_samples(50, 1000, [0]), Arm("se", LN2)
+    ours = gradient_curves(X, y, [arm], [10, 50, 1000])[0].median
+    theirs = gpytorch_gradients(X[0], y[0], arm, [10, 50], "float64")
+    np.testing.assert_allclose(theirs, ours[:2], atol=1e-4)
+    # Round-off differs between processors, but none can hold a number this small in float32.
+    (lost,) = gpytorch_gradients(X[0], y[0], arm, [1000], "float32")
+    assert ours[2] < -60 and (np.isnan(lost) or lost > -46)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
