@@ -17,8 +17,8 @@ import psutil
 from benchmarks.harness import parser_for, record
 from benchmarks.servers import serving
 from benchmarks.visitor import Visitor
-from hdgp_core.optimization.runs import Run, Setup
-from hdgp_core.problems.samples import friedman
+from hdgp_core.lab.runs import Run, RunSetup
+from hdgp_core.lab.sample_tables import friedman
 
 SLIDERS = {
     "start": ("Drag the dimension", np.arange(2, 601)),
@@ -104,7 +104,7 @@ async def _recheck(lesson: Lesson, address: str) -> None:
                 await visitor.slide(label, value)
                 assert visitor.shown("plotly_chart")[0].spec == chart, page
     for seed, steps, best in lesson.runs:
-        run = Run.begin(Setup("hartmann6-in-300", seed), {})
+        run = Run.begin(RunSetup("hartmann6-in-300", seed), {})
         for _ in range(steps):
             run = run.advanced()
         assert f"{run.steps[-1].best:.4g}" == best

@@ -11,17 +11,17 @@ import torch
 from torch import Tensor
 
 import hdgp_core as hd
-from hdgp_core.ahgp.scorecard import INDUCING_PERCENTS
 from hdgp_core.arrays import Array
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.fitting import Search
 from hdgp_core.gp.kernels import Matern52, squared_distances
-from hdgp_core.gp.mixture_search import optimize_mixture
+from hdgp_core.gp.mixture_fitting import optimize_mixture
 from hdgp_core.gp.optimizers import Stop
 from hdgp_core.gp.priors import LogNormal
-from hdgp_core.gp.search import Search
 from hdgp_core.gp.spectral import BLIND_NOISE, SpectralMixture, blind_mixture
+from hdgp_core.lab.scorecard import INDUCING_PERCENTS
 
 CONTROL_NOISE = 0.1
 MIXTURE_COMPONENTS, MIXTURE_STEPS, SPARSE_STEPS = 10, 60, 200

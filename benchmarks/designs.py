@@ -14,13 +14,13 @@ from benchmarks.harness import parser_for, record
 from benchmarks.protocols import score, uci_split
 from hdgp_core.ahgp.checkpoints import Checkpoint
 from hdgp_core.ahgp.inference import SHIPPED_WEIGHTS
-from hdgp_core.ahgp.losses import held_out_score
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS, Recipe
-from hdgp_core.ahgp.scorecard import RATED_SETS
-from hdgp_core.ahgp.tasks import Tasks
-from hdgp_core.ahgp.training import train, validation_batches
+from hdgp_core.ahgp.training.loop import train, validation_batches
+from hdgp_core.ahgp.training.losses import held_out_score
+from hdgp_core.ahgp.training.tasks import Tasks
 from hdgp_core.gp.spectral import blind_mixture
+from hdgp_core.lab.scorecard import RATED_SETS
 from hdgp_core.storage import make_folder
 
 STEPS = 900

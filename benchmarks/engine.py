@@ -10,10 +10,10 @@ from benchmarks.timing import in_turns
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.kernels import KERNELS, Matern52
 from hdgp_core.gp.likelihood import START_NOISE, Likelihood, gradient_magnitude
+from hdgp_core.lesson.autograd import gpytorch_gradients
+from hdgp_core.lesson.samples import hartmann_samples
 from hdgp_core.starts import parse_start
-from hdgp_core.vanishing.autograd import gpytorch_gradients
-from hdgp_core.vanishing.gradients import Arm, dimension_grid, gradient_curves
-from hdgp_core.vanishing.samples import hartmann_samples
+from hdgp_core.vanishing.gradients import KernelStart, dimension_grid, gradient_curves
 
 ROUNDS, CALLS, SWEEP_ROUNDS = 5, 5, 3
 TRUSTED = -9  # log10 of a gradient that GPyTorch still gets right
@@ -87,7 +87,7 @@ def floor(case: str) -> dict[str, Any]:
 def sweep(case: str) -> dict[str, Any]:
     """The gradient page as it opens. The quality is the mean log10 gradient, where both have it."""
     starts = map(parse_start, (0.5, "ln2", "msr", "sqrt_d"))
-    arms = [Arm(kernel, start) for start in starts for kernel in KERNELS]
+    arms = [KernelStart(kernel, start) for start in starts for kernel in KERNELS]
     rows, inputs = shape_of(case)
     (X, y), grid = hartmann_samples(rows, inputs, range(5)), dimension_grid(inputs)
 

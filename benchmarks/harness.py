@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from hdgp_core import __version__
 from hdgp_core.gp.device import describe_hardware
+from hdgp_core.lab.benchmark_results import SHIPPED, Results
 from hdgp_core.storage import make_folder
-from hdgp_core.stored import SHIPPED, Results
 
 Case = Mapping[str, Any]
 

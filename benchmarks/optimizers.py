@@ -5,7 +5,7 @@ from itertools import product
 import hdgp_core as hd
 from benchmarks.harness import parser_for, record
 from benchmarks.peers import OptunaStudy
-from hdgp_core.problems.catalogue import problem_named
+from hdgp_core.lab.problems.catalogue import problem_named
 
 PROBLEMS = (
     "hartmann6-in-300",

@@ -5,7 +5,7 @@ from itertools import product
 from benchmarks.contenders import CONTENDERS, MIXTURE_COMPONENTS, MIXTURE_STEPS, SPARSE_STEPS
 from benchmarks.harness import parser_for, record
 from benchmarks.protocols import score, uci_split, warm_up
-from hdgp_core.ahgp import scorecard
+from hdgp_core.lab import scorecard
 
 METHODS = ("refined", "ahgp", "smp", "sm", "sparse")
 ROWS, SPLITS = 400, 3

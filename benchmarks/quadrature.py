@@ -3,8 +3,8 @@
 from itertools import product
 
 from benchmarks.harness import parser_for, record
-from hdgp_core.problems.integrands import INTEGRANDS
-from hdgp_core.quadrature.comparison import LABELS, SAMPLERS, Track, sampled, scorecard
+from hdgp_core.lab.problems.integrands import INTEGRANDS
+from hdgp_core.lab.quadrature_comparison import LABELS, SAMPLERS, Track, sampled, scorecard
 from hdgp_core.quadrature.integration import INITIAL_POINTS, Quadrature
 
 EVALUATIONS, SEEDS = 100, 10

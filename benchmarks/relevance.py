@@ -8,9 +8,9 @@ import numpy as np
 import hdgp_core as hd
 from benchmarks.harness import parser_for, record
 from benchmarks.protocols import uci_split
-from hdgp_core.ahgp.scorecard import UCI_SETS
 from hdgp_core.arrays import Array, standardize
-from hdgp_core.problems.samples import friedman
+from hdgp_core.lab.sample_tables import friedman
+from hdgp_core.lab.scorecard import UCI_SETS
 
 METHODS = ("ahgp", "refined")
 

@@ -14,11 +14,11 @@ import numpy as np
 import hdgp_core as hd
 from benchmarks.harness import parser_for, record
 from benchmarks.timing import seconds
-from hdgp_core.ahgp.inference import guess, shipped
+from hdgp_core.ahgp.inference import predict_kernel, shipped
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.problems.samples import friedman
+from hdgp_core.lab.sample_tables import friedman
 
 
 def table(rows: int, inputs: int) -> Array:
@@ -39,9 +39,9 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
     if kind in ("network", "kernel"):
         rows = table(*sizes)
         data = Dataset.of(rows[:, :-1], rows[:, -1])
-        found = guess(data, shipped())
+        found = predict_kernel(data, shipped())
         network, kernel = (
-            partial(guess, data, shipped()),
+            partial(predict_kernel, data, shipped()),
             partial(Posterior.of, data, found.shape, 0.01),
         )
         took = median(seconds(network if kind == "network" else kernel) for _ in range(5))

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from hdgp_core.stored import DASHBOARD
+from hdgp_core.paths import DASHBOARD
 
 APP = DASHBOARD / "app.py"
 

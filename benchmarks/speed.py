@@ -16,9 +16,9 @@ import pandas as pd
 
 from benchmarks import tables
 from benchmarks.harness import parser_for, record
-from hdgp_core.ahgp.scorecard import by_set
 from hdgp_core.errors import InputError
 from hdgp_core.gp.device import DEVICE_VARIABLE, pick_device
+from hdgp_core.lab.scorecard import by_set
 
 BO_SHAPES = ("30x6", "50x300", "100x300", "400x300")
 SLIDERS = ("landing", "gradients", "gradients, all anew", "bounds")

@@ -7,7 +7,7 @@ from typing import Any
 import hdgp_core as hd
 from benchmarks.engine import shape_of
 from benchmarks.timing import seconds
-from hdgp_core.problems.catalogue import problem_named
+from hdgp_core.lab.problems.catalogue import problem_named
 
 STEPS, BOTORCH_STEPS, OUR_ROUNDS = 30, 3, 3
 

@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.contenders import CONTENDERS
 from benchmarks.harness import parser_for, record
 from benchmarks.protocols import score, table_split, warm_up
-from hdgp_core.ahgp.scorecard import by_set, tables_summary
+from hdgp_core.lab.scorecard import by_set, tables_summary
 
 METHODS = ("refined", "ahgp", "control-100", "control-5", "blind", "botorch")
 

@@ -5,7 +5,7 @@ from itertools import product
 from benchmarks.contenders import CONTENDERS
 from benchmarks.harness import parser_for, record
 from benchmarks.protocols import score, uci_split
-from hdgp_core.ahgp.scorecard import UCI_SETS, by_set, uci_summary
+from hdgp_core.lab.scorecard import UCI_SETS, by_set, uci_summary
 
 METHODS = ("refined", "ahgp", "blind")
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from itertools import product
 
 from benchmarks.harness import parser_for, record
-from hdgp_core.vanishing.verification import DIMENSIONS, KERNELS, ROWS, STARTS, Cell, verify
+from hdgp_core.lesson.verification import DIMENSIONS, KERNELS, ROWS, STARTS, Cell, verify
 
 
 def main() -> None:

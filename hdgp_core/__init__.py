@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from hdgp_core.errors import InputError
 
 if TYPE_CHECKING:
-    from hdgp_core.optimization.study import Study
-    from hdgp_core.optimization.suggestions import suggest
+    from hdgp_core.analysis.analysis import analyze
+    from hdgp_core.campaign.study import Study
+    from hdgp_core.campaign.suggestions import suggest
+    from hdgp_core.models.estimator import Regressor
+    from hdgp_core.models.methods import fit
     from hdgp_core.quadrature.integration import integrate
-    from hdgp_core.regression.analysis import analyze
-    from hdgp_core.regression.estimator import Regressor
-    from hdgp_core.regression.fitting import fit
     from hdgp_core.tables.table import read_table
     from hdgp_core.vanishing.bounds import vanishing_dimension
 
@@ -30,13 +30,13 @@ __all__ = [
 
 # Imported on first use, so that `import hdgp_core` and `hdgp --help` load no torch.
 _HOMES = {
-    "Regressor": "regression.estimator",
-    "Study": "optimization.study",
-    "analyze": "regression.analysis",
-    "fit": "regression.fitting",
+    "Regressor": "models.estimator",
+    "Study": "campaign.study",
+    "analyze": "analysis.analysis",
+    "fit": "models.methods",
     "integrate": "quadrature.integration",
     "read_table": "tables.table",
-    "suggest": "optimization.suggestions",
+    "suggest": "campaign.suggestions",
     "vanishing_dimension": "vanishing.bounds",
 }
 

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from hdgp_core.ahgp import inspection
 from hdgp_core.figures import ahgp as figures
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.fit import Fit
-from hdgp_core.gp.mixture_search import optimize_mixture
-from hdgp_core.regression.fitting import Method
+from hdgp_core.gp.mixture_fitting import optimize_mixture
+from hdgp_core.lesson import inspection
+from hdgp_core.models.methods import Method
 from hdgp_core.ui import scoreboard
 from hdgp_core.ui.frame import run_page
-from hdgp_core.ui.widgets import chart, linked, reproduce, seed_input, switch
+from hdgp_core.ui.widgets import chart, in_url, reproduce, seed_input, switch
 
 EXTRAS = ("Noise", "Copy of the target")
 COMPONENTS, STEPS, SPAN = 3, 60, 3.4  # a standardized uniform input spans 3.46
@@ -27,13 +27,13 @@ def optimized_fit(rows: int, inputs: int, seed: int) -> Fit:
 def tampering(task: inspection.KnownTask, names: list[str], before: np.ndarray, seed: int) -> None:
     st.subheader("Shuffle it, or add a column", anchor=False)
     with st.container(horizontal=True, vertical_alignment="center", gap="large"):
-        shuffled = st.toggle("Shuffle rows and columns", **linked("shuffle"))
+        shuffled = st.toggle("Shuffle rows and columns", **in_url("shuffle"))
         extras = st.pills(
             "Append",
             EXTRAS,
             selection_mode="multi",
             label_visibility="collapsed",
-            **linked("append"),
+            **in_url("append"),
         )
     added = dict(
         zip(
@@ -78,8 +78,8 @@ def tampering(task: inspection.KnownTask, names: list[str], before: np.ndarray, 
 
 def main() -> None:
     with st.sidebar:
-        inputs = st.slider("Inputs d", 1, 10, 4, **linked("known_d", "dimension"))
-        rows = st.slider("Rows n", 20, 200, 120, 10, **linked("known_n"))
+        inputs = st.slider("Inputs d", 1, 10, 4, **in_url("known_d", "dimension"))
+        rows = st.slider("Rows n", 20, 200, 120, 10, **in_url("known_n"))
         seed = seed_input()
     task, names = (
         inspection.draw_known_task(rows, inputs, seed),
@@ -98,7 +98,7 @@ def main() -> None:
         {name: k for k, name in enumerate(names)},
         "x1",
         label_visibility="collapsed",
-        **linked("input"),
+        **in_url("input"),
     )
     mixtures = {
         "truth": task.truth,
@@ -127,7 +127,7 @@ def main() -> None:
     reproduce(
         f"""
         import hdgp_core as hd
-        from hdgp_core.ahgp.inspection import draw_known_task  # internal: may change
+        from hdgp_core.lesson.inspection import draw_known_task  # internal: may change
 
         task = draw_known_task(rows={rows}, inputs={inputs}, seed={seed})
         print(task.lengthscales, hd.fit(task.X, task.y, method="ahgp").lengthscales)

@@ -7,7 +7,7 @@ import streamlit as st
 from hdgp_core.errors import InputError, require_between
 from hdgp_core.ui import bound_sections as sections
 from hdgp_core.ui.frame import fragment, refusals, run_page
-from hdgp_core.ui.widgets import linked, menu, question, reproduce, switch
+from hdgp_core.ui.widgets import in_url, menu, question, reproduce, switch
 from hdgp_core.vanishing.bounds import KERNEL_NAMES, SLIDE_PROBABILITIES, THRESHOLDS, Vanishing
 
 CONVENTIONS = {"Xu": "xu", "GPyTorch": "gpytorch"}
@@ -16,8 +16,8 @@ MOST_PROBABILITIES = 10
 
 
 def threshold() -> float:
-    xi = menu("Threshold ξ", {**THRESHOLDS, "Another": 0.0}, "float64", **linked("xi", "xi"))
-    return xi or 10.0 ** st.slider("log₁₀ ξ", -40.0, -1.0, -10.0, 0.5, **linked("log_xi"))
+    xi = menu("Threshold ξ", {**THRESHOLDS, "Another": 0.0}, "float64", **in_url("xi", "xi"))
+    return xi or 10.0 ** st.slider("log₁₀ ξ", -40.0, -1.0, -10.0, 0.5, **in_url("log_xi"))
 
 
 def parse_probabilities(text: str) -> list[float]:
@@ -35,13 +35,13 @@ def constant_start(events: list[Vanishing], controls: Any, table: Any, code: Any
     """All that depends on ℓ₀. Some of it stands elsewhere on the page."""
     with controls:
         lengthscale = st.slider(
-            "Constant start ℓ₀", 0.05, 2.0, 0.5, 0.001, "%.3f", **linked("l0", "start")
+            "Constant start ℓ₀", 0.05, 2.0, 0.5, 0.001, "%.3f", **in_url("l0", "start")
         )
         points = st.select_slider(
-            "Points: one pair, or all pairs of n", POINTS, **linked("pairs", "points")
+            "Points: one pair, or all pairs of n", POINTS, **in_url("pairs", "points")
         )
         opening = ", ".join(map(str, SLIDE_PROBABILITIES))
-        typed = st.text_area("Probabilities", opening, 68, 120, **linked("p"))
+        typed = st.text_area("Probabilities", opening, 68, 120, **in_url("p"))
     with refusals():
         sections.constant_start(events, lengthscale, parse_probabilities(typed), points)
     with table:
@@ -62,7 +62,7 @@ def constant_start(events: list[Vanishing], controls: Any, table: Any, code: Any
 
 @fragment
 def growing_start(events: list[Vanishing], controls: Any) -> None:
-    factor = controls.slider("Factor c in ℓ₀ = c√d", 0.01, 1.0, 0.1, 0.005, "%.3f", **linked("c"))
+    factor = controls.slider("Factor c in ℓ₀ = c√d", 0.01, 1.0, 0.1, 0.005, "%.3f", **in_url("c"))
     sections.growing_start(events, factor, largest=400)
 
 
@@ -71,7 +71,7 @@ def main() -> None:
         constant_controls, growing_controls = st.container(), st.container()
         xi = threshold()
         convention = switch(
-            "SE convention", CONVENTIONS, "Xu", **linked("convention", "convention")
+            "SE convention", CONVENTIONS, "Xu", **in_url("convention", "convention")
         )
     events = [Vanishing(kernel, xi, convention) for kernel in KERNEL_NAMES]
     first, second, propositions, table, last, code = (st.container() for _ in range(6))

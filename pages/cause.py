@@ -7,8 +7,8 @@ from hdgp_core.figures.style import KERNEL_LABELS, power_text
 from hdgp_core.starts import NAMED_STARTS
 from hdgp_core.ui import lesson
 from hdgp_core.ui.frame import run_page
-from hdgp_core.ui.widgets import chart, kernel_switch, linked, question, reproduce, start_menu
-from hdgp_core.vanishing.gradients import Arm
+from hdgp_core.ui.widgets import chart, in_url, kernel_switch, question, reproduce, start_menu
+from hdgp_core.vanishing.gradients import KernelStart
 
 DIMENSIONS = [1, 2, 3, 4, 6, 8, 10, 15, 20, 30, 40, 60, 80, 100, 150, 200, 300, 400, 600, 800, 1000]
 KERNEL_FORMULAS = {"se": r"e^{-\rho^2/2}", "matern": r"(1+\sqrt5\rho+\frac53\rho^2)e^{-\sqrt5\rho}"}
@@ -16,8 +16,8 @@ KERNEL_FORMULAS = {"se": r"e^{-\rho^2/2}", "matern": r"(1+\sqrt5\rho+\frac53\rho
 
 def main() -> None:
     with st.sidebar:
-        dimension = st.select_slider("Dimension d", DIMENSIONS, 8, **linked("dim", "dimension"))
-        arm = Arm(kernel_switch("kernel"), start_menu("start"))
+        dimension = st.select_slider("Dimension d", DIMENSIONS, 8, **in_url("dim", "dimension"))
+        arm = KernelStart(kernel_switch("kernel"), start_menu("start"))
         points = lesson.points_controls(DIMENSIONS[-1], seeds=1)
     found = lesson.dissect(points, arm, dimension)
     lengthscale = arm.start.lengthscale(found.dimension)
@@ -48,7 +48,7 @@ def main() -> None:
     with gradient:
         st.markdown(r"**3. The gradient** $\propto\partial K/\partial\ell\to0$")
         curves = lesson.curves(
-            points, list(dict.fromkeys([arm, Arm(arm.kernel, NAMED_STARTS["sqrt_d"])]))
+            points, list(dict.fromkeys([arm, KernelStart(arm.kernel, NAMED_STARTS["sqrt_d"])]))
         )
         notice = (
             f"It is {power_text(found.log10_gradient)}. The nearer K is to I, the less a change "

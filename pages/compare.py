@@ -4,8 +4,8 @@ import streamlit as st
 
 from hdgp_core.figures import sweeps as figures
 from hdgp_core.figures.style import arm_styles
-from hdgp_core.optimization import standings
-from hdgp_core.optimization.sweep_files import Sweep
+from hdgp_core.lab import sweep_summary
+from hdgp_core.lab.sweep_files import Sweep
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.sweep_source import chosen_sweep, problem_title, recompute
 from hdgp_core.ui.widgets import chart, download
@@ -28,13 +28,13 @@ def one_problem(sweep: Sweep, problem: str) -> None:
     by_arm = {arm: [run for run in runs if run.arm == arm] for arm in styles}
     left, right = st.columns([1.5, 1])
     with left:
-        curves = {arm: standings.curve(own) for arm, own in by_arm.items() if own}
+        curves = {arm: sweep_summary.curve(own) for arm, own in by_arm.items() if own}
         notice = "Median and middle half over seeds. Where bands overlap, the order may be luck."
         chart(figures.curves(curves, styles), "curves", "Best value by step", notice)
     with right:
-        figure = figures.violins(standings.finals(runs, step), styles)
+        figure = figures.violins(sweep_summary.finals(runs, step), styles)
         chart(figure, "violins", "Final values over seeds", "Each dot is one seed.")
-    table = standings.summary(runs, step).drop(columns=["problem", "step"])
+    table = sweep_summary.summary(runs, step).drop(columns=["problem", "step"])
     columns = {name: st.column_config.NumberColumn(format=shape) for name, shape in FORMATS.items()}
     st.dataframe(table, hide_index=True, column_config=columns, alt="The arms' standings")
     st.caption(
@@ -45,7 +45,7 @@ def one_problem(sweep: Sweep, problem: str) -> None:
     notice = (
         "Arms are ranked within each problem and seed, at the last step that all of them reach."
     )
-    figure = figures.ranks_and_times(standings.finals(sweep.outcomes), styles)
+    figure = figures.ranks_and_times(sweep_summary.finals(sweep.outcomes), styles)
     chart(figure, "ranks", "Mean rank and time a step", notice)
 
 

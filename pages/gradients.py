@@ -12,9 +12,9 @@ from hdgp_core.starts import Start, parse_start
 from hdgp_core.ui import lesson
 from hdgp_core.ui.frame import fragment, run_page
 from hdgp_core.ui.text import GLOSSARY
-from hdgp_core.ui.widgets import STARTS, chart, linked, question, reproduce
+from hdgp_core.ui.widgets import STARTS, chart, in_url, question, reproduce
 from hdgp_core.vanishing.bounds import THRESHOLDS
-from hdgp_core.vanishing.gradients import Arm, GradientCurve
+from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
 
 OPENING_STARTS = ["0.5", "ln 2", "0.1√d", "√d"]
 
@@ -26,10 +26,10 @@ def chosen_starts() -> list[Start]:
         selection_mode="multi",
         default=OPENING_STARTS,
         wrap=True,
-        **linked("starts", "start"),
+        **in_url("starts", "start"),
     )
     own = st.text_input(
-        "Another start", placeholder="2.5, or 0.05√d", max_chars=20, **linked("own")
+        "Another start", placeholder="2.5, or 0.05√d", max_chars=20, **in_url("own")
     )
     starts = [STARTS[label] for label in STARTS if label in labels] + ([own] if own else [])
     return list(dict.fromkeys(map(parse_start, starts)))
@@ -55,18 +55,18 @@ def measurement(controls: Any, table: Any, code: Any) -> None:
     with controls:
         starts = chosen_starts()
         largest = st.slider(
-            "Largest dimension", 100, 2000, 1000, 50, **linked("d_max", "dimension")
+            "Largest dimension", 100, 2000, 1000, 50, **in_url("d_max", "dimension")
         )
-        seeds = st.slider("Seeds in the band", 1, 8, 5, **linked("seeds"))
+        seeds = st.slider("Seeds in the band", 1, 8, 5, **in_url("seeds"))
         points = lesson.points_controls(largest, seeds)
     if not starts:
         raise InputError("No start is chosen. Pick at least one in the sidebar.")
     with st.container(horizontal=True, gap="large"):
-        overlay = st.toggle("Overlay what GPyTorch returns", **linked("gpytorch"))
-        whole_depth = st.toggle("Show the whole depth", **linked("deep"))
+        overlay = st.toggle("Overlay what GPyTorch returns", **in_url("gpytorch"))
+        whole_depth = st.toggle("Show the whole depth", **in_url("deep"))
     if overlay:  # one sample, so that every gap between the two is GPyTorch's
         points = replace(points, seeds=1)
-    arms = [Arm(kernel, start) for kernel in KERNEL_LABELS for start in starts]
+    arms = [KernelStart(kernel, start) for kernel in KERNEL_LABELS for start in starts]
     curves = lesson.curves(points, arms)
     theirs = {
         (arm, precision): lesson.gpytorch_curve(points, arm, precision)

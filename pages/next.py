@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from hdgp_core.analysis.verdict import Status
+from hdgp_core.campaign.suggestions import Request, SuggestionBatch, plan_experiments, with_new_rows
 from hdgp_core.figures.tables import hopes
-from hdgp_core.optimization.suggestions import Plan, Request, plan_experiments, with_new_rows
-from hdgp_core.regression.fitting import Method
-from hdgp_core.regression.verdict import Status
+from hdgp_core.models.methods import Method
 from hdgp_core.tables.table import read_table
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.frame import run_page
@@ -13,13 +13,13 @@ from hdgp_core.ui.limits import limits
 from hdgp_core.ui.table_sections import notes
 from hdgp_core.ui.table_source import Loaded, analysis_of, load_table
 from hdgp_core.ui.uploads import upload
-from hdgp_core.ui.widgets import chart, download, linked, reproduce, seed_input, switch
+from hdgp_core.ui.widgets import chart, download, in_url, reproduce, seed_input, switch
 from hdgp_core.ui.work import long_work
 
 DIRECTIONS = {"Maximize": "maximize", "Minimize": "minimize"}
 
 
-def show(loaded: Loaded, plan: Plan) -> None:
+def show(loaded: Loaded, plan: SuggestionBatch) -> None:
     st.subheader("Try these", anchor=False)
     predictions_first = [*plan.suggestions.columns[-2:], *plan.suggestions.columns[:-2]]
     st.dataframe(
@@ -60,8 +60,8 @@ def show(loaded: Loaded, plan: Plan) -> None:
 def main() -> None:
     loaded = load_table()
     with st.sidebar:
-        direction = switch("Goal", DIRECTIONS, "Maximize", **linked("goal"))
-        count = st.slider("Experiments", 1, 12, 4, **linked("count"))
+        direction = switch("Goal", DIRECTIONS, "Maximize", **in_url("goal"))
+        count = st.slider("Experiments", 1, 12, 4, **in_url("count"))
         seed = seed_input()
         listed = upload("Or choose among a list of candidates", "candidates")
     chosen = limits(loaded)
@@ -81,7 +81,7 @@ def main() -> None:
         "plan",
         key,
         "Choosing experiments",
-        lambda pulse: plan_experiments(loaded.encoding, Method(), request, pulse),
+        lambda on_progress: plan_experiments(loaded.encoding, Method(), request, on_progress),
     )
     if plan is not None:
         show(loaded, plan)

@@ -5,12 +5,12 @@ import streamlit as st
 from hdgp_core.figures import optimization as figures
 from hdgp_core.figures.sections import model
 from hdgp_core.figures.style import ArmStyle, arm_styles
-from hdgp_core.gp.sections import GRID_POINTS
-from hdgp_core.optimization import run_files
+from hdgp_core.lab import run_files
+from hdgp_core.lab.sections import GRID_POINTS
 from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.lockstep_runs import LockstepRuns
 from hdgp_core.ui.player import Player
-from hdgp_core.ui.race import Race
-from hdgp_core.ui.race_controls import arm_controls, setup_controls
+from hdgp_core.ui.run_controls import arm_controls, setup_controls
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import opened_file
 from hdgp_core.ui.widgets import chart, download, reproduce
@@ -23,8 +23,8 @@ SLICES = (
 )
 
 
-def headline(race: Race, name: str, step: int) -> None:
-    study, now = race.runs[name].study, race.runs[name].steps[step]
+def headline(lockstep: LockstepRuns, name: str, step: int) -> None:
+    study, now = lockstep.runs[name].study, lockstep.runs[name].steps[step]
     rows = study.initial_points + step
     best = "no value" if now.best is None else f"best **{now.best:.4g}**"
     dead = " :red-badge[dead: lengthscales never moved]" * now.dead
@@ -33,8 +33,8 @@ def headline(race: Race, name: str, step: int) -> None:
         st.warning(f"{len(failures)} failure(s) so far. The last: {literal(failures[-1])}")
 
 
-def why(race: Race, name: str, step: int, style: ArmStyle) -> None:
-    if view := race.view(name, step):
+def why(lockstep: LockstepRuns, name: str, step: int, style: ArmStyle) -> None:
+    if view := lockstep.view(name, step):
         notice = SLICES if len(view) > 1 else "The star is the next point."
         figure = model(view, style.colour)
         chart(figure, f"model-{style.place}", "The posterior and the acquisition", notice)
@@ -42,34 +42,34 @@ def why(race: Race, name: str, step: int, style: ArmStyle) -> None:
         st.caption("No model stands behind this point: it is drawn at random.")
 
 
-def lengthscales(race: Race, name: str, step: int, style: ArmStyle) -> None:
-    problem, steps = race.setup.problem, race.runs[name].steps[: step + 1]
+def lengthscales(lockstep: LockstepRuns, name: str, step: int, style: ArmStyle) -> None:
+    problem, steps = lockstep.setup.problem, lockstep.runs[name].steps[: step + 1]
     if any(each.lengthscales is not None for each in steps):
         hidden = " The coloured inputs matter; the grey do not." * ("embedded" in problem.tags)
         figure, notice = figures.lengthscales(steps, style, problem), f"{literal(name)}.{hidden}"
         chart(figure, f"lengthscales-{style.place}", "Lengthscales by step", notice)
 
 
-def board(race: Race, step: int) -> None:
-    problem, styles = race.setup.problem, arm_styles(race.runs)
-    histories = {name: run.steps[: step + 1] for name, run in race.runs.items()}
+def board(lockstep: LockstepRuns, step: int) -> None:
+    problem, styles = lockstep.setup.problem, arm_styles(lockstep.runs)
+    histories = {name: run.steps[: step + 1] for name, run in lockstep.runs.items()}
     drawn_whole = problem.dimension in GRID_POINTS
     top, middle, bottom = st.container(), st.container(), st.container()
     for name, style in styles.items():
         if not drawn_whole:
             with bottom:
-                headline(race, name, step)
+                headline(lockstep, name, step)
             left, right = bottom.columns([2, 1])
         else:
             if style.place % 2 == 0:
                 upper, lower = top.columns(2), bottom.columns(2)
             left, right = upper[style.place % 2], lower[style.place % 2]
             with left:
-                headline(race, name, step)
+                headline(lockstep, name, step)
         with left:
-            why(race, name, step, style)
+            why(lockstep, name, step, style)
         with right:
-            lengthscales(race, name, step, style)
+            lengthscales(lockstep, name, step, style)
     with middle:
         tags = "".join(f" :blue-badge[{tag}]" for tag in problem.tags)
         notice = (
@@ -87,29 +87,29 @@ def main() -> None:
         settings = st.container()
         opened = opened_file("Or open a saved run", "run")
     if opened:
-        player = Player.kept(
-            "race", opened.digest, lambda: Race(run_files.from_bytes(opened.content))
+        player = Player.in_session(
+            "lockstep", opened.digest, lambda: LockstepRuns(run_files.from_bytes(opened.content))
         )
     else:
         with settings:
             (setup, table_key), arms = setup_controls(), arm_controls()
-        player = Player.kept(
-            "race", repr((setup, table_key, arms)), lambda: Race.begin(setup, arms)
+        player = Player.in_session(
+            "lockstep", repr((setup, table_key, arms)), lambda: LockstepRuns.begin(setup, arms)
         )
-    race = player.reel
-    player.show("race", board, SECONDS_AN_ARM * (1 + len(race.runs)))
-    download("Save this run", lambda: run_files.to_bytes(race.runs), "hdgp-run.json")
+    lockstep = player.steppable
+    player.show("lockstep", board, SECONDS_AN_ARM * (1 + len(lockstep.runs)))
+    download("Save this run", lambda: run_files.to_bytes(lockstep.runs), "hdgp-run.json")
     st.caption(
         "Open it here again, or go on with `hdgp optimize --resume hdgp-run.json --steps 100`."
     )
     reproduce(
         f"""
         import hdgp_core as hd
-        from hdgp_core.problems.catalogue import problem_named  # internal: may change
+        from hdgp_core.lab.problems.catalogue import problem_named  # internal: may change
 
-        f = problem_named({race.setup.problem_name!r})  # or any function from (n, d) to (n,)
-        options = {dict(next(iter(race.runs.values())).arm)}
-        study = hd.Study(f.bounds, seed={race.setup.seed}, **options)
+        f = problem_named({lockstep.setup.problem_name!r})  # or any function from (n, d) to (n,)
+        options = {dict(next(iter(lockstep.runs.values())).arm)}
+        study = hd.Study(f.bounds, seed={lockstep.setup.seed}, **options)
         study.optimize(f, budget=study.initial_points + 10)
         print(study.best_y)
         """

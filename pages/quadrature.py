@@ -4,14 +4,21 @@ import streamlit as st
 
 from hdgp_core.figures.quadrature import STYLES, estimates
 from hdgp_core.figures.sections import model
-from hdgp_core.problems.integrands import INTEGRANDS, Integrand
-from hdgp_core.quadrature import comparison
-from hdgp_core.quadrature.comparison import LABELS, SAMPLERS, Track
+from hdgp_core.lab import quadrature_comparison
+from hdgp_core.lab.benchmark_results import Results
+from hdgp_core.lab.problems.integrands import INTEGRANDS, Integrand
+from hdgp_core.lab.quadrature_comparison import LABELS, SAMPLERS, Track
 from hdgp_core.quadrature.integration import INITIAL_POINTS, METHODS, Quadrature
-from hdgp_core.stored import Results
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.player import Player
-from hdgp_core.ui.widgets import chart, lasting, menu, reproduce, seed_input, stored_label
+from hdgp_core.ui.widgets import (
+    chart,
+    in_url_and_session,
+    menu,
+    reproduce,
+    seed_input,
+    stored_label,
+)
 
 
 class Integration:
@@ -35,7 +42,9 @@ class Integration:
 
 def board(work: Integration, step: int) -> None:
     tracks = {method: Track.of(run, step) for method, run in work.runs.items()}
-    tracks |= {way: comparison.sampled(work.task, way, work.seed, step) for way in SAMPLERS}
+    tracks |= {
+        way: quadrature_comparison.sampled(work.task, way, work.seed, step) for way in SAMPLERS
+    }
     notice = (
         f"The truth is {work.task.integral:.5f}. A smooth integrand lets the GP pull far ahead. "
         "Sobol's points are not independent, so they give no interval."
@@ -48,7 +57,7 @@ def board(work: Integration, step: int) -> None:
                 f"**{LABELS[method]}**, {INITIAL_POINTS + step} evaluations: "
                 f"**{now.mean:.5f}**, standard deviation {now.std:.2g}"
             )
-            figure = model([comparison.section(run, step)], STYLES[method][0], "Gain")
+            figure = model([quadrature_comparison.section(run, step)], STYLES[method][0], "Gain")
             notice = "The star is where one more value would cut the integral's variance most."
             chart(figure, f"belief-{method}", "The posterior, and the variance reduction", notice)
 
@@ -56,15 +65,17 @@ def board(work: Integration, step: int) -> None:
 def over_seeds() -> None:
     st.subheader("Over ten seeds", anchor=False)
     stored_label(results := Results.shipped("quadrature"))
-    st.table(comparison.readable(results.rows), border="horizontal", hide_index=True)
+    st.table(quadrature_comparison.readable(results.rows), border="horizontal", hide_index=True)
 
 
 def main() -> None:
     with st.sidebar:
         names = {task.label: name for name, task in INTEGRANDS.items()}
-        name = menu("Integrand, on ±3", names, next(iter(names)), **lasting("integrand"))
-        seed = seed_input("integral_seed", lasting)
-    player = Player.kept("integration", (name, seed), lambda: Integration(INTEGRANDS[name], seed))
+        name = menu("Integrand, on ±3", names, next(iter(names)), **in_url_and_session("integrand"))
+        seed = seed_input("integral_seed", in_url_and_session)
+    player = Player.in_session(
+        "integration", (name, seed), lambda: Integration(INTEGRANDS[name], seed)
+    )
     player.show("integration", board, tick_seconds=0.7, pace=3)
     st.latex(
         r"\int f\,dx \;\sim\; \mathcal N\!\big(z^\top K^{-1}y,\;\; Z - z^\top K^{-1}z\big),\qquad "
@@ -74,7 +85,7 @@ def main() -> None:
     reproduce(
         f"""
         import hdgp_core as hd
-        from hdgp_core.problems.integrands import INTEGRANDS  # internal: may change
+        from hdgp_core.lab.problems.integrands import INTEGRANDS  # internal: may change
 
         task = INTEGRANDS["{name}"]  # or any function from (n, d) to (n,)
         print(hd.integrate(task.function, task.bounds, budget=20, seed={seed}))

@@ -4,14 +4,14 @@ import streamlit as st
 
 from hdgp_core.figures import gradients, warm_up
 from hdgp_core.figures.style import power_text
+from hdgp_core.lesson.risk import AT_RISK, DEAD, SAFE, risk_level
+from hdgp_core.lesson.warm_up import OPENING_POINTS
+from hdgp_core.lesson.warm_up import warm_up as condition
 from hdgp_core.starts import NAMED_STARTS
 from hdgp_core.ui import lesson
 from hdgp_core.ui.frame import PAGES, fragment, page_path, run_page
-from hdgp_core.ui.widgets import chart, kernel_switch, linked, question, reproduce, switch
-from hdgp_core.vanishing.gradients import Arm
-from hdgp_core.vanishing.risk import AT_RISK, DEAD, SAFE, risk_level
-from hdgp_core.vanishing.warm_up import OPENING_POINTS
-from hdgp_core.vanishing.warm_up import warm_up as condition
+from hdgp_core.ui.widgets import chart, in_url, kernel_switch, question, reproduce, switch
+from hdgp_core.vanishing.gradients import KernelStart
 
 STARTS = {"ln 2": NAMED_STARTS["ln2"], "√d": NAMED_STARTS["sqrt_d"]}
 STATES = {
@@ -43,12 +43,12 @@ MOST_POINTS = 40
 @fragment
 def the_point() -> None:
     slider, starts, kernels = st.columns([3, 1, 1.2], gap="large")
-    dimension = slider.slider("Drag the dimension d", 2, 600, 10, **linked("d", "dimension"))
+    dimension = slider.slider("Drag the dimension d", 2, 600, 10, **in_url("d", "dimension"))
     with starts:
-        start = switch("Then switch the start", STARTS, "ln 2", **linked("from", "start"))
+        start = switch("Then switch the start", STARTS, "ln 2", **in_url("from", "start"))
     with kernels:
         kernel = kernel_switch("kernel")
-    points, arm = lesson.Points(dimension=600), Arm(kernel, start)
+    points, arm = lesson.Points(dimension=600), KernelStart(kernel, start)
     found = lesson.dissect(points, arm, dimension)
     st.markdown(
         f"#### At d = {dimension}, from ℓ₀ = {start}, the gradient is "
@@ -57,7 +57,7 @@ def the_point() -> None:
     )
     left, right = st.columns([2.2, 1])
     with left:
-        curves = lesson.curves(points, [Arm(kernel, each) for each in STARTS.values()])
+        curves = lesson.curves(points, [KernelStart(kernel, each) for each in STARTS.values()])
         notice = (
             "Under the dashed lines an optimizer has nothing to follow. From √d it never gets "
             "there."
@@ -80,7 +80,7 @@ def one_dimension() -> None:
     points = st.session_state.setdefault("points", OPENING_POINTS)
     slider, kernels, buttons = st.columns([3, 1.1, 1.5], gap="large", vertical_alignment="bottom")
     lengthscale = slider.select_slider(
-        "Lengthscale ℓ", LENGTHSCALES, 0.15, **linked("ell", "lengthscale")
+        "Lengthscale ℓ", LENGTHSCALES, 0.15, **in_url("ell", "lengthscale")
     )
     with kernels:
         kernel = kernel_switch("warm_kernel")

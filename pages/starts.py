@@ -4,14 +4,16 @@ import pandas as pd
 import streamlit as st
 
 from hdgp_core.figures import training
+from hdgp_core.lab.benchmark_results import Results
+from hdgp_core.lesson import verification
+from hdgp_core.lesson.start_comparison import TrainingOutcome
 from hdgp_core.starts import parse_start
-from hdgp_core.stored import Results
-from hdgp_core.ui import contest
+from hdgp_core.ui import start_comparison
 from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.widgets import (
     KERNELS,
     chart,
-    linked,
+    in_url,
     menu,
     question,
     reproduce,
@@ -19,10 +21,12 @@ from hdgp_core.ui.widgets import (
     switch,
 )
 from hdgp_core.ui.work import long_work
-from hdgp_core.vanishing import verification
-from hdgp_core.vanishing.contest import Outcome
 
-BADGES = {Outcome.TRAINED: "green", Outcome.NEVER_MOVED: "red", Outcome.POOR_OPTIMUM: "orange"}
+BADGES = {
+    TrainingOutcome.TRAINED: "green",
+    TrainingOutcome.NEVER_MOVED: "red",
+    TrainingOutcome.POOR_OPTIMUM: "orange",
+}
 MEASURES = {
     "Test MSE": "test_mse",
     "Gradient": "log10_gradient",
@@ -31,7 +35,7 @@ MEASURES = {
 TICK_SECONDS = 0.7
 
 
-def board(running: contest.Contest, live: bool) -> None:
+def board(running: start_comparison.StartComparison, live: bool) -> None:
     results, lanes, task = [job.poll() for job in running.jobs], running.lanes, running.task
     if live and (all(results) or any(job.abandoned for job in running.jobs)):
         st.rerun()  # a whole run stops the timer, or begins again
@@ -69,7 +73,7 @@ def board(running: contest.Contest, live: bool) -> None:
 def stored_grid() -> None:
     stored = Results.shipped("verification")
     rows = pd.DataFrame(stored.rows)
-    measure = switch("Show", MEASURES, "Test MSE", **linked("measure"))
+    measure = switch("Show", MEASURES, "Test MSE", **in_url("measure"))
     notice = (
         f"Violins span {rows['seed'].nunique()} seeds. Short constant starts fail one after "
         "another as d grows, SE before Matérn. From 10 and √d the lengthscales always move, though "
@@ -88,7 +92,10 @@ def stored_grid() -> None:
         wanted = st.button("Recompute this run")
     if wanted and (
         now := long_work(
-            "cell", cell, "Training", lambda pulse: verification.verify(cell, lambda _: pulse())
+            "cell",
+            cell,
+            "Training",
+            lambda on_progress: verification.verify(cell, lambda _: on_progress()),
         )
     ):
         before = next((row for row in stored.rows if vars(cell).items() <= row.items()), {})
@@ -102,20 +109,20 @@ def stored_grid() -> None:
 
 
 def main() -> None:
-    contest.example_buttons()
+    start_comparison.example_buttons()
     with refusals():
         with st.sidebar:
-            setup = contest.setup_controls()
-        example = contest.matching_example(setup)
+            setup = start_comparison.setup_controls()
+        example = start_comparison.matching_example(setup)
         st.markdown(
             example.moral
             if example
             else "The same data for every arm. Change any arm in the sidebar."
         )
-        running = contest.current_contest(setup)
+        running = start_comparison.current_comparison(setup)
         live = not all(job.poll() for job in running.jobs)
         fragment(board, run_every=TICK_SECONDS if live else None)(running, live)
-        reproduce(contest.contest_snippet(setup))
+        reproduce(start_comparison.comparison_snippet(setup))
     question(
         "loss",
         "A fit reports “converged”, and its loss went down. Did it learn the lengthscales?",

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from hdgp_core.regression.fitting import Method
-from hdgp_core.regression.verdict import Status
+from hdgp_core.analysis.verdict import Status
+from hdgp_core.models.methods import Method
 from hdgp_core.ui import table_sections as sections
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.table_source import analysis_of, load_table
@@ -11,8 +11,8 @@ from hdgp_core.ui.widgets import (
     OPTIMIZERS,
     PRIORS,
     STARTS,
+    in_url,
     kernel_switch,
-    linked,
     menu,
     reproduce,
     seed_input,
@@ -22,16 +22,16 @@ METHODS = {"Refined": "refined", "AHGP": "ahgp", "Optimized": "optimized"}
 
 
 def method_controls() -> tuple[str, dict[str, str | None]]:
-    name = menu("Method", METHODS, "Refined", **linked("method"))
+    name = menu("Method", METHODS, "Refined", **in_url("method"))
     if name != "optimized":
         return name, {}
     return name, {
         "kernel": kernel_switch("fit_kernel", "Matérn"),
-        "start": menu("Start ℓ₀", STARTS, "√d", **linked("fit_start", "start")),
+        "start": menu("Start ℓ₀", STARTS, "√d", **in_url("fit_start", "start")),
         "optimizer": menu(
-            "Optimizer", OPTIMIZERS, "L-BFGS-B", **linked("fit_optimizer", "optimizer")
+            "Optimizer", OPTIMIZERS, "L-BFGS-B", **in_url("fit_optimizer", "optimizer")
         ),
-        "prior": menu("Prior", PRIORS, "None", **linked("fit_prior", "prior")),
+        "prior": menu("Prior", PRIORS, "None", **in_url("fit_prior", "prior")),
     }
 
 

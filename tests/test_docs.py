@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import hdgp_core as hd
-from hdgp_core.optimization.plans import Plan
+from hdgp_core.lab.plans import SweepPlan
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,7 +25,7 @@ def test_the_example_plan_is_valid():
     (text,) = re.findall(
         r"```toml\n(.*?)```", (ROOT / "docs/optimization.md").read_text("utf-8"), re.DOTALL
     )
-    assert len(Plan.of(text).trials) == 2 * (5 + 5 + 3)
+    assert len(SweepPlan.of(text).trials) == 2 * (5 + 5 + 3)
 
 
 def test_links_lead_somewhere():

@@ -7,14 +7,14 @@ import pytest
 
 import hdgp_core as hd
 from hdgp_core.ahgp.checkpoints import Checkpoint
-from hdgp_core.ahgp.training import train
-from hdgp_core.optimization import run_files
-from hdgp_core.optimization.plans import Plan
-from hdgp_core.optimization.standings import summary
-from hdgp_core.optimization.sweep_files import Sweep
-from hdgp_core.optimization.sweeps import opened
+from hdgp_core.ahgp.training.loop import train
+from hdgp_core.lab import run_files
+from hdgp_core.lab.benchmark_results import Results
+from hdgp_core.lab.plans import SweepPlan
+from hdgp_core.lab.sweep_files import Sweep
+from hdgp_core.lab.sweep_summary import summary
+from hdgp_core.lab.sweeps import opened
 from hdgp_core.storage import write_atomically
-from hdgp_core.stored import Results
 
 X = np.column_stack([np.arange(12.0), np.arange(12.0) * 5 % 7])
 Y = np.sin(X[:, 0] / 3) + X[:, 1] / 10
@@ -42,7 +42,7 @@ def test_run_version_1(fixtures):
 
 def test_sweep_version_1(fixtures):
     sweep, missing = opened(
-        Plan.of(Sweep.of((fixtures / "sweep-1.json").read_bytes()).plan),
+        SweepPlan.of(Sweep.of((fixtures / "sweep-1.json").read_bytes()).plan),
         fixtures / "sweep-1.json",
         "",
     )

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from hdgp_core.ahgp.checkpoints import Checkpoint
 from hdgp_core.ahgp.network import Network
-from hdgp_core.ahgp.tasks import PAPER_INPUTS, WIDE_INPUTS, Tasks
+from hdgp_core.ahgp.training.tasks import PAPER_INPUTS, WIDE_INPUTS, Tasks
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.device import pick_device
@@ -28,7 +28,7 @@ LONG_READ, MOST_INPUTS_READ_LONG = 4, 32
 
 
 @dataclass(frozen=True)
-class Guess:
+class PredictedKernel:
     """The network's answer, on the dataset's scale."""
 
     shape: SpectralMixture  # amplitude 1
@@ -59,7 +59,7 @@ def _loaded(weights: FilePath, device: torch.device) -> Checkpoint:
 
 
 @torch.no_grad()
-def guess(data: Dataset, checkpoint: Checkpoint) -> Guess:
+def predict_kernel(data: Dataset, checkpoint: Checkpoint) -> PredictedKernel:
     network = checkpoint.network
     sample = data.take(data.distinct_rows()).subsample(rows_read(network, data.dimension))
     prediction = network(*network_inputs(sample, network))
@@ -73,7 +73,7 @@ def guess(data: Dataset, checkpoint: Checkpoint) -> Guess:
     weights[varies] = found.weights[0].to(device)
     variances[varies] = found.variances[0].to(device) / spread[varies] ** 2
     means[varies] = found.means[0].to(device) / spread[varies]
-    return Guess(
+    return PredictedKernel(
         SpectralMixture(weights, variances, means),
         float(prediction.log_amplitude.exp()),
         float(prediction.log_noise_ratio.exp()),
@@ -101,7 +101,7 @@ def network_inputs(data: Dataset, network: Network) -> tuple[Tensor, Tensor]:
 
 def predict_fit(data: Dataset, checkpoint: Checkpoint) -> Fit:
     began = time.perf_counter()
-    found = guess(data, checkpoint)
+    found = predict_kernel(data, checkpoint)
     posterior = calibrate(data, found.shape, found.noise_ratio)
     seconds = time.perf_counter() - began
     return Fit(data, (posterior,), "ahgp", Stop.PREDICTED, seconds, remarks=found.remarks)

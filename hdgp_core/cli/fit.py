@@ -9,7 +9,7 @@ from hdgp_core.cli.tables import add_table_arguments, load, print_notes, progres
 from hdgp_core.errors import InputError, require_whole
 
 if TYPE_CHECKING:
-    from hdgp_core.regression.analysis import Analysis
+    from hdgp_core.analysis.analysis import Analysis
 
 OPTIONS = ("kernel", "start", "optimizer", "prior", "steps")
 LISTED_INPUTS = 40
@@ -36,16 +36,16 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("--predict and --out go together. Name the new rows and the output file.")
     table, encoding = load(arguments)
 
-    from hdgp_core.regression import exports
-    from hdgp_core.regression.analysis import run_analysis
-    from hdgp_core.regression.fitting import Method
+    from hdgp_core.analysis import exports
+    from hdgp_core.analysis.analysis import run_analysis
+    from hdgp_core.models.methods import Method
     from hdgp_core.tables.writing import to_csv
 
     options = {name: getattr(arguments, name) for name in OPTIONS}
     method = Method.of(arguments.method, arguments.weights, **options)
-    with progress("Fitting and validating") as pulse:
+    with progress("Fitting and validating") as on_progress:
         analysis = run_analysis(
-            table, encoding, method, require_whole("seed", arguments.seed), pulse
+            table, encoding, method, require_whole("seed", arguments.seed), on_progress
         )
     if arguments.json:
         print(exports.as_json(exports.analysis_document(analysis)))
@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print(analysis: "Analysis") -> None:
-    from hdgp_core.regression.relevance import readable
+    from hdgp_core.analysis.relevance import readable
 
     fit, verdict = analysis.fit, analysis.verdict
     print(

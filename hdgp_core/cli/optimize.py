@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hdgp_core.errors import InputError, require_whole
 
 if TYPE_CHECKING:
-    from hdgp_core.optimization.runs import Run
+    from hdgp_core.lab.runs import Run
 
 ARM = ("strategy", "kernel", "start", "optimizer", "prior", "prior_mean", "acquisition")
 SWITCHES = {
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import trange
 
-    from hdgp_core.optimization import run_files
+    from hdgp_core.lab import run_files
     from hdgp_core.storage import read_file, write_atomically
 
     out, last = arguments.out or arguments.resume, require_whole("--steps", arguments.steps)
@@ -74,16 +74,16 @@ def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, A
 
 
 def _begin(arguments: argparse.Namespace) -> "dict[str, Run]":
-    from hdgp_core.optimization.plans import lasso_table
-    from hdgp_core.optimization.runs import Run, Setup
-    from hdgp_core.optimization.strategies import STRATEGIES
+    from hdgp_core.campaign.strategies import STRATEGIES
+    from hdgp_core.lab.plans import lasso_table
+    from hdgp_core.lab.runs import Run, RunSetup
 
     arm = _given(arguments, (*ARM, *SWITCHES)) | (
         {"prior": None} if arguments.prior == "none" else {}
     )
     table = arguments.table and lasso_table(arguments.table, arguments.target)
     problem = arguments.problem or ("lasso" if arguments.table else "hartmann6")
-    begun = Run.begin(Setup(problem, table=table, **_given(arguments, SETUP)), arm)
+    begun = Run.begin(RunSetup(problem, table=table, **_given(arguments, SETUP)), arm)
     return {STRATEGIES[begun.study.strategy].label: begun}
 
 

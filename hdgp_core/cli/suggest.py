@@ -31,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     table, encoding = load(arguments)
 
-    from hdgp_core.optimization.rules import parse_rule
-    from hdgp_core.optimization.suggestions import Request, plan_experiments, with_new_rows
-    from hdgp_core.regression.fitting import Method
+    from hdgp_core.campaign.suggestions import Request, plan_experiments, with_new_rows
+    from hdgp_core.models.methods import Method
+    from hdgp_core.space.constraint_parser import parse_rule
     from hdgp_core.tables.table import read_table
     from hdgp_core.tables.writing import to_csv
 
@@ -48,8 +48,8 @@ def run(arguments: argparse.Namespace) -> None:
         read_table(arguments.candidates).frame if arguments.candidates else None,
         arguments.seed,
     )
-    with progress("Choosing experiments") as pulse:
-        plan = plan_experiments(encoding, Method(), request, pulse)
+    with progress("Choosing experiments") as on_progress:
+        plan = plan_experiments(encoding, Method(), request, on_progress)
     notes = [*table.notes, *encoding.notes, *plan.notes]
     if arguments.json:
         exact = {"date_format": "iso", "double_precision": 15}

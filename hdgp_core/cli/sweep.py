@@ -17,13 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from hdgp_core.optimization.plans import Plan
-    from hdgp_core.optimization.standings import summary
-    from hdgp_core.optimization.sweeps import complete, opened
+    from hdgp_core.lab.plans import SweepPlan
+    from hdgp_core.lab.sweep_summary import summary
+    from hdgp_core.lab.sweeps import complete, opened
     from hdgp_core.storage import read_file
 
     source = arguments.plan
-    plan = Plan.of(read_file(source).decode("utf-8-sig", "replace"), source.parent)
+    plan = SweepPlan.of(read_file(source).decode("utf-8-sig", "replace"), source.parent)
     out = arguments.out or source.with_suffix(".json")
     if out.resolve() == source.resolve():
         raise InputError("The results would overwrite the plan. Name another file with --out.")

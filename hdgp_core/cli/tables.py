@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from hdgp_core.errors import InputError
 
 if TYPE_CHECKING:
-    from hdgp_core.tables.encoding import Encoding
+    from hdgp_core.tables.features import Encoding
     from hdgp_core.tables.table import Table
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -43,7 +43,7 @@ def load(arguments: argparse.Namespace) -> "tuple[Table, Encoding]":
         header=False if arguments.header == 0 else arguments.header,
         encoding=arguments.encoding,
     )
-    from hdgp_core.regression.analysis import encode_table  # after reading: a refusal is quick
+    from hdgp_core.analysis.analysis import encode_table  # after reading: a refusal is quick
 
     roles = dict.fromkeys(arguments.categories, "category") | dict.fromkeys(
         arguments.ignore, "ignore"
@@ -62,7 +62,7 @@ def write_output(path: Path, content: bytes, arguments: argparse.Namespace) -> N
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[], None]]:
-    """A pulse that counts steps on a terminal, once the work has taken a second."""
+    """A callback that counts steps on a terminal, once the work has taken a second."""
     from tqdm import tqdm
 
     with tqdm(desc=label, unit=" steps", disable=None, leave=False, delay=1) as counter:

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.ahgp.checkpoints import Checkpoint
     from hdgp_core.ahgp.network import build_network
     from hdgp_core.ahgp.recipes import PRESETS
-    from hdgp_core.ahgp.training import train
+    from hdgp_core.ahgp.training.loop import train
     from hdgp_core.gp.device import describe_device, falling_back
     from hdgp_core.storage import make_folder
 

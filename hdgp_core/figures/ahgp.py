@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from hdgp_core.ahgp.checkpoints import Progress
-from hdgp_core.ahgp.inspection import MixtureCurves
 from hdgp_core.arrays import Array
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
@@ -19,6 +18,7 @@ from hdgp_core.figures.style import (
     mark,
     plain,
 )
+from hdgp_core.lesson.inspection import MixtureCurves
 
 SOURCE_STYLES = {
     "truth": (NEUTRAL, "dot"),

@@ -19,8 +19,8 @@ from hdgp_core.figures.style import (
     power_ticks,
     with_fixed_margins,
 )
+from hdgp_core.lesson.chances import Chances
 from hdgp_core.vanishing.bounds import Vanishing
-from hdgp_core.vanishing.chances import Chances
 
 SMALLEST_SHOWN = 1e-30
 

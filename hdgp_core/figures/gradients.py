@@ -23,9 +23,9 @@ from hdgp_core.figures.style import (
     translucent,
     with_fixed_margins,
 )
-from hdgp_core.vanishing.anatomy import Anatomy, GradientMap
+from hdgp_core.lesson.anatomy import Anatomy, GradientMap
 from hdgp_core.vanishing.bounds import MACHINE_EPSILON, THRESHOLDS
-from hdgp_core.vanishing.gradients import Arm, GradientCurve
+from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
 
 GRADIENT_TITLE, DIMENSION_TITLE = "Gradient magnitude (log scale)", "Dimension d"
 USUAL_FLOOR = -40
@@ -35,7 +35,7 @@ PRECISION_MARKS = {"float64": "circle-open", "float32": "x-thin-open"}
 def gradient_panels(
     curves: Sequence[GradientCurve],
     whole_depth: bool,
-    gpytorch: Mapping[tuple[Arm, str], Array],
+    gpytorch: Mapping[tuple[KernelStart, str], Array],
 ) -> Figure:
     """A panel for each kernel, a colour for each start. `gpytorch` is by arm and precision."""
     kernels = list(KERNEL_LABELS)

@@ -7,10 +7,10 @@ import numpy as np
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import ArmStyle, canvas, line, mark
 from hdgp_core.figures.training import path_traces
-from hdgp_core.optimization.runs import Step
-from hdgp_core.problems.catalogue import Problem
+from hdgp_core.lab.problems.catalogue import Problem
+from hdgp_core.lab.runs import RunStep
 
-Histories = Mapping[str, Sequence[Step]]  # by arm
+Histories = Mapping[str, Sequence[RunStep]]  # by arm
 PROGRESS = {
     "best": "Best value so far",
     "fit_gradient": "The fit's first gradient",
@@ -65,7 +65,7 @@ def _by_step(
     return figure.update_xaxes(range=_step_range(len(steps)))
 
 
-def lengthscales(steps: Sequence[Step], style: ArmStyle, problem: Problem) -> Figure:
+def lengthscales(steps: Sequence[RunStep], style: ArmStyle, problem: Problem) -> Figure:
     figure = canvas("Step", "Lengthscale (unit cube)", 270)
     missing = np.full(problem.dimension, np.nan)
     paths = np.array(

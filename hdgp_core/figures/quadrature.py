@@ -16,7 +16,7 @@ from hdgp_core.figures.style import (
     mark,
     translucent,
 )
-from hdgp_core.quadrature.comparison import LABELS, SAMPLERS, Track
+from hdgp_core.lab.quadrature_comparison import LABELS, SAMPLERS, Track
 
 STYLES = {
     "ahgp": (AHGP_COLOUR, "solid"),

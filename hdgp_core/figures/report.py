@@ -5,11 +5,11 @@ from html import escape
 from importlib.metadata import version
 
 from hdgp_core import __version__
+from hdgp_core.analysis.analysis import Analysis
+from hdgp_core.analysis.relevance import DETECTED, readable
+from hdgp_core.analysis.slices import slice_through
+from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import tables
-from hdgp_core.regression.analysis import Analysis
-from hdgp_core.regression.relevance import DETECTED, readable
-from hdgp_core.regression.slices import slice_through
-from hdgp_core.regression.verdict import Status
 
 SLICES = 4
 LIBRARIES = ("torch", "numpy", "scipy", "pandas", "scikit-learn")

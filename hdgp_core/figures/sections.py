@@ -7,7 +7,7 @@ import numpy as np
 from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import NEUTRAL, band, canvas, dots, line, translucent
-from hdgp_core.gp.sections import Section
+from hdgp_core.lab.sections import Section
 
 OUTLINE = {"line": {"width": 1.5, "color": "white"}}
 STAR = {"symbol": "star", **OUTLINE}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import ArmStyle, band, canvas, line, translucent
-from hdgp_core.optimization.standings import Curve
+from hdgp_core.lab.sweep_summary import Curve
 
 BAND_OPACITY = 0.13
 

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_string_dtype
 
+from hdgp_core.analysis.relevance import DETECTED, POSSIBLE, UNDETECTED
+from hdgp_core.analysis.slices import Slice
+from hdgp_core.analysis.validation import HeldOut
 from hdgp_core.arrays import INTERVAL
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
@@ -16,9 +19,6 @@ from hdgp_core.figures.style import (
     plain,
     translucent,
 )
-from hdgp_core.regression.relevance import DETECTED, POSSIBLE, UNDETECTED
-from hdgp_core.regression.slices import Slice
-from hdgp_core.regression.validation import HeldOut
 
 DRAWN_INPUTS = (9, 20)  # at least, and at most
 EFFECT_COLOURS = {DETECTED: ACCENT, POSSIBLE: translucent(ACCENT, 0.45), UNDETECTED: NEUTRAL}

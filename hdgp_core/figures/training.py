@@ -23,8 +23,8 @@ from hdgp_core.figures.style import (
     translucent,
 )
 from hdgp_core.gp.fit import TracePoint
+from hdgp_core.lesson.start_comparison import AHGP_START
 from hdgp_core.starts import parse_start
-from hdgp_core.vanishing.contest import AHGP_START
 
 DRAWN_STEPS, DRAWN_PATHS = 40, 200
 MEASURES = {

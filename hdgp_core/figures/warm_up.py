@@ -13,7 +13,7 @@ from hdgp_core.figures.style import (
     line,
     translucent,
 )
-from hdgp_core.vanishing.warm_up import GRID, LENGTHSCALES, WarmUp
+from hdgp_core.lesson.warm_up import GRID, LENGTHSCALES, WarmUp
 
 Y_LIMIT, LIKELIHOOD_DEPTH = 2.6, 14
 

@@ -13,14 +13,14 @@ from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.kernels import Kernel
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.gp.search import Settings, optimize
 from hdgp_core.quadrature.belief import Belief
 
 INITIAL_POINTS, FEWEST_POINTS, MOST_POINTS, CANDIDATES = 10, 3, 1000, 400
 ALWAYS_REFIT, REFIT_EVERY = 100, 25  # beyond that many points, one more barely changes the kernel
-SE_FIT = Settings("se", "hvarfner", "lbfgs", "hvarfner")
+SE_FIT = FitOptions("se", "hvarfner", "lbfgs", "hvarfner")
 METHODS: dict[str, Callable[[Dataset], Fit]] = {
     "ahgp": lambda data: predict_fit(data, shipped(rows=0)),
     "optimized": lambda data: optimize(data, SE_FIT),

@@ -9,12 +9,12 @@ import streamlit as st
 
 from hdgp_core.figures import bounds as figures
 from hdgp_core.figures.style import KERNEL_LABELS, power_text
+from hdgp_core.lesson.chances import Chances, constant_start_chances, growing_start_chances
+from hdgp_core.lesson.risk import AT_RISK, DEAD, SAFE, assess
 from hdgp_core.starts import parse_start
 from hdgp_core.tables.writing import to_csv, to_latex
-from hdgp_core.ui.widgets import chart, download, kernel_switch, linked
+from hdgp_core.ui.widgets import chart, download, in_url, kernel_switch
 from hdgp_core.vanishing.bounds import THRESHOLDS, Vanishing
-from hdgp_core.vanishing.chances import Chances, constant_start_chances, growing_start_chances
-from hdgp_core.vanishing.risk import AT_RISK, DEAD, SAFE, assess
 
 TABLE_ROWS = 8
 RISK_MESSAGES = {
@@ -167,9 +167,9 @@ _assess = _cached(assess)
 def calculator() -> None:
     st.subheader("Am I at risk?", anchor=False)
     with st.container(horizontal=True):
-        dimension = st.number_input("My dimension d", 1, 5000, 200, **linked("my_d", "dimension"))
-        rows = st.number_input("My points n", 5, 300, 100, **linked("my_n", "points"))
-        start = st.text_input("My start", "ln 2", max_chars=20, **linked("my_start", "start"))
+        dimension = st.number_input("My dimension d", 1, 5000, 200, **in_url("my_d", "dimension"))
+        rows = st.number_input("My points n", 5, 300, 100, **in_url("my_n", "points"))
+        start = st.text_input("My start", "ln 2", max_chars=20, **in_url("my_start", "start"))
         kernel = kernel_switch("my_kernel")
     mine, *others = risks = _assess(kernel, parse_start(start), dimension, rows)
     show, message = RISK_MESSAGES[mine.level]

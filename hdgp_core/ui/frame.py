@@ -13,7 +13,7 @@ import torch
 
 from hdgp_core.errors import InputError
 from hdgp_core.gp.device import describe_device
-from hdgp_core.stored import DASHBOARD
+from hdgp_core.paths import DASHBOARD
 from hdgp_core.ui.text import literal
 
 P = ParamSpec("P")

@@ -9,14 +9,15 @@ from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError
-from hdgp_core.ui.widgets import linked, seed_input
-from hdgp_core.vanishing import anatomy, gradients
-from hdgp_core.vanishing.autograd import gpytorch_gradients
-from hdgp_core.vanishing.gradients import Arm, GradientCurve
-from hdgp_core.vanishing.samples import DESIGNS, hartmann_samples, table_samples
+from hdgp_core.lesson import anatomy
+from hdgp_core.lesson.autograd import gpytorch_gradients
+from hdgp_core.lesson.samples import DESIGNS, hartmann_samples, table_samples
+from hdgp_core.ui.widgets import in_url, seed_input
+from hdgp_core.vanishing import gradients
+from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
 
 if TYPE_CHECKING:
-    from hdgp_core.tables.encoding import Encoding
+    from hdgp_core.tables.features import Encoding
 
 
 P = ParamSpec("P")
@@ -55,8 +56,8 @@ class Points:
 
 
 def points_controls(dimension: int, seeds: int) -> Points:
-    design = st.selectbox("Inputs", [*DESIGNS, OWN_TABLE], **linked("inputs"))
-    rows = st.slider("Points n", 10, 200, 100, 10, **linked("n", "points"))
+    design = st.selectbox("Inputs", [*DESIGNS, OWN_TABLE], **in_url("inputs"))
+    rows = st.slider("Points n", 10, 200, 100, 10, **in_url("n", "points"))
     seed = seed_input()
     if design != OWN_TABLE:
         return Points(design, rows, seed, seeds, dimension)
@@ -80,11 +81,11 @@ def _drawn(points: Points) -> tuple[Tensor, Tensor]:
 
 
 @_cached(32)
-def _measured(points: Points) -> dict[tuple[Arm, int | None], GradientCurve]:
+def _measured(points: Points) -> dict[tuple[KernelStart, int | None], GradientCurve]:
     return {}
 
 
-def curves(points: Points, arms: list[Arm]) -> list[GradientCurve]:
+def curves(points: Points, arms: list[KernelStart]) -> list[GradientCurve]:
     """Only what is not yet measured costs anything: new arms, or a new largest dimension."""
     *steps, last = gradients.dimension_grid(points.dimension)
     # SciPy's Sobol points change with their dimension. Other samples only grow.
@@ -106,14 +107,14 @@ def curves(points: Points, arms: list[Arm]) -> list[GradientCurve]:
 
 
 @_cached(128)
-def gpytorch_curve(points: Points, arm: Arm, precision: str) -> Array:
+def gpytorch_curve(points: Points, arm: KernelStart, precision: str) -> Array:
     X, y = _drawn(points)
     return gpytorch_gradients(
         X[0], y[0], arm, gradients.dimension_grid(points.dimension), precision
     )
 
 
-def dissect(points: Points, arm: Arm, dimension: int) -> anatomy.Anatomy:
+def dissect(points: Points, arm: KernelStart, dimension: int) -> anatomy.Anatomy:
     return anatomy.dissect(*_drawn(points), arm, min(dimension, points.dimension))
 
 
@@ -123,7 +124,7 @@ def gradient_map(points: Points, kernel: str) -> anatomy.GradientMap:
     return anatomy.gradient_map(*_drawn(points), kernel, sorted(growing))
 
 
-def gradient_snippet(points: Points, arm: Arm, dimension: int) -> str:
+def gradient_snippet(points: Points, arm: KernelStart, dimension: int) -> str:
     return f"""
         import numpy as np, torch, hdgp_core as hd
         from botorch.test_functions import Hartmann

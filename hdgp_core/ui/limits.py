@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from hdgp_core.optimization.rules import parse_rule
-from hdgp_core.tables.encoding import GAP, CategoryInput, Encoding, NumberInput, level_name
+from hdgp_core.space.constraint_parser import parse_rule
+from hdgp_core.tables.features import GAP, CategoryInput, Encoding, NumberInput, level_name
 from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import literal
-from hdgp_core.ui.widgets import kept
+from hdgp_core.ui.widgets import in_session
 
 
 def _number_limits(encoding: Encoding, key: str) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def limits(loaded: Loaded) -> dict[str, Any]:
             levels = [level_name(level) for level in each.levels if level != GAP]
             label = f"Allowed levels of {literal(each.name)}"
             allowed = left.multiselect(
-                label, levels, levels, **kept(f"levels-{loaded.key}-{index}")
+                label, levels, levels, **in_session(f"levels-{loaded.key}-{index}")
             )
             chosen["bounds"] |= {each.name: allowed} if allowed != levels else {}
     with right:
@@ -74,7 +74,7 @@ def limits(loaded: Loaded) -> dict[str, Any]:
             height=68,
             max_chars=5000,
             help="Sums of inputs, such as `a + b + c == 1` or `2*a - b <= 0`.",
-            **kept(f"rules-{loaded.key}"),
+            **in_session(f"rules-{loaded.key}"),
         )
         chosen["constraints"] = [
             parse_rule(rule, names) for rule in rules.splitlines() if rule.strip()

@@ -10,7 +10,7 @@ import streamlit as st
 from hdgp_core.ui.frame import fragment
 
 
-class Reel(Protocol):
+class Steppable(Protocol):
     most_steps: int
 
     @property
@@ -20,7 +20,7 @@ class Reel(Protocol):
         """Compute one more step."""
 
 
-Played = TypeVar("Played", bound=Reel)
+Played = TypeVar("Played", bound=Steppable)
 
 
 @dataclass
@@ -28,18 +28,18 @@ class Player(Generic[Played]):
     """Kept in the visitor's session, so that a change of page loses nothing."""
 
     key: Hashable
-    reel: Played
+    steppable: Played
     viewed: int = 0
     playing: bool = False
     # A click starts a new thread while the old one still computes.
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
-    def kept(cls, slot: str, key: Hashable, begin: Callable[[], Played]) -> "Player[Played]":
+    def in_session(cls, slot: str, key: Hashable, begin: Callable[[], Played]) -> "Player[Played]":
         if slot not in st.session_state or st.session_state[slot].key != key:
             with st.spinner("Fitting the initial points…"):
-                reel = begin()
-            st.session_state[slot] = cls(key, reel, reel.last)
+                steppable = begin()
+            st.session_state[slot] = cls(key, steppable, steppable.last)
         return st.session_state[slot]
 
     def show(
@@ -53,23 +53,23 @@ class Player(Generic[Played]):
             if self.playing:
                 self._forward(pace)
                 self._catch_up()
-                if self.viewed == self.reel.most_steps:
+                if self.viewed == self.steppable.most_steps:
                     self.playing = False
                     st.rerun()
-            board(self.reel, self.viewed)
+            board(self.steppable, self.viewed)
 
         fragment(tick, tick_seconds if self.playing else None)()
 
     def _forward(self, steps: int) -> None:
-        self.viewed = min(min(self.viewed, self.reel.last) + steps, self.reel.most_steps)
+        self.viewed = min(min(self.viewed, self.steppable.last) + steps, self.steppable.most_steps)
 
     def _catch_up(self) -> None:
         with self._lock:
-            while self.reel.last < self.viewed:
-                self.reel.advance()
+            while self.steppable.last < self.viewed:
+                self.steppable.advance()
 
     def _controls(self, slot: str) -> None:
-        last, finished = self.reel.last, self.viewed >= self.reel.most_steps
+        last, finished = self.steppable.last, self.viewed >= self.steppable.most_steps
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button(
                 "Step",

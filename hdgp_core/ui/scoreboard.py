@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from hdgp_core.ahgp import scorecard
 from hdgp_core.ahgp.inference import shipped
 from hdgp_core.figures.ahgp import training_curve
-from hdgp_core.stored import Results
+from hdgp_core.lab import scorecard
+from hdgp_core.lab.benchmark_results import Results
 from hdgp_core.ui.frame import fragment
 from hdgp_core.ui.widgets import chart, stored_label, switch
 

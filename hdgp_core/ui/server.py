@@ -2,7 +2,7 @@
 
 from streamlit.web.cli import main as streamlit
 
-from hdgp_core.stored import DASHBOARD
+from hdgp_core.paths import DASHBOARD
 
 
 def serve(address: str, port: int | None, headless: bool) -> None:

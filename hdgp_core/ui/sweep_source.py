@@ -6,15 +6,15 @@ from dataclasses import replace
 import streamlit as st
 
 from hdgp_core.errors import InputError
-from hdgp_core.optimization.plans import Plan, Trial
-from hdgp_core.optimization.sweep_files import Outcome, Sweep
-from hdgp_core.optimization.sweeps import empty_sweep, perform
-from hdgp_core.problems.catalogue import problem_named
-from hdgp_core.pulse import Pulse
-from hdgp_core.ui.race import is_slow, require_light
+from hdgp_core.lab.plans import SweepPlan, Trial
+from hdgp_core.lab.problems.catalogue import problem_named
+from hdgp_core.lab.sweep_files import Sweep, TrialResult
+from hdgp_core.lab.sweeps import empty_sweep, perform
+from hdgp_core.progress import OnProgress
+from hdgp_core.ui.lockstep_runs import is_slow, require_light
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import opened_file
-from hdgp_core.ui.widgets import kept, linked, menu, stored_label
+from hdgp_core.ui.widgets import in_session, in_url, menu, stored_label
 from hdgp_core.ui.work import long_work
 
 SOURCES = {
@@ -39,7 +39,7 @@ Default = {}
 def chosen_sweep() -> tuple[Sweep | None, bool]:
     """The sweep, once there is one, and whether it is a stored one."""
     with st.sidebar:
-        source = menu("Sweep", SOURCES, next(iter(SOURCES)), **linked("sweep"))
+        source = menu("Sweep", SOURCES, next(iter(SOURCES)), **in_url("sweep"))
     if source == "own":
         return _own(), False
     if source == "file":
@@ -88,13 +88,13 @@ def _require_showable(keys: Sequence[tuple[str, str, int]]) -> None:
 
 def _own() -> Sweep | None:
     with st.form("plan", border=False):
-        text = st.text_area("The plan, in TOML", EXAMPLE, 230, 3000, **kept("plan_text"))
+        text = st.text_area("The plan, in TOML", EXAMPLE, 230, 3000, **in_session("plan_text"))
         if st.form_submit_button("Run", type="primary"):
             st.session_state["_plan"] = text
             st.session_state.pop("_stopped-sweep", None)
     if (text := st.session_state.get("_plan")) is None:
         return None
-    plan = Plan.of(text)
+    plan = SweepPlan.of(text)
     _require_showable([trial.key for trial in plan.trials])
     if any(is_slow(trial.options) for trial in plan.trials):
         raise InputError("BoTorch's strategies take seconds a step. Run this with “hdgp sweep”.")
@@ -107,7 +107,7 @@ def _own() -> Sweep | None:
     return replace(empty_sweep(plan, "hdgp sweep"), outcomes=outcomes) if outcomes else None
 
 
-def _performed(slot: str, trials: Sequence[Trial]) -> tuple[Outcome, ...]:
+def _performed(slot: str, trials: Sequence[Trial]) -> tuple[TrialResult, ...]:
     """The finished ones. They outlast a stop, and an edit of the plan that leaves them alone."""
     for trial in trials:
         require_light(trial.setup, trial.options, trial.steps)
@@ -117,10 +117,10 @@ def _performed(slot: str, trials: Sequence[Trial]) -> tuple[Outcome, ...]:
         k: earlier[k] for k in earlier.keys() & wanted
     }
 
-    def compute(pulse: Pulse) -> bool:
+    def compute(on_progress: OnProgress) -> bool:
         for key, trial in wanted.items():
             if key not in finished:
-                finished[key] = perform(trial, pulse)
+                finished[key] = perform(trial, on_progress)
         return True
 
     total = sum(trial.steps for key, trial in wanted.items() if key not in finished)
@@ -135,7 +135,7 @@ def recompute(sweep: Sweep, problem: str) -> None:
         return
     trials = [
         trial
-        for trial in Plan.of(sweep.plan).trials
+        for trial in SweepPlan.of(sweep.plan).trials
         if trial.key[::2] == (problem, 0) and not is_slow(trial.options)
     ]
     stored = {outcome.key: outcome for outcome in sweep.outcomes}

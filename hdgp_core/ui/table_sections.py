@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from hdgp_core.ahgp.inspection import mixture_curves, mixture_in_units
+from hdgp_core.analysis import comparison, exports
+from hdgp_core.analysis.analysis import Analysis
+from hdgp_core.analysis.relevance import readable
+from hdgp_core.analysis.slices import slice_through
+from hdgp_core.analysis.validation import FOLDS, HeldOut, cross_validate
+from hdgp_core.analysis.verdict import Status, Verdict
 from hdgp_core.figures import ahgp, tables
 from hdgp_core.figures.report import html_report
 from hdgp_core.gp.fit import Fit
-from hdgp_core.regression import comparison, exports
-from hdgp_core.regression.analysis import Analysis
-from hdgp_core.regression.fitting import Method
-from hdgp_core.regression.relevance import readable
-from hdgp_core.regression.slices import slice_through
-from hdgp_core.regression.validation import FOLDS, HeldOut, cross_validate
-from hdgp_core.regression.verdict import Status, Verdict
+from hdgp_core.lesson.inspection import mixture_curves, mixture_in_units
+from hdgp_core.models.methods import Method
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.frame import fragment, refusals
 from hdgp_core.ui.table_source import Loaded
@@ -94,7 +94,7 @@ def network_answer(loaded: Loaded, analysis: Analysis) -> None:
     st.subheader("AHGP's lengthscales", help=GLOSSARY["lengthscale"], anchor=False)
     encoding, fit = loaded.encoding, analysis.fit
 
-    def predict(pulse: object) -> Fit:
+    def predict(on_progress: object) -> Fit:
         return (
             fit
             if fit.method == "ahgp"
@@ -162,7 +162,9 @@ def methods_compared(loaded: Loaded, analysis: Analysis, method: Method) -> None
                 "comparison",
                 (loaded.key, label, analysis.seed),
                 f"Cross-validating {label}",
-                lambda pulse, rival=rival: cross_validate(analysis.folds, rival, pulse)[0],  # type: ignore[misc]
+                lambda on_progress, rival=rival: cross_validate(analysis.folds, rival, on_progress)[
+                    0
+                ],  # type: ignore[misc]
                 keep=len(comparison.METHODS),
             )
         if found is None:

@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from hdgp_core.problems.samples import SAMPLES
-from hdgp_core.regression.analysis import Analysis, encode_table, run_analysis
-from hdgp_core.regression.fitting import Method
+from hdgp_core.analysis.analysis import Analysis, encode_table, run_analysis
+from hdgp_core.lab.sample_tables import SAMPLES
+from hdgp_core.models.methods import Method
 from hdgp_core.tables import roles
-from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.table import Table, read_table
 from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import Source, opened_file
-from hdgp_core.ui.widgets import kept, linked, menu
+from hdgp_core.ui.widgets import in_session, in_url, menu
 from hdgp_core.ui.work import long_work
 
 DETECT = "Detect"
@@ -52,7 +52,7 @@ def load_table() -> Loaded:
     prefix = hashlib.sha256(repr(reading).encode()).hexdigest()[:12]
     with st.sidebar:
         choices = roles.target_choices(table.frame)
-        target = st.selectbox("Target", choices, len(choices) - 1, **kept(f"target-{prefix}"))
+        target = st.selectbox("Target", choices, len(choices) - 1, **in_session(f"target-{prefix}"))
     wishes = _role_controls(source, table, target, f"{prefix}-{choices.index(target)}")
     key = hashlib.sha256(repr((reading, target, wishes)).encode()).hexdigest()
     encoding = _remembered("encoding", key, lambda: encode_table(table, target, roles=wishes))
@@ -70,7 +70,7 @@ def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
         "analysis",
         (loaded.key, method, seed),
         "Fitting and cross-validating",
-        lambda pulse: run_analysis(loaded.table, loaded.encoding, method, seed, pulse),
+        lambda on_progress: run_analysis(loaded.table, loaded.encoding, method, seed, on_progress),
         keep=2,
     )
 
@@ -93,14 +93,16 @@ def _source() -> Source:
     if uploaded := opened_file("Upload a CSV, TSV, text or .xlsx file", "upload"):
         return uploaded
     samples = {sample.label: name for name, sample in SAMPLES.items()}
-    return _sample(menu("Or pick a sample", samples, next(iter(samples)), **linked("sample")))
+    return _sample(menu("Or pick a sample", samples, next(iter(samples)), **in_url("sample")))
 
 
 def _reading_options(source: Source) -> dict[str, Any]:
     digest, sheet = source.digest, None
     if is_workbook(source.content):
         sheets = _remembered("sheets", digest, lambda: sheet_names(source.content))
-        sheet = st.selectbox("Sheet", sheets, None, placeholder=DETECT, **kept(f"sheet-{digest}"))
+        sheet = st.selectbox(
+            "Sheet", sheets, None, placeholder=DETECT, **in_session(f"sheet-{digest}")
+        )
     with st.expander("Reading options"):
         line = st.number_input(
             "Line of the header",
@@ -109,13 +111,13 @@ def _reading_options(source: Source) -> dict[str, Any]:
             None,
             placeholder=DETECT,
             help="0 if there is none.",
-            **kept(f"header-{digest}"),
+            **in_session(f"header-{digest}"),
         )
         return {
             "header": False if line == 0 else line,
-            "separator": menu("Separator", SEPARATORS, DETECT, **kept(f"separator-{digest}")),
-            "decimal": menu("Decimal mark", DECIMALS, DETECT, **kept(f"decimal-{digest}")),
-            "encoding": menu("Encoding", ENCODINGS, DETECT, **kept(f"encoding-{digest}")),
+            "separator": menu("Separator", SEPARATORS, DETECT, **in_session(f"separator-{digest}")),
+            "decimal": menu("Decimal mark", DECIMALS, DETECT, **in_session(f"decimal-{digest}")),
+            "encoding": menu("Encoding", ENCODINGS, DETECT, **in_session(f"encoding-{digest}")),
             "sheet": sheet,
         }
 
@@ -134,9 +136,9 @@ def _role_controls(source: Source, table: Table, target: str, key: str) -> dict[
     with st.expander(title, icon=":material/table:", key="preview"):
         if source.about:
             st.caption(source.about)
-        inputs = set(st.multiselect("Inputs", others, used, **kept(f"inputs-{key}")))
+        inputs = set(st.multiselect("Inputs", others, used, **in_session(f"inputs-{key}")))
         categories = st.multiselect(
-            "Numbers that stand for categories", numeric, **kept(f"categories-{key}")
+            "Numbers that stand for categories", numeric, **in_session(f"categories-{key}")
         )
         wishes = {name: roles.IGNORED for name in used if name not in inputs}
         wishes |= {

@@ -25,19 +25,19 @@ OPTIMIZERS = {"Adam": "adam", "L-BFGS-B": "lbfgs"}
 PRIORS = {"None": None, "Hvarfner": "hvarfner", "Gamma(3, 6)": "gamma"}
 
 
-def linked(key: str, term: str | None = None) -> dict[str, Any]:
+def in_url(key: str, term: str | None = None) -> dict[str, Any]:
     """A widget's options for living in the URL, with a glossary entry as its tooltip."""
     return {"key": key, "bind": "query-params", "help": GLOSSARY[term] if term else None}
 
 
-def kept(key: str) -> dict[str, Any]:
+def in_session(key: str) -> dict[str, Any]:
     """A widget's options for outliving a change of page, but staying out of the URL."""
     return {"key": key, "persist_state": "session"}
 
 
-def lasting(key: str, term: str | None = None) -> dict[str, Any]:
+def in_url_and_session(key: str, term: str | None = None) -> dict[str, Any]:
     """Both. A run lasts as long as its settings do."""
-    return linked(key, term) | kept(key)
+    return in_url(key, term) | in_session(key)
 
 
 def switch(label: str, choices: Mapping[str, Choice], default: str, **options: Any) -> Choice:
@@ -51,14 +51,14 @@ def menu(label: str, choices: Mapping[str, Choice], default: str, **options: Any
 
 
 def kernel_switch(key: str, default: str = "SE") -> str:
-    return switch("Kernel", KERNELS, default, **linked(key, "kernel"))
+    return switch("Kernel", KERNELS, default, **in_url(key, "kernel"))
 
 
 def start_menu(key: str, default: str = "ln 2") -> Start:
-    return parse_start(menu("Start ℓ₀", STARTS, default, **linked(key, "start")))
+    return parse_start(menu("Start ℓ₀", STARTS, default, **in_url(key, "start")))
 
 
-def seed_input(key: str = "seed", keep: Callable[[str, str], dict[str, Any]] = linked) -> int:
+def seed_input(key: str = "seed", keep: Callable[[str, str], dict[str, Any]] = in_url) -> int:
     return int(st.number_input("Seed", 0, 999_999, 0, **keep(key, "seed")))
 
 

@@ -12,11 +12,11 @@ import streamlit as st
 import torch
 
 from hdgp_core.errors import InputError
-from hdgp_core.pulse import Pulse
+from hdgp_core.progress import OnProgress
 
 Value = TypeVar("Value")
 
-PULSE_SECONDS = 0.25
+REDRAW_SECONDS = 0.25
 PATIENCE_SECONDS = 8  # a job that nobody has looked at for this long ends itself
 WORKER_IDLE_SECONDS = 120
 _heavy_work = threading.BoundedSemaphore(2)  # further fits wait, so that sliders stay quick
@@ -27,7 +27,7 @@ def long_work(
     slot: str,
     key: Hashable,
     label: str,
-    compute: Callable[[Pulse], Value],
+    compute: Callable[[OnProgress], Value],
     keep: int = 1,
 ) -> Value | None:
     """The result for `key`, or None if the visitor stopped it. A slot keeps its latest results."""
@@ -49,8 +49,8 @@ def long_work(
         name = f"stop-{slot}-{hash(key)}"
         st.button("Stop", name, on_click=st.session_state.update, args=({stopped: key},))
     try:
-        with _turn(status, label) as pulse:
-            value = compute(pulse)
+        with _turn(status, label) as on_progress:
+            value = compute(on_progress)
     except InputError:
         box.empty()
         raise
@@ -62,22 +62,22 @@ def long_work(
 
 
 @contextmanager
-def _turn(status: Any, label: str) -> Iterator[Pulse]:
+def _turn(status: Any, label: str) -> Iterator[OnProgress]:
     """Each write to the page lets Streamlit end this run, if a widget changed or the tab closed."""
-    while not _heavy_work.acquire(timeout=PULSE_SECONDS):
+    while not _heavy_work.acquire(timeout=REDRAW_SECONDS):
         status.info("Waiting for other visitors' fits to finish…", icon="spinner")
     began, shown, steps = time.monotonic(), 0.0, 0
 
-    def pulse() -> None:
+    def on_progress() -> None:
         nonlocal shown, steps
         steps += 1
-        if (now := time.monotonic()) - shown > PULSE_SECONDS:
+        if (now := time.monotonic()) - shown > REDRAW_SECONDS:
             shown = now
             status.info(f"{label}: step {steps:,}, {now - began:.0f} s", icon="spinner")
 
     try:
-        pulse()
-        yield pulse
+        on_progress()
+        yield on_progress
     finally:
         _heavy_work.release()
 
@@ -89,7 +89,9 @@ def end_if_unwanted() -> None:
 
 def in_worker(work: Callable[[], Value]) -> Value:
     """In another process, which all visitors share: slow Python here would hold up every slider."""
-    while not _worker_turn.acquire(timeout=PULSE_SECONDS):  # queued here, so that it can be dropped
+    while not _worker_turn.acquire(
+        timeout=REDRAW_SECONDS
+    ):  # queued here, so that it can be dropped
         end_if_unwanted()
     try:
         return _worker().submit(work).result()
@@ -115,7 +117,7 @@ class _Abandoned(Exception):
 class Job(Generic[Value]):
     """Work in a thread of its own, for a page that redraws its progress on a timer."""
 
-    def __init__(self, compute: Callable[[Pulse], Value]) -> None:
+    def __init__(self, compute: Callable[[OnProgress], Value]) -> None:
         self._value: Value | None = None
         self._error: Exception | None = None
         self._deadline = time.monotonic() + PATIENCE_SECONDS
@@ -136,15 +138,15 @@ class Job(Generic[Value]):
     def cancel(self) -> None:
         self._deadline = 0.0
 
-    def _pulse(self) -> None:
+    def _on_progress(self) -> None:
         if time.monotonic() > self._deadline:
             raise _Abandoned
 
-    def _run(self, compute: Callable[[Pulse], Value]) -> None:
+    def _run(self, compute: Callable[[OnProgress], Value]) -> None:
         torch.set_num_threads(1)
         try:
             with _heavy_work:
-                self._pulse()
-                self._value = compute(self._pulse)
+                self._on_progress()
+                self._value = compute(self._on_progress)
         except Exception as error:  # handed to the page by poll()
             self._error = error

@@ -24,14 +24,14 @@ LADDER = (1, 5, 15, 30, 60, 100, 160, 240, 340, 460, 600, 800, 1000, 1300, 1600,
 
 
 @dataclass(frozen=True)
-class Arm:
+class KernelStart:
     kernel: str
     start: Start
 
 
 @dataclass(frozen=True)
 class GradientCurve:
-    arm: Arm
+    arm: KernelStart
     dimensions: Array
     log10_gradients: Array  # (seeds, dimensions)
 
@@ -60,7 +60,7 @@ def dimension_grid(largest: int) -> list[int]:
 
 @algebra.one_blas_thread()
 def gradient_curves(
-    X: Tensor, y: Tensor, arms: Sequence[Arm], dimensions: Sequence[int]
+    X: Tensor, y: Tensor, arms: Sequence[KernelStart], dimensions: Sequence[int]
 ) -> list[GradientCurve]:
     """For each arm and rising d, the gradient on the first d columns of every sample."""
 
@@ -72,7 +72,7 @@ def gradient_curves(
 
 
 def _sweep(
-    X: Tensor, y: Tensor, arms: Sequence[Arm], dimensions: Sequence[int]
+    X: Tensor, y: Tensor, arms: Sequence[KernelStart], dimensions: Sequence[int]
 ) -> list[GradientCurve]:
     X = X - X.mean(1, keepdim=True)
     products = X.new_zeros(len(X), X.shape[1], X.shape[1])
@@ -110,7 +110,7 @@ class _Pairs:
         self.farthest = float(farthest.max())
         self.has_repeats = int(coincident.sum()) > y.numel()
 
-    def log10_gradients(self, arms: Sequence[Arm]) -> Tensor:
+    def log10_gradients(self, arms: Sequence[KernelStart]) -> Tensor:
         """(arms, samples), by the likelihood's formula."""
         samples, rows, dimension = self.X.shape
         found = []

@@ -6,13 +6,13 @@ import torch
 
 import hdgp_core as hd
 from benchmarks.contenders import blind
-from hdgp_core.ahgp import inspection
-from hdgp_core.ahgp.inference import SHIPPED_WEIGHTS, guess, shipped
+from hdgp_core.ahgp.inference import SHIPPED_WEIGHTS, predict_kernel, shipped
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS
-from hdgp_core.ahgp.tasks import paper_task
-from hdgp_core.ahgp.wide_prior import draw_table
+from hdgp_core.ahgp.training.tasks import paper_task
+from hdgp_core.ahgp.training.wide_prior import draw_table
 from hdgp_core.gp.dataset import Dataset
+from hdgp_core.lesson import inspection
 
 
 @pytest.mark.parametrize("shape", [(40, 1), (90, 30), (600, 4)], ids=str)
@@ -84,7 +84,7 @@ def test_the_network_itself_predicts_the_noise(rng):
     X = rng.random((200, 3))
     for noise in (0.01, 0.5):
         data = Dataset.of(X, np.sin(6 * X[:, 0]) + noise * rng.normal(size=200))
-        found = guess(data, shipped())
+        found = predict_kernel(data, shipped())
         assert 0.5 < np.sqrt(found.amplitude * found.noise_ratio) * data.y_scale / noise < 2
 
 
@@ -93,7 +93,7 @@ def test_a_long_table_is_read_in_part_and_says_so(smooth):
     network = build_network(replace(checkpoint.network.shape, max_rows=5))
     assert (
         "read 20 of the 60"
-        in guess(Dataset.of(*smooth), replace(checkpoint, network=network)).remarks[0]
+        in predict_kernel(Dataset.of(*smooth), replace(checkpoint, network=network)).remarks[0]
     )
 
 

@@ -10,12 +10,12 @@ from torch.distributions import MultivariateNormal
 
 import hdgp_core as hd
 from hdgp_core.ahgp.checkpoints import Checkpoint
-from hdgp_core.ahgp.losses import SEEN_WEIGHT, held_out_score
-from hdgp_core.ahgp.muon import orthogonalize
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS
-from hdgp_core.ahgp.tasks import Tasks, wide_tasks
-from hdgp_core.ahgp.training import train, validate
+from hdgp_core.ahgp.training.loop import train, validate
+from hdgp_core.ahgp.training.losses import SEEN_WEIGHT, held_out_score
+from hdgp_core.ahgp.training.muon import orthogonalize
+from hdgp_core.ahgp.training.tasks import Tasks, wide_tasks
 
 
 def tiny(preset, **changes):

@@ -169,7 +169,7 @@ def test_the_other_pages_draw_from_the_wheel(page, name):
 def test_the_wheel_holds_the_command_the_weights_and_the_dashboard(installed, runs):
     runs.to_csv(installed["cwd"] / "runs.csv", index=False)
     site = Path(installed["env"]["PYTHONPATH"])
-    where = "from hdgp_core.stored import DASHBOARD; print(DASHBOARD)"
+    where = "from hdgp_core.paths import DASHBOARD; print(DASHBOARD)"
     commands = ["-c", where], ["-m", "hdgp_core", "fit", "runs.csv", "--method", "ahgp"]
     dashboard, verdict = (
         subprocess.check_output([sys.executable, *each], **installed) for each in commands

@@ -7,7 +7,7 @@ from hdgp_core.figures.data import figure_data
 from hdgp_core.figures.gradients import gradient_panels
 from hdgp_core.starts import parse_start
 from hdgp_core.tables.writing import to_latex
-from hdgp_core.vanishing.gradients import Arm, GradientCurve
+from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def test_numbers_of_any_size_are_written_out(exponent, text):
 
 def test_a_curve_below_float64_is_drawn_and_exported_as_it_is():
     curve = GradientCurve(
-        Arm("se", parse_start(0.1)), np.array([1, 900]), np.array([[-2, -7000.0]])
+        KernelStart("se", parse_start(0.1)), np.array([1, 900]), np.array([[-2, -7000.0]])
     )
     figure = gradient_panels([curve], whole_depth=True, gpytorch={})
     assert figure.to_plotly(check=True).layout.yaxis.range[0] < -7000

@@ -9,11 +9,12 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 import hdgp_core as hd
-from hdgp_core.ahgp import inference, training
+from hdgp_core.ahgp import inference
+from hdgp_core.ahgp.training import loop
 from hdgp_core.gp import algebra, device
+from hdgp_core.lesson.samples import hartmann_samples
 from hdgp_core.starts import parse_start
-from hdgp_core.vanishing.gradients import Arm, gradient_curves
-from hdgp_core.vanishing.samples import hartmann_samples
+from hdgp_core.vanishing.gradients import KernelStart, gradient_curves
 
 CUDA = torch.device("cuda")
 
@@ -94,7 +95,7 @@ def proposed(**options):
 
 
 def swept(*_):
-    arms = [Arm(kernel, parse_start("ln2")) for kernel in ("se", "matern")]
+    arms = [KernelStart(kernel, parse_start("ln2")) for kernel in ("se", "matern")]
     return [
         each.median
         for each in gradient_curves(*hartmann_samples(40, 300, [0, 1]), arms, [2, 50, 300])
@@ -103,7 +104,7 @@ def swept(*_):
 
 def validated(*_):
     shipped = inference.shipped()
-    return training.validate(shipped.network, replace(shipped.recipe, validation_batches=2))
+    return loop.validate(shipped.network, replace(shipped.recipe, validation_batches=2))
 
 
 WORK = {

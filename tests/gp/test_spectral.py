@@ -8,7 +8,7 @@ import torch
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.kernels import SquaredExponential
-from hdgp_core.gp.mixture_search import optimize_mixture
+from hdgp_core.gp.mixture_fitting import optimize_mixture
 from hdgp_core.gp.spectral import SpectralMixture
 
 

@@ -9,13 +9,13 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from hdgp_core.figures.style import power_text
-from hdgp_core.optimization import run_files
-from hdgp_core.optimization.runs import Run
+from hdgp_core.lab import run_files
+from hdgp_core.lab.runs import Run
 from hdgp_core.ui import work
 from hdgp_core.ui.frame import PAGES
 from hdgp_core.ui.text import literal
 
-SMALL_CONTEST = {"task_d": 10, "task_n": 40}
+SMALL_COMPARISON = {"task_d": 10, "task_n": 40}
 
 
 @pytest.fixture
@@ -30,8 +30,8 @@ def visit(root):
 
 def ran(element):
     app = element.run()
-    if "contest" in app.session_state:
-        for job in app.session_state["contest"].jobs:
+    if "start_comparison" in app.session_state:
+        for job in app.session_state["start_comparison"].jobs:
             job.thread.join()
         app = app.run()
     assert not app.exception, app.exception[0].stack_trace
@@ -61,7 +61,7 @@ def figures_of(app):
 def test_every_page_draws_unasked_names_its_device_and_shows_code_that_runs(
     name, visit, capsys, tmp_path, monkeypatch
 ):
-    app = visit(name, **SMALL_CONTEST)
+    app = visit(name, **SMALL_COMPARISON)
     assert figures_of(app) and "Computing on: C" in text_of(app)
     if name in ("table", "next"):
         (tmp_path / "borehole.csv").write_bytes(app.session_state["_loaded_table"].source.content)
@@ -115,7 +115,7 @@ def test_a_question_reveals_nothing_until_it_is_answered(visit):
 
 
 def test_a_counter_example_is_one_click(visit):
-    text = text_of(click(visit("starts", **SMALL_CONTEST), "A start too long"))
+    text = text_of(click(visit("starts", **SMALL_COMPARISON), "A start too long"))
     assert "poor optimum" in text and "badge[trained]" in text and "looks like noise" in text
 
 
@@ -197,13 +197,13 @@ def test_optimization_draws_two_dimensions_and_flags_a_dead_model(visit):
 def test_four_arms_step_save_and_resume_also_through_the_worker_process(visit):
     arms = {"arm_a": "Stock BoTorch", "arm_b": "Random embedding", "arm_count": 4}
     app = click(visit("optimization", problem="Hartmann3", noise=0.1, **arms), "Step")
-    saved = run_files.to_bytes(app.session_state["race"].reel.runs)
-    whole = click(app, "Step").session_state["race"].reel.runs
+    saved = run_files.to_bytes(app.session_state["lockstep"].steppable.runs)
+    whole = click(app, "Step").session_state["lockstep"].steppable.runs
     other = ran(
         visit("optimization").file_uploader(key="run").set_value(("r.json", saved, "text/json"))
     )
     assert "step 1" in text_of(other) and not other.warning
-    for name, run in click(other, "Step").session_state["race"].reel.runs.items():
+    for name, run in click(other, "Step").session_state["lockstep"].steppable.runs.items():
         np.testing.assert_array_equal(run.study.X, whole[name].study.X)
     damaged = other.file_uploader(key="run").set_value(("r.json", saved[:-9], "text/json"))
     assert "damaged" in ran(damaged).error[0].value
@@ -245,9 +245,9 @@ def test_work_that_waits_for_the_worker_is_dropped_once_unwanted(monkeypatch):
 
 
 def test_a_job_that_nobody_watches_ends_itself(monkeypatch):
-    def forever(pulse):
+    def forever(on_progress):
         while True:
-            pulse()
+            on_progress()
             time.sleep(0.01)
 
     monkeypatch.setattr(work, "PATIENCE_SECONDS", 0.05)

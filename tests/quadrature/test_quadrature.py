@@ -7,9 +7,9 @@ from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.kernels import SquaredExponential
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import blind_mixture
-from hdgp_core.problems.integrands import INTEGRANDS
+from hdgp_core.lab.problems.integrands import INTEGRANDS
+from hdgp_core.lab.quadrature_comparison import sampled
 from hdgp_core.quadrature.belief import Belief, kernel_means, prior_variance
-from hdgp_core.quadrature.comparison import sampled
 
 SCALES = torch.tensor([0.2, 1.3], dtype=torch.float64)
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import hdgp_core as hd
-from hdgp_core.regression.analysis import encode_table
+from hdgp_core.analysis.analysis import encode_table
 from hdgp_core.tables.table import as_table
 
 

@@ -7,7 +7,7 @@ from scipy.signal import fftconvolve
 from scipy.stats import binomtest
 
 import hdgp_core as hd
-from hdgp_core.vanishing import chances
+from hdgp_core.lesson import chances
 from hdgp_core.vanishing.bounds import SLIDE_PROBABILITIES, THRESHOLDS, Vanishing
 from hdgp_core.vanishing.exact import distance_tail
 

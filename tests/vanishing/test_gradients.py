@@ -10,12 +10,12 @@ from sklearn.gaussian_process.kernels import RBF
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.kernels import KERNELS
 from hdgp_core.gp.likelihood import Likelihood, gradient_magnitude
+from hdgp_core.lesson import anatomy, risk, start_comparison, tasks, warm_up
+from hdgp_core.lesson.autograd import gpytorch_gradients
+from hdgp_core.lesson.samples import DESIGNS, hartmann_samples
 from hdgp_core.starts import parse_start
-from hdgp_core.ui.contest import EXAMPLES
-from hdgp_core.vanishing import anatomy, contest, risk, tasks, warm_up
-from hdgp_core.vanishing.autograd import gpytorch_gradients
-from hdgp_core.vanishing.gradients import Arm, gradient_curves
-from hdgp_core.vanishing.samples import DESIGNS, hartmann_samples
+from hdgp_core.ui.start_comparison import EXAMPLES
+from hdgp_core.vanishing.gradients import KernelStart, gradient_curves
 
 LN2 = parse_start("ln2")
 
@@ -27,7 +27,7 @@ def test_the_sweep_matches_the_engine(kernel, start, repeat):
     X, y = hartmann_samples(30, 300, [0])
     if repeat:
         X[0, 1], X[0, 3, :40] = X[0, 0], X[0, 2, :40]
-    arm, dimensions = Arm(kernel, parse_start(start)), [2, 40, 300]
+    arm, dimensions = KernelStart(kernel, parse_start(start)), [2, 40, 300]
     expected = []
     for d in dimensions:
         lengthscales = torch.full((d,), arm.start.lengthscale(d), dtype=torch.float64)
@@ -54,13 +54,13 @@ def test_a_gradient_below_float64_matches_high_precision():
         ]
     expected = float(mpmath.log10(mpmath.norm(slopes) * -math.expm1(-0.1) / 4))
     assert expected < -700
-    assert gradient_curves(X, y, [Arm("se", parse_start(0.1))], [300])[0].median[
+    assert gradient_curves(X, y, [KernelStart("se", parse_start(0.1))], [300])[0].median[
         0
     ] == pytest.approx(expected)
 
 
 def test_gpytorch_agrees_until_it_meets_its_round_off():
-    (X, y), arm = hartmann_samples(50, 1000, [0]), Arm("se", LN2)
+    (X, y), arm = hartmann_samples(50, 1000, [0]), KernelStart("se", LN2)
     ours = gradient_curves(X, y, [arm], [10, 50, 1000])[0].median
     theirs = gpytorch_gradients(X[0], y[0], arm, [10, 50], "float64")
     np.testing.assert_allclose(theirs, ours[:2], atol=1e-4)
@@ -73,7 +73,9 @@ def test_gpytorch_agrees_until_it_meets_its_round_off():
 def test_no_design_rescues_a_constant_start(design):
     X, y = hartmann_samples(64, 300, [0], design)
     assert X.min() >= 0 and X.max() <= 1
-    dead, alive = gradient_curves(X, y, [Arm("se", LN2), Arm("se", parse_start("sqrt_d"))], [300])
+    dead, alive = gradient_curves(
+        X, y, [KernelStart("se", LN2), KernelStart("se", parse_start("sqrt_d"))], [300]
+    )
     assert dead.median[0] < -16 and alive.median[0] > -4
     if design != "Uniform":
         assert (X[0].mul(64).floor().sort(0).values == torch.arange(64)[:, None]).all()
@@ -85,7 +87,7 @@ def test_the_lemmas_boundary_lies_where_the_measured_gradient_is_gone():
         found = anatomy.gradient_map(X, y, kernel, [100, 300, 1000])
         beyond = found.dimensions >= found.lemma_dimensions[:, None]
         assert beyond.any() and found.log10_gradients[beyond].max() < -16
-    assert anatomy.dissect(X, y, Arm("se", LN2), 600).typical == pytest.approx(
+    assert anatomy.dissect(X, y, KernelStart("se", LN2), 600).typical == pytest.approx(
         10 / math.log(2), rel=0.02
     )
 
@@ -119,16 +121,18 @@ def test_the_warm_up_matches_scikit_learn_and_is_the_prior_without_points():
 def test_each_counter_example_shows_what_it_says(name, outcomes):
     setup = EXAMPLES[name].setup
     task = setup.task()
-    reference = contest.reference_fit(task)
+    reference = start_comparison.reference_fit(task)
     assert [
-        contest.train_entry(task, entry, reference).outcome for entry in setup.entries
+        start_comparison.train_entry(task, entry, reference).outcome for entry in setup.entries
     ] == outcomes
 
 
-@pytest.mark.parametrize("start", ["ln2", contest.AHGP_START])
+@pytest.mark.parametrize("start", ["ln2", start_comparison.AHGP_START])
 def test_scaling_cures_the_two_input_example(start):
     task = tasks.two_input_task(100, 0, scaled=True)
     assert (
-        contest.train_entry(task, contest.Entry("se", start), contest.reference_fit(task)).test_mse
+        start_comparison.train_entry(
+            task, start_comparison.Entry("se", start), start_comparison.reference_fit(task)
+        ).test_mse
         < 0.01
     )

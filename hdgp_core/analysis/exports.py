@@ -1,0 +1,74 @@
+"""An analysis as plain data, and a fit as a script."""
+
+import json
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import pandas as pd
+
+from hdgp_core.analysis.analysis import Analysis
+from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.fit import Fit
+from hdgp_core.tables.features import Encoding
+
+SNIPPET = Path(__file__).with_name("snippet.py.txt")
+
+
+def named_hyperparameters(encoding: Encoding, fit: Fit) -> dict[str, Any]:
+    return {"target": encoding.target, "inputs": encoding.labels, **fit.hyperparameters}
+
+
+def as_json(document: dict[str, Any]) -> str:
+    return json.dumps(document, indent=2, allow_nan=False)
+
+
+def analysis_document(analysis: Analysis) -> dict[str, Any]:
+    """The hyperparameters, with the verdict and everything behind it."""
+    verdict, relevance = analysis.verdict, analysis.relevance
+    return {
+        **named_hyperparameters(analysis.encoding, analysis.fit),
+        "stop_reason": analysis.fit.stop_reason,
+        "verdict": {"status": verdict.status, "text": str(verdict), "warnings": verdict.warnings},
+        "validation": analysis.validation,
+        "relevance": relevance.astype(object).where(relevance.notna(), None).to_dict("records"),
+        "roles": analysis.roles,
+        "rows": len(analysis.encoding.y),
+        "notes": analysis.notes,
+        "seed": analysis.seed,
+    }
+
+
+def hyperparameter_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
+    """Every number of the model, one a row."""
+    model, labels = fit.hyperparameters, encoding.labels
+    rows = [
+        ("summary", "lengthscale", *pair)
+        for pair in zip(labels, model["lengthscales"], strict=True)
+    ]
+    rows += [("summary", name, "", model[name]) for name in ("noise_variance", "mean")]
+    for number, member in enumerate(model["members"], start=1):
+        shape = {**member["kernel"], **{f"warp_{k}": v for k, v in (member["warp"] or {}).items()}}
+        part = f"member {number} ({shape.pop('type')})"
+        rows += [
+            (part, k, "", member[k]) for k in ("weight", "amplitude", "noise_variance", "jitter")
+        ]
+        for name, values in shape.items():
+            for label, value in zip(labels, values, strict=True):
+                if isinstance(value, list):
+                    rows += [(part, f"{name}_{k}", label, v) for k, v in enumerate(value, start=1)]
+                else:
+                    rows.append((part, name, label, value))
+    return pd.DataFrame(rows, columns=["part", "parameter", "input", "value"])
+
+
+def botorch_script(encoding: Encoding, fit: Fit) -> str:
+    """A script that holds the fitted rows and rebuilds the model without HDGP."""
+    data = fit.data
+    model = {
+        **named_hyperparameters(encoding, fit),
+        "X": (as_array(data.inputs) * data.scale + data.offset).tolist(),
+        "y": (as_array(data.targets) * data.y_scale + data.y_mean).tolist(),
+    }
+    # Names reach the script only inside this one string literal.
+    return Template(SNIPPET.read_text("utf-8")).substitute(model=repr(json.dumps(model)))

@@ -1,0 +1,75 @@
+"""Which inputs matter, and how sure that is."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm, rankdata
+
+from hdgp_core.analysis.validation import Redrawn
+from hdgp_core.analysis.verdict import Status
+from hdgp_core.gp.fit import Fit
+from hdgp_core.tables.features import Encoding, NumberInput
+
+FALSE_ALARMS = 0.05  # the chance that any input without an effect is said to have one
+LEAST_SHARE, HINTED_SHARE = 1e-4, 2e-3
+DETECTED, POSSIBLE, UNDETECTED, UNKNOWN = "detected", "possible", "no effect detected", "cannot say"
+
+
+def relevance_table(encoding: Encoding, fit: Fit, redrawn: Redrawn, status: Status) -> pd.DataFrame:
+    """One row for each input, the most important first. Without a signal, nothing is ranked.
+
+    An effect is detected if redrawing the input makes held-out predictions worse beyond chance.
+    """
+    shares, harm = redrawn.shares, redrawn.harm
+    importance = shares.mean(0)
+    evidence = harm.mean(1) * math.sqrt(harm.shape[1]) / (harm.std(1) + 1e-300)
+    detected = (evidence > norm.isf(FALSE_ALARMS / len(harm))) & (importance > LEAST_SHARE)
+    possible = (evidence > norm.isf(FALSE_ALARMS)) & (importance > HINTED_SHARE)
+    # With few rows or twin inputs, a model can lean hard on an input that no test can single out.
+    possible |= shares.min(0) > 10 * HINTED_SHARE
+    effect = np.select([detected, possible], [DETECTED, POSSIBLE], UNDETECTED)
+    ranks = rankdata(-shares, "min", axis=1)
+    lengthscales = fit.lengthscales[[span.start for span in encoding.spans]]
+    ranges = [
+        each.high - each.low if isinstance(each, NumberInput) else np.nan
+        for each in encoding.inputs
+    ]
+    lengthscales[np.isnan(ranges) | (effect == UNDETECTED)] = np.nan
+    table = pd.DataFrame(
+        {
+            "input": [each.name for each in encoding.inputs],
+            "effect": effect,
+            "importance": importance,
+            "importance_low": shares.min(0),
+            "importance_high": shares.max(0),
+            "best_rank": ranks.min(0).astype(float),
+            "worst_rank": ranks.max(0).astype(float),
+            "lengthscale": lengthscales,
+            "lengthscale_over_range": lengthscales / ranges,
+        }
+    )
+    if status is not Status.SIGNAL:
+        table["effect"] = UNDETECTED if status is Status.NO_SIGNAL else UNKNOWN
+        table.iloc[:, 2:] = np.nan
+    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def readable(relevance: pd.DataFrame) -> pd.DataFrame:
+    """The table as text, for people."""
+
+    def cells(pattern: str, *columns: str) -> list[str]:
+        rows = relevance[list(columns)].to_numpy()
+        return ["" if np.isnan(row).any() else pattern.format(*row) for row in rows]
+
+    return pd.DataFrame(
+        {
+            "Input": relevance["input"],
+            "Effect": relevance["effect"],
+            "Importance": cells("{:.1%}", "importance"),
+            "Over folds": cells("{:.1%} to {:.1%}", "importance_low", "importance_high"),
+            "Rank": cells("{:.0f} to {:.0f}", "best_rank", "worst_rank"),
+            "Lengthscale": cells("{:.4g}", "lengthscale"),
+            "Share of range": cells("{:.0%}", "lengthscale_over_range"),
+        }
+    )

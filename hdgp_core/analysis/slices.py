@@ -1,0 +1,45 @@
+"""Predictions along one or two inputs, with the others held at a typical row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.fit import Fit
+from hdgp_core.tables.features import CategoryInput, Encoding, Input, level_name
+
+POINTS = {1: 80, 2: 30}  # along each numeric axis, by the number of axes
+
+
+@dataclass(frozen=True)
+class Slice:
+    """`mean` and `std` have one axis for each input, the last input first, as images do."""
+
+    names: tuple[str, ...]
+    axes: tuple[pd.Series, ...]
+    mean: Array
+    std: Array
+
+
+def slice_through(encoding: Encoding, fit: Fit, names: tuple[str, ...]) -> Slice:
+    """The other numbers stay at their medians, and the other categories at their commonest."""
+    places = {
+        each.name: (each, span) for each, span in zip(encoding.inputs, encoding.spans, strict=True)
+    }
+    axes = [_axis(places[name][0], POINTS[len(names)]) for name in names]
+    indices = np.meshgrid(*(np.arange(len(axis)) for axis in axes))
+    typical = np.concatenate([each.encode(each.typical)[0] for each in encoding.inputs])
+    X = np.tile(typical, (indices[0].size, 1))
+    for name, axis, index in zip(names, axes, indices, strict=True):
+        each, span = places[name]
+        X[:, span] = each.encode(axis)[index.ravel()]
+    mean, std = (values.reshape(indices[0].shape) for values in fit.predict(X))
+    shown = (axis.map(level_name) if axis.dtype == object else axis for axis in axes)
+    return Slice(names, tuple(shown), mean, std)
+
+
+def _axis(each: Input, points: int) -> pd.Series:
+    if isinstance(each, CategoryInput):
+        return pd.Series(each.levels, dtype=object)
+    return each.decode(np.linspace(each.low, each.high, points))

@@ -1,0 +1,64 @@
+"""Two ways to assume structure: few effective directions, or a sum of small parts."""
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from hdgp_core.arrays import Array
+from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
+from hdgp_core.campaign.strategies.standard import acquire, fitted_gp, random_search
+from hdgp_core.gp.additive import fit_additive
+
+EMBEDDED_INPUTS, OWN_INITIAL_POINTS = 20, 10
+GROUP_SIZE, FIRST_LENGTHSCALE, LENGTHSCALE_RANGE = 5, 0.6, (0.05, 3.0)
+
+
+def random_embedding(context: ProposalContext) -> Proposal:
+    """HeSBO (Nayebi et al. 2019): each input copies one of a few, or its mirror image.
+
+    The shared initial points lie off that subspace, so it draws a few more on it.
+    """
+    rng, dimension = np.random.default_rng([context.seed, 0, 1]), context.dimension
+    size = min(EMBEDDED_INPUTS, math.ceil(dimension / 2))
+    source, signs = rng.permutation(dimension) % size, rng.choice([-1, 1], dimension)
+    spread = signs * (source == np.arange(size)[:, None])  # (size, d)
+
+    def lowered(points: Array) -> Array:
+        return 0.5 + (points - 0.5) @ spread.T / np.bincount(source)
+
+    own = context.since(context.initial_points)
+    inside = replace(own, points=lowered(own.points))
+    opening = np.isfinite(own.values).sum() < min(OWN_INITIAL_POINTS, context.initial_points)
+    found = random_search(inside) if opening else fitted_gp(inside)
+    found = replace(found, points=0.5 + (found.points - 0.5) @ spread)
+    if (landscape := found.landscape) is None or found.lengthscales is None:
+        return found
+    return replace(
+        found,
+        landscape=lambda points: landscape(lowered(points)),
+        lengthscales=found.lengthscales[source],
+        fit=None,
+    )
+
+
+def additive_gp(context: ProposalContext) -> Proposal:
+    """Groups of five inputs. Each step keeps a regrouping or a new lengthscale if likelier."""
+    began, data, rng = time.perf_counter(), context.data, context.rng
+    size = min(GROUP_SIZE, math.ceil(data.dimension / 2))
+    order, lengthscale = rng.permutation(data.dimension), FIRST_LENGTHSCALE
+    if context.strategy_state is not None:
+        order, lengthscale = context.strategy_state[:-1].astype(int), context.strategy_state[-1]
+    kept = fit_additive(data, order, size, lengthscale)
+    # Inputs of groups that explain little are the likeliest to be moved.
+    idleness = kept.lengthscales[order] * rng.lognormal(size=len(order))
+    movers = np.argsort(-idleness)[: rng.integers(min(2, len(order)), len(order), endpoint=True)]
+    regrouped = order.copy()
+    regrouped[movers] = rng.permutation(order[movers])
+    stretched = float(np.clip(lengthscale * rng.lognormal(0, 0.3), *LENGTHSCALE_RANGE))
+    trials = [(order, lengthscale), (regrouped, lengthscale), (order, stretched)]
+    fits = [kept, *(fit_additive(data, groups, size, reach) for groups, reach in trials[1:])]
+    best = int(np.argmax([fit.posterior.log_likelihood for fit in fits]))
+    fit = replace(fits[best], seconds=time.perf_counter() - began)
+    return replace(acquire(context, fit), strategy_state=np.append(*trials[best]))

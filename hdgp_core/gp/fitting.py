@@ -1,0 +1,150 @@
+"""Fitting SE and Matérn kernels by likelihood."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import Bounds
+
+from hdgp_core.arrays import Array
+from hdgp_core.errors import require_choice, require_whole
+from hdgp_core.gp.algebra import one_blas_thread
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.fit import Fit, TracePoint
+from hdgp_core.gp.kernels import KERNELS, RadialKernel
+from hdgp_core.gp.likelihood import START_NOISE, Evaluation, Likelihood, gradient_magnitude
+from hdgp_core.gp.optimizers import DEFAULT_STEPS, OPTIMIZERS, Stop
+from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.priors import PRIORS, Prior
+from hdgp_core.starts import LONGEST_LENGTHSCALE, SHORTEST_LENGTHSCALE, parse_start
+
+AMPLITUDE_RANGE, NOISE_RANGE = (1e-4, 1e5), (1e-8, 10.0)
+# A fit is dead if no lengthscale changed by 1% and the gradient gave it no reason to.
+UNMOVED_CHANGE, UNMOVED_GRADIENT = 0.01, 1e-4
+
+Watcher = Callable[[TracePoint], None]
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """Kernel, start, optimizer and prior: four separate choices."""
+
+    kernel: str = "matern"
+    start: float | str = "sqrt_d"
+    optimizer: str = "adam"
+    prior: str | None = None
+    steps: int | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("kernel", self.kernel, KERNELS)
+        parse_start(self.start)
+        require_choice("optimizer", self.optimizer, OPTIMIZERS)
+        if self.prior is not None:
+            require_choice("prior", self.prior, PRIORS)
+        if self.steps is not None:
+            require_whole("number of steps", self.steps, 1)
+
+
+def optimize(
+    data: Dataset, settings: FitOptions, watch: Watcher | None = None, warm: Array | None = None
+) -> Fit:
+    """The ordinary fit: every lengthscale from one start, amplitude 1 and noise ln 2.
+
+    A warm fit starts from given values instead: the lengthscales, then amplitude and noise.
+    """
+    start = parse_start(settings.start).lengthscale(data.dimension)
+    values = np.append(np.full(data.dimension, start), [1, START_NOISE]) if warm is None else warm
+    kernel = KERNELS[settings.kernel](data.tensor(values[:-2]), float(values[-2]))
+    prior = PRIORS[settings.prior](data.dimension) if settings.prior else None
+    steps = settings.steps or DEFAULT_STEPS[settings.optimizer]
+    fit = Search(data, kernel, float(values[-1]), prior).run(settings.optimizer, steps, watch)
+    moved_earlier = np.abs(np.log(values[:-2] / start)).max() >= UNMOVED_CHANGE
+    if moved_earlier and fit.stop_reason is Stop.NEVER_MOVED:
+        return replace(fit, stop_reason=Stop.CONVERGED)
+    return fit
+
+
+class Search:
+    """One climb of log p + log prior. A point holds raw lengthscales, amplitude and noise.
+
+    Without a prior, a value is softplus(raw), as in GPyTorch and Xu et al. With one it is
+    exp(raw): the prior keeps long steps safe, and they converge far sooner.
+    """
+
+    def __init__(
+        self, data: Dataset, kernel: RadialKernel, noise: float, prior: Prior | None
+    ) -> None:
+        self.data, self.prior, self.kernel_type = data, prior, type(kernel)
+        self.likelihood = Likelihood(data)
+        limits = zip(
+            (SHORTEST_LENGTHSCALE, LONGEST_LENGTHSCALE), AMPLITUDE_RANGE, NOISE_RANGE, strict=True
+        )
+        low, high = (self._point(np.full(data.dimension, ell), *rest) for ell, *rest in limits)
+        self.bounds = Bounds(low, high)
+        start = self._point(as_array(kernel.lengthscales), kernel.amplitude, noise)
+        self.start = start.clip(low, high)
+        self._latest: tuple[Array, Evaluation] | None = None
+
+    @one_blas_thread()
+    def run(
+        self,
+        optimizer: str,
+        steps: int,
+        watch: Watcher | None = None,
+        conditioned_on: Dataset | None = None,
+    ) -> Fit:
+        """The posterior may be conditioned on more rows than were climbed on."""
+        began, trace, points = time.perf_counter(), [], []
+
+        def accept(point: Array) -> None:
+            points.append(point.copy())
+            trace.append(self._trace_point(point))
+            if watch:
+                watch(trace[-1])
+
+        accept(self.start)
+        stop = OPTIMIZERS[optimizer](self._objective, self.start, self.bounds, steps, accept)
+        change = np.abs(np.log(trace[-1].lengthscales / trace[0].lengthscales)).max()
+        if change < UNMOVED_CHANGE and trace[0].gradient_norm < UNMOVED_GRADIENT:
+            stop = Stop.NEVER_MOVED
+        data = conditioned_on or self.data
+        posterior = Posterior.of(data, *self._model(points[-1]))
+        seconds = time.perf_counter() - began
+        return Fit(data, (posterior,), "optimized", stop, seconds, trace=tuple(trace))
+
+    def _point(self, lengthscales: Array, amplitude: float, noise: float) -> Array:
+        values = np.append(lengthscales, [amplitude, noise])
+        return np.log(values) if self.prior else values + np.log(-np.expm1(-values))
+
+    def _values(self, point: Array) -> Array:
+        return np.exp(point) if self.prior else np.logaddexp(0, point)
+
+    def _model(self, point: Array) -> tuple[RadialKernel, float]:
+        values = self._values(point)
+        return self.kernel_type(self.data.tensor(values[:-2]), float(values[-2])), float(values[-1])
+
+    def _evaluate(self, point: Array) -> Evaluation:
+        """The optimizer and the trace ask about the same point in turn: compute it once."""
+        if self._latest is None or not np.array_equal(point, self._latest[0]):
+            self._latest = point.copy(), self.likelihood(*self._model(point))
+        return self._latest[1]
+
+    def _objective(self, point: Array) -> tuple[float, Array]:
+        found, values = self._evaluate(point), self._values(point)
+        others = [found.amplitude_slope, found.noise_slope]
+        slopes = np.append(as_array(found.lengthscale_slopes), others)
+        if not self.prior:
+            return -found.value, slopes * np.expm1(-values) / values
+        density, pull = self.prior(values[:-2])
+        slopes[:-2] += pull / self.data.rows
+        return -found.value - density / self.data.rows, -slopes
+
+    def _trace_point(self, point: Array) -> TracePoint:
+        found, lengthscales = self._evaluate(point), self._values(point)[:-2]
+        return TracePoint(
+            loss=-found.value,
+            gradient_norm=gradient_magnitude(lengthscales, as_array(found.lengthscale_slopes)),
+            lengthscales=lengthscales * self.data.scale,
+            jitter=found.jitter,
+        )

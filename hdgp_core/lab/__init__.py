@@ -1,0 +1,1 @@
+"""Test problems, runs and sweeps of optimizers on them, and stored benchmark results."""

@@ -1,0 +1,116 @@
+"""A sweep's TOML file, checked whole before any work starts. docs/optimization.md has the keys."""
+
+import hashlib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hdgp_core.analysis.analysis import encode_table
+from hdgp_core.arrays import Array
+from hdgp_core.campaign.study import checked_options
+from hdgp_core.errors import InputError, require_choice, require_whole
+from hdgp_core.lab.runs import ArmOptions, RunSetup
+from hdgp_core.storage import FilePath, as_json
+from hdgp_core.tables.table import read_table
+
+KEYS = ("about", "problems", "arms", "seeds", "steps", "initial_points", "noise", "table", "target")
+DEFAULT_SEEDS, DEFAULT_STEPS, MOST_TRIALS = 5, 30, 100_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    setup: RunSetup
+    arm: str
+    options: ArmOptions
+    steps: int
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.setup.problem_name, self.arm, self.setup.seed
+
+    @property
+    def fingerprint(self) -> str:
+        """Of whatever shapes the run, besides its key."""
+        setup = self.setup
+        shape = [sorted(self.options.items()), self.steps, float(setup.noise), setup.initial_points]
+        table = b"" if setup.table is None else setup.table.tobytes()
+        return hashlib.sha256(as_json(shape) + table).hexdigest()[:8]
+
+
+@dataclass(frozen=True)
+class SweepPlan:
+    text: str
+    about: str
+    trials: tuple[Trial, ...]
+
+    @classmethod
+    def of(cls, text: str, folder: Path | None = None) -> "SweepPlan":
+        """A table is looked for in `folder`. Without one, the plan may name no file."""
+        try:
+            plan = tomllib.loads(text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"The sweep is not valid TOML: {error}. Mend that line.") from error
+        for key in plan:
+            require_choice("key", key, KEYS)
+        table, trials = _table(plan, folder), list[Trial]()
+        for name, own in _sections(plan, "problems").items():
+            for key in own:
+                require_choice(f"key of the problem {name!r}", key, ("steps",))
+            shared = plan.get("noise", 0.0), plan.get("initial_points")
+            lasso_table = table if name == "lasso" else None
+            RunSetup(name, 0, *shared, lasso_table).study({})  # refuses what a worker would
+            for arm, options in _sections(plan, "arms").items():
+                wishes = {"seeds": DEFAULT_SEEDS, "steps": DEFAULT_STEPS} | plan | own | options
+                seeds, steps = (require_whole(key, wishes[key], 1) for key in ("seeds", "steps"))
+                if len(trials) + seeds > MOST_TRIALS:
+                    raise InputError(f"The sweep has over {MOST_TRIALS:,} runs. Split it.")
+                setups = (RunSetup(name, seed, *shared, lasso_table) for seed in range(seeds))
+                checked = _arm(options)
+                trials += [Trial(setup, arm, checked, steps) for setup in setups]
+        # Seed by seed, so that an unfinished sweep already compares every arm.
+        trials.sort(key=lambda trial: trial.setup.seed)
+        return cls(text, str(plan.get("about", "")), tuple(trials))
+
+
+def lasso_table(path: FilePath, target: str | None) -> Array:
+    """The table's encoded inputs, then its target, neither centred nor scaled."""
+    encoding = encode_table(read_table(path), target)
+    return np.column_stack([encoding.X, encoding.y])
+
+
+def _table(plan: Mapping[str, Any], folder: Path | None) -> Array | None:
+    if "table" not in plan:
+        return None
+    if folder is None:
+        raise InputError("A sweep here cannot read a table's file. Run it with “hdgp sweep”.")
+    return lasso_table(folder / str(plan["table"]), plan.get("target"))
+
+
+def _sections(plan: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:
+    """Given as a list of names, or as [key.NAME] sections."""
+    given = plan.get(key)
+    if isinstance(given, list) and all(isinstance(name, str) for name in given):
+        given = {name: {"strategy": name} if key == "arms" else {} for name in given}
+    if not (isinstance(given, dict) and given and all(type(v) is dict for v in given.values())):
+        example = '["hartmann6", "rover"]' if key == "problems" else '["gp", "random"]'
+        raise InputError(
+            f"The sweep's {key} are missing or malformed. Write {key} = {example}, or a "
+            f"[{key}.NAME] section for each."
+        )
+    return given
+
+
+def _arm(section: Mapping[str, Any]) -> ArmOptions:
+    """TOML has no null, and an arm's `steps` are the run's, so two options are spelt otherwise."""
+    options = {key: value for key, value in section.items() if key not in ("seeds", "steps")}
+    if "fit_steps" in options:
+        options["steps"] = options.pop("fit_steps")
+    if options.get("prior") == "none":
+        options["prior"] = None
+    others = {key: value for key, value in options.items() if key != "strategy"}
+    checked_options(options.get("strategy", "gp"), others)
+    return options

@@ -1,0 +1,124 @@
+"""A study stepping through a problem, with a record of every step."""
+
+import time
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hdgp_core.arrays import Array, from_cube, to_cube
+from hdgp_core.campaign.strategies.context import Proposal
+from hdgp_core.campaign.study import Study, measure, propose
+from hdgp_core.errors import InputError, require_between, require_whole
+from hdgp_core.gp.optimizers import Stop
+from hdgp_core.lab.problems.catalogue import Problem, problem_named, weighted_lasso
+
+NOISE_STREAM = 1
+ArmOptions = Mapping[str, Any]  # Study's strategy and options
+
+
+@dataclass(frozen=True)
+class RunSetup:
+    """What all arms share. Noise is a multiple of the spread of the initial values."""
+
+    problem_name: str
+    seed: int = 0
+    noise: float = 0.0
+    initial_points: int | None = None
+    table: Array | None = field(default=None, repr=False, compare=False)  # the lasso's; y last
+
+    def __post_init__(self) -> None:
+        require_whole("seed", self.seed)
+        if self.noise != 0:
+            require_between("noise", self.noise, 0, 100)
+        if self.table is not None and self.problem_name != "lasso":
+            raise InputError(
+                "Only the problem 'lasso' reads a table. Choose it, or drop the table."
+            )
+
+    @cached_property
+    def problem(self) -> Problem:
+        if self.table is None:
+            return problem_named(self.problem_name)
+        return weighted_lasso(self.table[:, :-1], self.table[:, -1])
+
+    def study(self, arm: ArmOptions) -> Study:
+        return Study(self.problem.bounds, seed=self.seed, initial_points=self.initial_points, **arm)
+
+
+@dataclass(frozen=True)
+class RunStep:
+    """How things stood before a proposal was tried, and how it came about."""
+
+    best: float | None  # without noise, at the point that measured best
+    proposal: Array
+    distance: float | None  # from the best point, on the unit cube
+    lengthscales: Array | None  # on the unit cube
+    stop_reason: Stop | None
+    fit_gradient: float | None
+    acquisition_gradient: float | None
+    fit_seconds: float
+    propose_seconds: float
+
+    @property
+    def dead(self) -> bool:
+        return self.stop_reason is Stop.NEVER_MOVED
+
+
+@dataclass(frozen=True)
+class Run:
+    """One arm. Stepping gives a new value, so a step is recorded whole or not at all."""
+
+    setup: RunSetup
+    arm: ArmOptions
+    study: Study
+    truths: Array  # the study's values, without noise
+    steps: tuple[RunStep, ...]
+    latest: Proposal | None = None  # not stored, but can be computed again
+
+    @classmethod
+    def begin(cls, setup: RunSetup, arm: ArmOptions) -> "Run":
+        exact, study = setup.study({}), setup.study(arm)
+        for point in exact.ask(exact.initial_points):
+            measure(exact, setup.problem, point)
+        study.tell(exact.X, exact.y + _noise(setup, exact.y, len(exact.y)))
+        study.failures = exact.failures
+        return cls(setup, arm, study, exact.y, ())._with_proposal()
+
+    def advanced(self) -> "Run":
+        study = copy(self.study)
+        measure(study, self.setup.problem, self.steps[-1].proposal)
+        truths = np.append(self.truths, study.y[-1])
+        study.y = truths + _noise(self.setup, truths[: study.initial_points], len(truths))
+        return Run(self.setup, self.arm, study, truths, self.steps)._with_proposal()
+
+    def _with_proposal(self) -> "Run":
+        study, began = self.study, time.perf_counter()
+        found = propose(study)
+        seconds = time.perf_counter() - began
+        best = distance = None
+        if not np.isnan(study.y).all():
+            best = float(self.truths[np.nanargmax(study.y)])
+            distance = float(np.linalg.norm(found.points[0] - to_cube(study.best_x, study.bounds)))
+        step = RunStep(
+            best,
+            from_cube(found.points[0], study.bounds),
+            distance,
+            found.lengthscales,
+            found.stop_reason,
+            found.fit_gradient,
+            found.acquisition_gradient,
+            found.fit_seconds,
+            seconds - found.fit_seconds,
+        )
+        return Run(self.setup, self.arm, study, self.truths, (*self.steps, step), found)
+
+
+def _noise(setup: RunSetup, initial_values: Array, rows: int) -> Array:
+    """The same for a given row of every arm."""
+    known = initial_values[np.isfinite(initial_values)]
+    size = setup.noise * (known.std() if len(known) else 0)
+    return size * np.random.default_rng([setup.seed, 0, 0, NOISE_STREAM]).normal(size=rows)

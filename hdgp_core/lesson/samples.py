@@ -1,0 +1,60 @@
+"""The points on which gradients are measured: X (seeds, rows, d) and standardized y."""
+
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from hdgp_core.arrays import Array, standardize
+from hdgp_core.lab.problems.functions import hartmann6
+
+FEWEST_INPUTS = 6  # Hartmann6's own
+
+
+def _uniform(rng: Generator, rows: int, dimension: int) -> Array:
+    """Drawn column by column, so that more dimensions extend a sample without changing it."""
+    return rng.random((dimension, rows)).T
+
+
+def _latin_hypercube(rng: Generator, rows: int, dimension: int) -> Array:
+    """Not SciPy's, whose first columns change with the dimension."""
+    order, offsets = rng.random((dimension, 2, rows)).transpose(1, 2, 0)
+    return (order.argsort(0) + offsets) / rows
+
+
+def _sobol(rng: Generator, rows: int, dimension: int) -> Array:
+    from scipy.stats import qmc
+
+    with warnings.catch_warnings(action="ignore"):  # that the rows are no power of two
+        return qmc.Sobol(dimension, rng=rng).random(rows)
+
+
+DESIGNS: dict[str, Callable[[Generator, int, int], Array]] = {
+    "Uniform": _uniform,
+    "Sobol": _sobol,
+    "Latin hypercube": _latin_hypercube,
+}
+
+
+def hartmann_samples(
+    rows: int, dimension: int, seeds: Sequence[int], design: str = "Uniform"
+) -> tuple[Tensor, Tensor]:
+    """The target is Hartmann6 of the first six inputs."""
+    width = max(dimension, FEWEST_INPUTS)
+    Xs = [DESIGNS[design](np.random.default_rng(seed), rows, width) for seed in seeds]
+    return _stacked([(X[:, :dimension], hartmann6(X[:, :FEWEST_INPUTS])) for X in Xs])
+
+
+def table_samples(X: Array, y: Array, rows: int, seeds: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """Random rows of a table, with each input scaled to the unit interval."""
+    low, span = X.min(0), np.ptp(X, axis=0)
+    picks = [np.random.default_rng(seed).permutation(len(y))[:rows] for seed in seeds]
+    return _stacked([((X[pick] - low) / np.where(span > 0, span, 1), y[pick]) for pick in picks])
+
+
+def _stacked(samples: list[tuple[Array, Array]]) -> tuple[Tensor, Tensor]:
+    X, y = np.stack([X for X, _ in samples]), np.stack([standardize(y) for _, y in samples])
+    return torch.as_tensor(X).contiguous(), torch.as_tensor(y)

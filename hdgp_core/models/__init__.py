@@ -1,0 +1,1 @@
+"""The methods that fit a GP to rows, the Fit that they return, and its adapters."""

@@ -1,1 +1,0 @@
-"""Fitting a table, and judging the fit."""

@@ -1,0 +1,1 @@
+"""What may be tried: inputs, their limits, and constraints. No torch, and no tables."""

@@ -1,0 +1,147 @@
+"""The sidebar of the step-through page: a problem, and up to four arms."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from hdgp_core.campaign.strategies import STRATEGIES
+from hdgp_core.figures.style import KERNEL_LABELS
+from hdgp_core.lab.problems.catalogue import FAMILIES
+from hdgp_core.lab.runs import ArmOptions, RunSetup
+from hdgp_core.starts import parse_start
+from hdgp_core.ui.lesson import own_table
+from hdgp_core.ui.lockstep_runs import MOST_ARMS, MOST_INPUTS
+from hdgp_core.ui.widgets import (
+    KERNELS,
+    OPTIMIZERS,
+    PRIORS,
+    STARTS,
+    in_url_and_session,
+    menu,
+    seed_input,
+    switch,
+)
+
+OWN_LASSO, SIZED, DEFAULT = (
+    "Weighted lasso on your table",
+    "Any function, any size…",
+    "HDGP's default",
+)
+PROBLEMS = {
+    "Forrester (1)": "forrester",
+    "Branin (2)": "branin",
+    "Six-hump camel (2)": "camel",
+    "Hartmann3": "hartmann3",
+    "Hartmann6": "hartmann6",
+    "Hartmann6 in 300": "hartmann6-in-300",
+    "Ackley (150)": "ackley-150",
+    "Ackley (150) in 300": "ackley-150-in-300",
+    "Shifted Ackley (150)": "shifted-ackley-150",
+    "Shifted Rosenbrock (100)": "shifted-rosenbrock-100",
+    "Shifted Rosenbrock (100) in 300": "shifted-rosenbrock-100-in-300",
+    "Shifted Styblinski–Tang (200)": "shifted-styblinski-tang-200",
+    "Rover (60)": "rover",
+    "SGD on digits (4)": "digits",
+    "Weighted lasso on diabetes (64)": "lasso",
+    OWN_LASSO: OWN_LASSO,
+    SIZED: SIZED,
+}
+ARMS = {DEFAULT: DEFAULT} | {strategy.label: name for name, strategy in STRATEGIES.items()}
+ACQUISITIONS = {"LogEI": "logei", "EI": "ei", "UCB": "ucb", "Thompson": "thompson"}
+PRIOR_MEANS = {"Average": "average", "Worst": "worst"}
+OPENING_ARMS = {
+    "a": ("Standard GP", "SE"),
+    "b": ("Standard GP", "Matérn"),
+    "c": (DEFAULT, "Matérn"),
+    "d": ("Random search", "Matérn"),
+}
+
+
+def setup_controls() -> tuple[RunSetup, str]:
+    """The setup, and a key for its table."""
+    name = menu(
+        "Problem, to maximize", PROBLEMS, next(iter(PROBLEMS)), **in_url_and_session("problem")
+    )
+    name, table, key = _sized() if name == SIZED else name, None, ""
+    if name == OWN_LASSO:
+        key, encoding = own_table()
+        name, table = "lasso", np.column_stack([encoding.X, encoding.y])
+    left, right = st.columns(2)
+    with left:
+        seed = seed_input("run_seed", in_url_and_session)
+    noise = right.number_input("Noise", 0.0, 2.0, 0.0, 0.05, **in_url_and_session("noise", "noise"))
+    return RunSetup(name, seed, noise, table=table), key
+
+
+def _sized() -> str:
+    families = {"Hartmann6": "hartmann6"} | {each.label: name for name, each in FAMILIES.items()}
+    name, inputs = menu("Function", families, "Ackley", **in_url_and_session("function")), 6
+    if family := FAMILIES.get(name):
+        inputs = st.number_input(
+            "Inputs that matter", 2, MOST_INPUTS, 10, **in_url_and_session("effective")
+        )
+        shifted = family.shifts and st.toggle(
+            "Move the optimum off centre", **in_url_and_session("shifted")
+        )
+        name = f"{'shifted-' if shifted else ''}{name}-{inputs}"
+    idle = st.number_input(
+        "Inputs without effect", 0, MOST_INPUTS - 2, 0, **in_url_and_session("idle")
+    )
+    return f"{name}-in-{inputs + idle}" if idle else name
+
+
+def arm_controls() -> dict[str, ArmOptions]:
+    count = switch(
+        "Arms", {str(k): k for k in range(1, MOST_ARMS + 1)}, "2", **in_url_and_session("arm_count")
+    )
+    arms = {}
+    for letter in list(OPENING_ARMS)[:count]:
+        strategy, kernel = OPENING_ARMS[letter]
+        with st.container():
+            name = menu(
+                f"**Arm {letter.upper()}**", ARMS, strategy, **in_url_and_session(f"arm_{letter}")
+            )
+            label, arm = _arm(name, letter, kernel)
+        arms[f"{label} ({letter.upper()})" if label in arms else label] = arm
+    return arms
+
+
+def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, ArmOptions]:
+    """A standard GP opens as in Xu et al. The others keep our best settings."""
+    if strategy == DEFAULT:
+        return DEFAULT, {}
+    label, arm = STRATEGIES[strategy].label, {"strategy": strategy}
+    if strategy != "gp":
+        if "acquisition" in STRATEGIES[strategy].options:
+            arm["acquisition"] = _acquisition(letter)
+        return label, arm
+
+    def of_arm(term: str) -> dict[str, Any]:
+        return in_url_and_session(f"{term}_{letter}", term)
+
+    left, right = st.columns(2, gap="small")
+    with left:
+        kernel = menu("Kernel", KERNELS, kernel, **of_arm("kernel"))
+    with right:
+        start = menu("Start", STARTS, "ln 2", **of_arm("start"))
+    with st.popover("More", width="stretch"):
+        options = {
+            "optimizer": switch("Optimizer", OPTIMIZERS, "Adam", **of_arm("optimizer")),
+            "prior": menu("Prior", PRIORS, "None", **of_arm("prior")),
+            "prior_mean": switch("Prior mean", PRIOR_MEANS, "Average", **of_arm("prior_mean")),
+            "warm": st.toggle("Start each fit from the last", **of_arm("warm")),
+            "acquisition": _acquisition(letter),
+            "near_best": st.toggle("Also search near the best points", **of_arm("near_best")),
+        }
+    label = f"{KERNEL_LABELS[kernel]} from {parse_start(start)}"
+    return label, {"kernel": kernel, "start": start, **options}
+
+
+def _acquisition(letter: str) -> str:
+    return menu(
+        "Acquisition",
+        ACQUISITIONS,
+        "LogEI",
+        **in_url_and_session(f"acquisition_{letter}", "acquisition"),
+    )

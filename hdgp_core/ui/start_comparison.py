@@ -1,0 +1,205 @@
+"""The controls of the page that compares starts, and its counter-examples."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from hdgp_core.figures.style import KERNEL_LABELS
+from hdgp_core.figures.training import Lane
+from hdgp_core.gp.fit import TracePoint
+from hdgp_core.lesson import tasks
+from hdgp_core.lesson.start_comparison import AHGP_START, Entry, Result, reference_fit, train_entry
+from hdgp_core.progress import OnProgress
+from hdgp_core.starts import parse_start
+from hdgp_core.ui.lesson import OWN_TABLE, own_table
+from hdgp_core.ui.widgets import KERNELS, OPTIMIZERS, PRIORS, STARTS, in_url, menu, seed_input
+from hdgp_core.ui.work import Job
+
+HARTMANN, SINE, UNSCALED, SCALED = (
+    "Hartmann6 in d",
+    "A fast sine",
+    "Two inputs, unscaled",
+    "Two inputs, scaled",
+)
+ARM_STARTS = {**STARTS, "AHGP": AHGP_START, "Custom": ""}
+LETTERS = "ABCD"
+OPENING_ARMS = [("SE", "ln 2"), ("SE", "√d"), ("Matérn", "ln 2"), ("Matérn", "AHGP")]
+
+
+@dataclass(frozen=True)
+class ComparisonSetup:
+    data: str
+    dimension: int
+    rows: int
+    seed: int
+    entries: tuple[Entry, ...]
+    table_key: str = ""
+    table: Any = field(default=None, compare=False)
+
+    def task(self) -> tasks.Task:
+        if self.data == HARTMANN:
+            return tasks.hartmann_task(self.dimension, self.rows, self.seed)
+        if self.data == SINE:
+            return tasks.sine_task(self.rows, self.seed)
+        if self.data == OWN_TABLE:
+            return tasks.table_task(self.table.X, self.table.y, self.rows, self.seed)
+        return tasks.two_input_task(self.rows, self.seed, scaled=self.data == SCALED)
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            f"{letter}: {KERNEL_LABELS[entry.kernel]} from "
+            + ("AHGP" if entry.start == AHGP_START else str(parse_start(entry.start)))
+            for letter, entry in zip(LETTERS, self.entries, strict=False)
+        ]
+
+
+class StartComparison:
+    """The arms of one set-up, training side by side."""
+
+    def __init__(self, setup: ComparisonSetup) -> None:
+        self.setup, self.task = setup, setup.task()
+        self._reference = reference_fit(self.task)
+        self.traces: list[list[TracePoint]] = [[] for _ in setup.entries]
+        self.jobs = [Job(partial(self._train, arm)) for arm in range(len(setup.entries))]
+
+    def _train(self, arm: int, on_progress: OnProgress) -> Result:
+        def watch(point: TracePoint) -> None:
+            self.traces[arm].append(point)
+            on_progress()
+
+        return train_entry(self.task, self.setup.entries[arm], self._reference, watch)
+
+    @property
+    def lanes(self) -> list[Lane]:
+        arms = zip(self.setup.names, self.setup.entries, self.traces, strict=True)
+        return [Lane(name, entry.start, tuple(trace)) for name, entry, trace in arms]
+
+
+def current_comparison(setup: ComparisonSetup) -> StartComparison:
+    """The visitor's comparison, begun anew if the set-up changed or it was left unwatched."""
+    held = st.session_state.get("start_comparison")
+    if held is None or held.setup != setup or any(job.abandoned for job in held.jobs):
+        for job in held.jobs if held else ():
+            job.cancel()
+        held = st.session_state["start_comparison"] = StartComparison(setup)
+    return held
+
+
+@dataclass(frozen=True)
+class Example:
+    moral: str
+    data: str
+    dimension: int
+    rows: int
+    arms: tuple[tuple[str, str, str], ...]  # the labels of kernel, start and optimizer
+
+    @property
+    def setup(self) -> ComparisonSetup:
+        entries = tuple(Entry(KERNELS[k], STARTS[s], OPTIMIZERS[o]) for k, s, o in self.arms)
+        return ComparisonSetup(self.data, self.dimension, self.rows, 0, entries)
+
+    def load(self) -> None:
+        state = {"data": self.data, "task_d": self.dimension, "task_n": self.rows, "seed": 0}
+        state["arms"] = len(self.arms)
+        for letter, labels in zip(LETTERS, self.arms, strict=False):
+            names = (f"{letter}_{part}" for part in ("kernel", "start", "optimizer", "prior"))
+            state |= dict(zip(names, (*labels, "None"), strict=True))
+        st.session_state.update(state)
+
+
+EXAMPLES = {
+    "Matérn fails too": Example(
+        "Matérn's heavier tail only postpones the failure. The start decides, not the kernel.",
+        HARTMANN,
+        400,
+        500,
+        (("Matérn", "0.5", "Adam"), ("Matérn", "√d", "Adam")),
+    ),
+    "A start too long": Example(
+        "From a long start the sine looks like noise, and the fit settles for that. Longer is not "
+        "always safer.",
+        SINE,
+        200,
+        100,
+        (("SE", "10", "Adam"), ("SE", "0.1", "Adam")),
+    ),
+    "Adam lives, L-BFGS-B dies": Example(
+        "One kernel and one start. Adam rescales a tiny gradient into full steps; L-BFGS-B takes "
+        "it for convergence.",
+        HARTMANN,
+        100,
+        300,
+        (("SE", "ln 2", "Adam"), ("SE", "ln 2", "L-BFGS-B")),
+    ),
+    "Unscaled inputs at d = 2": Example(
+        "Inputs in the thousands put points many lengthscales apart with no help from dimension, "
+        "and √d is no cure. Set the data to “Two inputs, scaled”, and both arms train.",
+        UNSCALED,
+        200,
+        100,
+        (("SE", "ln 2", "Adam"), ("Matérn", "√d", "Adam")),
+    ),
+}
+
+
+def example_buttons() -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Counter-examples:**", width="content")
+        for label, example in EXAMPLES.items():
+            st.button(label, on_click=example.load)
+
+
+def matching_example(setup: ComparisonSetup) -> Example | None:
+    return next((example for example in EXAMPLES.values() if example.setup == setup), None)
+
+
+def setup_controls() -> ComparisonSetup:
+    data = st.selectbox("Data", [HARTMANN, SINE, UNSCALED, SCALED, OWN_TABLE], **in_url("data"))
+    dimension = st.slider(
+        "Dimension d", 10, 600, 200, 10, disabled=data != HARTMANN, **in_url("task_d", "dimension")
+    )
+    rows = st.slider("Training points n", 20, 500, 400, 20, **in_url("task_n"))
+    seed = seed_input()
+    count = st.slider("Arms", 2, len(LETTERS), 2, **in_url("arms"))
+    entries = tuple(
+        _entry(letter, *arm) for letter, arm in zip(LETTERS[:count], OPENING_ARMS, strict=False)
+    )
+    return ComparisonSetup(
+        data, dimension, rows, seed, entries, *(own_table() if data == OWN_TABLE else ())
+    )
+
+
+def _entry(letter: str, kernel: str, start: str) -> Entry:
+    with st.expander(f"Arm {letter}"):
+        chosen = menu("Kernel", KERNELS, kernel, **in_url(f"{letter}_kernel", "kernel"))
+        begins = menu("Start ℓ₀", ARM_STARTS, start, **in_url(f"{letter}_start", "start"))
+        if not begins:
+            begins = st.text_input("Custom start", "0.5√d", max_chars=20, **in_url(f"{letter}_own"))
+        optimizer = menu(
+            "Optimizer", OPTIMIZERS, "Adam", **in_url(f"{letter}_optimizer", "optimizer")
+        )
+        prior = menu("Prior", PRIORS, "None", **in_url(f"{letter}_prior", "prior"))
+    return Entry(chosen, begins, optimizer, prior)
+
+
+def comparison_snippet(setup: ComparisonSetup) -> str:
+    makers = {
+        HARTMANN: f"hartmann_task({setup.dimension}, {setup.rows}, {setup.seed})",
+        SINE: f"sine_task({setup.rows}, {setup.seed})",
+        OWN_TABLE: f"table_task(X, y, {setup.rows}, {setup.seed})  # your X and y",
+    }
+    maker = makers.get(
+        setup.data, f"two_input_task({setup.rows}, {setup.seed}, {setup.data == SCALED})"
+    )
+    return f"""
+        from hdgp_core.lesson import start_comparison  # internal: may change between releases
+        from hdgp_core.lesson import start_comparison as contest, tasks  # internal
+
+        task = tasks.{maker}
+        for arm in {[(e.kernel, e.start, e.optimizer, e.prior) for e in setup.entries]}:
+            result = contest.train_entry(task, contest.Entry(*arm), contest.reference_fit(task))
+            print(arm, result.outcome, result.test_mse)
+        """

@@ -1,0 +1,126 @@
+import json
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import hdgp_core as hd
+from hdgp_core.cli import main
+from hdgp_core.lab import sweep_summary, sweeps
+from hdgp_core.lab.plans import SweepPlan
+from hdgp_core.lab.sweep_files import SHIPPED_SWEEPS, Sweep, TrialResult
+
+PLAN = """problems = ["forrester", "hartmann6-in-10"]
+seeds = 3
+steps = 12
+[arms]
+Default = {}
+Random = { strategy = "random", steps = 20 }
+"""
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def untimed(sweep):
+    return [replace(run, fit_seconds=0, propose_seconds=0) for run in sweep.outcomes]
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    plan = tmp_path_factory.mktemp("sweep") / "plan.toml"
+    plan.write_text(PLAN)
+    assert main(["sweep", str(plan), "--jobs", "2"]) == 0
+    return Sweep.of(plan.with_suffix(".json").read_bytes())
+
+
+def test_a_sweep_gives_what_a_study_gives(local):
+    problem = SweepPlan.of(PLAN).trials[0].setup.problem
+    study = hd.Study(problem.bounds, seed=2)
+    study.optimize(problem, 5 + 12)
+    (run,) = [run for run in local.outcomes if run.key == ("forrester", "Default", 2)]
+    np.testing.assert_allclose(
+        run.best_at(np.arange(13)), np.maximum.accumulate(study.y)[4:], rtol=1e-5
+    )
+
+
+def test_a_rerun_does_only_what_is_missing_and_refuses_changed_settings(local, tmp_path):
+    path = tmp_path / "out.json"
+    path.write_bytes(replace(local, outcomes=local.outcomes[1:]).to_bytes())
+    sweep, missing = sweeps.opened(SweepPlan.of(PLAN), path, "")
+    assert [trial.key for trial in missing] == [local.outcomes[0].key]
+    (finished,) = sweeps.complete(sweep, missing, path, 1, None)
+    assert untimed(finished) == untimed(local)
+    with pytest.raises(hd.InputError, match="other settings"):
+        sweeps.opened(SweepPlan.of(PLAN.replace("steps = 12", "steps = 13")), path, "")
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(local, tmp_path):
+    from distributed import Client
+
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            process = stack.enter_context(
+                subprocess.Popen([sys.executable, "-m", "dask", *arguments, *LOOPBACK])
+            )
+            stack.callback(process.kill)
+            return process
+
+        card = tmp_path / "scheduler.json"
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", str(card))
+        while not (card.exists() and card.read_text().endswith("}")):
+            assert scheduler.poll() is None
+            time.sleep(0.1)
+        address = json.loads(card.read_text())["address"]
+        workers = [start("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        path = tmp_path / "out.json"
+        for sweep in sweeps.complete(
+            *sweeps.opened(SweepPlan.of(PLAN), path, ""), path, 1, address
+        ):
+            if len(sweep.outcomes) == 2:
+                workers[0].kill()
+    assert untimed(Sweep.of(path.read_bytes())) == untimed(local)
+
+
+def test_standings_rank_within_a_seed_at_a_common_step():
+    def run(arm, seed, steps, changes):
+        return TrialResult("p", arm, seed, "", steps, changes, 0.1, 0.2, 0, 0)
+
+    runs = [
+        run("slow", 0, 5, [(0, 1), (4, 3)]),
+        run("long", 0, 9, [(0, 1), (3, 2), (8, 7)]),
+        run("long", 1, 9, [(0, 6)]),
+    ]
+    table = sweep_summary.summary(runs).set_index("arm")
+    assert table["median"].to_dict() == {"long": 4, "slow": 3}
+    assert table["mean rank"].to_dict() == {"long": 2, "slow": 1}
+    assert sweep_summary.curve(runs[1:]).median[[0, 3, 9]].tolist() == [3.5, 4, 6.5]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds", "seed", "Unknown key 'seed'"),
+        ("= 3", "= 0", "seeds"),
+        ("forrester", "x", "Unknown problem"),
+        ("Default = {}", "Default = 1", "malformed"),
+        ("{}", '{ kernel = "x" }', "Unknown kernel"),
+        ("seeds = 3", 'table = "t.csv"', "cannot read"),
+        ("[arms]", "[arms", "not valid TOML"),
+    ],
+)
+def test_a_bad_plan_is_refused_before_any_work(old, new, message):
+    with pytest.raises(hd.InputError, match=message):
+        SweepPlan.of(PLAN.replace(old, new))
+
+
+@pytest.mark.parametrize("name", ["starts", "rivals", "ahgp"])
+def test_the_shipped_sweeps_are_whole_and_match_their_plans(name):
+    plan = SweepPlan.of((SHIPPED_SWEEPS / f"{name}.toml").read_text("utf-8"))
+    sweep, missing = sweeps.opened(plan, SHIPPED_SWEEPS / f"{name}.json", "")
+    assert not missing and len(sweep.outcomes) == len(plan.trials)
