@@ -14,11 +14,12 @@ import hdgp_core as hd
 from hdgp_core.arrays import Array
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.fit import Fit
-from hdgp_core.gp.fitting import Search
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.fitting import LikelihoodClimb
 from hdgp_core.gp.kernels import Matern52, squared_distances
+from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.mixture_fitting import optimize_mixture
-from hdgp_core.gp.optimizers import Stop
 from hdgp_core.gp.priors import LogNormal
 from hdgp_core.gp.spectral import BLIND_NOISE, SpectralMixture, blind_mixture
 from hdgp_core.lab.scorecard import INDUCING_PERCENTS
@@ -31,13 +32,13 @@ class Predictor(Protocol):
     def predict(self, X_new: Array) -> tuple[Array, Array]: ...
 
 
-def blind(X: Array, y: Array) -> Fit:
+def blind(X: Array, y: Array) -> FittedGP[ExactPosterior]:
     data = Dataset.of(X, y)
     posterior = calibrate(data, blind_mixture(data.spread), BLIND_NOISE)
-    return Fit(data, (posterior,), "blind", Stop.PREDICTED, 0.0)
+    return FittedGP(posterior, Stop.PREDICTED, 0.0)
 
 
-def control(steps: int, X: Array, y: Array) -> Fit:
+def control(steps: int, X: Array, y: Array) -> FittedGP[ExactPosterior]:
     """The no-network control: Matérn from √d, Hvarfner's prior on log ℓ, then calibration.
 
     Start and prior are on standardized inputs: on the unit cube it is a tenth less accurate.
@@ -45,10 +46,10 @@ def control(steps: int, X: Array, y: Array) -> Fit:
     data = Dataset.of(X, y)
     start = math.sqrt(data.dimension) * data.spread
     prior = LogNormal(math.exp(math.sqrt(2)) * as_array(start), math.sqrt(3))
-    fit = Search(data, Matern52(start), CONTROL_NOISE, prior).run("lbfgs", steps)
-    found = fit.posterior
-    shape = Matern52(found.kernel.summary_lengthscales(data.spread))
-    return replace(fit, members=(calibrate(data, shape, found.noise / found.kernel.amplitude),))
+    fit = LikelihoodClimb(data, Matern52(start), CONTROL_NOISE, prior).run("lbfgs", steps)
+    climbed = fit.posterior
+    shape, noise_ratio = Matern52(climbed.lengthscales), climbed.noise / climbed.amplitude
+    return replace(fit, posterior=calibrate(data, shape, noise_ratio))
 
 
 class SumOfProducts(SpectralMixture):
@@ -67,7 +68,7 @@ class SumOfProducts(SpectralMixture):
         return self.amplitude * torch.einsum("m,mij->ij", self.weights.mean(0), bells * waves)
 
 
-def mixture(form: type[SpectralMixture], X: Array, y: Array) -> Fit:
+def mixture(form: type[SpectralMixture], X: Array, y: Array) -> FittedGP[ExactPosterior]:
     return optimize_mixture(Dataset.of(X, y), MIXTURE_COMPONENTS, MIXTURE_STEPS, form)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
@@ -40,14 +41,21 @@ def record(
     make_folder(arguments.out)
     path = arguments.out / f"{name}.json"
     command = f"python -m benchmarks.{name}" + (" --data DATA" if "data" in arguments else "")
+    labels = {
+        "command": command,
+        "hdgp_version": __version__,
+        "hardware": describe_hardware(),
+        "settings": settings,
+    }
     rows = Results.load(path).rows if arguments.resume and path.exists() else []
     for case in tqdm(list(cases), desc=name, disable=None):
         if not any(case.items() <= row.items() for row in rows):
             measured = {key: _rounded(value) for key, value in measure(**case).items()}
             rows.append({**case, **measured})
-            Results(command, __version__, describe_hardware(), settings, rows).save(path)
+            Results.of(**labels, rows=rows).save(path)
     return pd.DataFrame(rows)
 
 
 def _rounded(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
     return float(f"{value:.5g}") if isinstance(value, float) else value

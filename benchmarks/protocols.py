@@ -11,7 +11,7 @@ from scipy.stats import norm
 
 from benchmarks.contenders import CONTENDERS, Predictor
 from hdgp_core.arrays import INTERVAL, Array
-from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.exact import ExactPosterior
 
 Split = tuple[Array, Array]  # training and test rows, the target last
 
@@ -48,7 +48,8 @@ def score(contender: Callable[[Array, Array], Predictor], split: Split) -> dict[
     mean, std = model.predict(test[:, :-1])
     errors, spread = mean - test[:, -1], float(training[:, -1].std())
     log_likelihood = float(norm.logpdf(errors, scale=std).mean())
-    own = {"training_likelihood": model.posterior.log_likelihood} if isinstance(model, Fit) else {}
+    gp = getattr(model, "posterior", None)
+    own = {"training_likelihood": gp.log_likelihood} if isinstance(gp, ExactPosterior) else {}
     return {
         "rmse": math.sqrt(np.mean(errors**2)),
         "log_likelihood": log_likelihood,

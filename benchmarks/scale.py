@@ -17,7 +17,7 @@ from benchmarks.timing import seconds
 from hdgp_core.ahgp.inference import predict_kernel, shipped
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.lab.sample_tables import friedman
 
 
@@ -42,7 +42,7 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
         found = predict_kernel(data, shipped())
         network, kernel = (
             partial(predict_kernel, data, shipped()),
-            partial(Posterior.of, data, found.shape, 0.01),
+            partial(ExactPosterior.of, data, found.shape, 0.01),
         )
         took = median(seconds(network if kind == "network" else kernel) for _ in range(5))
     else:

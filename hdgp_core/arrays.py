@@ -1,12 +1,13 @@
 """Turning what users pass into checked NumPy arrays."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hdgp_core.errors import InputError
+from hdgp_core.errors import InputError, quoted
 
 Array = NDArray[Any]
 INTERVAL = 1.96  # standard deviations to each side of a 95% interval
@@ -57,6 +58,41 @@ def as_inputs(X: Any, columns: int | None = None) -> Array:
     if columns is not None and array.shape[1] != columns:
         raise InputError(f"X has {array.shape[1]} columns. Give one for each of {columns} inputs.")
     return array
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """A frame's, unless two are alike."""
+    names = tuple(map(str, getattr(X, "columns", ())))
+    return names if names and len(set(names)) == len(names) else None
+
+
+def in_order_of(names: Sequence[str] | None, X: Any) -> Any:
+    """X's columns, matched to `names`. If it has others, they go by position, with a warning.
+
+    A dict or a Series is one row, or whole columns, by name.
+    """
+    if names is None or not hasattr(X, "keys"):
+        return X
+    labels = list(X.keys())
+    given = list(map(str, labels))
+    if all(given.count(name) == 1 for name in names):
+        return np.column_stack([X[labels[given.index(name)]] for name in names])
+    is_column = len(names) == 1 and not hasattr(X, "columns")  # its labels are those of rows
+    if not (is_column or _are_positions(given) or _are_positions(names)):
+        missing = [name for name in names if given.count(name) != 1]
+        cause = f"X has no column of its own named {quoted(missing[:8])}"
+        if len(given) != len(names):
+            raise InputError(f"{cause}. Give one for each of {len(names)} inputs.")
+        warnings.warn(
+            f"{cause}, so its columns are taken by position, as {quoted(names[:8])}. Rename "
+            "them, or pass an array.",
+            stacklevel=3,
+        )
+    return X
+
+
+def _are_positions(names: Sequence[str]) -> bool:
+    return all(name == str(place) for place, name in enumerate(names))
 
 
 def as_targets(y: Any, rows: int, gaps: bool = False) -> Array:

@@ -1,4 +1,4 @@
-"""The one exception that HDGP raises on purpose, and the checks that raise it most."""
+"""The exceptions that HDGP raises on purpose, and the checks that raise them most."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -7,6 +7,10 @@ from numbers import Integral, Real
 
 class InputError(ValueError):
     """A refusal of bad input. The message names the cause and the cure."""
+
+
+class NumericalError(InputError):
+    """A model could not be computed on these numbers. It is the only cause for a fallback."""
 
 
 def quoted(names: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hdgp_core.errors import InputError, require_between
 
 SHORTEST_LENGTHSCALE, LONGEST_LENGTHSCALE = 1e-4, 1e5
+AHGP_START = "ahgp"  # no number: each input starts where the network predicts
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,21 @@
-"""What every stored file shares: atomic writing, and a format name with a version."""
+"""Reading and writing files so that nothing is lost, and what their schemas share."""
 
-import json
+import errno
 import os
+import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
-from typing import Any
+
+from filelock import FileLock, Timeout
 
 from hdgp_core.errors import InputError
 
 FilePath = str | os.PathLike[str]
+HELD_ERRNOS, HELD_WINDOWS_ERRORS = (errno.EBUSY, errno.ETXTBSY), (5, 32, 33)
 
 
 def read_file(path: FilePath, limit: int = -1) -> bytes:
@@ -24,60 +29,76 @@ def read_file(path: FilePath, limit: int = -1) -> bytes:
 
 def write_atomically(path: FilePath, content: bytes) -> None:
     """Replace the file in one step, so that a killed process leaves the old one whole."""
-    target = Path(path)
-    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
-    try:
+    with _refusing_failed_writes(path):
+        if Path(path).exists() and not Path(path).is_file():  # such as /dev/stdout
+            Path(path).write_bytes(content)
+            return
+        target = Path(os.path.realpath(path))  # a link stays a link
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"{str(path)!r} is read-only. Make it writable, or name another file.")
+        draft = target.parent / f".{uuid.uuid4().hex}.tmp"
         try:
             with draft.open("wb") as stream:
+                if target.exists():
+                    shutil.copymode(target, draft)
                 stream.write(content)
+                stream.flush()
                 os.fsync(stream.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {str(path)!r}: {error.strerror}. Name a file in a writable folder."
-        ) from error
 
 
-def as_json(document: Any) -> bytes:
-    """Arrays and NumPy's numbers become lists and plain numbers."""
-    return json.dumps(document, default=lambda value: value.tolist(), allow_nan=False).encode()
+def back_up(path: FilePath) -> str:
+    """Copy the file beside itself, unless an equal copy is there. Returns a sentence saying so."""
+    original, content = Path(path), read_file(path)
+    copies = (original.with_stem(f"{original.stem}.backup-{number}") for number in count(1))
+    copy = next(each for each in copies if not each.exists() or read_file(each) == content)
+    with _refusing_failed_writes(copy):
+        if not copy.exists():
+            shutil.copy2(original, copy)
+    return f"What {original} held before is kept in {copy}."
 
 
-def with_rows(header: Mapping[str, Any], rows: Iterable[Any]) -> bytes:
-    """A JSON object with one row a line, so that a diff shows which changed."""
-    lines = ",\n".join(json.dumps(row) for row in rows)
-    return f'{json.dumps(header)[:-1]}, "rows": [\n{lines}\n]}}\n'.encode()
+def write_keeping_old(path: FilePath, content: bytes) -> None:
+    """Write a file. If that would replace other content, back it up first, with a warning."""
+    if Path(path).is_file() and read_file(path) not in (content, b""):
+        warnings.warn(back_up(path), stacklevel=3)
+    write_atomically(path, content)
 
 
-def write_json(path: FilePath, document: Any) -> None:
-    write_atomically(path, as_json(document))
+def require_distinct(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse an output that is one of the inputs, or another of the outputs."""
+    taken = [path for path in inputs if path]
+    for output in filter(None, outputs):
+        if any(_is_same_file(output, other) for other in taken):
+            raise InputError(
+                f"Writing {output} would replace a file that this command also uses. Name another "
+                "file."
+            )
+        taken.append(output)
 
 
 @contextmanager
-def opened_json(content: bytes, kind: str) -> Iterator[Any]:
-    """The document. Whatever trips over its shape inside the block becomes a refusal."""
+def locked(path: FilePath, patience: float = 0) -> Iterator[None]:
+    """Keep other processes from writing there. The system frees the lock of one that is killed."""
+    target = Path(os.path.realpath(path))
+    lock = FileLock(target.parent / f".{target.name}.lock", is_singleton=True)
+    with _refusing_failed_writes(path):
+        target.parent.stat()  # or the lock would make a mistyped folder
+        try:
+            lock.acquire(patience)
+        except Timeout:
+            raise InputError(
+                f"Another run of HDGP is writing {str(path)!r}. Wait until it ends, or name "
+                "another file."
+            ) from None
     try:
-        yield json.loads(content)
-    except InputError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
-        raise InputError(
-            f"This file is damaged, or is no {kind}. Open one that HDGP wrote."
-        ) from None
-
-
-def require_format(document: Any, name: str, newest: int) -> None:
-    """Refuse a foreign document, or one from a later release."""
-    if not isinstance(document, dict) or document.get("format") != name:
-        raise InputError(f"This is not an {name} file. Choose a file that HDGP wrote.")
-    version = document.get("version")
-    if not isinstance(version, int) or not 1 <= version <= newest:
-        raise InputError(
-            f"This {name} file has format version {version!r}, and this release reads up to "
-            f"{newest}. Upgrade HDGP to open it."
-        )
+        yield
+    finally:
+        if lock.lock_counter == 1 and os.name == "posix":  # on Windows, releasing removes it
+            Path(lock.lock_file).unlink(missing_ok=True)
+        lock.release()
 
 
 def make_folder(path: Path) -> None:
@@ -86,4 +107,25 @@ def make_folder(path: Path) -> None:
     except OSError as error:
         raise InputError(
             f"Cannot make the folder {str(path)!r}: {error.strerror}. Name another place."
+        ) from error
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+@contextmanager
+def _refusing_failed_writes(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in HELD_ERRNOS or getattr(error, "winerror", 0) in HELD_WINDOWS_ERRORS:
+            raise InputError(
+                f"Cannot write {str(path)!r}: another program, such as a spreadsheet, has it "
+                "open. Close it there, or name another file."
+            ) from error
+        raise InputError(
+            f"Cannot write {str(path)!r}: {error.strerror}. Name a file in a writable folder."
         ) from error

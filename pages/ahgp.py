@@ -6,22 +6,15 @@ import streamlit as st
 
 from hdgp_core.figures import ahgp as figures
 from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.fit import Fit
-from hdgp_core.gp.mixture_fitting import optimize_mixture
 from hdgp_core.lesson import inspection
 from hdgp_core.models.methods import Method
 from hdgp_core.ui import scoreboard
 from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.lesson import COMPONENTS, STEPS, optimized_fit
 from hdgp_core.ui.widgets import chart, in_url, reproduce, seed_input, switch
 
 EXTRAS = ("Noise", "Copy of the target")
-COMPONENTS, STEPS, SPAN = 3, 60, 3.4  # a standardized uniform input spans 3.46
-
-
-@st.cache_resource(max_entries=16, show_spinner="Optimizing a mixture to compare with…")
-def optimized_fit(rows: int, inputs: int, seed: int) -> Fit:
-    task = inspection.draw_known_task(rows, inputs, seed)
-    return optimize_mixture(Dataset.of(task.X, task.y), COMPONENTS, STEPS)
+SPAN = 3.4  # a standardized uniform input spans 3.46
 
 
 def tampering(task: inspection.KnownTask, names: list[str], before: np.ndarray, seed: int) -> None:

@@ -19,8 +19,8 @@ FORMATS = {
 
 
 def one_problem(sweep: Sweep, problem: str) -> None:
-    runs = [outcome for outcome in sweep.outcomes if outcome.problem == problem]
-    styles = arm_styles(sorted({outcome.arm for outcome in sweep.outcomes}))
+    runs = [outcome for outcome in sweep.rows if outcome.problem == problem]
+    styles = arm_styles(sorted({outcome.arm for outcome in sweep.rows}))
     lengths = sorted({run.steps for run in runs})
     step = lengths[0]
     if len(lengths) > 1:
@@ -45,7 +45,7 @@ def one_problem(sweep: Sweep, problem: str) -> None:
     notice = (
         "Arms are ranked within each problem and seed, at the last step that all of them reach."
     )
-    figure = figures.ranks_and_times(sweep_summary.finals(sweep.outcomes), styles)
+    figure = figures.ranks_and_times(sweep_summary.finals(sweep.rows), styles)
     chart(figure, "ranks", "Mean rank and time a step", notice)
 
 
@@ -53,7 +53,7 @@ def main() -> None:
     sweep, is_stored = chosen_sweep()
     if sweep is None:
         return
-    problems = list(dict.fromkeys(outcome.problem for outcome in sweep.outcomes))
+    problems = list(dict.fromkeys(outcome.problem for outcome in sweep.rows))
     problems.sort(key=lambda name: (not name.startswith("hartmann6"), name))
     problem = st.sidebar.radio("Problem, to maximize", problems, format_func=problem_title)
     one_problem(sweep, problem)

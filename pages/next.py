@@ -9,12 +9,12 @@ from hdgp_core.models.methods import Method
 from hdgp_core.tables.table import read_table
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.limits import limits
 from hdgp_core.ui.table_sections import notes
 from hdgp_core.ui.table_source import Loaded, analysis_of, load_table
 from hdgp_core.ui.uploads import upload
 from hdgp_core.ui.widgets import chart, download, in_url, reproduce, seed_input, switch
-from hdgp_core.ui.work import long_work
 
 DIRECTIONS = {"Maximize": "maximize", "Minimize": "minimize"}
 

@@ -10,6 +10,7 @@ from hdgp_core.lesson.start_comparison import TrainingOutcome
 from hdgp_core.starts import parse_start
 from hdgp_core.ui import start_comparison
 from hdgp_core.ui.frame import fragment, refusals, run_page
+from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.widgets import (
     KERNELS,
     chart,
@@ -20,7 +21,6 @@ from hdgp_core.ui.widgets import (
     stored_label,
     switch,
 )
-from hdgp_core.ui.work import long_work
 
 BADGES = {
     TrainingOutcome.TRAINED: "green",

@@ -119,7 +119,7 @@ def test_train_writes_weights_that_fit_uses_and_never_overwrites_them(file, caps
         (["fit", "runs.csv", "--target", "yeild"], "'yield'"),
         (["fit", "runs.csv", "--method", "magic"], "Unknown method"),
         (["suggest", "runs.csv", "--bounds", "minutes=a:b"], "only numbers"),
-        (["suggest", "runs.csv", "--count", "1", "--out", "runs.csv"], "would replace your table"),
+        (["suggest", "runs.csv", "--count", "1", "--out", "runs.csv"], "would replace a file"),
         (["bounds", "--probability", "2"], "probability"),
         (["optimize", "--problem", "x"], "hartmann6"),
         (["optimize", "--strategy", "random", "--kernel", "se"], "no option 'kernel'"),

@@ -14,7 +14,6 @@ from hdgp_core.lab.plans import SweepPlan
 from hdgp_core.lab.sweep_files import Sweep
 from hdgp_core.lab.sweep_summary import summary
 from hdgp_core.lab.sweeps import opened
-from hdgp_core.storage import write_atomically
 
 X = np.column_stack([np.arange(12.0), np.arange(12.0) * 5 % 7])
 Y = np.sin(X[:, 0] / 3) + X[:, 1] / 10
@@ -42,11 +41,11 @@ def test_run_version_1(fixtures):
 
 def test_sweep_version_1(fixtures):
     sweep, missing = opened(
-        SweepPlan.of(Sweep.of((fixtures / "sweep-1.json").read_bytes()).plan),
+        SweepPlan.of(Sweep.parse((fixtures / "sweep-1.json").read_bytes()).plan),
         fixtures / "sweep-1.json",
         "",
     )
-    assert not missing and summary(sweep.outcomes)["seeds"].tolist() == [2, 2]
+    assert not missing and summary(sweep.rows)["seeds"].tolist() == [2, 2]
 
 
 def test_weights_and_hyperparameters_version_1(fixtures, tmp_path):
@@ -60,14 +59,3 @@ def test_weights_and_hyperparameters_version_1(fixtures, tmp_path):
 
 def test_results_version_1(fixtures):
     assert Results.load(fixtures / "results-1.json").rows == [{"set": "a", "rmse": 0.5}]
-
-
-def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
-    def full_disk(_):
-        raise OSError(28, "No space left on device")
-
-    write_atomically(tmp_path / "run", b"old")
-    monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(hd.InputError, match="No space"):
-        write_atomically(tmp_path / "run", b"new")
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

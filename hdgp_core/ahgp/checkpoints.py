@@ -2,18 +2,19 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from typing import Self
 
 import safetensors.torch
+from pydantic import ConfigDict, model_validator
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from hdgp_core.ahgp.network import Architecture, Network, build_network
+from hdgp_core.ahgp.network import Network, build_network
 from hdgp_core.ahgp.recipes import Recipe
 from hdgp_core.errors import InputError
-from hdgp_core.storage import FilePath, require_format, write_atomically
-
-FORMAT, VERSION = "hdgp-weights", 1
+from hdgp_core.schemas import Document
+from hdgp_core.storage import FilePath, write_atomically
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,23 @@ class Progress:
     validation_loss: float
 
 
+class StoredHeader(Document):
+    FORMAT, VERSION, KIND = "hdgp-weights", 1, "file of weights"
+    model_config = ConfigDict(allow_inf_nan=True)  # a loss that diverged is history too
+
+    recipe: Recipe
+    history: tuple[Progress, ...]
+    command: str
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        shape = self.recipe.architecture
+        sizes = [value for name, value in vars(shape).items() if name not in ("family", "dropout")]
+        if min(sizes) < 1 or shape.global_width % shape.heads or not 0 <= shape.dropout < 1:
+            raise ValueError("no network has that architecture")
+        return self
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     recipe: Recipe
@@ -36,42 +54,40 @@ class Checkpoint:
     optimizer_state: dict[str, Tensor] = field(default_factory=dict)  # empty once training ends
 
     def save(self, path: FilePath) -> None:
-        header = {
-            "format": FORMAT,
-            "version": VERSION,
-            "recipe": asdict(self.recipe),
-            "history": [asdict(point) for point in self.history],
-            "command": self.command,
-        }
+        header = StoredHeader.of(recipe=self.recipe, history=self.history, command=self.command)
         groups = {"network": self.network.state_dict(), "optimizer": self.optimizer_state}
         tensors = {
             f"{group}/{name}": tensor.detach().cpu().contiguous()
             for group, members in groups.items()
             for name, tensor in members.items()
         }
-        write_atomically(path, safetensors.torch.save(tensors, {"hdgp": json.dumps(header)}))
+        write_atomically(
+            path, safetensors.torch.save(tensors, {"hdgp": json.dumps(header.model_dump())})
+        )
 
     @classmethod
     def load(cls, path: FilePath) -> "Checkpoint":
         try:
             with safe_open(os.fspath(path), framework="pt") as stored:
-                header = json.loads((stored.metadata() or {}).get("hdgp", "null"))
-                require_format(header, FORMAT, VERSION)
-                groups: dict[str, dict[str, Tensor]] = {"network": {}, "optimizer": {}}
+                header = StoredHeader.parse((stored.metadata() or {}).get("hdgp", "null"))
                 keys = stored.keys()
-                for key in keys:
-                    group, name = key.split("/", 1)
-                    groups[group][name] = stored.get_tensor(key).clone()
-            shape = Architecture(**header["recipe"]["architecture"])
-            recipe = Recipe(**{**header["recipe"], "architecture": shape})
-            network = build_network(shape)
-            network.load_state_dict(groups["network"])
-            history = tuple(Progress(**point) for point in header["history"])
-            return cls(recipe, network.eval(), history, header["command"], groups["optimizer"])
-        except InputError:
-            raise
-        except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+                tensors = {key: stored.get_tensor(key).clone() for key in keys}
+        except (OSError, SafetensorError) as error:
             raise InputError(
                 f"Cannot load weights from {str(path)!r}: the file is missing or damaged. "
                 "Name a file that `hdgp train` wrote."
             ) from error
+        weights, optimizer_state = (
+            {
+                key.removeprefix(group): each
+                for key, each in tensors.items()
+                if key.startswith(group)
+            }
+            for group in ("network/", "optimizer/")
+        )
+        network = build_network(header.recipe.architecture)
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            raise StoredHeader.damaged("its tensors do not fit its architecture") from error
+        return cls(header.recipe, network.eval(), header.history, header.command, optimizer_state)

@@ -1,4 +1,4 @@
-"""From a Dataset to a Fit, in one pass of the network."""
+"""From a Dataset to a fitted GP, in one pass of the network."""
 
 import math
 import time
@@ -16,8 +16,9 @@ from hdgp_core.ahgp.training.tasks import PAPER_INPUTS, WIDE_INPUTS, Tasks
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.device import pick_device
-from hdgp_core.gp.fit import Fit
-from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.starts import LONGEST_LENGTHSCALE
 from hdgp_core.storage import FilePath
@@ -34,7 +35,7 @@ class PredictedKernel:
     shape: SpectralMixture  # amplitude 1
     amplitude: float
     noise_ratio: float
-    remarks: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
 def shipped(rows: int | None = None) -> Checkpoint:
@@ -63,21 +64,21 @@ def predict_kernel(data: Dataset, checkpoint: Checkpoint) -> PredictedKernel:
     network = checkpoint.network
     sample = data.take(data.distinct_rows()).subsample(rows_read(network, data.dimension))
     prediction = network(*network_inputs(sample, network))
-    found, device = prediction.mixture, data.inputs.device
+    mixture, device = prediction.mixture, data.inputs.device
     # The network never sees a constant input. Such an input gets the longest lengthscale.
     varies, spread = varying(sample), sample.spread[:, None]
     weights = data.inputs.new_zeros(data.dimension, network.shape.components)
     weights[:, 0] = 1
     variances = torch.full_like(weights, (2 * math.pi * LONGEST_LENGTHSCALE) ** -2)
     means = torch.zeros_like(weights)
-    weights[varies] = found.weights[0].to(device)
-    variances[varies] = found.variances[0].to(device) / spread[varies] ** 2
-    means[varies] = found.means[0].to(device) / spread[varies]
+    weights[varies] = mixture.weights[0].to(device)
+    variances[varies] = mixture.variances[0].to(device) / spread[varies] ** 2
+    means[varies] = mixture.means[0].to(device) / spread[varies]
     return PredictedKernel(
         SpectralMixture(weights, variances, means),
         float(prediction.log_amplitude.exp()),
         float(prediction.log_noise_ratio.exp()),
-        _remarks(data, checkpoint),
+        _notes(data, checkpoint),
     )
 
 
@@ -99,25 +100,25 @@ def network_inputs(data: Dataset, network: Network) -> tuple[Tensor, Tensor]:
     return task.X, task.y
 
 
-def predict_fit(data: Dataset, checkpoint: Checkpoint) -> Fit:
+def predict_fit(data: Dataset, checkpoint: Checkpoint) -> FittedGP[ExactPosterior]:
     began = time.perf_counter()
-    found = predict_kernel(data, checkpoint)
-    posterior = calibrate(data, found.shape, found.noise_ratio)
+    predicted = predict_kernel(data, checkpoint)
+    posterior = calibrate(data, predicted.shape, predicted.noise_ratio)
     seconds = time.perf_counter() - began
-    return Fit(data, (posterior,), "ahgp", Stop.PREDICTED, seconds, remarks=found.remarks)
+    return FittedGP(posterior, Stop.PREDICTED, seconds, notes=predicted.notes)
 
 
-def _remarks(data: Dataset, checkpoint: Checkpoint) -> tuple[str, ...]:
-    remarks = []
+def _notes(data: Dataset, checkpoint: Checkpoint) -> tuple[str, ...]:
+    notes = []
     read = rows_read(checkpoint.network, data.dimension)
     fewest, most = TRAINED_INPUTS[checkpoint.recipe.tasks]
     if data.rows > read:
-        remarks.append(
+        notes.append(
             f"The network read {read:,} of the {data.rows:,} rows, spread over the target."
         )
     if not fewest <= data.dimension <= most:
-        remarks.append(
+        notes.append(
             f"The network was trained on {fewest} to {most} inputs and this table has "
             f"{data.dimension:,}: it is outside its trained range, so check the held-out error."
         )
-    return tuple(remarks)
+    return tuple(notes)

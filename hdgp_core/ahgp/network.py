@@ -180,7 +180,9 @@ class StagedNetwork(nn.Module):
     def _mixture(self, tokens: Tensor, log_lengthscales: Tensor) -> SpectralMixture:
         """The draft is the first component; the others add finer detail, in step with 1/ℓ²."""
         main = log_lengthscales[..., None]
-        finer = torch.linspace(0, 1, self.shape.components - 1, device=main.device).double()
+        finer = torch.linspace(
+            0, 1, self.shape.components - 1, dtype=main.dtype, device=main.device
+        )
         detail = 0.2 - 2.8 * finer + 2 * torch.tanh(self.variances(tokens).double() / 2)
         log_odds = 3 * self.weights(tokens).double() - 2 - 3 * finer - functional.softplus(2 * main)
         odds = log_odds.clamp(-30, 8).exp() * self._detail_gate(log_lengthscales.detach())
@@ -208,4 +210,5 @@ Network = PaperNetwork | StagedNetwork
 
 def build_network(shape: Architecture, seed: int = 0) -> Network:
     with borrowed_generator(seed):  # for the layers' first weights
-        return PaperNetwork(shape) if shape.family == "paper" else StagedNetwork(shape)
+        network = PaperNetwork(shape) if shape.family == "paper" else StagedNetwork(shape)
+    return network.float()  # new layers take torch's default dtype, which users change

@@ -4,19 +4,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hdgp_core.analysis.relevance import relevance_table
 from hdgp_core.analysis.validation import FOLDS, Folds, HeldOut, baselines, cross_validate
 from hdgp_core.analysis.verdict import Verdict, judge
 from hdgp_core.errors import require_whole
-from hdgp_core.gp.fit import Fit
+from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method, require_fittable
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.roles import assign_roles
-from hdgp_core.tables.table import Table, as_table, with_columns
+from hdgp_core.tables.table import Table, as_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Analysis:
 
     @property
     def roles(self) -> dict[str, str]:
-        return {name: found.role for name, found in self.encoding.roles.items()}
+        return {name: given.role for name, given in self.encoding.roles.items()}
 
     @property
     def validation(self) -> dict[str, float]:
@@ -63,20 +62,7 @@ class Analysis:
 
     def predict(self, table: Any) -> pd.DataFrame:
         """The given rows, with a prediction, its standard deviation, and any extrapolation."""
-        frame = as_table(table).frame
-        mean, std = self.fit.predict(self.encoding.encode(frame))
-        names = np.array([each.name for each in self.encoding.inputs])
-        cells = [(each, frame[each.name]) for each in self.encoding.inputs]
-        outside = np.column_stack([each.is_outside(column) for each, column in cells])
-        filled = np.column_stack([each.is_filled(column) for each, column in cells])
-        added = {
-            "predicted": mean,
-            "predicted_std": std,
-            "extrapolates_in": [", ".join(names[row]) for row in outside],
-        }
-        if filled.any():
-            added["median_used_for"] = [", ".join(names[row]) for row in filled]
-        return with_columns(frame, **added)
+        return self.fit.predict_table(table)
 
 
 def encode_table(
@@ -99,7 +85,7 @@ def run_analysis(
     seed: int,
     on_progress: OnProgress = ignore_progress,
 ) -> Analysis:
-    fit = method.fit(encoding.X, encoding.y, seed, on_progress)
+    fit = method.fit(encoding.X, encoding.y, seed, on_progress).with_features(encoding.features)
     folds = Folds.of(encoding.X, encoding.y, seed)
     held_out, redrawn = cross_validate(folds, method, on_progress, encoding.spans)
     constant, ridge = baselines(folds)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.gp.dataset import as_array
-from hdgp_core.gp.fit import Fit
+from hdgp_core.models.fit import Fit
 from hdgp_core.tables.features import Encoding
 
 SNIPPET = Path(__file__).with_name("snippet.py.txt")

@@ -8,7 +8,7 @@ from scipy.stats import norm, rankdata
 
 from hdgp_core.analysis.validation import Redrawn
 from hdgp_core.analysis.verdict import Status
-from hdgp_core.gp.fit import Fit
+from hdgp_core.models.fit import Fit
 from hdgp_core.tables.features import Encoding, NumberInput
 
 FALSE_ALARMS = 0.05  # the chance that any input without an effect is said to have one

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import Array
-from hdgp_core.gp.fit import Fit
+from hdgp_core.models.fit import Fit
 from hdgp_core.tables.features import CategoryInput, Encoding, Input, level_name
 
 POINTS = {1: 80, 2: 30}  # along each numeric axis, by the number of axes

@@ -9,9 +9,9 @@ from scipy.stats import rankdata
 
 from hdgp_core.arrays import INTERVAL, Array, standardize
 from hdgp_core.gp.dataset import spread_rows
-from hdgp_core.gp.fit import Fit
 from hdgp_core.gp.importance import shifts
-from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.minimizer import Stop
+from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
 from hdgp_core.progress import OnProgress, ignore_progress
 
@@ -106,7 +106,7 @@ def _redraw(fit: Fit, X: Array, spans: Sequence[slice]) -> Array:
     donors = fit.data.inputs[
         np.random.default_rng(0).permutation(len(points) + fit.data.rows) % fit.data.rows
     ]
-    changes = shifts(fit.mean_on_cube, points, donors[: len(points)], spans)
+    changes = shifts(fit.posterior.mean, points, donors[: len(points)], spans)
     return changes.reshape(len(spans), repeats, len(X)) * fit.data.y_scale
 
 

@@ -8,8 +8,8 @@ from scipy.stats import binom
 
 from hdgp_core.analysis.validation import FOLDS, HeldOut
 from hdgp_core.arrays import standardize
-from hdgp_core.gp.fit import Fit
-from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.minimizer import Stop
+from hdgp_core.models.fit import Fit
 from hdgp_core.tables.features import Encoding
 
 FEWEST_ROWS_FOR_SIGNAL, FEWEST_ROWS_FOR_NONE = 15, 30

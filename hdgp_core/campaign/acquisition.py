@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
@@ -11,12 +11,10 @@ from numpy.random import Generator
 from scipy.special import erfcx, log_ndtr, ndtr
 
 from hdgp_core.arrays import Array
-from hdgp_core.gp import algebra
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.posterior import Posterior
 
 UCB_WIDTH = math.sqrt(1.5)  # Xu et al.'s
-WAVES = 512  # random Fourier features in one draw from the prior
 
 # From mean, standard deviation and best value, to the score and its slopes in the first two.
 Formula = Callable[[Array, Array, float], tuple[Array, Array, Array]]
@@ -66,39 +64,11 @@ class ByMoments:
         return self.formula(mean, np.sqrt(variance), self.best)[0]
 
     def with_slopes(self, points: Array) -> tuple[Array, Array]:
-        found = self.posterior.moments_and_slopes(self.posterior.data.tensor(points))
-        mean, variance, mean_slope, variance_slope = map(as_array, found)
+        moments = self.posterior.moments_and_slopes(self.posterior.data.tensor(points))
+        mean, variance, mean_slope, variance_slope = map(as_array, moments)
         std = np.sqrt(variance)
         score, by_mean, by_std = self.formula(mean, std, self.best)
         return score, by_mean[:, None] * mean_slope + (by_std / (2 * std))[:, None] * variance_slope
-
-
-class PosteriorDraw:
-    """Thompson sampling: a draw from the prior, corrected to fit the data (Wilson et al. 2020)."""
-
-    def __init__(self, posterior: Posterior, rng: Generator) -> None:
-        data, kernel = posterior.data, posterior.kernel
-        self.frequencies = kernel.frequencies(rng, WAVES)
-        self.phases = rng.uniform(0, 2 * math.pi, WAVES)
-        self.heights = rng.normal(0, math.sqrt(2 * kernel.amplitude / WAVES), WAVES)
-        noise = rng.normal(0, math.sqrt(posterior.noise), data.rows)
-        drawn = np.cos(self._angles(as_array(data.inputs))) @ self.heights + noise
-        alpha = algebra.solve(posterior.factor, data.targets - data.tensor(drawn))
-        self.correction = replace(posterior, alpha=alpha)
-
-    def __call__(self, points: Array) -> Array:
-        tensor = self.correction.data.tensor  # torch's cosine is several times quicker
-        prior = tensor(self._angles(points)).cos_() @ tensor(self.heights)
-        return as_array(prior + self.correction.mean(tensor(points)))
-
-    def with_slopes(self, points: Array) -> tuple[Array, Array]:
-        found = self.correction.moments_and_slopes(self.correction.data.tensor(points))
-        angles = self._angles(points)
-        slopes = as_array(found[2]) - (np.sin(angles) * self.heights) @ self.frequencies
-        return as_array(found[0]) + np.cos(angles) @ self.heights, slopes
-
-    def _angles(self, points: Array) -> Array:
-        return points @ self.frequencies.T + self.phases
 
 
 FORMULAS: dict[str, Formula] = {
@@ -108,5 +78,5 @@ FORMULAS: dict[str, Formula] = {
 }
 ACQUISITIONS: dict[str, Callable[[Posterior, Generator], Acquisition]] = {
     **{name: partial(ByMoments.of, formula) for name, formula in FORMULAS.items()},
-    "thompson": PosteriorDraw,
+    "thompson": lambda posterior, rng: posterior.sample_path(rng),
 }

@@ -8,7 +8,7 @@ import torch
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
-from hdgp_core.gp.fit import Fit
+from hdgp_core.models.fit import Fit
 
 BASELINE_ROWS, MOST_PENDING, SAMPLES, BLOCK = 24, 64, 128, 256
 

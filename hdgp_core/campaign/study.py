@@ -1,34 +1,44 @@
 """Ask-and-tell Bayesian optimization."""
 
+import warnings
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from pydantic import Field
 
 from hdgp_core.arrays import (
     Array,
     as_bounds,
     as_inputs,
-    as_numbers,
     as_targets,
     from_cube,
+    in_order_of,
     latin_hypercubes,
     to_cube,
 )
 from hdgp_core.campaign.strategies import STRATEGIES
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, StrategyOptions
 from hdgp_core.campaign.strategies.standard import random_search
-from hdgp_core.errors import InputError, require_choice, require_whole
+from hdgp_core.campaign.study_files import StoredStudy
+from hdgp_core.errors import InputError, NumericalError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.device import falling_back
-from hdgp_core.gp.fit import Fit
-from hdgp_core.storage import FilePath, opened_json, read_file, require_format, write_json
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.models.fit import Fit
+from hdgp_core.schemas import Document, Part
+from hdgp_core.storage import FilePath, back_up, locked, read_file, write_atomically
 
-FORMAT, VERSION, RUN_FORMAT, RUN_VERSION = "hdgp-study", 1, "hdgp-run", 1
+RUN_FORMAT = "hdgp-run"
 DIRECTIONS = {"maximize": 1, "minimize": -1}
 LONGEST_REASON = 200
+SAVE_PATIENCE_SECONDS = 5  # another process's save takes far less
+NUMERICAL_ERRORS = (NumericalError, np.linalg.LinAlgError, torch.linalg.LinAlgError)
 
 
 class Study:
@@ -59,6 +69,7 @@ class Study:
         self.X, self.y = np.empty((0, len(self.bounds))), np.empty(0)
         self.failures: tuple[tuple[int, str], ...] = ()  # a row, and what went wrong there
         self._strategy_states: dict[int, Array] = {}  # by the number of rows that each proposal saw
+        self._seen: dict[Path, StoredStudy] = {}  # each file, as this study last read or wrote it
 
     @property
     def best_x(self) -> Array:
@@ -70,9 +81,7 @@ class Study:
 
     def tell(self, X: Any, y: Any) -> None:
         """Record results: X is (n, d) and y is (n,), with NaN where an experiment failed."""
-        if self.names and set(self.names) <= set(getattr(X, "columns", ())):
-            X = X[list(self.names)]
-        X = as_inputs(X, len(self.bounds))
+        X = as_inputs(in_order_of(self.names, X), len(self.bounds))
         y = as_targets(y, len(X), gaps=True)
         for row in len(self.y) + np.flatnonzero(np.isnan(y)):
             self._note(int(row), "The objective gave no finite value.")
@@ -91,34 +100,79 @@ class Study:
         """
         if not callable(f):
             raise InputError(f"The objective is {type(f).__name__}. Give a function of X.")
-        for _ in range(len(self.y), require_whole("budget", budget)):
-            measure(self, f, self.ask()[0])
-            if path is not None:
-                self.save(path)
+        budget, told = require_whole("budget", budget), len(self.y)
+        with nullcontext() if path is None else locked(path):
+            while len(self.y) < budget:
+                measure(self, f, self.ask()[0])
+                if path is not None:
+                    self.save(path)
+        if len(self.y) > told and np.isnan(self.y[told:]).all():
+            warnings.warn(
+                f"All {len(self.y) - told} evaluations failed. {self.failures[-1][1]}",
+                RuntimeWarning,
+                stacklevel=2,
+            )
 
     def surrogate(self) -> Fit:
-        """The GP behind the next proposal. When minimizing, it models -y."""
-        if (fit := propose(copy(self)).fit) is None:
+        """The GP behind the next proposal, in the bounds' units. When minimizing, it models -y."""
+        if (fitted := propose(copy(self)).fit) is None:
             raise InputError(
                 "No GP stands behind the next proposal. Tell the initial points first, and use a "
                 "strategy that fits one on all inputs, such as the default."
             )
-        return fit
+        assert isinstance(fitted.posterior, ExactPosterior)
+        span = np.ptp(self.bounds, axis=1)
+        data = replace(fitted.data, offset=self.bounds[:, 0], scale=span)
+        trace = tuple(replace(step, lengthscales=step.lengthscales * span) for step in fitted.trace)
+        fitted = replace(fitted, posterior=replace(fitted.posterior, data=data), trace=trace)
+        method = "ahgp" if self.strategy == "ahgp" else "optimized"
+        return replace(Fit.of(fitted, method), names=self.names)
 
     def save(self, path: FilePath) -> None:
-        write_json(path, document_of(self))
+        """Results that another study has added to this one's file since are merged into it.
+
+        Anything else that would be lost is kept in a backup. Each comes with a warning.
+        """
+        with locked(path, SAVE_PATIENCE_SECONDS):
+            if Path(path).is_file():
+                self._protect(Path(path))
+            document = document_of(self)
+            write_atomically(path, document.to_bytes())
+            self._seen = {**self._seen, Path(path).resolve(): document}
 
     @classmethod
     def load(cls, path: FilePath) -> "Study":
         """From a file that `save` wrote, or a run of one arm from the app or the command."""
-        with opened_json(read_file(path), "saved study") as stored:
-            if isinstance(stored, dict) and stored.get("format") == RUN_FORMAT:
-                require_format(stored, RUN_FORMAT, RUN_VERSION)
-                arm, *others = stored["arms"].values()
-                if others:
-                    raise InputError("This run has several arms. Open it with `hdgp optimize`.")
-                stored = arm["study"]
-            return study_from(stored)
+        document = StoredStudy.decoded(read_file(path))
+        if isinstance(document, dict) and document.get("format") == RUN_FORMAT:
+            arm, *others = _RunOfStudies.checked(document).arms.values()
+            if others:
+                raise InputError("This run has several arms. Open it with `hdgp optimize`.")
+            return study_from(arm.study)
+        study = study_from(stored := StoredStudy.checked(document))
+        study._seen = {Path(path).resolve(): stored}
+        return study
+
+    def _protect(self, path: Path) -> None:
+        """Keep whatever saving over the file would lose."""
+        content, seen = read_file(path), self._seen.get(path.resolve())
+        try:
+            there = StoredStudy.parse(content)
+        except InputError:
+            if content:
+                warnings.warn(back_up(path), stacklevel=3)
+            return
+        mine = document_of(self)
+        lacking = there.results_missing_from(mine)
+        goes_on = seen is not None and not seen.results_missing_from(there)
+        if not there.asks_the_same_as(mine) or (lacking and not goes_on):
+            warnings.warn(back_up(path), stacklevel=3)
+        elif lacking:
+            self.tell(*zip(*lacking, strict=True))
+            warnings.warn(
+                f"Another study added {len(lacking)} result(s) to {path}. They are merged in.",
+                stacklevel=3,
+            )
 
     def _note(self, row: int, reason: str) -> None:
         if (failure := (row, reason[:LONGEST_REASON])) not in self.failures:
@@ -151,9 +205,12 @@ def propose(study: Study, count: int = 1) -> Proposal:
     strategy = STRATEGIES[study.strategy].propose
     try:
         proposal, _ = falling_back(lambda: strategy(_context(study, count)))
-        as_numbers("The proposal", proposal.points)
-    except Exception as error:
-        study._note(told, f"The model failed, so the point is random: {error}")
+        if not np.isfinite(proposal.points).all():
+            raise NumericalError("its proposal was not finite.")
+    except NUMERICAL_ERRORS as error:
+        reason = f"The model failed, so the point is random: {error}"
+        warnings.warn(reason, RuntimeWarning, stacklevel=2)
+        study._note(told, reason)
         return random_search(_context(study, count))
     if proposal.strategy_state is not None:
         study._strategy_states = {**study._strategy_states, told: proposal.strategy_state}
@@ -193,34 +250,39 @@ def rewound(study: Study, rows: int) -> Study:
     return earlier
 
 
-def document_of(study: Study) -> dict[str, Any]:
+def document_of(study: Study) -> StoredStudy:
     known, chosen = STRATEGIES[study.strategy].options, asdict(study._options)
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "names": study.names,
-        "bounds": study.bounds,
-        "direction": study.direction,
-        "seed": study.seed,
-        "options": {"initial_points": study.initial_points, "strategy": study.strategy}
-        | {name: chosen[name] for name in known},
-        "X": study.X,
-        "y": [None if np.isnan(value) else value for value in study.y],
-        "failures": study.failures,
-        "memories": study._strategy_states,
-    }
+    options = {name: np.array(chosen[name]).item() for name in known}  # NumPy's numbers are no JSON
+    return StoredStudy.of(
+        names=study.names,
+        bounds=study.bounds.tolist(),
+        direction=study.direction,
+        seed=study.seed,
+        options={"initial_points": study.initial_points, "strategy": study.strategy} | options,
+        X=study.X.tolist(),
+        y=[None if np.isnan(value) else value for value in study.y],
+        failures=study.failures,
+        memories={rows: state.tolist() for rows, state in study._strategy_states.items()},
+    )
 
 
-def study_from(stored: Any) -> Study:
-    require_format(stored, FORMAT, VERSION)
-    names, bounds = stored["names"], stored["bounds"]
-    bounds = dict(zip(names, bounds, strict=True)) if names else bounds
-    study = Study(bounds, stored["direction"], stored["seed"], **stored["options"])
-    if stored["X"] or stored["y"]:
-        study.tell(stored["X"], stored["y"])
-    study.failures = tuple((int(row), str(reason)) for row, reason in stored["failures"])
-    memories = stored["memories"].items()
-    study._strategy_states = {
-        int(rows): as_numbers("A memory", values) for rows, values in memories
-    }
+def study_from(stored: StoredStudy) -> Study:
+    bounds = dict(zip(stored.names, stored.bounds, strict=True)) if stored.names else stored.bounds
+    study = Study(bounds, stored.direction, stored.seed, **stored.options)
+    if stored.y:
+        study.tell(stored.X, stored.y)
+    study.failures = tuple(stored.failures)
+    study._strategy_states = {rows: np.array(state) for rows, state in stored.memories.items()}
     return study
+
+
+class _ArmsStudy(Part):
+    study: StoredStudy
+
+
+class _RunOfStudies(Document):
+    """As much of a saved run as `Study.load` needs."""
+
+    FORMAT, VERSION, KIND = RUN_FORMAT, 1, "saved run"
+
+    arms: dict[str, _ArmsStudy] = Field(min_length=1)

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -12,6 +13,7 @@ from hdgp_core.errors import InputError
 COMMANDS = {
     "app": "open the dashboard",
     "fit": "fit a table: a verdict, and the inputs that matter",
+    "predict": "predict new rows with a saved fit",
     "suggest": "suggest the next experiments for a table",
     "bounds": "print the dimensions at which the gradient vanishes",
     "optimize": "run Bayesian optimization on a test problem",
@@ -40,7 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a Windows console may lack ℓ or √
     try:
-        arguments.run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            arguments.run(arguments)
     except InputError as error:
         print("hdgp:", " ".join(str(error).split()), file=sys.stderr)
         return REFUSED
@@ -50,3 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, `head` say, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """Without the file and line, which mean nothing to the command's user."""
+    print("hdgp:", message, file=sys.stderr)

@@ -5,7 +5,8 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hdgp_core.cli.tables import add_table_arguments, load, print_notes, progress, write_output
+from hdgp_core.cli.outputs import print_notes, progress, write_output
+from hdgp_core.cli.tables import add_table_arguments, load
 from hdgp_core.errors import InputError, require_whole
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", type=Path, metavar="FILE", help="from hdgp train")
     parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML report")
     parser.add_argument("--script", type=Path, metavar="FILE", help="write a BoTorch script")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="write the fit, for hdgp predict")
     parser.add_argument("--predict", type=Path, metavar="FILE", help="new rows to predict")
     parser.add_argument("--out", type=Path, metavar="FILE", help="CSV for those predictions")
     optimized = parser.add_argument_group("for --method optimized")
@@ -34,10 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if (arguments.predict is None) != (arguments.out is None):
         raise InputError("--predict and --out go together. Name the new rows and the output file.")
+    from hdgp_core.storage import require_distinct
+
+    outputs = [arguments.out, arguments.script, arguments.report, arguments.save]
+    require_distinct(outputs, [arguments.file, arguments.predict, arguments.weights])
     table, encoding = load(arguments)
 
     from hdgp_core.analysis import exports
     from hdgp_core.analysis.analysis import run_analysis
+    from hdgp_core.models import fit_files
     from hdgp_core.models.methods import Method
     from hdgp_core.tables.writing import to_csv
 
@@ -51,15 +58,17 @@ def run(arguments: argparse.Namespace) -> None:
         print(exports.as_json(exports.analysis_document(analysis)))
     else:
         _print(analysis)
+    if arguments.save:
+        write_output(arguments.save, fit_files.to_bytes(analysis.fit))
     if arguments.predict:
-        write_output(arguments.out, to_csv(analysis.predict(arguments.predict)), arguments)
+        write_output(arguments.out, to_csv(analysis.predict(arguments.predict)))
     if arguments.script:
         script = exports.botorch_script(encoding, analysis.fit)
-        write_output(arguments.script, script.encode(), arguments)
+        write_output(arguments.script, script.encode())
     if arguments.report:
         from hdgp_core.figures.report import html_report
 
-        write_output(arguments.report, html_report(analysis).encode(), arguments)
+        write_output(arguments.report, html_report(analysis).encode())
 
 
 def _print(analysis: "Analysis") -> None:

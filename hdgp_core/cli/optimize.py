@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,12 +43,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from hdgp_core.storage import locked
+
+    out = arguments.out or arguments.resume
+    with locked(out) if out else nullcontext():
+        _report(_stepped(arguments, out), arguments.json)
+
+
+def _stepped(arguments: argparse.Namespace, out: Path | None) -> "dict[str, Run]":
     from tqdm import trange
 
     from hdgp_core.lab import run_files
     from hdgp_core.storage import read_file, write_atomically
 
-    out, last = arguments.out or arguments.resume, require_whole("--steps", arguments.steps)
+    last = require_whole("--steps", arguments.steps)
     if out and out != arguments.resume and out.exists():
         raise InputError(f"{out} exists. Go on with it by --resume {out}, or name another --out.")
     if not arguments.resume:
@@ -66,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
             write_atomically(out, run_files.to_bytes(runs))
         for name, each in () if arguments.json else runs.items():
             print(f"step {step:>3}  {name}: {_news(each)}", flush=True)
-    _report(runs, arguments.json)
+    return runs
 
 
 def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from hdgp_core.cli.tables import add_table_arguments, load, print_notes, progress, write_output
+from hdgp_core.cli.outputs import print_notes, progress, write_output
+from hdgp_core.cli.tables import add_table_arguments, load
 from hdgp_core.errors import InputError
 
 
@@ -29,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from hdgp_core.storage import require_distinct
+
+    require_distinct([arguments.out], [arguments.file, arguments.candidates])
     table, encoding = load(arguments)
 
     from hdgp_core.campaign.suggestions import Request, plan_experiments, with_new_rows
@@ -61,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(plan.suggestions.to_string(index=False), plan.best.to_string(), sep="\n\n")
         print_notes(notes)
     if arguments.out:
-        write_output(arguments.out, to_csv(with_new_rows(table, plan)), arguments)
+        write_output(arguments.out, to_csv(with_new_rows(table, plan)))
 
 
 def _pairs(items: list[str], names: Collection[str]) -> dict[str, str]:

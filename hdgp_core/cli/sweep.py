@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.lab.plans import SweepPlan
     from hdgp_core.lab.sweep_summary import summary
     from hdgp_core.lab.sweeps import complete, opened
-    from hdgp_core.storage import read_file
+    from hdgp_core.storage import locked, make_folder, read_file
 
     source = arguments.plan
     plan = SweepPlan.of(read_file(source).decode("utf-8-sig", "replace"), source.parent)
@@ -28,11 +28,13 @@ def run(arguments: argparse.Namespace) -> None:
     if out.resolve() == source.resolve():
         raise InputError("The results would overwrite the plan. Name another file with --out.")
     jobs = -1 if arguments.jobs is None else require_whole("number of jobs", arguments.jobs, 1)
-    sweep, missing = opened(plan, out, f"hdgp sweep {source.as_posix()}")
-    total = len(plan.trials)
-    print(f"{total - len(missing)} of {total} runs are in {out} already.", flush=True)
-    progress = complete(sweep, missing, out, jobs, arguments.scheduler)
-    for later in tqdm(progress, initial=total - len(missing), total=total, disable=None):
-        sweep = later
-    print(summary(sweep.outcomes).to_string(index=False, float_format="{:.5g}".format))
+    make_folder(out.parent)
+    with locked(out):
+        sweep, missing = opened(plan, out, f"hdgp sweep {source.as_posix()}")
+        total = len(plan.trials)
+        print(f"{total - len(missing)} of {total} runs are in {out} already.", flush=True)
+        progress = complete(sweep, missing, out, jobs, arguments.scheduler)
+        for later in tqdm(progress, initial=total - len(missing), total=total, disable=None):
+            sweep = later
+    print(summary(sweep.rows).to_string(index=False, float_format="{:.5g}".format))
     print(f"Open {out} on the dashboard's Compare optimizers page.")

@@ -1,13 +1,8 @@
 """What the subcommands that take a table share."""
 
 import argparse
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from hdgp_core.errors import InputError
 
 if TYPE_CHECKING:
     from hdgp_core.tables.features import Encoding
@@ -49,26 +44,3 @@ def load(arguments: argparse.Namespace) -> "tuple[Table, Encoding]":
         arguments.ignore, "ignore"
     )
     return table, encode_table(table, arguments.target, arguments.inputs, roles)
-
-
-def write_output(path: Path, content: bytes, arguments: argparse.Namespace) -> None:
-    from hdgp_core.storage import write_atomically
-
-    if path.exists() and path.samefile(arguments.file):
-        raise InputError(f"Writing {path} would replace your table. Name another file.")
-    write_atomically(path, content)
-    print(f"Wrote {path}.", file=sys.stderr)
-
-
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[], None]]:
-    """A callback that counts steps on a terminal, once the work has taken a second."""
-    from tqdm import tqdm
-
-    with tqdm(desc=label, unit=" steps", disable=None, leave=False, delay=1) as counter:
-        yield counter.update
-
-
-def print_notes(notes: "list[str] | tuple[str, ...]") -> None:
-    if notes:
-        print("\nNotes", *(f"- {note}" for note in notes), sep="\n")

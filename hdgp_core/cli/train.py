@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.ahgp.recipes import PRESETS
     from hdgp_core.ahgp.training.loop import train
     from hdgp_core.gp.device import describe_device, falling_back
-    from hdgp_core.storage import make_folder
+    from hdgp_core.storage import locked, make_folder
 
     out, preset = arguments.out, require_choice("preset", arguments.preset or "compact", PRESETS)
     changes: dict[str, Any] = {
@@ -65,5 +65,6 @@ def run(arguments: argparse.Namespace) -> None:
                     f"{point.validation_loss:.4f}, {point.tasks:,} tasks, {point.seconds:.0f} s"
                 )
 
-    falling_back(go_on)
+    with locked(out):
+        falling_back(go_on)
     print(f"Weights are in {out}. Use them with `hdgp fit TABLE --weights {out}`.")

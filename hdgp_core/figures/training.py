@@ -22,9 +22,8 @@ from hdgp_core.figures.style import (
     start_style,
     translucent,
 )
-from hdgp_core.gp.fit import TracePoint
-from hdgp_core.lesson.start_comparison import AHGP_START
-from hdgp_core.starts import parse_start
+from hdgp_core.gp.fitted import TracePoint
+from hdgp_core.starts import AHGP_START, parse_start
 
 DRAWN_STEPS, DRAWN_PATHS = 40, 200
 MEASURES = {

@@ -13,11 +13,11 @@ from torch import Tensor
 from hdgp_core.arrays import Array
 from hdgp_core.gp import algebra
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.kernels import squared_distances
 from hdgp_core.gp.likelihood import factorize, log_density
-from hdgp_core.gp.optimizers import lbfgs
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.minimizer import minimize
 
 STEPS, PRIOR_WIDTH, START_NOISE = 15, 3.0, 0.01  # the width is that of each log variance
 
@@ -67,13 +67,15 @@ class AdditiveKernel:
         return padded.unflatten(1, (-1, self.size)).transpose(0, 1)
 
 
-def fit_additive(data: Dataset, order: Array, size: int, lengthscale: float) -> Fit:
+def fit_additive(
+    data: Dataset, order: Array, size: int, lengthscale: float
+) -> FittedGP[ExactPosterior]:
     """The most probable variances and noise, for given groups and lengthscale."""
     began, groups = time.perf_counter(), -(-data.dimension // size)
     indices = torch.as_tensor(order, device=data.inputs.device)
     centre = np.log(np.append(np.full(groups, 1 / groups), START_NOISE))
     shape = AdditiveKernel(indices, size, lengthscale, data.tensor(np.exp(centre[:-1])))
-    parts, points = shape.parts(data.inputs, data.inputs).flatten(1), [centre]
+    parts = shape.parts(data.inputs, data.inputs).flatten(1)
 
     def objective(logs: Array) -> tuple[float, Array]:
         values, pull = np.exp(logs), (logs - centre) / PRIOR_WIDTH**2
@@ -86,8 +88,10 @@ def fit_additive(data: Dataset, order: Array, size: int, lengthscale: float) -> 
         loss = pull @ (logs - centre) / 2 - log_density(factor, float(data.targets @ alpha))
         return loss, slopes * values + pull
 
-    stop = lbfgs(objective, centre, Bounds(-16, 6), STEPS, lambda at: points.append(at.copy()))
-    *variances, noise = np.exp(points[-1])
+    reached, stop = minimize(objective, centre, Bounds(-16, 6), STEPS)
+    *variances, noise = np.exp(reached)
     kernel = AdditiveKernel(indices, size, lengthscale, data.tensor(np.array(variances)))
-    posterior = Posterior.of(data, kernel, noise, (kernel.variances @ parts).view(data.rows, -1))
-    return Fit(data, (posterior,), "optimized", stop, time.perf_counter() - began)
+    posterior = ExactPosterior.of(
+        data, kernel, noise, (kernel.variances @ parts).view(data.rows, -1)
+    )
+    return FittedGP(posterior, stop, time.perf_counter() - began)

@@ -9,14 +9,14 @@ from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import Kernel
-from hdgp_core.gp.posterior import Posterior
 
 LOG10_NOISE_RATIOS = (-10, 3, 521)
 GUESS_WIDTH = 1.5  # how far, in natural logarithms, the noise ratio is expected from its guess
 
 
-def calibrate(data: Dataset, shape: Kernel, noise_ratio: float) -> Posterior:
+def calibrate(data: Dataset, shape: Kernel, noise_ratio: float) -> ExactPosterior:
     """`shape` has amplitude 1. The guess at noise/amplitude decides where the rows cannot."""
     gram = shape.gram(data.inputs)
     once = data.distinct_rows()
@@ -29,7 +29,7 @@ def calibrate(data: Dataset, shape: Kernel, noise_ratio: float) -> Posterior:
     best = np.argmin(losses + (np.log(ratios / noise_ratio) / GUESS_WIDTH) ** 2)
     amplitude = float(amplitudes[best])
     kernel = replace(shape, amplitude=amplitude)  # type: ignore[type-var]
-    return Posterior.of(data, kernel, amplitude * float(ratios[best]), amplitude * gram)
+    return ExactPosterior.of(data, kernel, amplitude * float(ratios[best]), amplitude * gram)
 
 
 def _by_eigenvalues(gram: Tensor, y: Tensor, ratios: Array) -> tuple[Array, Array]:

@@ -67,7 +67,15 @@ class Dataset:
     def unskewed(self) -> "Dataset | None":
         """The same rows with skewed inputs on a logarithmic scale, or None if none is skewed."""
         bends = self.tensor(choose_bends(as_array(self.inputs)))
-        return replace(self, inputs=warp(self.inputs, bends), bends=bends) if bends.any() else None
+        return self.bent(bends) if bends.any() else None
+
+    def bent(self, bends: Tensor) -> "Dataset":
+        return replace(self, inputs=warp(self.inputs, bends), bends=bends)
+
+    def extended(self, points: Tensor, targets: Tensor) -> "Dataset":
+        """With more rows, which are on the cube and standardized already."""
+        inputs = torch.cat([self.inputs, self.warped(points)])
+        return replace(self, inputs=inputs, targets=torch.cat([self.targets, targets]))
 
     def distinct_rows(self) -> Array:
         """One index for each distinct row. A copy would pass for a measurement without noise."""

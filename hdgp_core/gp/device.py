@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,16 +28,42 @@ _has_fallen_back = threading.Event()
 
 def pick_device(rows: int | None = None) -> torch.device:
     """CUDA if it is present and the work is big enough, unless HDGP_DEVICE says otherwise."""
-    wish = os.environ.get(DEVICE_VARIABLE) or "auto"
-    require_choice(DEVICE_VARIABLE, wish, ("auto", "cpu", "cuda"))
-    if wish == "cuda" and not torch.cuda.is_available():
+    if _wish() == "cuda" and not (torch.cuda.is_available() or torch.cuda.device_count()):
         raise InputError(f"{DEVICE_VARIABLE} is 'cuda', but torch finds no GPU. Set it to 'cpu'.")
-    if _on_cpu.get():
-        return torch.device("cpu")
-    if wish != "auto":
-        return torch.device(wish)
+    usable = _wants_gpu(rows) and not _on_cpu.get() and not gpu_fault()
+    return torch.device("cuda" if usable and torch.cuda.is_available() else "cpu")
+
+
+def device_notes(rows: int | None = None) -> tuple[str, ...]:
+    """Says so if work of this size would have gone to a GPU that cannot be used."""
+    return (fault,) if _wants_gpu(rows) and (fault := gpu_fault()) else ()
+
+
+@cache
+def gpu_fault() -> str | None:
+    """Why a GPU that torch counts cannot be used. An old driver or card shows only on trial."""
+    if not torch.cuda.device_count():
+        return None
+    try:
+        if torch.cuda.is_available():
+            float(torch.ones(2, dtype=torch.float64, device=torch.device("cuda")).sum())
+            return None
+        cause = "torch cannot start it; its driver may be too old"
+    except (RuntimeError, AssertionError) as error:  # the second, from a build without CUDA
+        cause = str(error).partition("\n")[0]
+    fault = f"The GPU cannot be used ({cause}), so this runs on the CPU."
+    warnings.warn(fault, RuntimeWarning, stacklevel=2)
+    return fault
+
+
+def _wants_gpu(rows: int | None) -> bool:
     worthwhile = rows is None or rows >= SMALLEST_GPU_ROWS
-    return torch.device("cuda" if worthwhile and torch.cuda.is_available() else "cpu")
+    return _wish() == "cuda" or (_wish() == "auto" and worthwhile)
+
+
+def _wish() -> str:
+    wish = os.environ.get(DEVICE_VARIABLE) or "auto"
+    return require_choice(DEVICE_VARIABLE, wish, ("auto", "cpu", "cuda"))
 
 
 def falling_back(work: Callable[[], Value]) -> tuple[Value, tuple[str, ...]]:
@@ -57,7 +84,7 @@ def falling_back(work: Callable[[], Value]) -> tuple[Value, tuple[str, ...]]:
 
 def describe_device() -> str:
     if pick_device().type == "cpu":
-        return "CPU"
+        return "CPU (the GPU cannot be used)" if device_notes() else "CPU"
     small = "" if pick_device(rows=1).type == "cuda" else f", CPU under {SMALLEST_GPU_ROWS} rows"
     full = "; it has run out of memory, and the CPU took that work" * _has_fallen_back.is_set()
     return f"CUDA ({torch.cuda.get_device_name()}){small}{full}"

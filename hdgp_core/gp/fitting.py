@@ -11,13 +11,14 @@ from hdgp_core.arrays import Array
 from hdgp_core.errors import require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.fit import Fit, TracePoint
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP, TracePoint
 from hdgp_core.gp.kernels import KERNELS, RadialKernel
 from hdgp_core.gp.likelihood import START_NOISE, Evaluation, Likelihood, gradient_magnitude
-from hdgp_core.gp.optimizers import DEFAULT_STEPS, OPTIMIZERS, Stop
+from hdgp_core.gp.minimizer import DEFAULT_STEPS, OPTIMIZERS, Stop, minimize
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.priors import PRIORS, Prior
-from hdgp_core.starts import LONGEST_LENGTHSCALE, SHORTEST_LENGTHSCALE, parse_start
+from hdgp_core.starts import AHGP_START, LONGEST_LENGTHSCALE, SHORTEST_LENGTHSCALE, parse_start
 
 AMPLITUDE_RANGE, NOISE_RANGE = (1e-4, 1e5), (1e-8, 10.0)
 # A fit is dead if no lengthscale changed by 1% and the gradient gave it no reason to.
@@ -38,7 +39,8 @@ class FitOptions:
 
     def __post_init__(self) -> None:
         require_choice("kernel", self.kernel, KERNELS)
-        parse_start(self.start)
+        if self.start != AHGP_START:
+            parse_start(self.start)
         require_choice("optimizer", self.optimizer, OPTIMIZERS)
         if self.prior is not None:
             require_choice("prior", self.prior, PRIORS)
@@ -47,25 +49,37 @@ class FitOptions:
 
 
 def optimize(
-    data: Dataset, settings: FitOptions, watch: Watcher | None = None, warm: Array | None = None
-) -> Fit:
+    data: Dataset, options: FitOptions, watch: Watcher | None = None, warm: Array | None = None
+) -> FittedGP[ExactPosterior]:
     """The ordinary fit: every lengthscale from one start, amplitude 1 and noise ln 2.
 
     A warm fit starts from given values instead: the lengthscales, then amplitude and noise.
     """
-    start = parse_start(settings.start).lengthscale(data.dimension)
+    start = parse_start(options.start).lengthscale(data.dimension)
     values = np.append(np.full(data.dimension, start), [1, START_NOISE]) if warm is None else warm
-    kernel = KERNELS[settings.kernel](data.tensor(values[:-2]), float(values[-2]))
-    prior = PRIORS[settings.prior](data.dimension) if settings.prior else None
-    steps = settings.steps or DEFAULT_STEPS[settings.optimizer]
-    fit = Search(data, kernel, float(values[-1]), prior).run(settings.optimizer, steps, watch)
+    kernel = KERNELS[options.kernel](data.tensor(values[:-2]), float(values[-2]))
+    prior = PRIORS[options.prior](data.dimension) if options.prior else None
+    steps = options.steps or DEFAULT_STEPS[options.optimizer]
+    fit = LikelihoodClimb(data, kernel, float(values[-1]), prior).run(
+        options.optimizer, steps, watch
+    )
     moved_earlier = np.abs(np.log(values[:-2] / start)).max() >= UNMOVED_CHANGE
     if moved_earlier and fit.stop_reason is Stop.NEVER_MOVED:
         return replace(fit, stop_reason=Stop.CONVERGED)
     return fit
 
 
-class Search:
+def optimize_from(
+    origin: Posterior, options: FitOptions, watch: Watcher | None = None
+) -> FittedGP[ExactPosterior]:
+    """The same, from another model's lengthscales, amplitude and noise."""
+    data, steps = origin.data, options.steps or DEFAULT_STEPS[options.optimizer]
+    kernel = KERNELS[options.kernel](origin.lengthscales, origin.amplitude)
+    prior = PRIORS[options.prior](data.dimension) if options.prior else None
+    return LikelihoodClimb(data, kernel, origin.noise, prior).run(options.optimizer, steps, watch)
+
+
+class LikelihoodClimb:
     """One climb of log p + log prior. A point holds raw lengthscales, amplitude and noise.
 
     Without a prior, a value is softplus(raw), as in GPyTorch and Xu et al. With one it is
@@ -93,25 +107,22 @@ class Search:
         steps: int,
         watch: Watcher | None = None,
         conditioned_on: Dataset | None = None,
-    ) -> Fit:
+    ) -> FittedGP[ExactPosterior]:
         """The posterior may be conditioned on more rows than were climbed on."""
-        began, trace, points = time.perf_counter(), [], []
+        began, trace = time.perf_counter(), []
 
-        def accept(point: Array) -> None:
-            points.append(point.copy())
+        def record(point: Array) -> None:
             trace.append(self._trace_point(point))
             if watch:
                 watch(trace[-1])
 
-        accept(self.start)
-        stop = OPTIMIZERS[optimizer](self._objective, self.start, self.bounds, steps, accept)
+        reached, stop = minimize(self._objective, self.start, self.bounds, steps, optimizer, record)
         change = np.abs(np.log(trace[-1].lengthscales / trace[0].lengthscales)).max()
         if change < UNMOVED_CHANGE and trace[0].gradient_norm < UNMOVED_GRADIENT:
             stop = Stop.NEVER_MOVED
         data = conditioned_on or self.data
-        posterior = Posterior.of(data, *self._model(points[-1]))
-        seconds = time.perf_counter() - began
-        return Fit(data, (posterior,), "optimized", stop, seconds, trace=tuple(trace))
+        posterior = ExactPosterior.of(data, *self._model(reached))
+        return FittedGP(posterior, stop, time.perf_counter() - began, tuple(trace))
 
     def _point(self, lengthscales: Array, amplitude: float, noise: float) -> Array:
         values = np.append(lengthscales, [amplitude, noise])
@@ -131,20 +142,20 @@ class Search:
         return self._latest[1]
 
     def _objective(self, point: Array) -> tuple[float, Array]:
-        found, values = self._evaluate(point), self._values(point)
-        others = [found.amplitude_slope, found.noise_slope]
-        slopes = np.append(as_array(found.lengthscale_slopes), others)
+        evaluation, values = self._evaluate(point), self._values(point)
+        others = [evaluation.amplitude_slope, evaluation.noise_slope]
+        slopes = np.append(as_array(evaluation.lengthscale_slopes), others)
         if not self.prior:
-            return -found.value, slopes * np.expm1(-values) / values
+            return -evaluation.value, slopes * np.expm1(-values) / values
         density, pull = self.prior(values[:-2])
         slopes[:-2] += pull / self.data.rows
-        return -found.value - density / self.data.rows, -slopes
+        return -evaluation.value - density / self.data.rows, -slopes
 
     def _trace_point(self, point: Array) -> TracePoint:
-        found, lengthscales = self._evaluate(point), self._values(point)[:-2]
+        evaluation, lengthscales = self._evaluate(point), self._values(point)[:-2]
         return TracePoint(
-            loss=-found.value,
-            gradient_norm=gradient_magnitude(lengthscales, as_array(found.lengthscale_slopes)),
+            loss=-evaluation.value,
+            gradient_norm=gradient_magnitude(lengthscales, as_array(evaluation.lengthscale_slopes)),
             lengthscales=lengthscales * self.data.scale,
-            jitter=found.jitter,
+            jitter=evaluation.jitter,
         )

@@ -9,7 +9,7 @@ from scipy.linalg.blas import dnrm2
 from torch import Tensor
 
 from hdgp_core.arrays import Array
-from hdgp_core.errors import InputError
+from hdgp_core.errors import NumericalError
 from hdgp_core.gp import algebra
 from hdgp_core.gp.dataset import Dataset, as_array, row_labels
 from hdgp_core.gp.kernels import RadialKernel
@@ -24,7 +24,7 @@ def factorize(gram: Tensor, noise: float) -> tuple[Tensor, float]:
         jitter = relative and relative * float(gram.diagonal().mean())
         if (factor := algebra.cholesky(gram, noise + jitter)) is not None:
             return factor, jitter
-    raise InputError(
+    raise NumericalError(
         "The kernel matrix is singular even with jitter. Start from less extreme lengthscales."
     )
 

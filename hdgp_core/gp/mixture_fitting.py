@@ -11,10 +11,10 @@ from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.likelihood import factorize, log_density
-from hdgp_core.gp.optimizers import lbfgs
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.minimizer import minimize
 from hdgp_core.gp.spectral import SpectralMixture
 
 START_NOISE, NOISE_FLOOR = 0.1, 1e-6
@@ -22,7 +22,7 @@ START_NOISE, NOISE_FLOOR = 0.1, 1e-6
 
 def optimize_mixture(
     data: Dataset, components: int, steps: int, form: type[SpectralMixture] = SpectralMixture
-) -> Fit:
+) -> FittedGP[ExactPosterior]:
     return climb_mixture(data, cold_start(data.dimension, components), steps, form)[0]
 
 
@@ -36,9 +36,9 @@ def cold_start(dimension: int, components: int) -> Array:
 
 def climb_mixture(
     data: Dataset, start: Array, steps: int, form: type[SpectralMixture] = SpectralMixture
-) -> tuple[Fit, Array]:
+) -> tuple[FittedGP[ExactPosterior], Array]:
     """L-BFGS-B from a raw vector. The vector that it ends on can start the next climb."""
-    began, points, spread = time.perf_counter(), [start], data.spread[:, None]
+    began, spread = time.perf_counter(), data.spread[:, None]
 
     def model(point: Tensor) -> tuple[SpectralMixture, Tensor, Tensor]:
         logits, logs, means = point[:-2].view(3, data.dimension, -1)
@@ -57,8 +57,8 @@ def climb_mixture(
         (gradient,) = torch.autograd.grad((slope * gram).sum() + noise * slope.trace(), point)
         return -log_density(factor, float(data.targets @ alpha)) / data.rows, as_array(gradient)
 
-    stop = lbfgs(objective, points[0], Bounds(-14, 10), steps, lambda at: points.append(at.copy()))
-    kernel, amplitude, noise = model(data.tensor(points[-1]))
+    reached, stop = minimize(objective, start, Bounds(-14, 10), steps)
+    kernel, amplitude, noise = model(data.tensor(reached))
     fitted = replace(kernel, amplitude=float(amplitude))
-    posterior = Posterior.of(data, fitted, float(noise))
-    return Fit(data, (posterior,), "optimized", stop, time.perf_counter() - began), points[-1]
+    posterior = ExactPosterior.of(data, fitted, float(noise))
+    return FittedGP(posterior, stop, time.perf_counter() - began), reached

@@ -1,6 +1,7 @@
 """A sweep's TOML file, checked whole before any work starts. docs/optimization.md has the keys."""
 
 import hashlib
+import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from hdgp_core.arrays import Array
 from hdgp_core.campaign.study import checked_options
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.lab.runs import ArmOptions, RunSetup
-from hdgp_core.storage import FilePath, as_json
+from hdgp_core.storage import FilePath
 from hdgp_core.tables.table import read_table
 
 KEYS = ("about", "problems", "arms", "seeds", "steps", "initial_points", "noise", "table", "target")
@@ -38,7 +39,7 @@ class Trial:
         setup = self.setup
         shape = [sorted(self.options.items()), self.steps, float(setup.noise), setup.initial_points]
         table = b"" if setup.table is None else setup.table.tobytes()
-        return hashlib.sha256(as_json(shape) + table).hexdigest()[:8]
+        return hashlib.sha256(json.dumps(shape).encode() + table).hexdigest()[:8]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from hdgp_core.arrays import INTERVAL, Array, from_cube
 from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.posterior import moments_in_units
 from hdgp_core.lab.problems.integrands import INTEGRANDS, Integrand
 from hdgp_core.lab.sections import Section, grid_over, layers
 from hdgp_core.quadrature.integration import INITIAL_POINTS, Quadrature
@@ -61,7 +62,7 @@ def section(run: Quadrature, step: int) -> Section:
 
     def landscape(points: Array) -> tuple[Array, Array, Array]:
         worth = as_array(belief.variance_reductions(data.tensor(points)))
-        return *belief.posterior.in_units(points), worth
+        return *moments_in_units(belief.posterior, points), worth
 
     X, y, proposal = run.X[: data.rows], run.y[: data.rows], run.steps[step].proposal
     return Section("", axes, X, y, proposal, *layers(landscape, run.f, grid, run.bounds))

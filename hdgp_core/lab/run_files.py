@@ -1,62 +1,109 @@
-"""Runs as JSON. A loaded run goes on exactly as if it had never stopped."""
+"""The `hdgp-run` file. A loaded run goes on exactly as if it had never stopped."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
-from hdgp_core.arrays import as_numbers
-from hdgp_core.campaign.study import RUN_FORMAT, RUN_VERSION, document_of, study_from
-from hdgp_core.gp.optimizers import Stop
+from hdgp_core.arrays import as_inputs
+from hdgp_core.campaign.study import RUN_FORMAT, document_of, study_from
+from hdgp_core.campaign.study_files import StoredStudy
+from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.runs import Run, RunSetup, RunStep
-from hdgp_core.storage import as_json, opened_json, require_format
+from hdgp_core.schemas import Document, Part, require_shape
+
+
+class StoredSetup(Part):
+    problem_name: str
+    seed: int
+    noise: float
+    initial_points: int | None
+    table: list[list[float]] | None
+
+
+class StoredStep(Part):
+    best: float | None
+    proposal: list[float]
+    distance: float | None
+    lengthscales: list[float] | None
+    stop_reason: Stop | None
+    fit_gradient: float | None
+    acquisition_gradient: float | None
+    fit_seconds: float
+    propose_seconds: float
+
+
+class StoredArm(Part):
+    options: dict[str, Any]
+    study: StoredStudy
+    truths: list[float | None]
+    steps: list[StoredStep] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        require_shape("truths", self.truths, len(self.study.y))
+        for step in self.steps:
+            require_shape("a proposal", step.proposal, len(self.study.bounds))
+            if step.lengthscales is not None:
+                require_shape("lengthscales", step.lengthscales, len(self.study.bounds))
+        if self.options.keys() & {"self", "bounds", "direction", "seed", "initial_points"}:
+            raise ValueError("an arm's option repeats the set-up")
+        return self
+
+
+class StoredRun(Document):
+    FORMAT, VERSION, KIND = RUN_FORMAT, 1, "saved run"
+
+    setup: StoredSetup
+    arms: dict[str, StoredArm] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if len({len(arm.steps) for arm in self.arms.values()}) != 1:
+            raise ValueError("the arms differ in their number of steps")
+        return self
 
 
 def to_bytes(runs: Mapping[str, Run]) -> bytes:
     """The arms of one setup, by name."""
-    setup = next(iter(runs.values())).setup
     arms = {
         name: {
             "options": dict(run.arm),
             "study": document_of(run.study),
             "truths": [None if np.isnan(value) else value for value in run.truths],
-            "steps": [vars(step) for step in run.steps],
+            "steps": [_plain(step, StoredStep) for step in run.steps],
         }
         for name, run in runs.items()
     }
-    shared = {key: getattr(setup, key) for key in RunSetup.__dataclass_fields__}
-    return as_json({"format": RUN_FORMAT, "version": RUN_VERSION, "setup": shared, "arms": arms})
+    setup = _plain(next(iter(runs.values())).setup, StoredSetup)
+    return StoredRun.of(setup=setup, arms=arms).to_bytes()
 
 
 def from_bytes(content: bytes) -> dict[str, Run]:
-    with opened_json(content, "saved run") as stored:
-        require_format(stored, RUN_FORMAT, RUN_VERSION)
-        table = stored["setup"]["table"]
-        table = None if table is None else as_numbers("The table", table)
-        setup = RunSetup(**stored["setup"] | {"table": table})
-        runs = {name: _run(setup, arm) for name, arm in stored["arms"].items()}
-        if len({len(run.steps) for run in runs.values()}) != 1:
-            raise ValueError("the arms step together")
-        return runs
+    stored = StoredRun.parse(content)
+    table = None if stored.setup.table is None else as_inputs(stored.setup.table)
+    setup = RunSetup(**stored.setup.model_dump(exclude={"table"}), table=table)
+    return {name: _run(setup, arm) for name, arm in stored.arms.items()}
 
 
-def _run(setup: RunSetup, stored: Mapping[str, Any]) -> Run:
-    study, fresh = study_from(stored["study"]), setup.study(stored["options"])
-    truths = as_numbers("The run", stored["truths"], gaps=True)
-    steps = tuple(_step(step, len(fresh.bounds)) for step in stored["steps"])
-    same_study = document_of(study)["options"] == document_of(fresh)["options"]
-    whole = steps and truths.shape == study.y.shape == (study.initial_points + len(steps) - 1,)
+def _plain(value: Any, schema: type[Part]) -> dict[str, Any]:
+    fields = {key: getattr(value, key) for key in schema.model_fields}
+    return {
+        key: each.tolist() if isinstance(each, np.ndarray) else each for key, each in fields.items()
+    }
+
+
+def _run(setup: RunSetup, arm: StoredArm) -> Run:
+    study, fresh = study_from(arm.study), setup.study(arm.options)
+    same_study = document_of(study).options == document_of(fresh).options
+    whole = len(study.y) == study.initial_points + len(arm.steps) - 1
     if not (same_study and whole and np.array_equal(study.bounds, fresh.bounds)):
-        raise ValueError("the parts disagree")
-    return Run(setup, stored["options"], study, truths, steps)
+        raise StoredRun.damaged("an arm's study does not match its set-up and steps")
+    steps = tuple(map(_step, arm.steps))
+    return Run(setup, arm.options, study, np.array(arm.truths, dtype=float), steps)
 
 
-def _step(stored: Mapping[str, Any], dimension: int) -> RunStep:
-    def read(key: str, value: Any) -> Any:
-        if value is None and key not in ("proposal", "fit_seconds", "propose_seconds"):
-            return None
-        if key in ("proposal", "lengthscales"):
-            return as_numbers("A step", value).reshape(dimension)
-        return Stop(value) if key == "stop_reason" else float(as_numbers("A step", value))
-
-    return RunStep(**{key: read(key, value) for key, value in stored.items()})
+def _step(stored: StoredStep) -> RunStep:
+    arrays: dict[str, Any] = {key: np.array(each) for key, each in stored if isinstance(each, list)}
+    return RunStep(**(stored.model_dump() | arrays))

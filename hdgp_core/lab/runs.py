@@ -13,7 +13,7 @@ from hdgp_core.arrays import Array, from_cube, to_cube
 from hdgp_core.campaign.strategies.context import Proposal
 from hdgp_core.campaign.study import Study, measure, propose
 from hdgp_core.errors import InputError, require_between, require_whole
-from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.problems.catalogue import Problem, problem_named, weighted_lasso
 
 NOISE_STREAM = 1

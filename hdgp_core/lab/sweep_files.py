@@ -1,37 +1,33 @@
-"""A sweep's results: small enough to keep in git, and enough to compare arms."""
+"""The `hdgp-sweep` file: small enough to keep in git, and enough to compare arms."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field
 
-from hdgp_core.arrays import Array, as_numbers
-from hdgp_core.errors import require_between, require_whole
-from hdgp_core.lab.benchmark_results import SHIPPED
-from hdgp_core.storage import opened_json, read_file, require_format, with_rows
+from hdgp_core.arrays import LARGEST_VALUE, Array
+from hdgp_core.lab.benchmark_results import SHIPPED, Labelled
+from hdgp_core.schemas import Part
+from hdgp_core.storage import read_file
 
-FORMAT, VERSION = "hdgp-sweep", 1
 SHIPPED_SWEEPS = SHIPPED / "sweeps"
 
+Count = Annotated[int, Field(ge=0, lt=10**9)]
+Number = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 
-@dataclass(frozen=True)
-class TrialResult:
+
+class TrialResult(Part):
     problem: str
     arm: str
-    seed: int
+    seed: Count
     fingerprint: str
-    steps: int
-    changes: list[tuple[int, float]]  # each step at which the best value changed, and to what
-    fit_seconds: float  # means over the steps
-    propose_seconds: float
-    dead_steps: int
-    failures: int
-
-    def __post_init__(self) -> None:
-        for name in ("seed", "steps", "dead_steps", "failures"):
-            require_between(name, require_whole(name, getattr(self, name)), -1, 1e9)
-        as_numbers("A time", [self.fit_seconds + self.propose_seconds])
-        if not all(isinstance(name, str) for name in (self.problem, self.arm, self.fingerprint)):
-            raise TypeError("names are text")
+    steps: Count
+    changes: list[tuple[Count, Number]]  # each step at which the best value changed, and to what
+    fit_seconds: Number  # means over the steps
+    propose_seconds: Number
+    dead_steps: Count
+    failures: Count
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -43,35 +39,16 @@ class TrialResult:
         return values[np.searchsorted(at, steps, side="right") - 1]
 
 
-@dataclass(frozen=True)
-class Sweep:
-    command: str
-    hdgp_version: str
-    hardware: str
-    settings: str
+class Sweep(Labelled):
+    FORMAT, VERSION, KIND = "hdgp-sweep", 1, "sweep"
+
     plan: str  # the TOML text
-    outcomes: tuple[TrialResult, ...]
+    rows: tuple[TrialResult, ...]
 
-    def plus(self, outcome: TrialResult) -> "Sweep":
-        ordered = sorted((*self.outcomes, outcome), key=lambda each: each.key)
-        return replace(self, outcomes=tuple(ordered))
-
-    def to_bytes(self) -> bytes:
-        header = {"format": FORMAT, "version": VERSION, **asdict(self)}
-        return with_rows(header, header.pop("outcomes"))
+    def plus(self, results: Iterable[TrialResult]) -> Self:
+        ordered = sorted((*self.rows, *results), key=lambda each: each.key)
+        return self.model_copy(update={"rows": tuple(ordered)})
 
     @classmethod
-    def of(cls, content: bytes) -> "Sweep":
-        with opened_json(content, "sweep") as stored:
-            require_format(stored, FORMAT, VERSION)
-            outcomes = []
-            for row in stored["rows"]:
-                changes = as_numbers("A run", row["changes"]).tolist()
-                outcomes.append(TrialResult(**row | {"changes": [(int(k), v) for k, v in changes]}))
-            labels = ("command", "hdgp_version", "hardware", "settings", "plan")
-            command, version, hardware, settings, plan = (str(stored[key]) for key in labels)
-            return cls(command, version, hardware, settings, plan, tuple(outcomes))
-
-    @classmethod
-    def shipped(cls, name: str) -> "Sweep":
-        return cls.of(read_file(SHIPPED_SWEEPS / f"{name}.json"))
+    def shipped(cls, name: str) -> Self:
+        return cls.parse(read_file(SHIPPED_SWEEPS / f"{name}.json"))

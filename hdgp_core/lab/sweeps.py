@@ -1,7 +1,9 @@
 """Problems × arms × seeds, on local cores or a Dask cluster. A rerun skips finished runs."""
 
+import sys
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +17,10 @@ from hdgp_core.lab.plans import SweepPlan, Trial
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sweep_files import Sweep, TrialResult
 from hdgp_core.progress import OnProgress, ignore_progress
-from hdgp_core.storage import make_folder, read_file, write_atomically
+from hdgp_core.storage import read_file, write_atomically
 
-CONNECT_SECONDS = 20
+CONNECT_SECONDS, FETCH_SECONDS, POLL_SECONDS = 20, 3, 0.5
+WORKERLESS_SECONDS = 60  # time enough for a lost worker to be replaced
 
 
 def perform(trial: Trial, on_progress: OnProgress = ignore_progress) -> TrialResult:
@@ -29,26 +32,27 @@ def perform(trial: Trial, on_progress: OnProgress = ignore_progress) -> TrialRes
     bests = [step.best for step in run.steps]
     changes = [(k, best) for k, best in enumerate(bests) if k == 0 or best != bests[k - 1]]
     return TrialResult(
-        trial.setup.problem_name,
-        trial.arm,
-        trial.setup.seed,
-        trial.fingerprint,
-        trial.steps,
-        [(step, float(f"{best:.6g}")) for step, best in changes if best is not None],
-        float(f"{np.mean([step.fit_seconds for step in run.steps]):.3g}"),
-        float(f"{np.mean([step.propose_seconds for step in run.steps]):.3g}"),
-        sum(step.dead for step in run.steps[:-1]),
-        len(run.study.failures),
+        problem=trial.setup.problem_name,
+        arm=trial.arm,
+        seed=trial.setup.seed,
+        fingerprint=trial.fingerprint,
+        steps=trial.steps,
+        changes=[(step, float(f"{best:.6g}")) for step, best in changes if best is not None],
+        fit_seconds=float(f"{np.mean([step.fit_seconds for step in run.steps]):.3g}"),
+        propose_seconds=float(f"{np.mean([step.propose_seconds for step in run.steps]):.3g}"),
+        dead_steps=sum(step.dead for step in run.steps[:-1]),
+        failures=len(run.study.failures),
     )
 
 
 def empty_sweep(plan: SweepPlan, command: str) -> Sweep:
-    return Sweep(command, __version__, describe_hardware(), plan.about, plan.text, ())
+    labels = {"hdgp_version": __version__, "hardware": describe_hardware(), "settings": plan.about}
+    return Sweep.of(command=command, **labels, plan=plan.text, rows=())
 
 
 def opened(plan: SweepPlan, path: Path, command: str) -> tuple[Sweep, list[Trial]]:
     """What the file holds already, and the trials that it lacks."""
-    kept = Sweep.of(read_file(path)).outcomes if path.exists() else ()
+    kept = Sweep.parse(read_file(path)).rows if path.exists() else ()
     done = {outcome.key: outcome.fingerprint for outcome in kept}
     for trial in plan.trials:
         if done.get(trial.key, trial.fingerprint) != trial.fingerprint:
@@ -57,19 +61,18 @@ def opened(plan: SweepPlan, path: Path, command: str) -> tuple[Sweep, list[Trial
                 "settings. Rename the arm, or name another file."
             )
     missing = [trial for trial in plan.trials if trial.key not in done]
-    return replace(empty_sweep(plan, command), outcomes=kept), missing
+    return empty_sweep(plan, command).plus(kept), missing
 
 
 def complete(
     sweep: Sweep, trials: Sequence[Trial], path: Path, jobs: int, scheduler: str | None
 ) -> Iterator[Sweep]:
-    """The sweep after each finished run, already saved. Only this process touches the file."""
-    make_folder(path.parent)
+    """The sweep after each finished run, already saved. Hold the file's lock from `opened` on."""
     write_atomically(path, sweep.to_bytes())  # an unwritable place is refused before any work
     if not trials:
         return
     for outcome in _on_cluster(trials, scheduler) if scheduler else _on_cores(trials, jobs):
-        sweep = sweep.plus(outcome)
+        sweep = sweep.plus([outcome])
         write_atomically(path, sweep.to_bytes())
         yield sweep
 
@@ -91,7 +94,7 @@ def _on_cores(trials: Sequence[Trial], jobs: int) -> Iterator[TrialResult]:
 def _on_cluster(trials: Sequence[Trial], scheduler: str) -> Iterator[TrialResult]:
     """The scheduler gives a lost worker's runs to another, where they begin again."""
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
     except ImportError:
         raise InputError("Dask is not installed. In a checkout: pip install '.[dask]'.") from None
@@ -103,13 +106,34 @@ def _on_cluster(trials: Sequence[Trial], scheduler: str) -> Iterator[TrialResult
             "`dask scheduler` printed."
         ) from error
     try:
-        futures = client.map(perform, trials, pure=False)
-        for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+        yield from _as_finished(client, set(client.map(perform, trials, pure=False)))
     except (KilledWorker, FutureCancelledError, OSError, ImportError) as error:
         raise InputError(
-            f"The cluster failed ({error}). Finished runs are saved: check that every worker has "
+            f"The cluster failed ({error}). Finished runs are saved: check that workers run, with "
             "this version of HDGP, and run the command again."
         ) from error
     finally:
         client.close()
+
+
+def _as_finished(client: Any, futures: set[Any]) -> Iterator[TrialResult]:
+    """The first worker may take any time, as in a batch queue. Losing the last one is a failure."""
+    last_worker_seen = None
+    if not client.nthreads():
+        print("Waiting for the cluster's first worker. Ctrl-C stops.", file=sys.stderr)
+    while futures:
+        for future in [future for future in futures if future.done()]:
+            try:
+                # future.result(timeout) would not limit the fetch, which waits for a worker.
+                fetch = partial(client.gather, future, asynchronous=True)
+                result = client.sync(fetch, callback_timeout=FETCH_SECONDS)
+            except TimeoutError:  # lost with its worker, so the scheduler will run it again
+                break
+            futures.remove(future)
+            last_worker_seen = time.monotonic()
+            yield result
+        if client.nthreads():
+            last_worker_seen = time.monotonic()
+        elif last_worker_seen and time.monotonic() - last_worker_seen > WORKERLESS_SECONDS:
+            raise OSError(f"it has had no worker for {WORKERLESS_SECONDS} s")
+        time.sleep(POLL_SECONDS)

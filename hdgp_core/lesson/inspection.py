@@ -12,7 +12,8 @@ from hdgp_core.ahgp.inference import network_inputs, predict_fit, shipped
 from hdgp_core.ahgp.network import Block
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import SpectralMixture
 
 NOISE = 0.01
@@ -30,7 +31,7 @@ class KnownTask:
 
     @property
     def lengthscales(self) -> Array:
-        return as_array(self.truth.summary_lengthscales(torch.ones(self.X.shape[1])))
+        return as_array(self.truth.summary_lengthscales(torch.ones(self.X.shape[1]).double()))
 
 
 def draw_known_task(rows: int, inputs: int, seed: int) -> KnownTask:
@@ -55,9 +56,9 @@ def shuffled_lengthscales(X: Array, y: Array, seed: int) -> Array:
     return fit.lengthscales[np.argsort(columns)]
 
 
-def mixture_in_units(fit: Fit) -> SpectralMixture:
+def mixture_in_units(fit: FittedGP[Posterior]) -> SpectralMixture:
     """The leading member's mixture, for inputs in the user's units."""
-    described = fit.posterior.describe()["kernel"]
+    described = fit.posterior.describe()[0]["kernel"]
     parts = [described[name] for name in ("weights", "variances", "means")]
     weights, variances, means = torch.tensor(parts, dtype=torch.float64)
     return SpectralMixture(weights, variances, means)

@@ -5,14 +5,13 @@ from enum import StrEnum
 
 from hdgp_core.ahgp.inference import predict_fit, shipped
 from hdgp_core.arrays import Array
-from hdgp_core.gp.fit import Fit
-from hdgp_core.gp.fitting import FitOptions, Search, Watcher, optimize
-from hdgp_core.gp.kernels import KERNELS
-from hdgp_core.gp.optimizers import DEFAULT_STEPS, Stop
-from hdgp_core.gp.priors import PRIORS
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.fitting import FitOptions, Watcher, optimize, optimize_from
+from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lesson.tasks import Task
+from hdgp_core.starts import AHGP_START
 
-AHGP_START = "ahgp"
 SHARE_OF_REFERENCE = 0.6  # of the variance that AHGP explains; less is a poor optimum
 SLACK = 0.1  # test errors on a hundred points are this uncertain
 
@@ -35,30 +34,25 @@ class Entry:
 
 @dataclass(frozen=True)
 class Result:
-    fit: Fit
+    fit: FittedGP[ExactPosterior]
     predicted: Array
     test_mse: float
     outcome: TrainingOutcome
 
 
-def reference_fit(task: Task) -> Fit:
+def reference_fit(task: Task) -> FittedGP[ExactPosterior]:
     """AHGP's answer: a start for one arm, and a measure of what there was to learn."""
     return predict_fit(task.data, shipped())
 
 
-def train_entry(task: Task, entry: Entry, reference: Fit, watch: Watcher | None = None) -> Result:
-    data = task.data
+def train_entry(
+    task: Task, entry: Entry, reference: FittedGP[ExactPosterior], watch: Watcher | None = None
+) -> Result:
+    options = FitOptions(entry.kernel, entry.start, entry.optimizer, entry.prior)
     if entry.start == AHGP_START:
-        guess = reference.posterior
-        lengthscales = guess.kernel.summary_lengthscales(data.spread)
-        kernel = KERNELS[entry.kernel](lengthscales, guess.kernel.amplitude)
-        prior = PRIORS[entry.prior](data.dimension) if entry.prior else None
-        search = Search(data, kernel, guess.noise, prior)
-        fit = search.run(entry.optimizer, DEFAULT_STEPS[entry.optimizer], watch)
+        fit = optimize_from(reference.posterior, options, watch)
     else:
-        fit = optimize(
-            data, FitOptions(entry.kernel, entry.start, entry.optimizer, entry.prior), watch
-        )
+        fit = optimize(task.data, options, watch)
     error, learnable = task.test_mse(fit), max(1 - task.test_mse(reference), 0)
     if fit.stop_reason is Stop.NEVER_MOVED:
         outcome = TrainingOutcome.NEVER_MOVED

@@ -6,7 +6,8 @@ import numpy as np
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.posterior import Posterior
 from hdgp_core.lab.problems.functions import hartmann6
 
 TEST_ROWS = 100
@@ -28,7 +29,7 @@ class Task:
         """The first `rows` rows train, and the rest test."""
         return cls(Dataset.of(X[:rows], y[:rows], bounds), X[rows:], y[rows:], relevant)
 
-    def test_mse(self, fit: Fit) -> float:
+    def test_mse(self, fit: FittedGP[Posterior]) -> float:
         """Relative to that of guessing the training mean, which scores 1."""
         errors = fit.predict(self.X_test)[0] - self.y_test
         return float(np.mean(errors**2) / (np.mean((self.y_test - self.data.y_mean) ** 2) or 1))

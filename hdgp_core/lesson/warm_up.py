@@ -8,9 +8,9 @@ import torch
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.gaussian import draws
 from hdgp_core.gp.kernels import KERNELS
-from hdgp_core.gp.likelihood import factorize
-from hdgp_core.gp.posterior import Posterior
 
 NOISE, SAMPLES = 0.01, 4
 GRID = np.linspace(0, 1, 141)
@@ -45,20 +45,15 @@ def warm_up(points: Sequence[tuple[float, float]], kernel: str, lengthscale: flo
         torch.as_tensor(GRID)[:, None],
     )
 
-    def condition(value: float) -> Posterior:
-        return Posterior.of(data, KERNELS[kernel](grid.new_tensor([value])), NOISE)
+    def condition(value: float) -> ExactPosterior:
+        return ExactPosterior.of(data, KERNELS[kernel](grid.new_tensor([value])), NOISE)
 
     def evidence(value: float) -> float:
         return condition(value).log_likelihood * data.rows if data.rows else 0.0
 
     posterior = condition(lengthscale)
     mean, variance = posterior.moments(grid)
-    cross = posterior.kernel(inputs, grid)
-    covariance = posterior.kernel.gram(grid) - cross.mT @ torch.cholesky_solve(
-        cross, posterior.factor
-    )
-    draws = np.random.default_rng(0).normal(size=(len(GRID), SAMPLES))
-    samples = as_array(mean)[:, None] + as_array(factorize(covariance, 1e-9)[0]) @ draws
+    samples = draws(*posterior.joint(grid), 1e-9, SAMPLES, np.random.default_rng(0))
     curve = np.array([evidence(value) for value in LENGTHSCALES])
     std = np.sqrt(as_array(variance))
     return WarmUp(

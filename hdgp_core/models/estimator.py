@@ -1,13 +1,16 @@
 """`fit` as a scikit-learn estimator."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from hdgp_core.arrays import Array, as_inputs, as_targets
+from hdgp_core.arrays import Array, as_inputs, as_targets, column_names
 from hdgp_core.errors import InputError, require_whole
+from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.gaussian import draws
 from hdgp_core.models.methods import FEWEST_ROWS, Method
 
 
@@ -35,8 +38,9 @@ class Regressor(RegressorMixin, BaseEstimator):
         options = self.get_params()
         seed = require_whole("seed", options.pop("seed"))
         method = Method.of(options.pop("method"), **options)
+        names = column_names(X)
         X, y = self._validated(X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
-        self.fit_ = method.fit(as_inputs(X), as_targets(y, len(X)), seed)
+        self.fit_ = replace(method.fit(as_inputs(X), as_targets(y, len(X)), seed), names=names)
         self.lengthscales_ = self.fit_.lengthscales
         return self
 
@@ -44,10 +48,33 @@ class Regressor(RegressorMixin, BaseEstimator):
     def feature_importances_(self) -> Array:
         return self.fit_.importances
 
-    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
+    def predict(
+        self, X: Any, return_std: bool = False, return_cov: bool = False
+    ) -> Array | tuple[Array, Array]:
+        """The deviation and the covariance are those of new measurements, noise included."""
+        if return_std and return_cov:
+            raise InputError("Ask for return_std or for return_cov, not both.")
+        X = self._new_inputs(X)
+        mean, std = self.fit_.predict(X)
+        if not return_cov:
+            return (mean, std) if return_std else mean
+        data = self.fit_.data
+        covariance = as_array(self.fit_.posterior.joint(data.to_cube(X))[1]) * data.y_scale**2
+        np.fill_diagonal(covariance, std**2)
+        return mean, covariance
+
+    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
+        """(rows, n_samples): joint draws of new measurements, with `predict`'s covariance."""
+        X, count = self._new_inputs(X), require_whole("number of samples", n_samples, 1)
+        data, posterior = self.fit_.data, self.fit_.posterior
+        rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+        noise = posterior.noise + posterior.jitter
+        values = draws(*posterior.joint(data.to_cube(X)), noise, count, rng)
+        return values * data.y_scale + data.y_mean
+
+    def _new_inputs(self, X: Any) -> Array:
         check_is_fitted(self)
-        mean, std = self.fit_.predict(self._validated(X, reset=False))
-        return (mean, std) if return_std else mean
+        return as_inputs(self._validated(X, reset=False))
 
     def _validated(self, *arrays: Any, **options: Any) -> Any:
         try:

@@ -5,9 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from hdgp_core.gp import algebra
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import Kernel, SquaredExponential
-from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import SpectralMixture
 
 ROUND_OFF = 1e-15  # of the prior variance: the subtraction cannot resolve less
@@ -41,10 +40,10 @@ def _bells(kernel: Kernel) -> tuple[Tensor, Tensor]:
 class Belief:
     """The mean and standard deviation are in the target's units."""
 
-    def __init__(self, posterior: Posterior) -> None:
+    def __init__(self, posterior: ExactPosterior) -> None:
         data, self.posterior = posterior.data, posterior
         means, prior = kernel_means(posterior.kernel, data.inputs), prior_variance(posterior.kernel)
-        self.weights = algebra.solve(posterior.factor, means)
+        self.weights = posterior.solve(means)
         self.mean = data.y_mean + data.y_scale * float(means @ posterior.alpha)
         variance = max(prior - float(means @ self.weights), ROUND_OFF * prior)
         self.std = data.y_scale * math.sqrt(variance)

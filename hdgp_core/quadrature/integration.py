@@ -12,16 +12,16 @@ from hdgp_core.arrays import Array, as_bounds, as_targets, from_cube, latin_hype
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.kernels import Kernel
-from hdgp_core.gp.posterior import Posterior
 from hdgp_core.quadrature.belief import Belief
 
 INITIAL_POINTS, FEWEST_POINTS, MOST_POINTS, CANDIDATES = 10, 3, 1000, 400
 ALWAYS_REFIT, REFIT_EVERY = 100, 25  # beyond that many points, one more barely changes the kernel
 SE_FIT = FitOptions("se", "hvarfner", "lbfgs", "hvarfner")
-METHODS: dict[str, Callable[[Dataset], Fit]] = {
+METHODS: dict[str, Callable[[Dataset], FittedGP[ExactPosterior]]] = {
     "ahgp": lambda data: predict_fit(data, shipped(rows=0)),
     "optimized": lambda data: optimize(data, SE_FIT),
 }
@@ -63,7 +63,7 @@ class Quadrature:
 
     def belief_at(self, step: int) -> Belief:
         rows, then = len(self.y) - len(self.steps) + 1 + step, self.steps[step]
-        return Belief(Posterior.of(self._data(rows), then.kernel, then.noise))
+        return Belief(ExactPosterior.of(self._data(rows), then.kernel, then.noise))
 
     def _data(self, rows: int) -> Dataset:
         """Always on the CPU: the steps are small, and a kernel outlives the step that fitted it."""
@@ -77,7 +77,7 @@ class Quadrature:
             posterior, seconds = fit.posterior, fit.seconds
         else:
             last, seconds = self.steps[-1], 0
-            posterior = Posterior.of(data, last.kernel, last.noise)
+            posterior = ExactPosterior.of(data, last.kernel, last.noise)
         belief, volume = Belief(posterior), float(np.ptp(self.bounds, axis=1).prod())
         candidates = np.random.default_rng([self.seed, rows]).random((CANDIDATES, data.dimension))
         best = as_array(belief.variance_reductions(data.tensor(candidates))).argmax()
@@ -118,7 +118,7 @@ def integrate(
             f"A budget of {budget:,} is too slow for a GP. Give {MOST_POINTS} at most."
         )
     options = require_choice("method", method, METHODS), require_whole("seed", seed)
-    found = Quadrature.begin(f, as_bounds(bounds), *options, min(budget, INITIAL_POINTS))
-    while len(found.y) < budget:
-        found = found.advanced()
-    return found.steps[-1].mean, found.steps[-1].std
+    quadrature = Quadrature.begin(f, as_bounds(bounds), *options, min(budget, INITIAL_POINTS))
+    while len(quadrature.y) < budget:
+        quadrature = quadrature.advanced()
+    return quadrature.steps[-1].mean, quadrature.steps[-1].std

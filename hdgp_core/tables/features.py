@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
+from pydantic import PlainSerializer
 
 from hdgp_core.arrays import LARGEST_VALUE, Array
 from hdgp_core.errors import InputError, quoted
@@ -16,6 +18,11 @@ from hdgp_core.tables.roles import CATEGORY, IGNORED, NUMBER, TARGET, Assignment
 
 MOST_ENCODED_CELLS = 30_000_000
 GAP = ""  # the level of an empty cell in a category; the reader never leaves empty text
+
+# Levels are matched by name, so a saved fit keeps one that is no JSON value (a date) as its name.
+Level = Annotated[
+    object, PlainSerializer(lambda level: level if isinstance(level, str | float) else str(level))
+]
 
 
 @dataclass(frozen=True)
@@ -55,8 +62,8 @@ class NumberInput:
         return cells.isna().to_numpy()
 
     def is_outside(self, cells: pd.Series) -> Array:
-        values = numbers_in(cells)
-        return (values < self.low) | (values > self.high)
+        values, round_off = numbers_in(cells), 1e-12 * max(abs(self.low), abs(self.high))
+        return (values < self.low - round_off) | (values > self.high + round_off)
 
 
 @dataclass(frozen=True)
@@ -67,8 +74,8 @@ class CategoryInput:
     """
 
     name: str
-    levels: tuple[object, ...]
-    commonest: object
+    levels: tuple[Level, ...]
+    commonest: Level
 
     @classmethod
     def of(cls, cells: pd.Series) -> "CategoryInput":
@@ -113,50 +120,15 @@ Input = NumberInput | CategoryInput
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
-    """A table as numbers. Rows without a target are pending: they are never fitted or filled in."""
+class Features:
+    """How a table's columns become X. A saved fit keeps these fields: never rename one."""
 
-    frame: pd.DataFrame
-    roles: Mapping[str, Assignment]
     target: str
     inputs: tuple[Input, ...]
-    notes: tuple[str, ...]
 
-    @classmethod
-    def of(cls, frame: pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
-        target = next(name for name, found in roles.items() if found.role == TARGET)
-        measured = frame[frame[target].notna()]
-        kinds: dict[str, Callable[[pd.Series], Input]] = {
-            NUMBER: NumberInput.of,
-            CATEGORY: CategoryInput.of,
-        }
-        inputs = [kinds[to.role](measured[name]) for name, to in roles.items() if to.role in kinds]
-        notes = _notes(measured, len(frame) - len(measured), roles, inputs)
-        encoding = cls(frame, roles, target, tuple(inputs), tuple(notes))
-        if not inputs and measured[target].nunique() > 1:
-            raise InputError(
-                f"No column is left to predict {target!r} from. {' '.join(notes)} "
-                "Choose at least one input that varies, or check the separator."
-            )
-        if len(encoding.labels) * len(frame) > MOST_ENCODED_CELLS:
-            raise InputError("The categories have too many levels for so many rows. Ignore some.")
-        return encoding
-
-    @cached_property
-    def measured(self) -> pd.DataFrame:
-        return self.frame[self.frame[self.target].notna()]
-
-    @cached_property
-    def pending(self) -> pd.DataFrame:
-        return self.frame[self.frame[self.target].isna()]
-
-    @cached_property
-    def X(self) -> Array:
-        return self.encode(self.measured)
-
-    @cached_property
-    def y(self) -> Array:
-        return numbers_in(self.measured[self.target])
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.inputs]
 
     @property
     def labels(self) -> list[str]:
@@ -174,6 +146,64 @@ class Encoding:
             raise InputError(f"The new rows lack {quoted(absent[:8])}. Add every input column.")
         blocks = [each.encode(frame[each.name]) for each in self.inputs]
         return np.hstack([np.empty((len(frame), 0)), *blocks])
+
+    def flags(self, frame: pd.DataFrame) -> dict[str, list[str]]:
+        """For each row, the inputs in which it leaves the data, and any that it lacks."""
+        names = np.array(self.names)
+        outside = np.column_stack([each.is_outside(frame[each.name]) for each in self.inputs])
+        filled = np.column_stack([each.is_filled(frame[each.name]) for each in self.inputs])
+        masks = {"extrapolates_in": outside} | ({"median_used_for": filled} if filled.any() else {})
+        return {flag: [", ".join(names[row]) for row in mask] for flag, mask in masks.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding(Features):
+    """A table as numbers. Rows without a target are pending: they are never fitted or filled in."""
+
+    frame: pd.DataFrame
+    roles: Mapping[str, Assignment]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
+        target = next(name for name, found in roles.items() if found.role == TARGET)
+        measured = frame[frame[target].notna()]
+        kinds: dict[str, Callable[[pd.Series], Input]] = {
+            NUMBER: NumberInput.of,
+            CATEGORY: CategoryInput.of,
+        }
+        inputs = [kinds[to.role](measured[name]) for name, to in roles.items() if to.role in kinds]
+        notes = _notes(measured, len(frame) - len(measured), roles, inputs)
+        encoding = cls(target, tuple(inputs), frame, roles, tuple(notes))
+        if not inputs and measured[target].nunique() > 1:
+            raise InputError(
+                f"No column is left to predict {target!r} from. {' '.join(notes)} "
+                "Choose at least one input that varies, or check the separator."
+            )
+        if len(encoding.labels) * len(frame) > MOST_ENCODED_CELLS:
+            raise InputError("The categories have too many levels for so many rows. Ignore some.")
+        return encoding
+
+    @property
+    def features(self) -> Features:
+        """Without the table."""
+        return Features(self.target, self.inputs)
+
+    @cached_property
+    def measured(self) -> pd.DataFrame:
+        return self.frame[self.frame[self.target].notna()]
+
+    @cached_property
+    def pending(self) -> pd.DataFrame:
+        return self.frame[self.frame[self.target].isna()]
+
+    @cached_property
+    def X(self) -> Array:
+        return self.encode(self.measured)
+
+    @cached_property
+    def y(self) -> Array:
+        return numbers_in(self.measured[self.target])
 
 
 def numbers_in(cells: pd.Series) -> Array:

@@ -13,6 +13,7 @@ from hdgp_core.lesson.chances import Chances, constant_start_chances, growing_st
 from hdgp_core.lesson.risk import AT_RISK, DEAD, SAFE, assess
 from hdgp_core.starts import parse_start
 from hdgp_core.tables.writing import to_csv, to_latex
+from hdgp_core.ui.cache import shared
 from hdgp_core.ui.widgets import chart, download, in_url, kernel_switch
 from hdgp_core.vanishing.bounds import THRESHOLDS, Vanishing
 
@@ -23,7 +24,7 @@ RISK_MESSAGES = {
     DEAD: (st.error, "**Dead.** At {}, neither Adam nor L-BFGS-B will move the lengthscales."),
 }
 
-_cached = st.cache_resource(max_entries=64, show_spinner=False)
+KEPT = 64
 
 
 def exported_table(table: pd.DataFrame, name: str) -> None:
@@ -33,9 +34,9 @@ def exported_table(table: pd.DataFrame, name: str) -> None:
         download("LaTeX", lambda: to_latex(table), f"hdgp-{name}.tex", type="tertiary")
 
 
-@_cached
+@shared(KEPT)
 def _dimensions(
-    events: list[Vanishing], lengthscale: float, probabilities: list[float]
+    events: tuple[Vanishing, ...], lengthscale: float, probabilities: tuple[float, ...]
 ) -> pd.DataFrame:
     rows = [
         {
@@ -74,8 +75,8 @@ def _on_request(table: Callable[[], pd.DataFrame], name: str) -> None:
             exported_table(table(), name)
 
 
-_constant = _cached(constant_start_chances)
-_growing = _cached(growing_start_chances)
+_constant = shared(KEPT)(constant_start_chances)
+_growing = shared(KEPT)(growing_start_chances)
 
 
 def constant_start(
@@ -99,7 +100,7 @@ def constant_start(
         "A fit's gradient needs **every** pair past τ: raise n, and the curves move right."
     )
     chart(figures.chance_panels(chances, lemma, exact, log=False), "lemma42", "Lemma 4.2", notice)
-    exported_table(_dimensions(events, lengthscale, probabilities), "dimensions")
+    exported_table(_dimensions(tuple(events), lengthscale, tuple(probabilities)), "dimensions")
     _on_request(lambda: _three_ways(chances, lemma, exact, vacuous=0), "lemma42-table")
 
 
@@ -110,23 +111,21 @@ def growing_start(events: list[Vanishing], factor: float, largest: int) -> None:
         r"\quad\text{for }\ell_0=c\sqrt d,\ c>\frac1{\sqrt6\,\tau}"
     )
     chances = {event.kernel: _growing(event, factor, largest) for event in events}
-    remarks = []
+    notes = []
     for event in events:
         label, least = KERNEL_LABELS[event.kernel], event.critical_factor
         bound = power_text(event.log_upper_bound(factor, 100) / math.log(10), digits=3)
         if factor <= least:
-            remarks.append(
+            notes.append(
                 f"**{label}: the condition c > {least:.4g} fails,** so the lemma says nothing."
             )
         elif factor * event.reach >= 1:
-            remarks.append(
+            notes.append(
                 f"{label}: cτ ≥ 1, so no two points can be τ apart, and the exact chance is 0."
             )
         else:
-            remarks.append(f"{label}: c > {least:.4g} holds, and at d = 100 the bound is {bound}.")
-    notice = (
-        " ".join(remarks) + " A bound of 1 is vacuous. Simulations without a hit are not drawn."
-    )
+            notes.append(f"{label}: c > {least:.4g} holds, and at d = 100 the bound is {bound}.")
+    notice = " ".join(notes) + " A bound of 1 is vacuous. Simulations without a hit are not drawn."
     chart(
         figures.chance_panels(chances, "Lemma 5.1", "exact", log=True),
         "lemma51",
@@ -161,7 +160,7 @@ def thresholds_table(events: list[Vanishing], lengthscale: float) -> None:
     exported_table(pd.DataFrame(rows), "thresholds-table")
 
 
-_assess = _cached(assess)
+_assess = shared(KEPT)(assess)
 
 
 def calculator() -> None:

@@ -1,17 +1,22 @@
 """The controls and cached measurements that the lesson's pages share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING
 
 import streamlit as st
 from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError
+from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.mixture_fitting import optimize_mixture
+from hdgp_core.gp.posterior import Posterior
 from hdgp_core.lesson import anatomy
 from hdgp_core.lesson.autograd import gpytorch_gradients
+from hdgp_core.lesson.inspection import draw_known_task
 from hdgp_core.lesson.samples import DESIGNS, hartmann_samples, table_samples
+from hdgp_core.ui.cache import shared
 from hdgp_core.ui.widgets import in_url, seed_input
 from hdgp_core.vanishing import gradients
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
@@ -20,11 +25,9 @@ if TYPE_CHECKING:
     from hdgp_core.tables.features import Encoding
 
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 OWN_TABLE = "Your table"
 KEPT_CURVES = 1000
+COMPONENTS, STEPS = 3, 60  # of the mixture that AHGP is compared with
 
 
 @dataclass(frozen=True)
@@ -71,16 +74,12 @@ def own_table() -> "tuple[str, Encoding]":
     return loaded.key, loaded.encoding
 
 
-def _cached(entries: int) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    return st.cache_resource(max_entries=entries, show_spinner=False, hash_funcs={Points: repr})
-
-
-@_cached(6)
+@shared(6)
 def _drawn(points: Points) -> tuple[Tensor, Tensor]:
     return points.draw()
 
 
-@_cached(32)
+@shared(32)
 def _measured(points: Points) -> dict[tuple[KernelStart, int | None], GradientCurve]:
     return {}
 
@@ -89,8 +88,8 @@ def curves(points: Points, arms: list[KernelStart]) -> list[GradientCurve]:
     """Only what is not yet measured costs anything: new arms, or a new largest dimension."""
     *steps, last = gradients.dimension_grid(points.dimension)
     # SciPy's Sobol points change with their dimension. Other samples only grow.
-    shared = _measured(points if points.design == "Sobol" else replace(points, dimension=0))
-    known = dict(shared)
+    store = _measured(points if points.design == "Sobol" else replace(points, dimension=0))
+    known = dict(store)
     for slot, grid in ((None, steps or [last]), (last, [last])):
         missing = [
             arm
@@ -100,13 +99,13 @@ def curves(points: Points, arms: list[KernelStart]) -> list[GradientCurve]:
         if missing:
             measured = gradients.gradient_curves(*_drawn(points), missing, grid)
             known |= {(curve.arm, slot): curve for curve in measured}
-    if len(shared) > KEPT_CURVES:
-        shared.clear()
-    shared.update({(arm, slot): known[arm, slot] for arm in arms for slot in (None, last)})
+    if len(store) > KEPT_CURVES:
+        store.clear()
+    store.update({(arm, slot): known[arm, slot] for arm in arms for slot in (None, last)})
     return [known[arm, None].continued(known[arm, last]) for arm in arms]
 
 
-@_cached(128)
+@shared(128)
 def gpytorch_curve(points: Points, arm: KernelStart, precision: str) -> Array:
     X, y = _drawn(points)
     return gpytorch_gradients(
@@ -118,10 +117,16 @@ def dissect(points: Points, arm: KernelStart, dimension: int) -> anatomy.Anatomy
     return anatomy.dissect(*_drawn(points), arm, min(dimension, points.dimension))
 
 
-@_cached(16)
+@shared(16)
 def gradient_map(points: Points, kernel: str) -> anatomy.GradientMap:
     growing = {round(points.dimension ** (step / 15)) for step in range(16)}
     return anatomy.gradient_map(*_drawn(points), kernel, sorted(growing))
+
+
+@shared(16)
+def optimized_fit(rows: int, inputs: int, seed: int) -> FittedGP[Posterior]:
+    task = draw_known_task(rows, inputs, seed)
+    return optimize_mixture(Dataset.of(task.X, task.y), COMPONENTS, STEPS)
 
 
 def gradient_snippet(points: Points, arm: KernelStart, dimension: int) -> str:

@@ -8,7 +8,7 @@ from hdgp_core.campaign.strategies import STRATEGIES
 from hdgp_core.errors import InputError
 from hdgp_core.lab.runs import ArmOptions, Run, RunSetup
 from hdgp_core.lab.views import View, illustrated, view_of
-from hdgp_core.ui.work import end_if_unwanted, in_worker
+from hdgp_core.ui.jobs import Job, end_if_unwanted
 
 Value = TypeVar("Value")
 
@@ -84,7 +84,7 @@ class LockstepRuns:
 
 
 def _computed(arm: ArmOptions, work: Callable[[], Value]) -> Value:
-    return in_worker(work) if is_slow(arm) else work()
+    return Job.in_worker(work).wait() if is_slow(arm) else work()
 
 
 def _begun(setup: RunSetup, arm: ArmOptions) -> tuple[Run, View]:

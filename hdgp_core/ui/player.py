@@ -7,6 +7,7 @@ from typing import Generic, Protocol, TypeVar
 
 import streamlit as st
 
+from hdgp_core.ui.cache import remembered, visitors_cache
 from hdgp_core.ui.frame import fragment
 
 
@@ -27,7 +28,6 @@ Played = TypeVar("Played", bound=Steppable)
 class Player(Generic[Played]):
     """Kept in the visitor's session, so that a change of page loses nothing."""
 
-    key: Hashable
     steppable: Played
     viewed: int = 0
     playing: bool = False
@@ -36,11 +36,11 @@ class Player(Generic[Played]):
 
     @classmethod
     def in_session(cls, slot: str, key: Hashable, begin: Callable[[], Played]) -> "Player[Played]":
-        if slot not in st.session_state or st.session_state[slot].key != key:
-            with st.spinner("Fitting the initial points…"):
-                steppable = begin()
-            st.session_state[slot] = cls(key, steppable, steppable.last)
-        return st.session_state[slot]
+        def player() -> "Player[Played]":
+            steppable = begin()
+            return cls(steppable, steppable.last)
+
+        return remembered(slot, key, player, "Fitting the initial points…")
 
     def show(
         self, slot: str, board: Callable[[Played, int], None], tick_seconds: float, pace: int = 1
@@ -87,9 +87,7 @@ class Player(Generic[Played]):
                 on_click=setattr,
                 args=(self, "playing", not self.playing),
             )
-            st.button(
-                "Reset", icon=":material/replay:", on_click=st.session_state.pop, args=(slot, None)
-            )
+            st.button("Reset", icon=":material/replay:", on_click=visitors_cache(slot).clear)
             if self.playing:
                 st.container(height=44, border=False).caption("Pause to scrub back.")
                 return

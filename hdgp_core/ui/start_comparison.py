@@ -8,14 +8,14 @@ import streamlit as st
 
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.figures.training import Lane
-from hdgp_core.gp.fit import TracePoint
+from hdgp_core.gp.fitted import TracePoint
 from hdgp_core.lesson import tasks
 from hdgp_core.lesson.start_comparison import AHGP_START, Entry, Result, reference_fit, train_entry
 from hdgp_core.progress import OnProgress
 from hdgp_core.starts import parse_start
+from hdgp_core.ui.jobs import Job
 from hdgp_core.ui.lesson import OWN_TABLE, own_table
 from hdgp_core.ui.widgets import KERNELS, OPTIMIZERS, PRIORS, STARTS, in_url, menu, seed_input
-from hdgp_core.ui.work import Job
 
 HARTMANN, SINE, UNSCALED, SCALED = (
     "Hartmann6 in d",

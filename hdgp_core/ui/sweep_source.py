@@ -1,7 +1,6 @@
 """Where the compared sweep comes from: the store, a file, or a plan that the visitor writes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import streamlit as st
 
@@ -11,11 +10,12 @@ from hdgp_core.lab.problems.catalogue import problem_named
 from hdgp_core.lab.sweep_files import Sweep, TrialResult
 from hdgp_core.lab.sweeps import empty_sweep, perform
 from hdgp_core.progress import OnProgress
+from hdgp_core.ui.cache import shared, visitors_cache
+from hdgp_core.ui.jobs import forget_job, long_work
 from hdgp_core.ui.lockstep_runs import is_slow, require_light
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import opened_file
 from hdgp_core.ui.widgets import in_session, in_url, menu, stored_label
-from hdgp_core.ui.work import long_work
 
 SOURCES = {
     "Kernels and starts": "starts",
@@ -48,12 +48,12 @@ def chosen_sweep() -> tuple[Sweep | None, bool]:
     return sweep, True
 
 
-@st.cache_resource(show_spinner=False, max_entries=len(SOURCES))
+@shared(len(SOURCES))
 def _stored(name: str) -> Sweep:
     return Sweep.shipped(name)
 
 
-@st.cache_resource(show_spinner=False, max_entries=100)
+@shared(100)
 def problem_title(name: str) -> str:
     try:
         problem = problem_named(name)
@@ -69,8 +69,8 @@ def _from_file() -> Sweep | None:
     if opened is None:
         st.info("Open the JSON file that `hdgp sweep PLAN.toml` wrote, in the sidebar.")
         return None
-    sweep = Sweep.of(opened.content)
-    _require_showable([outcome.key for outcome in sweep.outcomes])
+    sweep = Sweep.parse(opened.content)
+    _require_showable([outcome.key for outcome in sweep.rows])
     st.caption(literal(f"{sweep.settings[:500]} Made on {sweep.hardware[:100]}."))
     return sweep
 
@@ -91,7 +91,7 @@ def _own() -> Sweep | None:
         text = st.text_area("The plan, in TOML", EXAMPLE, 230, 3000, **in_session("plan_text"))
         if st.form_submit_button("Run", type="primary"):
             st.session_state["_plan"] = text
-            st.session_state.pop("_stopped-sweep", None)
+            forget_job("sweep")
     if (text := st.session_state.get("_plan")) is None:
         return None
     plan = SweepPlan.of(text)
@@ -104,7 +104,7 @@ def _own() -> Sweep | None:
             f"{MOST_STEPS_IN_ALL:,}. Shorten it, or save it as a file and use “hdgp sweep”."
         )
     outcomes = _performed("sweep", plan.trials)
-    return replace(empty_sweep(plan, "hdgp sweep"), outcomes=outcomes) if outcomes else None
+    return empty_sweep(plan, "hdgp sweep").plus(outcomes) if outcomes else None
 
 
 def _performed(slot: str, trials: Sequence[Trial]) -> tuple[TrialResult, ...]:
@@ -112,10 +112,7 @@ def _performed(slot: str, trials: Sequence[Trial]) -> tuple[TrialResult, ...]:
     for trial in trials:
         require_light(trial.setup, trial.options, trial.steps)
     wanted = {(trial.key, trial.fingerprint): trial for trial in trials}
-    earlier = st.session_state.get(f"_finished-{slot}", {})
-    finished = st.session_state[f"_finished-{slot}"] = {
-        k: earlier[k] for k in earlier.keys() & wanted
-    }
+    finished = visitors_cache(f"finished-{slot}", MOST_SHOWN_RUNS)
 
     def compute(on_progress: OnProgress) -> bool:
         for key, trial in wanted.items():
@@ -138,7 +135,7 @@ def recompute(sweep: Sweep, problem: str) -> None:
         for trial in SweepPlan.of(sweep.plan).trials
         if trial.key[::2] == (problem, 0) and not is_slow(trial.options)
     ]
-    stored = {outcome.key: outcome for outcome in sweep.outcomes}
+    stored = {outcome.key: outcome for outcome in sweep.rows}
     rows = [
         {"Arm": now.arm, "Stored": stored[now.key].changes[-1][1], "Now": now.changes[-1][1]}
         for now in _performed("recompute", trials)

@@ -12,16 +12,16 @@ from hdgp_core.analysis.validation import FOLDS, HeldOut, cross_validate
 from hdgp_core.analysis.verdict import Status, Verdict
 from hdgp_core.figures import ahgp, tables
 from hdgp_core.figures.report import html_report
-from hdgp_core.gp.fit import Fit
 from hdgp_core.lesson.inspection import mixture_curves, mixture_in_units
+from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.frame import fragment, refusals
+from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import GLOSSARY, literal
 from hdgp_core.ui.uploads import upload
 from hdgp_core.ui.widgets import chart, download
-from hdgp_core.ui.work import long_work
 
 ALERTS = {Status.SIGNAL: st.success, Status.NEVER_MOVED: st.error}
 SHOWN_PREDICTIONS = 1000

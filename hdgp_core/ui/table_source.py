@@ -14,12 +14,13 @@ from hdgp_core.tables import roles
 from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.table import Table, read_table
 from hdgp_core.tables.workbook import is_workbook, sheet_names
+from hdgp_core.ui.cache import remembered, shared
+from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import in_session, in_url, menu
-from hdgp_core.ui.work import long_work
 
-DETECT = "Detect"
+DETECT, READING = "Detect", "Reading the table…"
 SEPARATORS = {DETECT: None, "Comma": ",", "Semicolon": ";", "Tab": "\t", "Spaces": " ", "Bar": "|"}
 DECIMALS = {DETECT: None, "Point": ".", "Comma": ","}
 ENCODINGS = {
@@ -48,14 +49,16 @@ def load_table() -> Loaded:
         source = _source()
         options = _reading_options(source)
     reading = (source.digest, *options.items())
-    table = _remembered("table", reading, lambda: read_table(source.content, **options))
+    table = remembered("table", reading, lambda: read_table(source.content, **options), READING)
     prefix = hashlib.sha256(repr(reading).encode()).hexdigest()[:12]
     with st.sidebar:
         choices = roles.target_choices(table.frame)
         target = st.selectbox("Target", choices, len(choices) - 1, **in_session(f"target-{prefix}"))
     wishes = _role_controls(source, table, target, f"{prefix}-{choices.index(target)}")
     key = hashlib.sha256(repr((reading, target, wishes)).encode()).hexdigest()
-    encoding = _remembered("encoding", key, lambda: encode_table(table, target, roles=wishes))
+    encoding = remembered(
+        "encoding", key, lambda: encode_table(table, target, roles=wishes), READING
+    )
     given = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
     arguments = f"hd.read_table({source.name!r}{given}), target={target!r}"
     loaded = Loaded(
@@ -75,16 +78,7 @@ def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
     )
 
 
-def _remembered(slot: str, key: object, make: Any) -> Any:
-    """One value for this visitor alone: tables never enter a shared cache."""
-    held = st.session_state.get(f"_{slot}")
-    if held is None or held[0] != key:
-        with st.spinner("Reading the table…"):
-            held = st.session_state[f"_{slot}"] = key, make()
-    return held[1]
-
-
-@st.cache_resource(show_spinner=False)
+@shared(len(SAMPLES))
 def _sample(name: str) -> Source:
     return Source.of(f"{name}.csv", SAMPLES[name].csv(), SAMPLES[name].about)
 
@@ -99,7 +93,7 @@ def _source() -> Source:
 def _reading_options(source: Source) -> dict[str, Any]:
     digest, sheet = source.digest, None
     if is_workbook(source.content):
-        sheets = _remembered("sheets", digest, lambda: sheet_names(source.content))
+        sheets = remembered("sheets", digest, lambda: sheet_names(source.content), READING)
         sheet = st.selectbox(
             "Sheet", sheets, None, placeholder=DETECT, **in_session(f"sheet-{digest}")
         )
@@ -125,7 +119,7 @@ def _reading_options(source: Source) -> dict[str, Any]:
 def _role_controls(source: Source, table: Table, target: str, key: str) -> dict[str, str]:
     """The roles that the visitor changed from the proposal."""
     frame = table.frame
-    proposed = _remembered("roles", key, lambda: roles.assign_roles(frame, target))
+    proposed = remembered("roles", key, lambda: roles.assign_roles(frame, target), READING)
     others = [name for name in frame.columns if name != target]
     used = [name for name in others if proposed[name].role != roles.IGNORED]
     numeric = [name for name in roles.target_choices(frame) if name != target]

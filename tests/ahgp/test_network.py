@@ -93,7 +93,7 @@ def test_a_long_table_is_read_in_part_and_says_so(smooth):
     network = build_network(replace(checkpoint.network.shape, max_rows=5))
     assert (
         "read 20 of the 60"
-        in predict_kernel(Dataset.of(*smooth), replace(checkpoint, network=network)).remarks[0]
+        in predict_kernel(Dataset.of(*smooth), replace(checkpoint, network=network)).notes[0]
     )
 
 

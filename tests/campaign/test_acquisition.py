@@ -6,14 +6,13 @@ import torch
 from hdgp_core.campaign.acquisition import (
     ACQUISITIONS,
     FORMULAS,
-    PosteriorDraw,
     expected_improvement,
     log_expected_improvement,
 )
 from hdgp_core.gp.additive import AdditiveKernel, fit_additive
 from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import Matern52, SquaredExponential
-from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import SpectralMixture
 
 
@@ -32,7 +31,7 @@ KERNELS = [
 @pytest.fixture(params=KERNELS, ids=lambda kernel: type(kernel).__name__)
 def posterior(request, rng):
     X = rng.random((8, 3))
-    return Posterior.of(Dataset.of(X, np.sin(5 * X).sum(1)), request.param, 0.05)
+    return ExactPosterior.of(Dataset.of(X, np.sin(5 * X).sum(1)), request.param, 0.05)
 
 
 def test_log_ei_matches_monte_carlo_and_high_precision_in_the_tail(rng):
@@ -73,7 +72,7 @@ def test_gradients_in_the_point_match_finite_differences(name, posterior, rng):
 
 def test_thompson_draws_have_the_posteriors_moments(posterior, rng):
     points = rng.random((5, 3))
-    draws = np.array([PosteriorDraw(posterior, rng)(points) for _ in range(600)])
+    draws = np.array([posterior.sample_path(rng)(points) for _ in range(600)])
     mean, variance = posterior.moments(torch.tensor(points))
     np.testing.assert_allclose((draws.mean(0) - mean.numpy()) / draws.std(0), 0, atol=0.17)
     np.testing.assert_allclose(draws.var(0), variance, rtol=0.2)

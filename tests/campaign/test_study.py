@@ -2,6 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -167,10 +168,12 @@ def test_a_failing_objective_is_recorded_avoided_and_saved(tmp_path):
 
 def test_a_study_goes_on_when_everything_fails(monkeypatch):
     hopeless = hd.Study([(0, 1)])
-    hopeless.optimize(lambda X: "text", 8)
+    with pytest.warns(RuntimeWarning, match="All 8 evaluations failed.*only numbers"):
+        hopeless.optimize(lambda X: "text", 8)
     assert len(hopeless.failures) == 8
     monkeypatch.setattr("hdgp_core.gp.algebra.cholesky", lambda *_: None)
-    unfit = advance(hd.Study([(-3, 3), (0, 50)]), bowl, 7)
+    with pytest.warns(RuntimeWarning, match="The model failed"):
+        unfit = advance(hd.Study([(-3, 3), (0, 50)]), bowl, 7)
     assert [row for row, reason in unfit.failures if "singular" in reason] == [5, 6]
 
 
@@ -181,6 +184,34 @@ def test_a_study_goes_on_when_everything_fails(monkeypatch):
 def test_bad_options_are_refused(options):
     with pytest.raises(hd.InputError):
         hd.Study([(0, 1)], **options)
+
+
+def test_a_bug_in_a_strategy_raises(monkeypatch):
+    def broken(*_):
+        raise NameError("a slip")
+
+    monkeypatch.setattr("hdgp_core.campaign.strategies.standard.acquire", broken)
+    with pytest.raises(NameError):
+        hd.Study([(0, 1)]).optimize(lambda X: X[:, 0], 6)
+
+
+def test_a_row_is_told_by_its_names():
+    study = hd.Study({"a": (0, 1), "b": (10, 20)})
+    study.tell(pd.Series({"b": 15, "a": 0.5}), 1)
+    study.tell({"b": 12, "a": 0.2}, 2)
+    with pytest.warns(UserWarning, match="by position"):
+        study.tell(pd.Series({"A": 0.3, "B": 13}), 3)
+    assert study.X.tolist() == [[0.5, 15], [0.2, 12], [0.3, 13]]
+
+
+def test_the_surrogate_is_in_the_users_units(rng):
+    study, X = hd.Study({"a": (100, 300), "b": (-1, 0)}), rng.uniform([100, -1], [300, 0], (40, 2))
+    y = np.sin(X[:, 0] / 40) + X[:, 1]
+    study.tell(X[:30], y[:30])
+    surrogate = study.surrogate()
+    new = pd.DataFrame({"b": X[30:, 1], "a": X[30:, 0]})
+    np.testing.assert_allclose(surrogate.predict(new)[0], y[30:], atol=0.1)
+    assert surrogate.lengthscales[0] > 20 * surrogate.lengthscales[1]
 
 
 def test_the_trust_region_grows_shrinks_and_starts_anew():

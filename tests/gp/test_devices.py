@@ -1,6 +1,8 @@
 """The same work on the CPU, on CUDA where there is one, and on a pretended GPU everywhere."""
 
+import warnings
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -147,3 +149,35 @@ def test_a_full_gpu_falls_back_to_the_cpu_and_says_so(smooth, monkeypatch, prete
         fit, curves = hd.fit(*smooth), swept()
     assert device.FELL_BACK in fit.notes and "run out of memory" in device.describe_device()
     assert fit.data.inputs.is_cpu and np.isfinite(curves).all()
+
+
+@pytest.mark.parametrize("wish", ["cpu", "auto", "cuda"])
+@pytest.mark.parametrize("claims_to_work", [False, True])
+def test_an_unusable_gpu_means_the_cpu_with_a_notice(wish, claims_to_work, smooth, monkeypatch):
+    def old_driver(*_):
+        raise RuntimeError("The NVIDIA driver on your system is too old")
+
+    expected = hd.fit(*smooth, "ahgp").lengthscales
+    monkeypatch.setenv("HDGP_DEVICE", wish)
+    monkeypatch.setattr(device, "SMALLEST_GPU_ROWS", 10)
+    monkeypatch.setattr(device, "gpu_fault", cache(device.gpu_fault.__wrapped__))
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: claims_to_work)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", old_driver)
+    inference._shipped_on.cache_clear()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        fit = hd.fit(*smooth, "ahgp")
+    np.testing.assert_allclose(fit.lengthscales, expected, rtol=2e-3)
+    notices = [*fit.notes, *(each.message for each in caught), device.describe_device()]
+    assert sum("cannot be used" in str(each) for each in notices) == (0 if wish == "cpu" else 3)
+
+
+@pytest.mark.parametrize("name", ["refined", "thompson", "sweep", "training"])
+def test_torchs_default_dtype_changes_nothing(name, smooth):
+    expected = WORK[name](*smooth)
+    inference._shipped_on.cache_clear()
+    torch.set_default_dtype(torch.float64)
+    try:
+        np.testing.assert_allclose(WORK[name](*smooth), expected, rtol=1e-6)
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -9,16 +9,16 @@ from scipy.optimize import Bounds, approx_fprime
 import hdgp_core as hd
 from hdgp_core.gp import device
 from hdgp_core.gp.dataset import Dataset, spread_rows
-from hdgp_core.gp.fitting import Search
+from hdgp_core.gp.fitting import LikelihoodClimb
 from hdgp_core.gp.kernels import Matern52
-from hdgp_core.gp.optimizers import Stop, adam
+from hdgp_core.gp.minimizer import Stop, minimize
 from hdgp_core.gp.priors import PRIORS
 from hdgp_core.starts import parse_start
 
 
 def test_adam_takes_the_steps_that_torch_takes():
     ours, theirs = [], torch.tensor([1.0, -2.0], dtype=torch.float64, requires_grad=True)
-    adam(lambda x: (0, 4 * x**3), np.array([1.0, -2.0]), Bounds(-9, 9), 20, ours.append)
+    minimize(lambda x: (0, 4 * x**3), np.array([1.0, -2.0]), Bounds(-9, 9), 20, "adam", ours.append)
     optimizer = torch.optim.Adam([theirs], lr=0.1)
     for _ in range(20):
         optimizer.zero_grad()
@@ -43,7 +43,7 @@ def test_priors_are_the_published_densities(name, law):
 def test_the_objective_has_the_gradient_that_it_reports(smooth, prior):
     data = Dataset.of(*smooth)
     kernel = Matern52(data.tensor(np.array([0.3, 1, 2])), 1.5)
-    search = Search(data, kernel, 0.1, prior and PRIORS[prior](3))
+    search = LikelihoodClimb(data, kernel, 0.1, prior and PRIORS[prior](3))
     differences = approx_fprime(search.start, lambda point: search._objective(point)[0], 1e-7)
     np.testing.assert_allclose(search._objective(search.start)[1], differences, atol=1e-5)
 
@@ -100,5 +100,6 @@ def test_cuda_is_chosen_when_present_and_worth_it(monkeypatch):
     assert device.describe_device() == "CPU"
     monkeypatch.setenv("HDGP_DEVICE", "cuda")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     with pytest.raises(hd.InputError, match="no GPU"):
         device.pick_device()

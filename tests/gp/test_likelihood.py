@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import KERNELS
 from hdgp_core.gp.likelihood import Likelihood, factorize, gradient_magnitude
-from hdgp_core.gp.posterior import Posterior
 
 ORACLES = {"se": gpytorch.kernels.RBFKernel, "matern": gpytorch.kernels.MaternKernel}
 pytestmark = pytest.mark.parametrize("name", KERNELS)
@@ -97,13 +97,13 @@ def test_a_vanishing_slope_matches_high_precision_differences(name, repeat, rng)
 def test_posterior_matches_gpytorch(name, data, lengthscales, rng):
     points = data.tensor(rng.random((7, 3)))
     expected = Oracle(data, name, lengthscales, 1.7, 0.05).eval()(points)
-    mean, variance = Posterior.of(data, KERNELS[name](lengthscales, 1.7), 0.05).moments(points)
+    mean, variance = ExactPosterior.of(data, KERNELS[name](lengthscales, 1.7), 0.05).moments(points)
     torch.testing.assert_close(mean, expected.mean.detach())
     torch.testing.assert_close(variance, expected.variance.detach())
 
 
 def test_posterior_slopes_match_autograd(name, data, lengthscales, rng):
-    posterior = Posterior.of(data, KERNELS[name](lengthscales, 1.7), 0.05)
+    posterior = ExactPosterior.of(data, KERNELS[name](lengthscales, 1.7), 0.05)
     points = data.tensor(rng.random((4, 3))).requires_grad_()
     found = posterior.moments_and_slopes(points.detach())
     for moment, slope in zip(posterior.moments(points), found[2:], strict=True):
@@ -113,7 +113,7 @@ def test_posterior_slopes_match_autograd(name, data, lengthscales, rng):
 
 def test_leave_one_out_matches_leaving_one_out(name, data, lengthscales):
     kernel = KERNELS[name](lengthscales, 1.7)
-    errors, variances = Posterior.of(data, kernel, 0.05).leave_one_out()
+    errors, variances = ExactPosterior.of(data, kernel, 0.05).leave_one_out()
     rest = replace(data, inputs=data.inputs[:-1], targets=data.targets[:-1])
     expected = Oracle(rest, name, lengthscales, 1.7, 0.05).eval()(data.inputs[-1:])
     assert errors[-1].item() == pytest.approx((data.targets[-1] - expected.mean).item())

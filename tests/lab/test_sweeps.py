@@ -3,7 +3,6 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -25,7 +24,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 def untimed(sweep):
-    return [replace(run, fit_seconds=0, propose_seconds=0) for run in sweep.outcomes]
+    return [run.model_dump(exclude={"fit_seconds", "propose_seconds"}) for run in sweep.rows]
 
 
 @pytest.fixture(scope="module")
@@ -33,14 +32,14 @@ def local(tmp_path_factory):
     plan = tmp_path_factory.mktemp("sweep") / "plan.toml"
     plan.write_text(PLAN)
     assert main(["sweep", str(plan), "--jobs", "2"]) == 0
-    return Sweep.of(plan.with_suffix(".json").read_bytes())
+    return Sweep.parse(plan.with_suffix(".json").read_bytes())
 
 
 def test_a_sweep_gives_what_a_study_gives(local):
     problem = SweepPlan.of(PLAN).trials[0].setup.problem
     study = hd.Study(problem.bounds, seed=2)
     study.optimize(problem, 5 + 12)
-    (run,) = [run for run in local.outcomes if run.key == ("forrester", "Default", 2)]
+    (run,) = [run for run in local.rows if run.key == ("forrester", "Default", 2)]
     np.testing.assert_allclose(
         run.best_at(np.arange(13)), np.maximum.accumulate(study.y)[4:], rtol=1e-5
     )
@@ -48,16 +47,16 @@ def test_a_sweep_gives_what_a_study_gives(local):
 
 def test_a_rerun_does_only_what_is_missing_and_refuses_changed_settings(local, tmp_path):
     path = tmp_path / "out.json"
-    path.write_bytes(replace(local, outcomes=local.outcomes[1:]).to_bytes())
+    path.write_bytes(local.model_copy(update={"rows": local.rows[1:]}).to_bytes())
     sweep, missing = sweeps.opened(SweepPlan.of(PLAN), path, "")
-    assert [trial.key for trial in missing] == [local.outcomes[0].key]
+    assert [trial.key for trial in missing] == [local.rows[0].key]
     (finished,) = sweeps.complete(sweep, missing, path, 1, None)
     assert untimed(finished) == untimed(local)
     with pytest.raises(hd.InputError, match="other settings"):
         sweeps.opened(SweepPlan.of(PLAN.replace("steps = 12", "steps = 13")), path, "")
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(local, tmp_path):
+def test_a_cluster_outlives_a_lost_worker_but_not_the_last(local, tmp_path, monkeypatch):
     from distributed import Client
 
     with ExitStack() as stack:
@@ -82,14 +81,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(local, tmp_path):
         for sweep in sweeps.complete(
             *sweeps.opened(SweepPlan.of(PLAN), path, ""), path, 1, address
         ):
-            if len(sweep.outcomes) == 2:
+            if len(sweep.rows) == 2:
                 workers[0].kill()
-    assert untimed(Sweep.of(path.read_bytes())) == untimed(local)
+        monkeypatch.setattr(sweeps, "WORKERLESS_SECONDS", 1)
+        longer = sweeps.opened(SweepPlan.of(PLAN.replace("seeds = 3", "seeds = 99")), path, "")
+        with pytest.raises(hd.InputError, match="no worker"):
+            for _ in sweeps.complete(*longer, tmp_path / "longer.json", 1, address):
+                workers[1].kill()
+        assert len(Sweep.parse((tmp_path / "longer.json").read_bytes()).rows) > len(local.rows)
+    assert untimed(Sweep.parse(path.read_bytes())) == untimed(local)
 
 
 def test_standings_rank_within_a_seed_at_a_common_step():
     def run(arm, seed, steps, changes):
-        return TrialResult("p", arm, seed, "", steps, changes, 0.1, 0.2, 0, 0)
+        values = "p", arm, seed, "", steps, changes, 0.1, 0.2, 0, 0
+        return TrialResult(**dict(zip(TrialResult.model_fields, values, strict=True)))
 
     runs = [
         run("slow", 0, 5, [(0, 1), (4, 3)]),
@@ -123,4 +129,4 @@ def test_a_bad_plan_is_refused_before_any_work(old, new, message):
 def test_the_shipped_sweeps_are_whole_and_match_their_plans(name):
     plan = SweepPlan.of((SHIPPED_SWEEPS / f"{name}.toml").read_text("utf-8"))
     sweep, missing = sweeps.opened(plan, SHIPPED_SWEEPS / f"{name}.json", "")
-    assert not missing and len(sweep.outcomes) == len(plan.trials)
+    assert not missing and len(sweep.rows) == len(plan.trials)

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import hdgp_core as hd
-from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.lab.sample_tables import friedman
 from hdgp_core.models import methods
@@ -87,6 +87,14 @@ def test_refined_never_hides_a_dead_start(smooth, monkeypatch):
     fit = hd.fit(*smooth)
     assert fit.stop_reason is not Stop.NEVER_MOVED
     assert "gradient vanished" in fit.notes[0]
+
+
+def test_bounds_set_the_cube_of_a_start_and_the_network_can_be_one(smooth):
+    bounds = [(0, 400), (0, 1), (-5, 5)]
+    plain = hd.fit(*smooth, "optimized", start=0.5, bounds=bounds, steps=1)
+    np.testing.assert_allclose(plain.trace[0].lengthscales, [200, 0.5, 5])
+    warm = hd.fit(*smooth, "optimized", start="ahgp", steps=1)
+    np.testing.assert_allclose(warm.trace[0].lengthscales, hd.fit(*smooth, "ahgp").lengthscales)
 
 
 def test_a_long_table_is_subsampled_and_says_so(smooth, monkeypatch):

@@ -4,8 +4,8 @@ import torch
 
 import hdgp_core as hd
 from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import SquaredExponential
-from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import blind_mixture
 from hdgp_core.lab.problems.integrands import INTEGRANDS
 from hdgp_core.lab.quadrature_comparison import sampled
@@ -31,7 +31,7 @@ def test_closed_forms_match_gauss_legendre(kernel, rng):
 def test_the_promised_variance_reduction_is_what_a_measurement_brings(rng):
     data = Dataset.of(rng.random((6, 2)), rng.normal(size=6))
     posterior, point = (
-        Posterior.of(data, SquaredExponential(SCALES), 0.01),
+        ExactPosterior.of(data, SquaredExponential(SCALES), 0.01),
         data.tensor([[0.4, 0.7]]),
     )
     before, after = Belief(posterior), Belief(posterior.given(point, data.tensor([0.0])))

@@ -2,12 +2,15 @@
 
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
+from hdgp_core.errors import NumericalError
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.randomness import borrowed_generator
 
@@ -23,6 +26,17 @@ def map_saas(context: ProposalContext) -> Proposal:
     return _step(context, "EnsembleMapSaasSingleTaskGP", maxiter=TUTORIAL_STEPS)
 
 
+@contextmanager
+def _numerical_failures() -> Iterator[None]:
+    from botorch.exceptions.errors import ModelFittingError, OptimizationGradientError
+    from linear_operator.utils.errors import NanError, NotPSDError
+
+    try:
+        yield
+    except (ModelFittingError, OptimizationGradientError, NanError, NotPSDError) as error:
+        raise NumericalError(str(error)) from error
+
+
 def _step(context: ProposalContext, model_name: str, **search: int) -> Proposal:
     import botorch
     import gpytorch
@@ -30,7 +44,7 @@ def _step(context: ProposalContext, model_name: str, **search: int) -> Proposal:
     data, began = context.successes, time.perf_counter()
     cube = data.tensor(np.array([np.zeros(data.dimension), np.ones(data.dimension)]))
     seed = int(context.rng.integers(2**31))
-    with borrowed_generator(seed), warnings.catch_warnings(action="ignore"):
+    with borrowed_generator(seed), warnings.catch_warnings(action="ignore"), _numerical_failures():
         model = getattr(botorch.models, model_name)(data.inputs, data.targets[:, None])
         botorch.fit_gpytorch_mll(gpytorch.ExactMarginalLogLikelihood(model.likelihood, model))
         seconds, best = time.perf_counter() - began, data.targets.max()

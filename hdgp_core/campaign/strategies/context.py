@@ -11,9 +11,11 @@ from hdgp_core.arrays import Array
 from hdgp_core.campaign.acquisition import ACQUISITIONS
 from hdgp_core.errors import InputError, require_choice
 from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions
-from hdgp_core.gp.optimizers import Stop
+from hdgp_core.gp.minimizer import Stop
+from hdgp_core.gp.posterior import Posterior
+from hdgp_core.starts import parse_start
 
 # From points on the unit cube to the posterior's mean and standard deviation, in y's units, and
 # what trying each is worth.
@@ -35,7 +37,7 @@ class StrategyOptions:
     near_best: bool = True
 
     def __post_init__(self) -> None:
-        _ = self.settings  # checks its own five
+        parse_start(self.settings.start)  # the first checks its own five
         require_choice("acquisition", self.acquisition, ACQUISITIONS)
         require_choice("prior mean", self.prior_mean, ("worst", "average"))
         for name in ("warm", "near_best"):
@@ -93,4 +95,4 @@ class Proposal:
     acquisition_gradient: float | None = None
     fit_seconds: float = 0.0
     strategy_state: Array | None = None
-    fit: Fit | None = None
+    fit: FittedGP[Posterior] | None = None

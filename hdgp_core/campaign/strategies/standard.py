@@ -10,10 +10,10 @@ from hdgp_core.arrays import Array
 from hdgp_core.campaign.acquisition import ACQUISITIONS, Acquisition
 from hdgp_core.campaign.maximize import best_point
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
-from hdgp_core.gp.fit import Fit
+from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import optimize
 from hdgp_core.gp.mixture_fitting import climb_mixture, cold_start
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.posterior import Posterior, moments_in_units
 
 WARM_STEPS = {"adam": 40, "lbfgs": 10}  # each step adds one row, so the optimum barely moves
 MIXTURE_COMPONENTS, MIXTURE_STEPS = 4, 40
@@ -31,7 +31,7 @@ def fitted_gp(context: ProposalContext, choose: Chooser | None = None) -> Propos
     if context.strategy_state is not None:
         settings = replace(settings, steps=settings.steps or WARM_STEPS[settings.optimizer])
     fit = optimize(context.data, settings, warm=context.strategy_state)
-    reached = np.append(fit.lengthscales, [fit.posterior.kernel.amplitude, fit.posterior.noise])
+    reached = np.append(fit.lengthscales, [fit.posterior.amplitude, fit.posterior.noise])
     return replace(acquire(context, fit, choose), strategy_state=reached if options.warm else None)
 
 
@@ -48,7 +48,9 @@ def fitted_mixture(context: ProposalContext) -> Proposal:
     return replace(acquire(context, fit), strategy_state=reached if context.options.warm else None)
 
 
-def acquire(context: ProposalContext, fit: Fit, choose: Chooser | None = None) -> Proposal:
+def acquire(
+    context: ProposalContext, fit: FittedGP[Posterior], choose: Chooser | None = None
+) -> Proposal:
     """Each point of a batch is believed to give its predicted mean, so that the next differs."""
     options, rng, data = context.options, context.rng, fit.data
 
@@ -68,7 +70,7 @@ def acquire(context: ProposalContext, fit: Fit, choose: Chooser | None = None) -
     def landscape(where: Array) -> tuple[Array, Array, Array]:
         worth = first(where)
         worth = np.exp(worth - worth.max()) if options.acquisition == "logei" else worth
-        return *shown.in_units(where), worth
+        return *moments_in_units(shown, where), worth
 
     fit_gradient = fit.trace[0].gradient_norm if fit.trace else None
     diagnosis = fit.lengthscales, fit.stop_reason, fit_gradient, gradient, fit.seconds

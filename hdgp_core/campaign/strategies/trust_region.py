@@ -43,7 +43,7 @@ def turbo(context: ProposalContext) -> Proposal:
     centre = local.points[np.nanargmax(local.values)]
 
     def choose(draw: Acquisition, posterior: Posterior) -> tuple[Array, None]:
-        logs = as_array(posterior.kernel.summary_lengthscales(posterior.data.spread).log())
+        logs = as_array(posterior.lengthscales.log())
         reach = side / 2 * np.exp(logs - logs.mean())
         low, high = (centre - reach).clip(0), (centre + reach).clip(max=1)
         shape = min(CANDIDATES_AN_INPUT * dimension, MOST_CANDIDATES), dimension

@@ -1,12 +1,14 @@
-"""Adam and L-BFGS-B behind one signature. Each minimizes, and says why it stopped."""
+"""The minimizer that every likelihood fit goes through, by Adam or L-BFGS-B."""
 
 from collections.abc import Callable
 from enum import StrEnum
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+import scipy.optimize
+from scipy.optimize import Bounds
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp.algebra import one_blas_thread
 
 Objective = Callable[[Array], tuple[float, Array]]
 ADAM_RATE, ADAM_EPSILON, ADAM_DECAYS = 0.1, 1e-8, (0.9, 0.999)
@@ -22,7 +24,30 @@ class Stop(StrEnum):
     PREDICTED = "predicted by the network"
 
 
-def adam(
+@one_blas_thread()
+def minimize(
+    objective: Objective,
+    start: Array,
+    bounds: Bounds,
+    steps: int,
+    optimizer: str = "lbfgs",
+    on_step: Callable[[Array], None] | None = None,
+) -> tuple[Array, Stop]:
+    """The last accepted point, and why it was the last. `on_step` sees the start too."""
+    reached = start
+
+    def accept(point: Array) -> None:
+        nonlocal reached
+        reached = point.copy()
+        if on_step:
+            on_step(reached)
+
+    accept(start)
+    stop = OPTIMIZERS[optimizer](objective, start, bounds, steps, accept)
+    return reached, stop
+
+
+def _adam(
     objective: Objective, start: Array, bounds: Bounds, steps: int, accept: Callable[[Array], None]
 ) -> Stop:
     """Calls `accept` with each new point. In NumPy, since torch's costs more than a small fit."""
@@ -41,10 +66,10 @@ def adam(
     return Stop.STEP_LIMIT
 
 
-def lbfgs(
+def _lbfgs(
     objective: Objective, start: Array, bounds: Bounds, steps: int, accept: Callable[[Array], None]
 ) -> Stop:
-    result = minimize(
+    result = scipy.optimize.minimize(
         objective,
         start,
         jac=True,
@@ -56,5 +81,5 @@ def lbfgs(
     return (Stop.CONVERGED, Stop.STEP_LIMIT, Stop.LINE_SEARCH)[result.status]
 
 
-OPTIMIZERS = {"adam": adam, "lbfgs": lbfgs}
+OPTIMIZERS = {"adam": _adam, "lbfgs": _lbfgs}
 DEFAULT_STEPS = {"adam": 400, "lbfgs": 100}

@@ -1,0 +1,180 @@
+"""One GP conditioned on all its rows, through a Cholesky factor."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp import algebra
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.kernels import Kernel, RadialKernel
+from hdgp_core.gp.likelihood import factorize, log_density
+
+PREDICTION_ROWS = 1024  # bounds the memory of a prediction
+SMALLEST_VARIANCE = 1e-14
+WAVES = 512  # random Fourier features in one draw from the prior
+
+
+@dataclass(frozen=True)
+class ExactPosterior:
+    """A Posterior. If its dataset is warped, it warps the points that it is given likewise."""
+
+    data: Dataset
+    kernel: Kernel
+    noise: float
+    jitter: float
+    _factor: Tensor
+    alpha: Tensor
+
+    @classmethod
+    def of(cls, data: Dataset, kernel: Kernel, noise: float, gram: Tensor | None = None) -> Self:
+        """Pass `gram` if the kernel's matrix is already at hand."""
+        factor, jitter = factorize(kernel.gram(data.inputs) if gram is None else gram, noise)
+        return cls(data, kernel, noise, jitter, factor, algebra.solve(factor, data.targets))
+
+    @property
+    def amplitude(self) -> float:
+        return self.kernel.amplitude
+
+    @property
+    def lengthscales(self) -> Tensor:
+        return self.kernel.summary_lengthscales(self.data.spread)
+
+    @property
+    def log_likelihood(self) -> float:
+        """log p(y | X) / n."""
+        return log_density(self._factor, float(self.data.targets @ self.alpha)) / self.data.rows
+
+    def solve(self, right: Tensor) -> Tensor:
+        """(K + σ²I)⁻¹·right."""
+        return algebra.solve(self._factor, right)
+
+    def mean(self, points: Tensor) -> Tensor:
+        blocks = points.split(PREDICTION_ROWS)
+        return torch.cat([self._cross(block) @ self.alpha for block in blocks])
+
+    def moments(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        means, variances = [], []
+        for block in points.split(PREDICTION_ROWS):
+            cross = self._cross(block)
+            means.append(cross @ self.alpha)
+            variances.append(self.amplitude - self._whitened(cross).square().sum(0))
+        return torch.cat(means), torch.cat(variances).clamp(min=SMALLEST_VARIANCE)
+
+    def moments_and_slopes(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        kernel = self.kernel
+        if not isinstance(kernel, RadialKernel) or self.data.bends is not None:
+            return self._slopes_by_autograd(points)  # the matrix-product form needs a kernel of ρ
+        centre, known, norms = self._scaled_inputs
+        scaled = (points - centre) / kernel.lengthscales
+        rho_squared = norms + scaled.square().sum(1, keepdim=True)
+        correlation, slope = kernel.profile(rho_squared.addmm_(scaled, known.mT, alpha=-2).relu_())
+        cross = kernel.amplitude * correlation
+        solved, variance = self._solved_and_variance(cross)
+        pulls = kernel.amplitude * torch.stack([slope * self.alpha, -2 * slope * solved])
+        slopes = (pulls @ known - pulls.sum(-1, keepdim=True) * scaled) / kernel.lengthscales
+        return cross @ self.alpha, variance, slopes[0], slopes[1]
+
+    def joint(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        points = self.data.warped(points)
+        flat = points.flatten(end_dim=-2)
+        if points.requires_grad:
+            rows = torch.arange(len(flat), device=flat.device)
+        else:  # noisy acquisitions repeat the same baseline rows in every batch
+            flat, rows = torch.unique(flat, dim=0, return_inverse=True)
+        rows = rows.view(points.shape[:-1])
+        cross = self.kernel(flat, self.data.inputs)
+        whitened = self._whitened(cross).mT
+        if len(flat) ** 2 <= rows.numel() * rows.shape[-1]:
+            covariance = self.kernel(flat, flat) - whitened @ whitened.mT
+            covariance = covariance[rows[..., :, None], rows[..., None, :]]
+        else:
+            covariance = self.kernel(points, points) - whitened[rows] @ whitened[rows].mT
+        return (cross @ self.alpha)[rows], covariance
+
+    def given(self, points: Tensor, targets: Tensor) -> Self:
+        return self.of(self.data.extended(points, targets), self.kernel, self.noise)
+
+    def sample_path(self, rng: Generator) -> "FourierPath":
+        return FourierPath(self, rng)
+
+    def leave_one_out(self) -> tuple[Tensor, Tensor]:
+        precision = algebra.inverse_diagonal(self._factor)
+        return self.alpha / precision, 1 / precision
+
+    def describe(self) -> list[dict[str, Any]]:
+        data = self.data
+        warp = None
+        if data.bends is not None:
+            low, span = data.offset.tolist(), data.scale.tolist()
+            warp = {"low": low, "range": span, "bend": data.bends.tolist()}
+        member = {
+            "weight": 1.0,
+            "kernel": self.kernel.describe(data.tensor(data.scale)),
+            "amplitude": self.amplitude * data.y_scale**2,
+            "noise_variance": self.noise * data.y_scale**2,
+            "jitter": self.jitter * data.y_scale**2,
+            "warp": warp,
+        }
+        return [member]
+
+    def _cross(self, points: Tensor) -> Tensor:
+        return self.kernel(self.data.warped(points), self.data.inputs)
+
+    def _whitened(self, cross: Tensor) -> Tensor:
+        return torch.linalg.solve_triangular(self._factor, cross.mT, upper=False)
+
+    def _solved_and_variance(self, cross: Tensor) -> tuple[Tensor, Tensor]:
+        solved = self.solve(cross.mT).mT
+        return solved, (self.amplitude - (cross * solved).sum(1)).clamp(min=SMALLEST_VARIANCE)
+
+    @cached_property
+    def _scaled_inputs(self) -> tuple[Tensor, Tensor, Tensor]:
+        centre = self.data.inputs.mean(0)
+        known = (self.data.inputs - centre) / self.lengthscales
+        return centre, known, known.square().sum(1)
+
+    @torch.enable_grad()
+    def _slopes_by_autograd(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each point goes in twice, so that one backward pass gives both gradients."""
+        twice = points.repeat(2, 1).requires_grad_()
+        cross_twice = self._cross(twice)
+        cross = cross_twice.detach()[: len(points)]
+        solved, variance = self._solved_and_variance(cross)
+        pulls = torch.cat([self.alpha.expand_as(cross), -2 * solved])
+        mean_slope, variance_slope = torch.autograd.grad(cross_twice, twice, pulls)[0].chunk(2)
+        return cross @ self.alpha, variance, mean_slope, variance_slope
+
+
+class FourierPath:
+    """A SamplePath: a draw from the prior, corrected to fit the data (Wilson et al. 2020)."""
+
+    def __init__(self, posterior: ExactPosterior, rng: Generator) -> None:
+        self.data = data = posterior.data
+        self.frequencies = data.tensor(posterior.kernel.frequencies(rng, WAVES))
+        self.phases = data.tensor(rng.uniform(0, 2 * math.pi, WAVES))
+        self.heights = data.tensor(rng.normal(0, math.sqrt(2 * posterior.amplitude / WAVES), WAVES))
+        noise = data.tensor(rng.normal(0, math.sqrt(posterior.noise), data.rows))
+        residuals = data.targets - self._prior(data.inputs) - noise
+        self.correction = replace(posterior, alpha=posterior.solve(residuals))
+
+    def __call__(self, points: Array) -> Array:
+        return as_array(self._values(self.data.tensor(points)))
+
+    @torch.enable_grad()
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        at = self.data.tensor(np.array(points)).requires_grad_()
+        values = self._values(at)
+        return as_array(values), as_array(torch.autograd.grad(values.sum(), at)[0])
+
+    def _values(self, points: Tensor) -> Tensor:
+        return self._prior(self.data.warped(points)) + self.correction.mean(points)
+
+    def _prior(self, inputs: Tensor) -> Tensor:
+        return torch.addmm(self.phases, inputs, self.frequencies.mT).cos() @ self.heights

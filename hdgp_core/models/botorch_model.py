@@ -1,0 +1,108 @@
+"""A posterior behind BoTorch's Model interface."""
+
+from typing import Any, NamedTuple
+
+import botorch  # noqa: F401 (whole and first, which is safe if another thread is importing it)
+import torch
+from botorch.models.model import FantasizeMixin, Model
+from botorch.posteriors import GPyTorchPosterior
+from gpytorch.distributions import MultivariateNormal
+from linear_operator.operators import DenseLinearOperator
+from torch import Tensor
+
+from hdgp_core.errors import InputError
+from hdgp_core.gp.gaussian import conditioned
+from hdgp_core.gp.posterior import Posterior
+
+ROUND_OFF = 1e-13  # of the amplitude: keeps the covariance of repeated points positive
+
+
+class Observations(NamedTuple):
+    """Rows added after the fit, on its scale. Fantasies share points, but differ in targets."""
+
+    points: Tensor  # (..., m, d)
+    targets: Tensor  # (..., m)
+    noise: Tensor  # (..., m)
+
+
+class FittedModel(Model, FantasizeMixin):
+    """The Gaussian process with the posterior's mean and covariance, in the user's units."""
+
+    likelihood = None  # FantasizeMixin asks for it, to see whether the noise is fixed
+
+    def __init__(self, belief: Posterior, added: Observations | None = None) -> None:
+        super().__init__()
+        self._belief, self._added = belief, added
+
+    @property
+    def num_outputs(self) -> int:
+        return 1
+
+    @property
+    def batch_shape(self) -> torch.Size:
+        if (added := self._added) is None:
+            return torch.Size()
+        return torch.broadcast_shapes(added.points.shape[:-2], added.targets.shape[:-1])
+
+    def posterior(
+        self,
+        X: Tensor,
+        output_indices: list[int] | None = None,
+        observation_noise: bool | Tensor = False,
+        posterior_transform: Any = None,
+    ) -> GPyTorchPosterior:
+        """X is (..., q, d). The result has its precision, though the work is done in float64."""
+        belief, data = self._belief, self._belief.data
+        mean, covariance = self._joint(self._on_cube(X))
+        extra = ROUND_OFF * belief.amplitude
+        if observation_noise is True:
+            extra += belief.noise + belief.jitter
+        diagonal = torch.full_like(mean, extra * data.y_scale**2)
+        if isinstance(observation_noise, Tensor):
+            diagonal = diagonal + observation_noise.to(diagonal).squeeze(-1)
+        covariance = covariance * data.y_scale**2 + diagonal.diag_embed()
+        law = MultivariateNormal(
+            (mean * data.y_scale + data.y_mean).to(X), DenseLinearOperator(covariance.to(X))
+        )
+        posterior = GPyTorchPosterior(law)
+        return posterior_transform(posterior=posterior, X=X) if posterior_transform else posterior
+
+    def condition_on_observations(
+        self, X: Tensor, Y: Tensor, noise: Tensor | None = None, **_: Any
+    ) -> "FittedModel":
+        """Y, and `noise` if its variance is known, are (..., m, 1). Nothing is refitted."""
+        belief, data, points = self._belief, self._belief.data, self._on_cube(X)
+        if Y.shape[-2:] != (X.shape[-2], 1):
+            raise InputError(f"Y has shape {tuple(Y.shape)}. Give it as (..., {X.shape[-2]}, 1).")
+        targets = (Y.to(points)[..., 0] - data.y_mean) / data.y_scale
+        variances = points.new_full(points.shape[-2:-1], belief.noise + belief.jitter)
+        if noise is not None:
+            variances = noise.to(points)[..., 0] / data.y_scale**2
+        added = Observations(points, targets, variances + ROUND_OFF * belief.amplitude)
+        if (earlier := self._added) is not None:
+            added = Observations(*map(_joined, earlier, added, (-2, -1, -1)))
+        return FittedModel(belief, added)
+
+    def _joint(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        if (added := self._added) is None:
+            return self._belief.joint(points)
+        mean, covariance = self._belief.joint(_joined(added.points, points, -2))
+        return conditioned(mean, covariance, added.targets, added.noise)
+
+    def _on_cube(self, X: Tensor) -> Tensor:
+        data = self._belief.data
+        if not (isinstance(X, Tensor) and X.is_floating_point()):
+            kind = X.dtype if isinstance(X, Tensor) else type(X).__name__
+            raise InputError(f"X is {kind}. Give a tensor of floats, as torch.tensor(X).double().")
+        if X.ndim < 2 or X.shape[-1] != data.dimension:
+            raise InputError(
+                f"X has shape {tuple(X.shape)}. Give it as (..., points, {data.dimension}), with "
+                "one column for each input."
+            )
+        return (X.to(data.inputs) - data.tensor(data.offset)) / data.tensor(data.scale)
+
+
+def _joined(first: Tensor, second: Tensor, axis: int) -> Tensor:
+    """Concatenated along `axis`, which counts from the end, and broadcast before it."""
+    batch = torch.broadcast_shapes(first.shape[:axis], second.shape[:axis])
+    return torch.cat([each.expand(*batch, *each.shape[axis:]) for each in (first, second)], axis)

@@ -1,0 +1,206 @@
+"""The `hdgp-fit` file. It holds rows and kernels as the GP sees them, so no digit is lost."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from hdgp_core.gp.additive import AdditiveKernel
+from hdgp_core.gp.algebra import one_blas_thread
+from hdgp_core.gp.average import AveragedPosterior
+from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.device import falling_back, pick_device
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import TracePoint
+from hdgp_core.gp.kernels import KERNELS, Kernel
+from hdgp_core.gp.minimizer import Stop
+from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.schemas import Document, Part, require_shape
+from hdgp_core.tables.features import Features
+
+if TYPE_CHECKING:
+    from hdgp_core.models.fit import Fit
+
+MOST_ROWS, MOST_MEMBERS = 10_000, 64  # loading factors a matrix for each member
+
+
+class StoredRadial(Part):
+    type: Literal["se", "matern"]
+    lengthscales: list[PositiveFloat]
+
+    def require_width(self, dimension: int) -> None:
+        require_shape("lengthscales", self.lengthscales, dimension)
+
+    def built(self, data: Dataset, amplitude: float) -> Kernel:
+        return KERNELS[self.type](data.tensor(np.array(self.lengthscales)), amplitude)
+
+
+class StoredMixture(Part):
+    type: Literal["spectral_mixture"]
+    weights: list[Annotated[list[NonNegativeFloat], Field(min_length=1)]] = Field(min_length=1)
+    variances: list[list[PositiveFloat]]
+    means: list[list[float]]
+
+    def require_width(self, dimension: int) -> None:
+        for name in ("weights", "variances", "means"):
+            require_shape(name, getattr(self, name), dimension, len(self.weights[0]))
+
+    def built(self, data: Dataset, amplitude: float) -> Kernel:
+        weights, variances, means = data.tensor(
+            np.array([self.weights, self.variances, self.means])
+        )
+        return SpectralMixture(weights, variances, means, amplitude)
+
+
+class StoredAdditive(Part):
+    type: Literal["additive"]
+    groups: list[list[int]]
+    lengthscales: list[PositiveFloat] = Field(min_length=1)
+    weights: list[PositiveFloat]
+
+    def require_width(self, dimension: int) -> None:
+        if sorted(k for group in self.groups for k in group) != list(range(dimension)):
+            raise ValueError("each input must be in one group")
+        require_shape("weights", self.weights, -(-dimension // (len(self.groups[0]) or 1)))
+
+    def built(self, data: Dataset, amplitude: float) -> Kernel:
+        order = torch.as_tensor(np.concatenate(self.groups), device=data.inputs.device)
+        variances = amplitude * data.tensor(np.array(self.weights))
+        return AdditiveKernel(order, len(self.groups[0]), self.lengthscales[0], variances)
+
+
+class StoredMember(Part):
+    weight: PositiveFloat
+    kernel: StoredRadial | StoredMixture | StoredAdditive = Field(discriminator="type")
+    amplitude: PositiveFloat
+    noise: NonNegativeFloat
+    bends: list[float] | None
+    fixed_scale: bool
+
+    def built(self, data: Dataset) -> ExactPosterior:
+        if self.bends is not None:
+            data = data.bent(data.tensor(np.array(self.bends)))
+        return ExactPosterior.of(data, self.kernel.built(data, self.amplitude), self.noise)
+
+
+class StoredRows(Part):
+    """X = inputs·scale + offset, and y = targets·y_scale + y_mean."""
+
+    inputs: list[list[float]] = Field(min_length=1, max_length=MOST_ROWS)
+    targets: list[float]
+    offset: list[float] = Field(min_length=1)
+    scale: list[PositiveFloat]
+    y_mean: float
+    y_scale: PositiveFloat
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        require_shape("inputs", self.inputs, len(self.targets), len(self.offset))
+        require_shape("scale", self.scale, len(self.offset))
+        return self
+
+    def built(self) -> Dataset:
+        device = pick_device(len(self.targets))
+        inputs, targets = (
+            torch.as_tensor(np.array(each), device=device) for each in (self.inputs, self.targets)
+        )
+        offset, scale = np.array([self.offset, self.scale])
+        return Dataset(inputs, targets, offset, scale, self.y_mean, self.y_scale)
+
+
+class StoredStep(Part):
+    loss: float
+    gradient_norm: float
+    lengthscales: list[float]
+    jitter: float
+
+
+class StoredFit(Document):
+    FORMAT, VERSION, KIND = "hdgp-fit", 1, "saved fit"
+
+    method: str
+    stop_reason: Stop
+    seconds: float
+    notes: list[str]
+    names: list[str] | None
+    features: Features | None
+    members: list[StoredMember] = Field(min_length=1, max_length=MOST_MEMBERS)
+    trace: list[StoredStep]
+    rows: StoredRows
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        dimension = len(self.rows.offset)
+        labels = self.features.labels if self.features else None
+        for by_input in (self.names, labels, *(member.bends for member in self.members)):
+            if by_input is not None:
+                require_shape("a list with one entry an input", by_input, dimension)
+        for member in self.members:
+            member.kernel.require_width(dimension)
+        if abs(sum(member.weight for member in self.members) - 1) > 1e-9:
+            raise ValueError("the members' weights must sum to 1")
+        return self
+
+    def posterior(self) -> Posterior:
+        data = self.rows.built()
+        members = tuple(member.built(data) for member in self.members)
+        if len(members) == 1 and members[0].data is data:
+            return members[0]
+        weights = tuple(member.weight for member in self.members)
+        fixed = next((k for k, member in enumerate(self.members) if member.fixed_scale), None)
+        return AveragedPosterior(data, members, weights, fixed)
+
+
+def to_bytes(fit: "Fit") -> bytes:
+    data, model = fit.data, fit.posterior
+    if not isinstance(model, AveragedPosterior):
+        model = AveragedPosterior(data, (model,), (1.0,))
+    members = [
+        {"weight": weight, "fixed_scale": k == model.fixed_scale_member, **_member(member)}
+        for k, (weight, member) in enumerate(zip(model.weights, model.members, strict=True))
+    ]
+    rows = {name: getattr(data, name).tolist() for name in ("inputs", "targets", "offset", "scale")}
+    return StoredFit.of(
+        method=fit.method,
+        stop_reason=fit.stop_reason,
+        seconds=fit.seconds,
+        notes=fit.notes,
+        names=fit.names,
+        features=fit.features,
+        members=members,
+        trace=[vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit.trace],
+        rows=rows | {"y_mean": data.y_mean, "y_scale": data.y_scale},
+    ).to_bytes()
+
+
+def _member(member: Posterior) -> dict[str, Any]:
+    assert isinstance(member, ExactPosterior)
+    data = member.data
+    return {
+        "kernel": member.kernel.describe(data.tensor(np.ones(data.dimension))),
+        "amplitude": member.amplitude,
+        "noise": member.noise,
+        "bends": None if data.bends is None else data.bends.tolist(),
+    }
+
+
+@one_blas_thread()
+def fields_from(content: bytes) -> dict[str, Any]:
+    """A Fit's fields. The kernel matrices are factored again, and nothing is refitted."""
+    stored = StoredFit.parse(content)
+    return {
+        "posterior": falling_back(stored.posterior)[0],
+        "stop_reason": stored.stop_reason,
+        "seconds": stored.seconds,
+        "trace": tuple(
+            TracePoint(step.loss, step.gradient_norm, np.array(step.lengthscales), step.jitter)
+            for step in stored.trace
+        ),
+        "notes": tuple(stored.notes),
+        "method": stored.method,
+        "names": None if stored.names is None else tuple(stored.names),
+        "features": stored.features,
+    }

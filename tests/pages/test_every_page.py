@@ -1,0 +1,30 @@
+import pytest
+
+from hdgp_core.ui.frame import PAGES
+from hdgp_core.ui.text import literal
+from tests.pages.driving import figures_of, text_of
+
+SMALL_COMPARISON = {"task_d": 10, "task_n": 40}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_every_page_draws_unasked_names_its_device_and_shows_code_that_runs(
+    name, visit, capsys, tmp_path, monkeypatch
+):
+    app = visit(name, **SMALL_COMPARISON)
+    assert figures_of(app) and "Computing on: C" in text_of(app)
+    if name in ("table", "next"):
+        (tmp_path / "borehole.csv").write_bytes(app.session_state["_loaded_table"].source.content)
+        monkeypatch.chdir(tmp_path)
+    if name == "compare":  # its code is a plan for `hdgp sweep`
+        return
+    exec(app.code[0].value, {})
+    assert any(character.isdigit() for character in capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    "text", ["![a](b.png)", "<b>x</b>", "www.example.org", "`x`", ":red[x]", "$x$"]
+)
+def test_markup_becomes_code(text):
+    shown = literal(f"The input {text} leaks.")
+    assert shown.startswith("The input `") and shown.endswith("` leaks.") and f" {text} " in shown
