@@ -1,0 +1,160 @@
+"""The one judge of a fit: dead, poor, too little data or healthy, and by what yardstick."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from hdgp_core.arrays import Array, standardize
+from hdgp_core.vanishing.bounds import THRESHOLDS
+
+FEWEST_ROWS_FOR_SIGNAL, FEWEST_ROWS_FOR_NONE = 15, 30
+LEAST_SKILL, STRONG_SKILL = 0.05, 0.5
+# Stricter than the usual 5%: cross-validated predictions share rows, so they agree by luck more
+# often than shuffled ones do.
+MOST_CHANCE, SHUFFLES = 0.002, 4000
+LEAST_SHORTFALL = 0.1  # of the variance; a score on a hundred rows is about this uncertain
+
+# L-BFGS-B stops under its tolerance. Under ε, Adam's steps shrink with the gradient, and 400 of
+# them cover little at ε/1000.
+SAFE_GRADIENT, DEAD_GRADIENT = THRESHOLDS["L-BFGS-B's tolerance"], THRESHOLDS["Adam's ε"] / 1000
+
+
+class Health(StrEnum):
+    DEAD = "dead"
+    POOR = "poor"
+    TOO_LITTLE_DATA = "too little data"
+    HEALTHY = "healthy"
+
+
+@dataclass(frozen=True)
+class Score:
+    """How well a model predicts rows that it has not seen."""
+
+    error: float  # the mean squared error, where guessing the mean scores 1
+    chance: float  # how often shuffled predictions agree as well with the truth
+
+    @classmethod
+    def of(
+        cls, observed: Array, predicted: Array, guess: Array | float, groups: Array | None = None
+    ) -> "Score":
+        """`guess` is the mean of the rows that the model did see.
+
+        Rows with the same label in `groups`, such as replicates, are one piece of evidence.
+        """
+        unit = float(np.abs(observed - guess).max())  # keeps the squares inside float64
+        if not unit:
+            return cls(1.0, 1.0)
+        own, baseline = (np.mean(((each - observed) / unit) ** 2) for each in (predicted, guess))
+        # Less the guess, or a fold's mean, which is low where its held-out rows are high, counts.
+        pair = [(observed - guess) / unit, (predicted - guess) / unit]
+        if groups is not None:
+            _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+            pair = [np.bincount(group, each) / sizes for each in pair]
+        # Ranks see a trend through wild values; values see a large effect in a few rows.
+        chance = min(_chance(*map(_ranks, pair)), _chance(*pair))
+        return cls(float(own / baseline), chance)
+
+    @property
+    def skill(self) -> float:
+        """The share of the variance that the model explains."""
+        return 1 - self.error
+
+    @property
+    def has_signal(self) -> bool:
+        return self.skill > LEAST_SKILL and self.chance <= MOST_CHANCE
+
+    def falls_short_of(self, other: "Score") -> bool:
+        """Twice the other's squared error or half its skill, and by more than a test's luck."""
+        far_behind = self.error > 2 * other.error or self.skill < other.skill / 2
+        return other.has_signal and far_behind and self.error - other.error > LEAST_SHORTFALL
+
+
+@dataclass(frozen=True)
+class Judgement:
+    health: Health
+    reason: str  # a sentence or two, with this fit's numbers
+    has_signal: bool  # a poor fit may have one too, when the reference finds much more
+
+    def __str__(self) -> str:
+        return f"{self.health.capitalize()}. {self.reason}"
+
+
+YARDSTICK = (
+    "Dead: the lengthscales had no gradient to follow. Healthy: on unseen rows the fit explains "
+    f"over {LEAST_SKILL:.0%} of the variance, and shuffled predictions do as well at most once in "
+    f"{1 / MOST_CHANCE:.0f} tries. Poor: it does not, or a reference fit explains "
+    f"{LEAST_SHORTFALL:.0%} more of the variance, with half its squared error or twice its share. "
+    f"Too little data: under {FEWEST_ROWS_FOR_SIGNAL} rows, or no fit finds a signal in fewer rows "
+    f"than inputs or than {FEWEST_ROWS_FOR_NONE}."
+)
+
+
+def judge(
+    score: Score,
+    *,
+    rows: int,
+    inputs: int,
+    dead: bool = False,
+    reference: Score | None = None,
+    reference_name: str = "a reference fit",
+) -> Judgement:
+    """`dead` says that the lengthscales had no gradient. `reference` shows what can be learned."""
+    explains = f"It explains {_share(score.skill)} of the variance in unseen rows"
+    if dead:
+        return Judgement(Health.DEAD, f"Its lengthscales have no gradient. {explains}.", False)
+    if rows < FEWEST_ROWS_FOR_SIGNAL:
+        reason = f"{explains}, but {rows} rows cannot tell a signal from chance."
+        return Judgement(Health.TOO_LITTLE_DATA, reason, False)
+    if reference:
+        explains += f", and {reference_name} explains {_share(reference.skill)}"
+        if score.falls_short_of(reference):
+            return Judgement(Health.POOR, f"{explains}.", score.has_signal)
+    if score.has_signal:
+        return Judgement(Health.HEALTHY, f"{explains}.", True)
+    if rows < max(FEWEST_ROWS_FOR_NONE, inputs):
+        reason = f"{explains}. {rows} rows for {inputs} input(s) cannot tell a signal from chance."
+        return Judgement(Health.TOO_LITTLE_DATA, reason, False)
+    return Judgement(Health.POOR, f"{explains}. Its predictions are no better than chance.", False)
+
+
+class Outlook(StrEnum):
+    """What a start promises, before any training."""
+
+    SAFE = "safe"
+    AT_RISK = "at risk"
+    DEAD = "dead"
+
+
+OUTLOOK_YARDSTICK = (
+    f"Safe: the lengthscales' gradient is at least {SAFE_GRADIENT:g}, where L-BFGS-B gives up. "
+    f"At risk: it is less, and only Adam may move. Dead: it is under {DEAD_GRADIENT:g}, too small "
+    "for Adam as well."
+)
+
+
+def outlook(log10_gradient: float) -> Outlook:
+    if log10_gradient >= math.log10(SAFE_GRADIENT):
+        return Outlook.SAFE
+    return Outlook.AT_RISK if log10_gradient >= math.log10(DEAD_GRADIENT) else Outlook.DEAD
+
+
+def _share(skill: float) -> str:
+    return "none" if skill < 0.005 else "over 99%" if skill > 0.995 else f"{skill:.0%}"
+
+
+def _ranks(values: Array) -> Array:
+    """Ties share their mean rank."""
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[position]
+
+
+def _chance(observed: Array, predicted: Array) -> float:
+    """A permutation test of the correlation, seeded so that a verdict repeats."""
+    observed, predicted = standardize(observed), standardize(predicted)
+    agreement = observed @ predicted
+    if agreement <= 0:
+        return 1.0
+    shuffled = np.random.default_rng(0).permuted(np.tile(predicted, (SHUFFLES, 1)), axis=1)
+    return float(1 + np.sum(shuffled @ observed >= agreement * (1 - 1e-9))) / (1 + SHUFFLES)
