@@ -15,8 +15,8 @@ def main() -> None:
     arguments = parser_for(__doc__, data="needed").parse_args()
 
     def measure(set: str, split: int, method: str) -> dict[str, float]:
-        found = score(CONTENDERS[method], uci_split(arguments.data, set, split, ROWS))
-        return {key: found[key] for key in found if key not in ("spread", "covered", "tested")}
+        scores = score(CONTENDERS[method], uci_split(arguments.data, set, split, ROWS))
+        return {key: scores[key] for key in scores if key not in ("spread", "covered", "tested")}
 
     sweep = [("concrete", f"sparse-{percent}") for percent in scorecard.INDUCING_PERCENTS[1:]]
     pairs = [*product(scorecard.UCI_SETS, METHODS), *sweep]

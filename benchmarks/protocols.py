@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 from scipy.stats import norm
+from sklearn.model_selection import train_test_split
+from sklearn.utils import shuffle
 
 from benchmarks.contenders import CONTENDERS, Predictor
 from hdgp_core.arrays import INTERVAL, Array
@@ -30,8 +32,17 @@ def table_split(folder: Path, name: str, seed: int) -> Split:
     return rows[:count], rows[count : count + 400]
 
 
+def liu_split(folder: Path, name: str, number: int) -> Split:
+    """As in Liu et al.'s released code, where one generator shuffles and then draws every split."""
+    generator = np.random.RandomState(10)
+    rows = shuffle(rows_of(folder / "uci" / f"{name}.txt"), random_state=generator)[:2000]
+    for _ in range(number + 1):
+        training, test = train_test_split(rows, test_size=0.1, random_state=generator)
+    return training, test
+
+
 def uci_split(folder: Path, name: str, seed: int, most_rows: int = 2000) -> Split:
-    """Shuffle once and keep `most_rows`; then each seed draws its own 90/10 split."""
+    """A random `most_rows`, of which each seed draws its own 90/10 split."""
     rows = rows_of(folder / "uci" / f"{name}.txt")
     rows = rows[np.random.default_rng(0).permutation(len(rows))[:most_rows]]
     rows = rows[np.random.default_rng([1, seed]).permutation(len(rows))]

@@ -39,10 +39,10 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
     if kind in ("network", "kernel"):
         rows = table(*sizes)
         data = Dataset.of(rows[:, :-1], rows[:, -1])
-        found = predict_kernel(data, shipped())
+        predicted = predict_kernel(data, shipped())
         network, kernel = (
             partial(predict_kernel, data, shipped()),
-            partial(ExactPosterior.of, data, found.shape, 0.01),
+            partial(ExactPosterior.of, data, predicted.shape, 0.01),
         )
         took = median(seconds(network if kind == "network" else kernel) for _ in range(5))
     else:
