@@ -1,4 +1,4 @@
-"""Reading and writing files so that nothing is lost, and what their schemas share."""
+"""Reading and writing files so that nothing is lost."""
 
 import errno
 import os
@@ -15,7 +15,8 @@ from filelock import FileLock, Timeout
 from hdgp_core.errors import InputError
 
 FilePath = str | os.PathLike[str]
-HELD_ERRNOS, HELD_WINDOWS_ERRORS = (errno.EBUSY, errno.ETXTBSY), (5, 32, 33)
+# Once the folder has taken a draft, these mean that the file is in use. Windows gives the first.
+HELD = (errno.EACCES, errno.EBUSY, errno.ETXTBSY)
 
 
 def read_file(path: FilePath, limit: int = -1) -> bytes:
@@ -44,7 +45,7 @@ def write_atomically(path: FilePath, content: bytes) -> None:
                 stream.write(content)
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(target)
+            _replace(target, draft)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -110,6 +111,18 @@ def make_folder(path: Path) -> None:
         ) from error
 
 
+def _replace(target: Path, draft: Path) -> None:
+    try:
+        draft.replace(target)
+    except OSError as error:
+        if error.errno not in HELD:
+            raise
+        raise InputError(
+            f"Cannot write {str(target)!r}: another program, such as a spreadsheet, has it open. "
+            "Close it there, or name another file."
+        ) from error
+
+
 def _is_same_file(first: Path, second: Path) -> bool:
     if first.exists() and second.exists():
         return first.samefile(second)
@@ -121,11 +134,6 @@ def _refusing_failed_writes(path: FilePath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in HELD_ERRNOS or getattr(error, "winerror", 0) in HELD_WINDOWS_ERRORS:
-            raise InputError(
-                f"Cannot write {str(path)!r}: another program, such as a spreadsheet, has it "
-                "open. Close it there, or name another file."
-            ) from error
         raise InputError(
             f"Cannot write {str(path)!r}: {error.strerror}. Name a file in a writable folder."
         ) from error
