@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hdgp_core.analysis.analysis import Analysis, analyze
     from hdgp_core.campaign.study import Study
     from hdgp_core.campaign.suggestions import suggest
+    from hdgp_core.lab.problems.catalogue import problem
     from hdgp_core.models.estimator import Regressor
     from hdgp_core.models.fit import Fit
     from hdgp_core.models.methods import fit
@@ -27,6 +28,7 @@ __all__ = [
     "analyze",
     "fit",
     "integrate",
+    "problem",
     "read_table",
     "suggest",
     "vanishing_dimension",

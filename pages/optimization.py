@@ -8,6 +8,7 @@ from hdgp_core.figures.style import ArmStyle, arm_styles
 from hdgp_core.lab import run_files
 from hdgp_core.lab.sections import GRID_POINTS
 from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.lab_snippets import RUN_FILE, runs_snippet
 from hdgp_core.ui.lockstep_runs import LockstepRuns
 from hdgp_core.ui.player import Player
 from hdgp_core.ui.run_controls import arm_controls, setup_controls
@@ -80,6 +81,7 @@ def board(lockstep: LockstepRuns, step: int) -> None:
         chart(figure, "progress", "Best value and gradients by step", notice)
     notice = "Distances are on the unit cube. A search that stays far from its best point is blind."
     chart(figures.effort(histories, styles), "effort", "Distance and time by step", notice)
+    reproduce(runs_snippet(lockstep.runs, step))
 
 
 def main() -> None:
@@ -98,21 +100,9 @@ def main() -> None:
         )
     lockstep = player.steppable
     player.show("lockstep", board, SECONDS_AN_ARM * (1 + len(lockstep.runs)))
-    download("Save this run", lambda: run_files.to_bytes(lockstep.runs), "hdgp-run.json")
+    download("Save this run", lambda: run_files.to_bytes(lockstep.runs), RUN_FILE)
     st.caption(
         "Open it here again, or go on with `hdgp optimize --resume hdgp-run.json --steps 100`."
-    )
-    reproduce(
-        f"""
-        import hdgp_core as hd
-        from hdgp_core.lab.problems.catalogue import problem_named  # internal: may change
-
-        f = problem_named({lockstep.setup.problem_name!r})  # or any function from (n, d) to (n,)
-        options = {dict(next(iter(lockstep.runs.values())).arm)}
-        study = hd.Study(f.bounds, seed={lockstep.setup.seed}, **options)
-        study.optimize(f, budget=study.initial_points + 10)
-        print(study.best_y)
-        """
     )
 
 

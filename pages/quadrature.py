@@ -10,6 +10,7 @@ from hdgp_core.lab.problems.integrands import INTEGRANDS, Integrand
 from hdgp_core.lab.quadrature_comparison import LABELS, SAMPLERS, Track
 from hdgp_core.quadrature.integration import INITIAL_POINTS, METHODS, Quadrature
 from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.lab_snippets import quadrature_snippet
 from hdgp_core.ui.player import Player
 from hdgp_core.ui.widgets import (
     chart,
@@ -60,6 +61,7 @@ def board(work: Integration, step: int) -> None:
             figure = model([quadrature_comparison.section(run, step)], STYLES[method][0], "Gain")
             notice = "The star is where one more value would cut the integral's variance most."
             chart(figure, f"belief-{method}", "The posterior, and the variance reduction", notice)
+    reproduce(quadrature_snippet(work.task, work.seed, INITIAL_POINTS + step))
 
 
 def over_seeds() -> None:
@@ -82,15 +84,6 @@ def main() -> None:
         r"z_i=\int k(x,x_i)\,dx,\qquad Z=\iint k(x,x')\,dx\,dx'"
     )
     over_seeds()
-    reproduce(
-        f"""
-        import hdgp_core as hd
-        from hdgp_core.lab.problems.integrands import INTEGRANDS  # internal: may change
-
-        task = INTEGRANDS["{name}"]  # or any function from (n, d) to (n,)
-        print(hd.integrate(task.function, task.bounds, budget=20, seed={seed}))
-        """
-    )
 
 
 run_page("Bayesian quadrature", main)

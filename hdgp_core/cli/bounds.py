@@ -29,8 +29,8 @@ def run(arguments: argparse.Namespace) -> None:
     table = {k: [vanishing_dimension(k, start, p, **options) for p in chances] for k in kernels}
     taus = {kernel: Vanishing(kernel, arguments.xi).tau for kernel in kernels}
     if arguments.json:
-        found = {"probabilities": chances, "tau": taus, "dimensions": table}
-        print(json.dumps({"lengthscale": start, **options, **found}, indent=2))
+        results = {"probabilities": chances, "tau": taus, "dimensions": table}
+        print(json.dumps({"lengthscale": start, **options, **results}, indent=2))
         return
     law = "the exact law" if arguments.exact else "Lemma 4.2"
     print(f"The smallest d at which a pair's gradient term is below {arguments.xi:.3g}, by {law},")

@@ -68,9 +68,9 @@ class LockstepRuns:
         return len(next(iter(self.runs.values())).steps) - 1
 
     def advance(self) -> None:
-        found = {name: _computed(run.arm, partial(_next, run)) for name, run in self.runs.items()}
-        self.runs = {name: run for name, (run, _) in found.items()}
-        for name, (_, view) in found.items():
+        stepped = {name: _computed(run.arm, partial(_next, run)) for name, run in self.runs.items()}
+        self.runs = {name: run for name, (run, _) in stepped.items()}
+        for name, (_, view) in stepped.items():
             self._keep(name, self.last, view)
 
     def view(self, name: str, step: int) -> View:

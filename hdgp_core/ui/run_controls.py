@@ -1,5 +1,6 @@
 """The sidebar of the step-through page: a problem, and up to four arms."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,15 @@ PROBLEMS = {
 ARMS = {DEFAULT: DEFAULT} | {strategy.label: name for name, strategy in STRATEGIES.items()}
 ACQUISITIONS = {"LogEI": "logei", "EI": "ei", "UCB": "ucb", "Thompson": "thompson"}
 PRIOR_MEANS = {"Average": "average", "Worst": "worst"}
+# How an option reads in the name of an arm, when another arm differs from it only so.
+OPTION_WORDING: dict[str, tuple[Mapping[str, Any], str]] = {
+    "optimizer": (OPTIMIZERS, "{}"),
+    "prior": (PRIORS, "{} prior"),
+    "prior_mean": ({"average": "average", "worst": "worst"}, "expecting the {}"),
+    "warm": ({"warm": True, "fresh": False}, "{} fits"),
+    "acquisition": (ACQUISITIONS, "{}"),
+    "near_best": ({"also": True, "not": False}, "{} near the best"),
+}
 OPENING_ARMS = {
     "a": ("Standard GP", "SE"),
     "b": ("Standard GP", "Matérn"),
@@ -95,16 +105,31 @@ def arm_controls() -> dict[str, ArmOptions]:
     count = switch(
         "Arms", {str(k): k for k in range(1, MOST_ARMS + 1)}, "2", **in_url_and_session("arm_count")
     )
-    arms = {}
+    chosen = {}
     for letter in list(OPENING_ARMS)[:count]:
         strategy, kernel = OPENING_ARMS[letter]
         with st.container():
             name = menu(
                 f"**Arm {letter.upper()}**", ARMS, strategy, **in_url_and_session(f"arm_{letter}")
             )
-            label, arm = _arm(name, letter, kernel)
-        arms[f"{label} ({letter.upper()})" if label in arms else label] = arm
+            chosen[letter.upper()] = _arm(name, letter, kernel)
+    arms = {}
+    for letter, (label, arm) in chosen.items():
+        namesakes = [other for same, other in chosen.values() if same == label]
+        differences = [
+            _in_words(option, value)
+            for option, value in arm.items()
+            if any(other.get(option) != value for other in namesakes)
+        ]
+        label = ", ".join([label, *differences])
+        arms[f"{label} ({letter})" if label in arms else label] = arm
     return arms
+
+
+def _in_words(option: str, value: Any) -> str:
+    choices, wording = OPTION_WORDING[option]
+    label = next(label for label, choice in choices.items() if choice == value)
+    return "no prior" if value is None else wording.format(label)
 
 
 def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, ArmOptions]:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from hdgp_core.figures.style import arm_styles
 from hdgp_core.lab import run_files
-from hdgp_core.lab.runs import Run
+from hdgp_core.lab.runs import Run, RunSetup
 from tests.pages.driving import click, figures_of, ran, runs_of, text_of
 
 
@@ -62,3 +63,51 @@ def test_a_visitor_runs_a_small_sweep_but_no_huge_one(visit):
 
 def test_quadrature_steps(visit):
     assert "11 evaluations" in text_of(click(visit("quadrature", integrand="Sombrero"), "Step"))
+
+
+def printed_by_snippet(app, capsys):
+    code = app.code[0].value
+    assert "hdgp_core." not in code
+    exec(code, {})
+    return [line.split(": ") for line in capsys.readouterr().out.splitlines()]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"arm_count": 4, "acquisition_b": "Thompson", "run_seed": 3},
+        {"problem": "Hartmann3", "noise": 0.6, "arm_b": "TuRBO", "optimizer_a": "L-BFGS-B"},
+    ],
+)
+def test_the_optimization_snippet_gives_each_arms_best_value(visit, query, capsys):
+    app = click(click(visit("optimization", **query), "Step"), "Step")
+    printed = printed_by_snippet(app, capsys)
+    assert len(printed) == query.get("arm_count", 2)
+    for name, best in printed:
+        assert f"**{name}**, step 2: best **{best.removeprefix('best ')}**" in text_of(app)
+
+
+def test_the_snippet_for_a_lasso_on_the_visitors_table(
+    visit, smooth, capsys, tmp_path, monkeypatch
+):
+    run = Run.begin(RunSetup("lasso", table=np.column_stack(smooth)), {"strategy": "random"})
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "hdgp-run.json").write_bytes(saved := run_files.to_bytes({"a": run}))
+    app = ran(visit("optimization").file_uploader(key="run").set_value(("r", saved, "text/json")))
+    assert printed_by_snippet(app, capsys) == [["a", f"best {run.steps[0].best:.4g}"]]
+
+
+def test_arms_are_named_by_what_they_differ_in(visit):
+    same = {"kernel_b": "SE", "optimizer_a": "L-BFGS-B", "optimizer_b": "L-BFGS-B"}
+    app = visit("optimization", **same, prior_b="Hvarfner", acquisition_b="UCB")
+    names = ["SE from ln 2, no prior, LogEI", "SE from ln 2, Hvarfner prior, UCB"]
+    assert list(runs_of(app)) == names
+    assert len({style.colour for style in arm_styles(names).values()}) == 2
+
+
+def test_the_quadrature_snippet_gives_both_estimates(visit, capsys):
+    app = click(visit("quadrature", integrand="Circular Gaussian", integral_seed=5), "Step")
+    printed = printed_by_snippet(app, capsys)
+    assert len(printed) == 2
+    for _, estimate in printed:
+        assert estimate in text_of(app).replace("*", "")

@@ -6,10 +6,11 @@ A synthetic one is named [shifted-]FAMILY-INPUTS[-in-DIMENSION], as in shifted-a
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from hdgp_core.arrays import Array
+from hdgp_core.arrays import Array, as_inputs
 from hdgp_core.errors import InputError
 from hdgp_core.lab.problems import rover, tuning
 from hdgp_core.lab.problems.functions import Function, forrester, hartmann6, negated_botorch
@@ -36,8 +37,8 @@ class Problem:
     def tags(self) -> tuple[str, ...]:
         return ("additive",) * self.additive + ("embedded",) * (self.effective < self.dimension)
 
-    def __call__(self, X: Array) -> Array:
-        return self.function(X[:, : self.effective])
+    def __call__(self, X: Any) -> Array:
+        return self.function(as_inputs(X, self.dimension)[:, : self.effective])
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,22 @@ FIXED: dict[str, Callable[[], Problem]] = {
 }
 
 
+def problem(name: str, table: Any = None) -> Problem:
+    """A test problem: a function from (n, d) to (n,), to be maximized, with `bounds` and `optimum`.
+
+    For "lasso", `table` may hold rows of your own, as numbers with the target last.
+    """
+    if table is None:
+        return problem_named(name)
+    if name != "lasso":
+        raise InputError("Only the problem 'lasso' reads a table. Choose it, or drop the table.")
+    rows = as_inputs(table)
+    return weighted_lasso(as_inputs(rows[:, :-1]), rows[:, -1])
+
+
 def problem_named(name: object) -> Problem:
-    found = NAME.fullmatch(name) if isinstance(name, str) else None
-    shifted, family, inputs, dimension = found.groups() if found else (None,) * 4
+    parts = NAME.fullmatch(name) if isinstance(name, str) else None
+    shifted, family, inputs, dimension = parts.groups() if parts else (None,) * 4
     if family in FIXED and not (shifted or inputs):
         problem = FIXED[family]()
     elif family in FAMILIES and inputs and (FAMILIES[family].shifts or not shifted):

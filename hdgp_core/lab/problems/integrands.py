@@ -1,6 +1,5 @@
 """The four integrands of Liu et al., each on ±3 in every input."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +35,7 @@ def _sombrero(X: Array) -> Array:
 
 def _circular_gaussian(X: Array) -> Array:
     squared_radius = (X**2).sum(1)
-    return squared_radius * np.exp(-squared_radius / 2) / math.sqrt(2 * math.pi)
+    return squared_radius * np.exp(-squared_radius / 2) / np.sqrt(2 * np.pi)
 
 
 INTEGRANDS = {
