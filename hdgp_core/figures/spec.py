@@ -5,14 +5,17 @@ put every figure through that check instead.
 """
 
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from functools import lru_cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from zlib import crc32
 
 import numpy as np
 import plotly.graph_objects as go
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 WHOLE_NAMES = ("error_x", "error_y")
 LONGEST_LIST = 1000
@@ -40,6 +43,8 @@ class Figure:
     def __init__(self, **grid: Any) -> None:
         self.data: list[Spec] = []
         self.rows, self.cols = grid.get("rows", 1), grid.get("cols", 1)
+        self.panel_titles: list[str] = list(grid.get("subplot_titles", ()))
+        self.table: Callable[[], pd.DataFrame] | None = None
         frozen = tuple((k, tuple(v) if isinstance(v, list) else v) for k, v in grid.items())
         self.layout = Spec(**deepcopy(_panels(frozen))) if grid else Spec()
         self.layout["annotations"] = [Spec(**each) for each in self.layout.get("annotations", ())]
@@ -48,6 +53,11 @@ class Figure:
     def add(self, *traces: Spec, row: int = 1, col: int = 1) -> Self:
         suffix = self.suffix(row, col)
         self.data += [trace.set(xaxis=f"x{suffix}", yaxis=f"y{suffix}") for trace in traces]
+        return self
+
+    def with_data(self, table: "Callable[[], pd.DataFrame]") -> Self:
+        """What the download holds, where the points drawn are thinned, shifted or rescaled."""
+        self.table = table
         return self
 
     def suffix(self, row: int = 1, col: int = 1) -> str:

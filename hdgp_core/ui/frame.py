@@ -14,6 +14,7 @@ import torch
 from hdgp_core.errors import InputError
 from hdgp_core.gp.device import describe_device
 from hdgp_core.paths import DASHBOARD
+from hdgp_core.ui.screen import watch_screen
 from hdgp_core.ui.text import literal
 
 P = ParamSpec("P")
@@ -60,10 +61,11 @@ def run_page(title: str, body: Callable[[], None]) -> None:
     st.set_page_config(f"HDGP: {title}", "📉", layout="wide", initial_sidebar_state=270)
     st.html(STYLE)
     with refusals():
-        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        with st.container(key="heading", horizontal=True, wrap=False, vertical_alignment="center"):
             st.title(title, anchor=False)
             st.caption(f"Computing on: {describe_device()}", width="content")
             st.html(SCRIPT, width=1, unsafe_allow_javascript=True)
+            watch_screen()
         body()
 
 

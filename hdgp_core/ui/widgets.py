@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from hdgp_core.figures.data import figure_data
+from hdgp_core.figures.phone import for_phone
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.starts import Start, parse_start
 from hdgp_core.tables.writing import to_csv
+from hdgp_core.ui.screen import on_phone
 from hdgp_core.ui.text import GLOSSARY
 
 Choice = TypeVar("Choice")
@@ -71,11 +73,14 @@ def chart(figure: Figure, key: str, alt: str, notice: str = "", **options: Any) 
         "toImageButtonOptions": image,
         "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
     }
+    drawn = figure
+    if on_phone():
+        drawn, config["displayModeBar"] = for_phone(figure), False
     # The box keeps its place and height while the chart in it is replaced.
-    box = st.container(key=f"chart-{key}", height=figure.layout["height"], border=False)
+    box = st.container(key=f"chart-{key}", height=drawn.layout["height"], border=False)
     # Streamlit's own theme would make Plotly draw every chart twice: page.css stands in for it.
     event = box.plotly_chart(
-        figure.to_plotly(), key=f"plot-{key}", theme=None, config=config, alt=alt, **options
+        drawn.to_plotly(), key=f"plot-{key}", theme=None, config=config, alt=alt, **options
     )
     with st.container(horizontal=True, wrap=False, vertical_alignment="top"):
         st.caption(notice, width="stretch")
