@@ -7,6 +7,7 @@ from hdgp_core.figures.style import arm_styles
 from hdgp_core.lab import sweep_summary
 from hdgp_core.lab.sweep_files import Sweep
 from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.screen import on_phone
 from hdgp_core.ui.sweep_source import chosen_sweep, problem_title, recompute
 from hdgp_core.ui.widgets import chart, download
 
@@ -55,7 +56,10 @@ def main() -> None:
         return
     problems = list(dict.fromkeys(outcome.problem for outcome in sweep.rows))
     problems.sort(key=lambda name: (not name.startswith("hartmann6"), name))
-    problem = st.sidebar.radio("Problem, to maximize", problems, format_func=problem_title)
+    if on_phone():
+        problem = st.selectbox("Problem, to maximize", problems)
+    else:
+        problem = st.sidebar.radio("Problem, to maximize", problems, format_func=problem_title)
     one_problem(sweep, problem)
     if is_stored:
         recompute(sweep, problem)

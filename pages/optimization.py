@@ -7,14 +7,17 @@ from hdgp_core.figures.sections import model
 from hdgp_core.figures.style import ArmStyle, arm_styles
 from hdgp_core.lab import run_files
 from hdgp_core.lab.sections import GRID_POINTS
+from hdgp_core.ui.badges import badge
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.lab_snippets import RUN_FILE, runs_snippet
 from hdgp_core.ui.lockstep_runs import LockstepRuns
 from hdgp_core.ui.player import Player
-from hdgp_core.ui.run_controls import arm_controls, setup_controls
+from hdgp_core.ui.run_controls import arm_controls, problem_control, setup_controls
+from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import opened_file
 from hdgp_core.ui.widgets import chart, download, reproduce
+from hdgp_core.vanishing.health import Health
 
 SECONDS_AN_ARM = 0.3  # between steps, when playing: a browser needs that to draw its charts
 SLICES = (
@@ -28,8 +31,8 @@ def headline(lockstep: LockstepRuns, name: str, step: int) -> None:
     study, now = lockstep.runs[name].study, lockstep.runs[name].steps[step]
     rows = study.initial_points + step
     best = "no value" if now.best is None else f"best **{now.best:.4g}**"
-    dead = " :red-badge[dead: lengthscales never moved]" * now.dead
-    st.markdown(f"**{literal(name)}**, step {step}: {best} of {rows} points{dead}")
+    dead = badge(Health.DEAD, "dead: lengthscales never moved") * now.dead
+    st.markdown(f"**{literal(name)}**, step {step}: {best} of {rows} points {dead}")
     if failures := [reason for row, reason in study.failures if row < rows]:
         st.warning(f"{len(failures)} failure(s) so far. The last: {literal(failures[-1])}")
 
@@ -85,6 +88,7 @@ def board(lockstep: LockstepRuns, step: int) -> None:
 
 
 def main() -> None:
+    problem_menu = main_controls()
     with st.sidebar:
         settings = st.container()
         opened = opened_file("Or open a saved run", "run")
@@ -93,8 +97,10 @@ def main() -> None:
             "lockstep", opened.digest, lambda: LockstepRuns(run_files.from_bytes(opened.content))
         )
     else:
+        with problem_menu:
+            problem = problem_control()
         with settings:
-            (setup, table_key), arms = setup_controls(), arm_controls()
+            (setup, table_key), arms = setup_controls(problem), arm_controls()
         player = Player.in_session(
             "lockstep", repr((setup, table_key, arms)), lambda: LockstepRuns.begin(setup, arms)
         )

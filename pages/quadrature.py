@@ -12,6 +12,7 @@ from hdgp_core.quadrature.integration import INITIAL_POINTS, METHODS, Quadrature
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.lab_snippets import quadrature_snippet
 from hdgp_core.ui.player import Player
+from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.widgets import (
     chart,
     in_url_and_session,
@@ -71,9 +72,10 @@ def over_seeds() -> None:
 
 
 def main() -> None:
-    with st.sidebar:
+    with main_controls():
         names = {task.label: name for name, task in INTEGRANDS.items()}
         name = menu("Integrand, on ±3", names, next(iter(names)), **in_url_and_session("integrand"))
+    with st.sidebar:
         seed = seed_input("integral_seed", in_url_and_session)
     player = Player.in_session(
         "integration", (name, seed), lambda: Integration(INTEGRANDS[name], seed)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import ArmStyle, canvas, line, mark
@@ -74,7 +75,9 @@ def lengthscales(steps: Sequence[RunStep], style: ArmStyle, problem: Problem) ->
     figure.add(*path_traces(paths, range(problem.effective), style.label, style.colour))
     limits = np.log10([min(np.nanmin(paths), 0.1) / 1.5, max(np.nanmax(paths), 10) * 1.5])
     figure.update_xaxes(range=_step_range(len(paths))).update_layout(margin_t=10)
-    return figure.update_yaxes(type="log", range=limits, dtick=1)
+    figure.update_yaxes(type="log", range=limits, dtick=1)
+    names = [f"lengthscale of x{k + 1} (unit cube)" for k in range(problem.dimension)]
+    return figure.with_data(lambda: pd.DataFrame(paths, columns=names).reset_index(names="step"))
 
 
 def _step_range(count: int) -> list[float]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.figures.spec import Figure, Spec
@@ -14,8 +15,27 @@ STAR = {"symbol": "star", **OUTLINE}
 
 
 def model(sections: Sequence[Section], colour: str, worth: str = "Acquisition") -> Figure:
-    if len(sections[0].axes) == 2:
-        return _maps(sections[0], colour, worth)
+    drawn = (
+        _maps(sections[0], colour, worth)
+        if len(sections[0].axes) == 2
+        else _lines(sections, colour, worth)
+    )
+    return drawn.with_data(lambda: pd.concat([_table(each, worth) for each in sections]))
+
+
+def _table(section: Section, worth: str) -> pd.DataFrame:
+    names = ["x1", "x2"] if len(section.axes) == 2 else ["position" if section.label else "x"]
+    columns = dict(zip(names, np.meshgrid(*section.axes), strict=True)) | {
+        "truth": section.truth,
+        "posterior mean": section.mean,
+        "posterior standard deviation": section.std,
+        f"{worth.lower()}, scaled from 0 to 1": section.worth,
+    }
+    table = pd.DataFrame({name: each.ravel() for name, each in columns.items() if each is not None})
+    return table.assign(slice=section.label) if section.label else table
+
+
+def _lines(sections: Sequence[Section], colour: str, worth: str) -> Figure:
     sliced = len(sections) > 1
     figure = canvas(
         None if sliced else "x",

@@ -58,6 +58,7 @@ def violins(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
             hoveron="points",
         )
         figure.add(violin)
+    figure.with_data(lambda: finals[["problem", "arm", "seed", "step", "best"]])
     return _by_arm(figure, [styles[arm].label for arm in arms])
 
 
@@ -86,6 +87,7 @@ def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Fig
     figure.update_xaxes(range=[0.8, len(means) + 0.5], dtick=1, col=1)
     figure.update_xaxes(type="log", dtick=1, col=2).update_layout(margin_r=50)
     figure.update_yaxes(range=[-0.5, len(means) - 0.2])
+    figure.with_data(lambda: means.rename(columns=titles).reset_index())
     return _by_arm(figure, labels).update_layout(margin_t=30)
 
 

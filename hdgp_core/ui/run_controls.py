@@ -68,11 +68,14 @@ OPENING_ARMS = {
 }
 
 
-def setup_controls() -> tuple[RunSetup, str]:
-    """The setup, and a key for its table."""
-    name = menu(
+def problem_control() -> str:
+    return menu(
         "Problem, to maximize", PROBLEMS, next(iter(PROBLEMS)), **in_url_and_session("problem")
     )
+
+
+def setup_controls(name: str) -> tuple[RunSetup, str]:
+    """The setup for the chosen problem, and a key for its table."""
     name, table, key = _sized() if name == SIZED else name, None, ""
     if name == OWN_LASSO:
         key, encoding = own_table()

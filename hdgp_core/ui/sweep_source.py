@@ -13,6 +13,7 @@ from hdgp_core.progress import OnProgress
 from hdgp_core.ui.cache import shared, visitors_cache
 from hdgp_core.ui.jobs import forget_job, long_work
 from hdgp_core.ui.lockstep_runs import is_slow, require_light
+from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import opened_file
 from hdgp_core.ui.widgets import in_session, in_url, menu, stored_label
@@ -38,7 +39,7 @@ Default = {}
 
 def chosen_sweep() -> tuple[Sweep | None, bool]:
     """The sweep, once there is one, and whether it is a stored one."""
-    with st.sidebar:
+    with main_controls():
         source = menu("Sweep", SOURCES, next(iter(SOURCES)), **in_url("sweep"))
     if source == "own":
         return _own(), False
@@ -64,10 +65,10 @@ def problem_title(name: str) -> str:
 
 
 def _from_file() -> Sweep | None:
-    with st.sidebar:
+    with main_controls():
         opened = opened_file("A file from `hdgp sweep`", "sweep_file")
     if opened is None:
-        st.info("Open the JSON file that `hdgp sweep PLAN.toml` wrote, in the sidebar.")
+        st.info("Open the JSON file that `hdgp sweep PLAN.toml` wrote.")
         return None
     sweep = Sweep.parse(opened.content)
     _require_showable([outcome.key for outcome in sweep.rows])
