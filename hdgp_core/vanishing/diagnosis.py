@@ -1,0 +1,235 @@
+"""`diagnose`: whether someone's own GP is dead, poor or healthy, why, and a repaired copy."""
+
+import math
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy.linalg.blas import dnrm2
+
+from hdgp_core.errors import InputError
+from hdgp_core.gp.algebra import one_blas_thread
+from hdgp_core.gp.dataset import spread_rows
+from hdgp_core.gp.fitting import UNMOVED_GRADIENT
+from hdgp_core.models.methods import require_fittable
+from hdgp_core.vanishing.foreign.model import ForeignGP, Reader
+from hdgp_core.vanishing.foreign.repair import repair
+from hdgp_core.vanishing.foreign.scoring import Comparison
+from hdgp_core.vanishing.health import (
+    LEAST_SHORTFALL,
+    STRONG_SKILL,
+    Health,
+    Judgement,
+    Score,
+    judge,
+)
+
+MOST_ROWS = 2000
+UNRELATED, INDISTINGUISHABLE = 0.01, 0.999  # correlations between rows
+WORTH_REPAIR = 4  # times the squared error of HDGP's fit
+MISMATCH = 30  # a model's variance is this many times from the target's before it is remarked on
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """What `hdgp_core.diagnose` returns. Errors are mean squares, where guessing the mean is 1."""
+
+    status: str  # "dead", "poor" or "healthy"
+    conclusive: bool  # false if the rows cannot tell a good model from a bad one
+    reasons: tuple[str, ...]
+    error: float  # on unseen rows
+    reference_error: float  # that of HDGP's own fit
+    gradient: float  # ‖∂(log p / n)/∂ log ℓ‖
+    neighbour_correlation: float  # between a typical row and the nearest other
+    _reader: Reader = field(repr=False)
+    _gp: ForeignGP = field(repr=False)
+    _comparison: Comparison = field(repr=False)
+
+    @one_blas_thread()
+    def repaired(self) -> Any:
+        """A fitted copy of the same class, started from HDGP's fit. The original is untouched.
+
+        It keeps the model's build, priors and bounds if it can do well with them. If not, a
+        warning says what was changed.
+        """
+        model, changes = repair(self._reader, self._gp, self._comparison)
+        if changes:
+            listed = ", ".join(changes)
+            warnings.warn(
+                f"The model's build held it back, so its copy has {listed}.", stacklevel=3
+            )
+        return model
+
+    def __str__(self) -> str:
+        doubt = "" if self.conclusive else ", but these rows cannot settle it"
+        return "\n".join([f"{self.status.capitalize()}{doubt}.", *(f"- {r}" for r in self.reasons)])
+
+    __repr__ = __str__
+
+
+@one_blas_thread()
+def diagnose(model: Any, X: Any = None, y: Any = None) -> Diagnosis:
+    """Judge a GPyTorch, BoTorch or scikit-learn GP, fitted or not, as it now stands.
+
+    Give X and y only if the model holds no rows. It takes about as long as six calls of `fit`.
+    """
+    if (X is None) != (y is None):
+        raise InputError("Give both X and y, or neither.")
+    reader = _reader_of(model, X, y)
+    gp, notes = reader.gp, []
+    require_fittable(gp.inputs, gp.targets)
+    rows, inputs = gp.inputs.shape
+    if y is not None and len(y) != rows:
+        raise InputError(
+            f"The model already holds {rows} rows, and y has {len(y)}. Leave out X and y: a model "
+            "is judged on its own rows."
+        )
+    if rows > MOST_ROWS:
+        gp = gp.take(spread_rows(gp.inputs, gp.targets, MOST_ROWS))
+        notes.append(f"Judged on {MOST_ROWS:,} of its {rows:,} rows.")
+
+    comparison, matrix = Comparison(gp.inputs, gp.targets), _KernelMatrix.of(gp)
+    own, score, ours = comparison.score(gp), comparison.fair_score(gp), comparison.our_score
+    # Lengthscales that grow without end are the right answer to noise, and no fault.
+    stuck = matrix.is_identity or (matrix.is_constant and ours.has_signal)
+    dead = stuck and matrix.gradient < UNMOVED_GRADIENT and not score.has_signal
+    judgement = judge(
+        score, rows=rows, inputs=inputs, dead=dead, reference=ours, reference_name="HDGP's fit"
+    )
+    if own.has_signal and score.error - own.error > LEAST_SHORTFALL:
+        notes.append(
+            f"With its hyperparameters held fixed it would seem to explain {own.skill:.0%}, but "
+            "they were tuned to the same rows. The share above is an estimate that allows for it."
+        )
+    status = _status(judgement, score)
+    if status is Health.HEALTHY and ours.has_signal and score.error > WORTH_REPAIR * ours.error:
+        notes.append(
+            f"Its relative RMSE is {score.error**0.5:.2g}, against {ours.error**0.5:.2g} for "
+            "HDGP's fit, so repaired() may still gain."
+        )
+    unconfirmed = own.has_signal and not (score.has_signal or ours.has_signal)
+    reasons = (
+        judgement.reason,
+        *notes,
+        *matrix.reasons(gp),
+        *(() if status is Health.HEALTHY else (*_faults(reader), _advice(ours, dead))),
+    )
+    return Diagnosis(
+        status.value,
+        judgement.health is not Health.TOO_LITTLE_DATA and not unconfirmed,
+        reasons,
+        score.error,
+        ours.error,
+        matrix.gradient,
+        matrix.nearest,
+        reader,
+        gp,
+        comparison,
+    )
+
+
+def _reader_of(model: Any, X: Any, y: Any) -> Reader:
+    """Each library is imported only if the model comes from it."""
+    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    if libraries & {"gpytorch", "botorch"}:
+        from hdgp_core.vanishing.foreign.gpytorch_reader import GPyTorchReader
+
+        return GPyTorchReader(model, X, y)
+    if "sklearn" in libraries:
+        from hdgp_core.vanishing.foreign.sklearn_reader import SklearnReader
+
+        return SklearnReader(model, X, y)
+    raise InputError(
+        f"diagnose cannot read a {type(model).__name__}. Give a GPyTorch, BoTorch or scikit-learn "
+        "GP. To judge a table or a fit of HDGP's own, use hd.analyze."
+    )
+
+
+def _status(judgement: Judgement, score: Score) -> Health:
+    """With too little data, a model has the benefit of the doubt only if it predicts well."""
+    if judgement.health is not Health.TOO_LITTLE_DATA:
+        return judgement.health
+    return Health.HEALTHY if score.has_signal and score.skill >= STRONG_SKILL else Health.POOR
+
+
+@dataclass(frozen=True)
+class _KernelMatrix:
+    distance: float  # in lengthscales, from a typical row to the nearest other
+    nearest: float  # the correlation there
+    farthest: float
+    gradient: float
+
+    @classmethod
+    def of(cls, gp: ForeignGP) -> "_KernelMatrix":
+        closest = gp.rho_squared.masked_fill(gp.same_setting, math.inf).amin(1).median()
+        nearest, farthest = (float(gp.profile(each)[0]) for each in (closest, gp.rho_squared.max()))
+        # With y of the size that the model expects, so that its units cannot revive the gradient.
+        residuals = (gp.targets - gp.prior_mean) / math.sqrt(gp.misfit or 1)
+        slopes = replace(gp, targets=gp.prior_mean + residuals).likelihood()[1]
+        return cls(math.sqrt(closest), nearest, farthest, dnrm2(slopes[:-2]))
+
+    @property
+    def is_identity(self) -> bool:
+        return self.nearest < UNRELATED
+
+    @property
+    def is_constant(self) -> bool:
+        return self.farthest > INDISTINGUISHABLE
+
+    def reasons(self, gp: ForeignGP) -> list[str]:
+        low, high = gp.lengthscales.min(), gp.lengthscales.max()
+        ells = f"{low:.3g}" if f"{low:.3g}" == f"{high:.3g}" else f"{low:.3g} to {high:.3g}"
+        typical = math.sqrt(2 * gp.inputs.var(0).sum())
+        shape = ""
+        if self.is_identity:
+            shape = " It is nearly the identity, so the model learns little from any neighbour."
+        elif self.is_constant:
+            shape = " It is nearly constant, so the model can hardly tell the rows apart."
+        meaning = ""
+        if self.gradient < UNMOVED_GRADIENT:
+            meaning = (
+                " An optimizer takes that for convergence."
+                if shape
+                else " That is as small as at an optimum."
+            )
+        return [
+            f"Distances: as the kernel sees its {gp.inputs.shape[1]} input(s), rows lie about "
+            f"{typical:.3g} apart, against lengthscales of {ells}. A row's nearest neighbour is "
+            f"{self.distance:.3g} lengthscales away.",
+            f"Kernel matrix: a row's correlation with that neighbour is {self.nearest:.3g}.{shape}",
+            f"Gradient: {self.gradient:.1e} in the log lengthscales.{meaning}",
+        ]
+
+
+def _faults(reader: Reader) -> list[str]:
+    """Common causes that show in the model's build."""
+    gp, (low, high) = reader.gp, reader.limits.lengthscales
+    residuals, spreads = gp.targets - gp.prior_mean, gp.inputs.std(0)
+    spreads, size = spreads[spreads > 0], np.mean(residuals**2)
+    at_bound = (low < high) & ((gp.lengthscales < 1.01 * low) | (gp.lengthscales > 0.99 * high))
+    shared, noise = len(gp.lengthscales) < len(spreads), gp.noise + gp.known_noise.mean()
+    expected = gp.amplitude + gp.offset_variance + noise
+    faults = {
+        "One lengthscale serves all inputs, so none can be switched off.": shared,
+        f"The inputs' spreads differ {spreads.max() / spreads.min():.2g}-fold, and their "
+        "lengthscales do not. Scale the inputs.": np.ptp(gp.lengthscales) == 0
+        and spreads.max() > MISMATCH * spreads.min(),
+        f"{at_bound.sum()} lengthscale(s) sit on a bound.": at_bound.any(),
+        f"The model expects a variance of {expected:.3g} about its mean, and y has "
+        f"{size:.3g}. Standardize y.": not size / MISMATCH < expected < size * MISMATCH,
+        "It has no noise term, so it must pass through every row.": gp.noise == 0
+        and noise < 1e-6 * size,
+        "It puts nearly all of y down to noise.": gp.amplitude < noise / MISMATCH,
+    }
+    return [fault for fault, present in faults.items() if present]
+
+
+def _advice(ours: Score, dead: bool) -> str:
+    if ours.has_signal:
+        return "These rows do hold a signal: repaired() refits a copy, starting from HDGP's fit."
+    revives = "would revive it, but " if dead else ""
+    return (
+        f"HDGP's fit finds no signal in these rows either, so repaired() {revives}may predict no "
+        "better than the mean. The target may be noise, or need more rows."
+    )

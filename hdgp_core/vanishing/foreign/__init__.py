@@ -1,0 +1,1 @@
+"""Other libraries' GPs, as `diagnose` reads, scores and repairs them."""

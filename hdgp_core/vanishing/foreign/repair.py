@@ -1,0 +1,118 @@
+"""Refitting a foreign GP from our fit, with as few changes to its build as will do."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.minimizer import minimize
+from hdgp_core.gp.priors import LogNormal
+from hdgp_core.vanishing.foreign.model import ForeignGP, Limits, Reader
+from hdgp_core.vanishing.foreign.scoring import Comparison
+
+STEPS, CLIMB_ROWS = 60, 1000
+TETHER_WIDTH = 1.5  # of log ℓ, around the start: without it, idle inputs learn the noise
+LENGTHSCALE_REACH = 1e3  # the most that the climb may multiply or divide one by
+# As shares of the target's variance, such that the kernel matrix can still be factored.
+DOUBLE_AMPLITUDE, DOUBLE_NOISE = (1e-4, 1e3), (1e-7, 1e3)
+SINGLE_AMPLITUDE, SINGLE_NOISE = (1e-4, 10.0), (3e-4, 1e3)
+# A build is kept if its error is within this factor of the best, and within these gaps.
+TOLERATED_RATIO, TOLERATED_GAPS = 1.5, (1e-4, 0.1)
+
+
+def repair(reader: Reader, gp: ForeignGP, comparison: Comparison) -> tuple[Any, list[str]]:
+    """The copy, and what had to change in its build. `gp` is the reader's, on the scored rows."""
+    ours, variance = comparison.our_fit, gp.targets.var()
+    noise = max(ours.noise_share * variance - gp.known_noise.mean(), 1e-4 * variance)
+    start = replace(gp, lengthscales=ours.lengthscales, amplitude=variance, noise=noise)
+    if comparison.fair_score(gp).error < comparison.our_score.error / TOLERATED_RATIO:
+        lengthscales = np.broadcast_to(gp.lengthscales, gp.inputs.shape[1])  # it knows better
+        start = replace(gp, lengthscales=lengthscales, noise=max(gp.noise, 1e-4 * variance))
+    alike = start if len(gp.lengthscales) > 1 else _isotropic(start)
+    builds = [(alike, reader.limits), (replace(alike, offset_variance=0.0), reader.lifted_limits)]
+    if len(gp.lengthscales) < gp.inputs.shape[1]:
+        by_input = replace(start, profile=reader.ard_profile, offset_variance=0.0)
+        builds.append((by_input, reader.lifted_limits))
+    fits = [_climb(*build, reader.single_precision) for build in builds]
+
+    errors = np.array([comparison.score(fit).error for fit in fits])
+    best = max(errors.min(), comparison.our_score.error)  # to do better than ours may be luck
+    tolerance = np.clip((TOLERATED_RATIO - 1) * best, *TOLERATED_GAPS)
+    chosen = int(np.argmax(errors <= best + tolerance))
+    if chosen == 0:
+        return reader.with_values(fits[0]), []
+    return reader.rebuilt(fits[chosen]), _changes(reader, fits[chosen])
+
+
+def _isotropic(gp: ForeignGP) -> ForeignGP:
+    """With the one lengthscale that leaves the mean of ρ² as it is."""
+    variances = gp.inputs.var(0)
+    shared = math.sqrt(variances.sum() / (variances / gp.lengthscales**2).sum())
+    return replace(gp, lengthscales=np.array([shared]))
+
+
+def _values(gp: ForeignGP) -> Array:
+    return np.append(gp.lengthscales, [gp.amplitude, gp.noise])
+
+
+def _ends(limits: Limits, lengthscales: int) -> list[Array]:
+    """The lowest and the highest of `_values`."""
+    ends = zip(limits.lengthscales, limits.amplitude, limits.noise, strict=True)
+    return [np.hstack([np.broadcast_to(ell, lengthscales), *others]) for ell, *others in ends]
+
+
+def _climb(start: ForeignGP, limits: Limits, single_precision: bool) -> ForeignGP:
+    """The likelihood, with the model's own priors and inside its own bounds."""
+    if limits.learns_mean:
+        start = replace(start, prior_mean=np.full_like(start.targets, start.targets.mean()))
+    shares = (
+        (SINGLE_AMPLITUDE, SINGLE_NOISE) if single_precision else (DOUBLE_AMPLITUDE, DOUBLE_NOISE)
+    )
+    amplitude, noise = np.multiply(shares, np.mean((start.targets - start.prior_mean) ** 2))
+    reach = (start.lengthscales / LENGTHSCALE_REACH, start.lengthscales * LENGTHSCALE_REACH)
+    count = len(start.lengthscales)
+    allowed = _ends(limits, count)
+    low, high = (np.clip(end, *allowed) for end in _ends(Limits(reach, amplitude, noise), count))
+    values, free = np.clip(_values(start), low, high), low < high
+    sample = start.take(np.random.default_rng(0).permutation(len(start.targets))[:CLIMB_ROWS])
+    tether, rows = LogNormal(values[:-2].copy(), TETHER_WIDTH), len(sample.targets)
+
+    def at(point: Array, gp: ForeignGP) -> ForeignGP:
+        now = values.copy()
+        now[free] = np.exp(point).clip(low[free], high[free])
+        return replace(gp, lengthscales=now[:-2], amplitude=float(now[-2]), noise=float(now[-1]))
+
+    def objective(point: Array) -> tuple[float, Array]:
+        gp = at(point, sample)
+        value, slopes = gp.likelihood()
+        density, pull = tether(gp.lengthscales)
+        pull = np.append(pull, [0, 0])
+        if limits.prior:
+            own_density, own_pull = limits.prior(_values(gp))
+            density, pull = density + own_density, pull + own_pull
+        return -value - density / rows, -(slopes + pull / rows)[free]
+
+    point = np.log(values[free])
+    if free.any():
+        point = minimize(objective, point, Bounds(np.log(low[free]), np.log(high[free])), STEPS)[0]
+    return at(point, start)
+
+
+def _changes(reader: Reader, fit: ForeignGP) -> list[str]:
+    before, after = reader.limits, reader.lifted_limits
+    low, high = _ends(before, len(fit.lengthscales))
+    fixed, outside = low == high, (_values(fit) < low) | (_values(fit) > high)
+    outside[-2:] &= ~fixed[-2:]
+    changes = {
+        "one lengthscale for each input": len(fit.lengthscales) > len(reader.gp.lengthscales),
+        "an RBF kernel": fit.profile is not reader.gp.profile,
+        "a fitted output scale": fixed[-2],
+        "a fitted noise term": fixed[-1] and fit.noise > 0,
+        "a fitted constant mean": after.learns_mean and not before.learns_mean,
+        "no priors": before.prior is not None,
+        "wider bounds": outside.any(),
+    }
+    return [change for change, made in changes.items() if made] or ["wider bounds"]
