@@ -6,11 +6,12 @@ import streamlit as st
 from hdgp_core.figures import training
 from hdgp_core.lab.benchmark_results import Results
 from hdgp_core.lesson import verification
-from hdgp_core.lesson.start_comparison import TrainingOutcome
 from hdgp_core.starts import parse_start
 from hdgp_core.ui import start_comparison
+from hdgp_core.ui.badges import badge
 from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.jobs import long_work
+from hdgp_core.ui.starts_snippet import comparison_snippet
 from hdgp_core.ui.widgets import (
     KERNELS,
     chart,
@@ -21,12 +22,8 @@ from hdgp_core.ui.widgets import (
     stored_label,
     switch,
 )
+from hdgp_core.vanishing.health import YARDSTICK
 
-BADGES = {
-    TrainingOutcome.TRAINED: "green",
-    TrainingOutcome.NEVER_MOVED: "red",
-    TrainingOutcome.POOR_OPTIMUM: "orange",
-}
 MEASURES = {
     "Test MSE": "test_mse",
     "Gradient": "log10_gradient",
@@ -41,23 +38,22 @@ def board(running: start_comparison.StartComparison, live: bool) -> None:
         st.rerun()  # a whole run stops the timer, or begins again
     for column, lane, result in zip(st.columns(len(lanes)), lanes, results, strict=True):
         step = f"step {len(lane.trace) - 1}" if lane.trace else "waiting for its turn"
-        state = (
-            f":{BADGES[result.outcome]}-badge[{result.outcome}]"
-            if result
-            else ":gray-badge[training]"
+        if result is None:
+            column.markdown(f"**{lane.name}** :gray-badge[training]  \n{step}")
+            continue
+        judgement = running.judgement(result, results)
+        column.markdown(
+            f"**{lane.name}** {badge(judgement.health)}  \nTest MSE **{result.score.error:.3g}**, "
+            f"at {step}. :small[{judgement.reason}]",
+            help=YARDSTICK,
         )
-        error = f"Test MSE **{result.test_mse:.3g}**, at " if result else ""
-        column.markdown(f"**{lane.name}** {state}  \n{error}{step}")
-    marked = "Coloured inputs truly matter, and should dive while the grey ones rise. "
-    notice = (
-        marked * bool(task.relevant) + "A flat bundle never moved. At most 200 others are drawn."
-    )
-    chart(
-        training.lengthscale_paths(lanes, task.relevant),
-        "paths",
-        "Each lengthscale by step",
-        notice,
-    )
+    notice = "A flat bundle never moved."
+    if task.data.dimension > len(task.relevant) > 0:
+        notice += " Only the coloured inputs matter: they should end far below the grey ones."
+    if task.data.dimension - len(task.relevant) > training.DRAWN_PATHS:
+        notice += f" Besides any that are known to matter, {training.DRAWN_PATHS} are drawn."
+    paths = training.lengthscale_paths(lanes, task.relevant)
+    chart(paths, "paths", "Each lengthscale by step", notice)
     notice = "Even a dead arm's loss falls at first: it tunes the noise. Read the gradient instead."
     chart(training.loss_and_gradient(lanes), "training", "Loss and gradient by step", notice)
     figure = training.predictions(
@@ -67,6 +63,7 @@ def board(running: start_comparison.StartComparison, live: bool) -> None:
         "Test points. A fit that learned nothing predicts the mean everywhere, for a test MSE of 1."
     )
     chart(figure, "predictions", "Predicted against observed", notice)
+    st.caption(f"**The badges.** {YARDSTICK} The reference is the best other arm, or AHGP.")
 
 
 @fragment
@@ -111,8 +108,7 @@ def stored_grid() -> None:
 def main() -> None:
     start_comparison.example_buttons()
     with refusals():
-        with st.sidebar:
-            setup = start_comparison.setup_controls()
+        setup = start_comparison.setup_controls()
         example = start_comparison.matching_example(setup)
         st.markdown(
             example.moral
@@ -122,7 +118,7 @@ def main() -> None:
         running = start_comparison.current_comparison(setup)
         live = not all(job.poll() for job in running.jobs)
         fragment(board, run_every=TICK_SECONDS if live else None)(running, live)
-        reproduce(start_comparison.comparison_snippet(setup))
+        reproduce(comparison_snippet(setup))
     question(
         "loss",
         "A fit reports “converged”, and its loss went down. Did it learn the lengthscales?",

@@ -103,5 +103,5 @@ def training_curve(history: Sequence[Progress], blind_loss: float) -> Figure:
         ),
         line(tasks, [point.validation_loss for point in history], "validation", AHGP_COLOUR),
     )
-    mark(figure, "y", blind_loss, "data-blind control", yanchor="top")
+    mark(figure, "y", blind_loss, "fixed kernel", yanchor="top")
     return figure.update_xaxes(tickformat=",d")

@@ -26,6 +26,7 @@ from hdgp_core.gp.fitted import TracePoint
 from hdgp_core.starts import AHGP_START, parse_start
 
 DRAWN_STEPS, DRAWN_PATHS = 40, 200
+TWIN_COLOURS = ("#2F86C8", "#EE6677", "#9272CE", "#999933", "#A87C5F")
 MEASURES = {
     "test_mse": "Test MSE (1 is guessing the mean)",
     "log10_gradient": "Gradient at the start",
@@ -38,12 +39,32 @@ class Lane:
     """One arm of a comparison, as far as it has trained."""
 
     name: str
-    start: str
+    colour: str
     trace: Sequence[TracePoint]
 
     @property
-    def colour(self) -> str:
-        return AHGP_COLOUR if self.start == AHGP_START else start_style(parse_start(self.start))[0]
+    def title(self) -> str:
+        """The name on two lines at most, to fit over a narrow panel."""
+        return self.name.replace(", ", "<br>", 1)
+
+
+def lane_colours(starts: Sequence[str]) -> list[str]:
+    """Each start's own colour, and a spare one for an arm whose start's is taken."""
+    own = [
+        AHGP_COLOUR if start == AHGP_START else start_style(parse_start(start))[0]
+        for start in starts
+    ]
+    spare = (colour for colour in TWIN_COLOURS if colour not in own)
+    return [next(spare) if colour in own[:place] else colour for place, colour in enumerate(own)]
+
+
+def _side_by_side(lanes: Sequence[Lane], x_title: str, y_title: str, height: int) -> Figure:
+    titles = [lane.title for lane in lanes]
+    figure = canvas(
+        x_title, y_title, height, cols=len(lanes), shared_yaxes=True, subplot_titles=titles
+    )
+    top = 46 if "<br>" in titles[0] else 30
+    return figure.update_layout(showlegend=False, margin_t=top).update_annotations(font_size=13)
 
 
 def loss_and_gradient(lanes: Sequence[Lane]) -> Figure:
@@ -98,31 +119,30 @@ def path_traces(paths: Array, relevant: Sequence[int], name: str, colour: str) -
 
 
 def lengthscale_paths(lanes: Sequence[Lane], relevant: Sequence[int]) -> Figure:
-    titles = [lane.name for lane in lanes]
-    figure = canvas(
-        "Step", "Lengthscale", 300, cols=len(lanes), shared_yaxes=True, subplot_titles=titles
-    )
+    figure = _side_by_side(lanes, "Step", "Lengthscale", 300)
+    paths = {lane.name: np.array([point.lengthscales for point in lane.trace]) for lane in lanes}
     for panel, lane in enumerate(lanes, start=1):
-        paths = np.array([point.lengthscales for point in lane.trace])
         if lane.trace:
-            figure.add(*path_traces(paths, relevant, lane.name, lane.colour), col=panel)
-    figure.update_layout(margin_t=30).update_annotations(font_size=13)
-    return figure.update_yaxes(type="log", dtick=1)
+            figure.add(*path_traces(paths[lane.name], relevant, lane.name, lane.colour), col=panel)
+
+    def table() -> pd.DataFrame:
+        frames = {name: pd.DataFrame(values) for name, values in paths.items()}
+        by_step = pd.concat(frames, names=["arm", "step"])
+        return by_step.rename(columns=lambda k: f"lengthscale of x{k + 1}").reset_index()
+
+    return figure.update_yaxes(type="log", dtick=1).with_data(table)
 
 
 def predictions(
     lanes: Sequence[Lane], observed: Array, predicted: Sequence[Array | None]
 ) -> Figure:
-    titles = [lane.name for lane in lanes]
-    figure = canvas(
-        "Observed", "Predicted", 280, cols=len(lanes), shared_yaxes=True, subplot_titles=titles
-    )
+    figure = _side_by_side(lanes, "Observed", "Predicted", 280)
     ends = [observed.min(), observed.max()]
     for panel, (lane, values) in enumerate(zip(lanes, predicted, strict=False), start=1):
         ideal = line(ends, ends, "perfect", NEUTRAL, "dash", width=1, meta=False)
         points = [] if values is None else [dots(observed, values, lane.name, lane.colour, 6)]
         figure.add(ideal, *points, col=panel)
-    return figure.update_layout(showlegend=False, margin_t=30).update_annotations(font_size=13)
+    return figure
 
 
 def verification(rows: pd.DataFrame, measure: str) -> Figure:
@@ -156,8 +176,6 @@ def verification(rows: pd.DataFrame, measure: str) -> Figure:
             showlegend=False,
             legendgroup=name,
             hoverinfo="skip",
-            meta=f"{KERNEL_LABELS[kernel]} from {parsed}; x counts through d = "
-            f"{list(map(int, dimensions))}",
         )
         through = line(
             medians.index,
@@ -166,7 +184,6 @@ def verification(rows: pd.DataFrame, measure: str) -> Figure:
             colour,
             mode="lines+markers",
             width=1.2,
-            meta=False,
             marker={"symbol": symbol, "size": 8},
             legendgroup=name,
             showlegend=panel == 1,
@@ -176,4 +193,4 @@ def verification(rows: pd.DataFrame, measure: str) -> Figure:
     figure.update_xaxes(tickvals=list(range(len(dimensions))), ticktext=dimensions)
     if measure == "log10_gradient":
         figure.update_yaxes(**power_ticks(-45, 1))
-    return figure
+    return figure.with_data(lambda: rows[["kernel", "start", "dimension", "seed", measure]])

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ from hdgp_core.gp.spectral import SpectralMixture
 NOISE = 0.01
 IRRELEVANT_LENGTHSCALE = 1e3
 CURVE_POINTS = 160
+NOISE_COLUMN, COPY_COLUMN = "Noise", "Copy of the target"  # labels that links hold
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,20 @@ class KnownTask:
     @property
     def lengthscales(self) -> Array:
         return as_array(self.truth.summary_lengthscales(torch.ones(self.X.shape[1]).double()))
+
+    @property
+    def names(self) -> list[str]:
+        return [f"x{k + 1}" for k in range(self.X.shape[1])]
+
+    @property
+    def idle_names(self) -> list[str]:
+        return self.names[len(self.names) - len(self.names) // 3 :]
+
+    def appended(self, extras: Sequence[str], seed: int) -> Array:
+        """X with more columns, each of unit variance."""
+        noise = np.random.default_rng([1, seed]).normal(size=len(self.y))
+        columns = {NOISE_COLUMN: noise, COPY_COLUMN: self.y}
+        return np.column_stack([self.X, *(columns[e] / columns[e].std() for e in extras)])
 
 
 def draw_known_task(rows: int, inputs: int, seed: int) -> KnownTask:
@@ -48,12 +64,16 @@ def draw_known_task(rows: int, inputs: int, seed: int) -> KnownTask:
     return KnownTask(X, np.linalg.cholesky(covariance) @ rng.normal(size=rows), truth)
 
 
+def one_pass(X: Array, y: Array) -> FittedGP[Posterior]:
+    """The network alone, on every row as it is."""
+    return predict_fit(Dataset.of(X, y), shipped())
+
+
 def shuffled_lengthscales(X: Array, y: Array, seed: int) -> Array:
     """AHGP's lengthscales for the table with rows and columns shuffled, put back in order."""
     rng = np.random.default_rng(seed)
     rows, columns = rng.permutation(len(y)), rng.permutation(X.shape[1])
-    fit = predict_fit(Dataset.of(X[rows][:, columns], y[rows]), shipped())
-    return fit.lengthscales[np.argsort(columns)]
+    return one_pass(X[rows][:, columns], y[rows]).lengthscales[np.argsort(columns)]
 
 
 def mixture_in_units(fit: FittedGP[Posterior]) -> SpectralMixture:

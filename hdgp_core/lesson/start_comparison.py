@@ -1,25 +1,17 @@
 """Several starts trained on the same task, each with a verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
 from hdgp_core.ahgp.inference import predict_fit, shipped
 from hdgp_core.arrays import Array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
-from hdgp_core.gp.fitting import FitOptions, Watcher, optimize, optimize_from
+from hdgp_core.gp.fitting import UNMOVED_GRADIENT, FitOptions, Watcher, optimize, optimize_from
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lesson.tasks import Task
 from hdgp_core.starts import AHGP_START
-
-SHARE_OF_REFERENCE = 0.6  # of the variance that AHGP explains; less is a poor optimum
-SLACK = 0.1  # test errors on a hundred points are this uncertain
-
-
-class TrainingOutcome(StrEnum):
-    TRAINED = "trained"
-    NEVER_MOVED = "never moved"
-    POOR_OPTIMUM = "moved to a poor optimum"
+from hdgp_core.vanishing.health import Judgement, Score, judge
 
 
 @dataclass(frozen=True)
@@ -35,29 +27,42 @@ class Entry:
 @dataclass(frozen=True)
 class Result:
     fit: FittedGP[ExactPosterior]
-    predicted: Array
-    test_mse: float
-    outcome: TrainingOutcome
+    predicted: Array  # for the test rows
+    score: Score
+
+    @classmethod
+    def of(cls, task: Task, fit: FittedGP[ExactPosterior]) -> "Result":
+        predicted = fit.predict(task.X_test)[0]
+        return cls(fit, predicted, Score.of(task.y_test, predicted, task.data.y_mean))
+
+    @property
+    def is_dead(self) -> bool:
+        """A prior can move lengthscales that the likelihood never gets a hold on."""
+        starved = all(point.gradient_norm < UNMOVED_GRADIENT for point in self.fit.trace)
+        return self.fit.stop_reason is Stop.NEVER_MOVED or (starved and not self.score.has_signal)
 
 
-def reference_fit(task: Task) -> FittedGP[ExactPosterior]:
+def network_result(task: Task) -> Result:
     """AHGP's answer: a start for one arm, and a measure of what there was to learn."""
-    return predict_fit(task.data, shipped())
+    return Result.of(task, predict_fit(task.data, shipped()))
 
 
-def train_entry(
-    task: Task, entry: Entry, reference: FittedGP[ExactPosterior], watch: Watcher | None = None
-) -> Result:
+def train_entry(task: Task, entry: Entry, network: Result, watch: Watcher | None = None) -> Result:
     options = FitOptions(entry.kernel, entry.start, entry.optimizer, entry.prior)
     if entry.start == AHGP_START:
-        fit = optimize_from(reference.posterior, options, watch)
-    else:
-        fit = optimize(task.data, options, watch)
-    error, learnable = task.test_mse(fit), max(1 - task.test_mse(reference), 0)
-    if fit.stop_reason is Stop.NEVER_MOVED:
-        outcome = TrainingOutcome.NEVER_MOVED
-    elif 1 - error < SHARE_OF_REFERENCE * learnable - SLACK:
-        outcome = TrainingOutcome.POOR_OPTIMUM
-    else:
-        outcome = TrainingOutcome.TRAINED
-    return Result(fit, fit.predict(task.X_test)[0], error, outcome)
+        return Result.of(task, optimize_from(network.fit.posterior, options, watch))
+    return Result.of(task, optimize(task.data, options, watch))
+
+
+def judge_arm(task: Task, arm: Result, network: Result, others: Sequence[Result] = ()) -> Judgement:
+    """Against the best that anything else has done on this task."""
+    rivals = [network, *(other for other in others if other is not arm)]
+    best = min(rivals, key=lambda each: (not each.score.has_signal, each.score.error))
+    return judge(
+        arm.score,
+        rows=task.data.rows,
+        inputs=task.data.dimension,
+        dead=arm.is_dead,
+        reference=best.score,
+        reference_name="one pass of AHGP" if best is network else "another arm",
+    )

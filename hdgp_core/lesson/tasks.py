@@ -10,7 +10,7 @@ from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.lab.problems.functions import hartmann6
 
-TEST_ROWS = 100
+TEST_ROWS, FEWEST_TEST_ROWS = 100, 20
 SINE_CYCLES, SINE_NOISE = 7, 0.1
 UNSCALED_RANGES = np.array([[0.0, 20_000.0], [0.0, 50_000.0]])  # a speed in rpm, a pressure in Pa
 
@@ -60,8 +60,13 @@ def two_input_task(rows: int, seed: int, scaled: bool) -> Task:
     return Task.of(cube * UNSCALED_RANGES[:, 1], y, rows, bounds, (0, 1))
 
 
+def table_test_rows(rows: int) -> int:
+    """A fifth of the table, but enough to tell a signal from chance, if half the table is."""
+    return min(max(rows // 5, FEWEST_TEST_ROWS), rows // 2, 2 * TEST_ROWS)
+
+
 def table_task(X: Array, y: Array, rows: int, seed: int) -> Task:
-    """Up to `rows` random rows train, and a fifth of the table, up to 200 rows, tests."""
-    held = min(max(len(y) // 5, 1), 2 * TEST_ROWS)
+    """Up to `rows` random rows train, and others test."""
+    held = table_test_rows(len(y))
     chosen = np.random.default_rng(seed).permutation(len(y))[: rows + held]
     return Task.of(X[chosen], y[chosen], len(chosen) - held, None)

@@ -1,21 +1,27 @@
 """The controls of the page that compares starts, and its counter-examples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from hdgp_core.errors import InputError
 from hdgp_core.figures.style import KERNEL_LABELS
-from hdgp_core.figures.training import Lane
+from hdgp_core.figures.training import Lane, lane_colours
 from hdgp_core.gp.fitted import TracePoint
 from hdgp_core.lesson import tasks
-from hdgp_core.lesson.start_comparison import AHGP_START, Entry, Result, reference_fit, train_entry
+from hdgp_core.lesson.start_comparison import Entry, Result, judge_arm, network_result, train_entry
 from hdgp_core.progress import OnProgress
-from hdgp_core.starts import parse_start
+from hdgp_core.starts import AHGP_START, parse_start
 from hdgp_core.ui.jobs import Job
 from hdgp_core.ui.lesson import OWN_TABLE, own_table
+from hdgp_core.ui.screen import main_controls
+from hdgp_core.ui.text import literal
 from hdgp_core.ui.widgets import KERNELS, OPTIMIZERS, PRIORS, STARTS, in_url, menu, seed_input
+from hdgp_core.vanishing.health import Judgement
 
 HARTMANN, SINE, UNSCALED, SCALED = (
     "Hartmann6 in d",
@@ -24,7 +30,7 @@ HARTMANN, SINE, UNSCALED, SCALED = (
     "Two inputs, scaled",
 )
 ARM_STARTS = {**STARTS, "AHGP": AHGP_START, "Custom": ""}
-LETTERS = "ABCD"
+LETTERS, CUSTOM_START = "ABCD", "0.5√d"
 OPENING_ARMS = [("SE", "ln 2"), ("SE", "√d"), ("Matérn", "ln 2"), ("Matérn", "AHGP")]
 
 
@@ -49,11 +55,19 @@ class ComparisonSetup:
 
     @property
     def names(self) -> list[str]:
-        return [
-            f"{letter}: {KERNEL_LABELS[entry.kernel]} from "
-            + ("AHGP" if entry.start == AHGP_START else str(parse_start(entry.start)))
-            for letter, entry in zip(LETTERS, self.entries, strict=False)
-        ]
+        """The optimizer and the prior are named wherever the arms differ in them."""
+        optimizers = {name: label for label, name in OPTIMIZERS.items()}
+        priors = {name: f"{label} prior" if name else "no prior" for label, name in PRIORS.items()}
+        names = []
+        for letter, entry in zip(LETTERS, self.entries, strict=False):
+            start = "AHGP" if entry.start == AHGP_START else parse_start(entry.start)
+            parts = [f"{letter}: {KERNEL_LABELS[entry.kernel]} from {start}"]
+            if any(other.optimizer != entry.optimizer for other in self.entries):
+                parts.append(optimizers[entry.optimizer])
+            if any(other.prior != entry.prior for other in self.entries):
+                parts.append(priors[entry.prior])
+            names.append(", ".join(parts))
+        return names
 
 
 class StartComparison:
@@ -61,7 +75,7 @@ class StartComparison:
 
     def __init__(self, setup: ComparisonSetup) -> None:
         self.setup, self.task = setup, setup.task()
-        self._reference = reference_fit(self.task)
+        self._network = network_result(self.task)
         self.traces: list[list[TracePoint]] = [[] for _ in setup.entries]
         self.jobs = [Job(partial(self._train, arm)) for arm in range(len(setup.entries))]
 
@@ -70,12 +84,16 @@ class StartComparison:
             self.traces[arm].append(point)
             on_progress()
 
-        return train_entry(self.task, self.setup.entries[arm], self._reference, watch)
+        return train_entry(self.task, self.setup.entries[arm], self._network, watch)
 
     @property
     def lanes(self) -> list[Lane]:
-        arms = zip(self.setup.names, self.setup.entries, self.traces, strict=True)
-        return [Lane(name, entry.start, tuple(trace)) for name, entry, trace in arms]
+        colours = lane_colours([entry.start for entry in self.setup.entries])
+        arms = zip(self.setup.names, colours, self.traces, strict=True)
+        return [Lane(name, colour, tuple(trace)) for name, colour, trace in arms]
+
+    def judgement(self, arm: Result, results: Sequence[Result | None]) -> Judgement:
+        return judge_arm(self.task, arm, self._network, list(filter(None, results)))
 
 
 def current_comparison(setup: ComparisonSetup) -> StartComparison:
@@ -157,27 +175,30 @@ def matching_example(setup: ComparisonSetup) -> Example | None:
 
 
 def setup_controls() -> ComparisonSetup:
-    data = st.selectbox("Data", [HARTMANN, SINE, UNSCALED, SCALED, OWN_TABLE], **in_url("data"))
-    dimension = st.slider(
-        "Dimension d", 10, 600, 200, 10, disabled=data != HARTMANN, **in_url("task_d", "dimension")
-    )
-    rows = st.slider("Training points n", 20, 500, 400, 20, **in_url("task_n"))
-    seed = seed_input()
-    count = st.slider("Arms", 2, len(LETTERS), 2, **in_url("arms"))
-    entries = tuple(
-        _entry(letter, *arm) for letter, arm in zip(LETTERS[:count], OPENING_ARMS, strict=False)
-    )
+    with main_controls():
+        choices = [HARTMANN, SINE, UNSCALED, SCALED, OWN_TABLE]
+        data = st.selectbox("Data", choices, **in_url("data"))
+        fixed = data != HARTMANN
+        dimension = st.slider(
+            "Dimension d", 10, 600, 200, 10, disabled=fixed, **in_url("task_d", "dimension")
+        )
+    complaints = st.container()
+    with st.sidebar:
+        rows = st.slider("Training points n", 20, 500, 400, 20, **in_url("task_n"))
+        seed = seed_input()
+        count = st.slider("Arms", 2, len(LETTERS), 2, **in_url("arms"))
+        arms = zip(LETTERS[:count], OPENING_ARMS, strict=False)
+        entries = tuple(_entry(letter, *arm, complaints) for letter, arm in arms)
     return ComparisonSetup(
         data, dimension, rows, seed, entries, *(own_table() if data == OWN_TABLE else ())
     )
 
 
-def _entry(letter: str, kernel: str, start: str) -> Entry:
+def _entry(letter: str, kernel: str, start: str, complaints: DeltaGenerator) -> Entry:
     with st.expander(f"Arm {letter}"):
         chosen = menu("Kernel", KERNELS, kernel, **in_url(f"{letter}_kernel", "kernel"))
         begins = menu("Start ℓ₀", ARM_STARTS, start, **in_url(f"{letter}_start", "start"))
-        if not begins:
-            begins = st.text_input("Custom start", "0.5√d", max_chars=20, **in_url(f"{letter}_own"))
+        begins = begins or _custom_start(letter, complaints)
         optimizer = menu(
             "Optimizer", OPTIMIZERS, "Adam", **in_url(f"{letter}_optimizer", "optimizer")
         )
@@ -185,21 +206,15 @@ def _entry(letter: str, kernel: str, start: str) -> Entry:
     return Entry(chosen, begins, optimizer, prior)
 
 
-def comparison_snippet(setup: ComparisonSetup) -> str:
-    makers = {
-        HARTMANN: f"hartmann_task({setup.dimension}, {setup.rows}, {setup.seed})",
-        SINE: f"sine_task({setup.rows}, {setup.seed})",
-        OWN_TABLE: f"table_task(X, y, {setup.rows}, {setup.seed})  # your X and y",
-    }
-    maker = makers.get(
-        setup.data, f"two_input_task({setup.rows}, {setup.seed}, {setup.data == SCALED})"
-    )
-    return f"""
-        from hdgp_core.lesson import start_comparison  # internal: may change between releases
-        from hdgp_core.lesson import start_comparison as contest, tasks  # internal
-
-        task = tasks.{maker}
-        for arm in {[(e.kernel, e.start, e.optimizer, e.prior) for e in setup.entries]}:
-            result = contest.train_entry(task, contest.Entry(*arm), contest.reference_fit(task))
-            print(arm, result.outcome, result.test_mse)
-        """
+def _custom_start(letter: str, complaints: DeltaGenerator) -> str:
+    """The last start that could be read, so that a slip of the hand leaves the charts up."""
+    typed = st.text_input("Custom start", CUSTOM_START, max_chars=20, **in_url(f"{letter}_own"))
+    slot = f"_{letter}_last_start"
+    try:
+        if typed != AHGP_START:
+            parse_start(typed)
+        st.session_state[slot] = typed
+    except InputError as error:
+        kept = st.session_state.setdefault(slot, CUSTOM_START)
+        complaints.error(literal(f"{error} Arm {letter} stays at {kept}."), icon=":material/block:")
+    return str(st.session_state[slot])

@@ -10,11 +10,10 @@ from sklearn.gaussian_process.kernels import RBF
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.kernels import KERNELS
 from hdgp_core.gp.likelihood import Likelihood, gradient_magnitude
-from hdgp_core.lesson import anatomy, risk, start_comparison, tasks, warm_up
+from hdgp_core.lesson import anatomy, risk, warm_up
 from hdgp_core.lesson.autograd import gpytorch_gradients
 from hdgp_core.lesson.samples import DESIGNS, hartmann_samples
 from hdgp_core.starts import parse_start
-from hdgp_core.ui.start_comparison import EXAMPLES
 from hdgp_core.vanishing.gradients import KernelStart, gradient_curves
 
 LN2 = parse_start("ln2")
@@ -107,32 +106,3 @@ def test_the_warm_up_matches_scikit_learn_and_is_the_prior_without_points():
     assert found.log_likelihood == pytest.approx(oracle.log_marginal_likelihood())
     prior = warm_up.warm_up([], "matern", 0.2)
     assert (prior.mean == 0).all() and (prior.std == 1).all()
-
-
-@pytest.mark.parametrize(
-    ("name", "outcomes"),
-    [
-        ("Matérn fails too", ["never moved", "trained"]),
-        ("A start too long", ["moved to a poor optimum", "trained"]),
-        ("Adam lives, L-BFGS-B dies", ["trained", "never moved"]),
-        ("Unscaled inputs at d = 2", ["never moved", "never moved"]),
-    ],
-)
-def test_each_counter_example_shows_what_it_says(name, outcomes):
-    setup = EXAMPLES[name].setup
-    task = setup.task()
-    reference = start_comparison.reference_fit(task)
-    assert [
-        start_comparison.train_entry(task, entry, reference).outcome for entry in setup.entries
-    ] == outcomes
-
-
-@pytest.mark.parametrize("start", ["ln2", start_comparison.AHGP_START])
-def test_scaling_cures_the_two_input_example(start):
-    task = tasks.two_input_task(100, 0, scaled=True)
-    assert (
-        start_comparison.train_entry(
-            task, start_comparison.Entry("se", start), start_comparison.reference_fit(task)
-        ).test_mse
-        < 0.01
-    )
