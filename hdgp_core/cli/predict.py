@@ -1,15 +1,21 @@
 """`hdgp predict`."""
 
 import argparse
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hdgp_core.cli.outputs import write_output
+
+if TYPE_CHECKING:
+    from hdgp_core.analysis.analysis import Analysis
+    from hdgp_core.models.fit import Fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("fit", type=Path, metavar="FIT.json", help="from hdgp fit --save")
     parser.add_argument("file", type=Path, metavar="FILE", help="the rows to predict")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: print them")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="text or .xlsx; default: print")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -18,10 +24,23 @@ def run(arguments: argparse.Namespace) -> None:
     require_distinct([arguments.out], [arguments.fit, arguments.file])
 
     from hdgp_core.models.fit import Fit
-    from hdgp_core.tables.writing import to_csv
 
-    predictions = Fit.load(arguments.fit).predict_table(arguments.file)
-    if arguments.out:
-        write_output(arguments.out, to_csv(predictions))
-    else:
+    write_predictions(Fit.load(arguments.fit), arguments.file, arguments.out)
+
+
+def write_predictions(model: "Fit | Analysis", source: Path, out: Path | None) -> None:
+    """The rows as they were given, with new columns. Without `out` they are printed."""
+    from hdgp_core.models.fit import Fit
+    from hdgp_core.tables.table import read_table
+    from hdgp_core.tables.write_back import write_back
+
+    fit = model if isinstance(model, Fit) else model.fit
+    table = fit.features.read(source) if fit.features else read_table(source)
+    predictions = model.predict_table(table) if isinstance(model, Fit) else model.predict(table)
+    for note in table.notes:
+        print(f"{source.name}: {note}", file=sys.stderr)
+    if out is None:
         print(predictions.to_string(index=False))
+    else:
+        added = predictions.iloc[:, table.frame.shape[1] :]
+        write_output(out, write_back(table, columns=added, suffix=out.suffix or None))

@@ -13,10 +13,12 @@ SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, text or .xlsx")
-    parser.add_argument("--target", metavar="NAME", help="default: the last column of numbers")
+    parser.add_argument("--target", metavar="NAME", help="default: the last column of results")
     parser.add_argument("--inputs", nargs="+", metavar="NAME", help="use only these columns")
     parser.add_argument("--ignore", nargs="+", default=[], metavar="NAME", help="leave these out")
     parser.add_argument("--categories", nargs="+", default=[], metavar="NAME", help="not numbers")
+    parser.add_argument("--outcomes", nargs="+", default=[], metavar="NAME", help="other results")
+    parser.add_argument("--groups", metavar="NAME", help="tells which rows share a batch")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     reading = parser.add_argument_group("reading the file (detected by default)")
@@ -27,10 +29,10 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--encoding", metavar="NAME")
 
 
-def load(arguments: argparse.Namespace) -> "tuple[Table, Encoding]":
+def read(arguments: argparse.Namespace) -> "Table":
     from hdgp_core.tables.table import read_table
 
-    table = read_table(
+    return read_table(
         arguments.file,
         sheet=arguments.sheet,
         separator=SEPARATOR_WORDS.get(arguments.separator, arguments.separator),
@@ -38,9 +40,20 @@ def load(arguments: argparse.Namespace) -> "tuple[Table, Encoding]":
         header=False if arguments.header == 0 else arguments.header,
         encoding=arguments.encoding,
     )
+
+
+def chosen_roles(arguments: argparse.Namespace) -> dict[str, str]:
+    flags = {
+        "category": arguments.categories,
+        "outcome": arguments.outcomes,
+        "group": [arguments.groups] if arguments.groups else [],
+        "ignore": arguments.ignore,
+    }
+    return {name: role for role, names in flags.items() for name in names}
+
+
+def load(arguments: argparse.Namespace) -> "tuple[Table, Encoding]":
+    table = read(arguments)
     from hdgp_core.analysis.analysis import encode_table  # after reading: a refusal is quick
 
-    roles = dict.fromkeys(arguments.categories, "category") | dict.fromkeys(
-        arguments.ignore, "ignore"
-    )
-    return table, encode_table(table, arguments.target, arguments.inputs, roles)
+    return table, encode_table(table, arguments.target, arguments.inputs, chosen_roles(arguments))

@@ -1,22 +1,40 @@
 """What one cell of text means."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from hdgp_core.tables.units import is_known_unit
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "<na>", "missing", "?", "."}
     | {"..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+FAILED, PENDING, BELOW, ABOVE, UNKNOWN = "failed", "pending", "below", "above", "unknown"
+_MEANINGS = {
+    FAILED: r"\b(fail|err(or)?\b|crash|abort|broke|invalid|lost|contamin|spill|clog|decomp"
+    r"|time[ d]*out|diverg|fehl|[ée]ch[eo]|fall[io])",
+    PENDING: r"\b(pend|tb[acd]\b|to ?do|running|planned|queued|a?waiting|in progress|ongoing"
+    r"|under ?way|scheduled|not yet|ausstehend|offen|en cours)",
+    BELOW: r"^[<≤]|\b(below|b[dq]l|blq|l?lo[dq]|no[nt][ -]?detect\w*|undetect\w*|traces?)\b",
+    ABOVE: r"^[>≥]|\b(above|over(flow|load|range)?|ovrflw|saturated|tntc|uloq)\b",
+}
 FORMULA_MARKS = ("=", "+", "-", "@")
+_HARMLESS = re.compile(r"[-+/]+|[-+][\d.,]+([eE][-+]?\d+)?%?")  # signs alone, or a number
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or one?
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("9") + 1)}
 _SPELLING = _FULL_WIDTH | str.maketrans("\N{MINUS SIGN}\N{EN DASH}\xa0\u202f", "--  ")
 _QUANTITY = re.compile(
-    r"(?P<limit>(?:[<>]=?|[≤≥~≈]) ?)?(?P<open>\()?(?P<sign>[-+])?(?P<currency>[$€£¥] ?)?"
+    r"(?P<limit>(?:[<>]=?|[≤≥~≈]|ca\.) ?)?(?P<open>\()?(?P<sign>[-+])?(?P<currency>[$€£¥] ?)?"
     r"(?P<digits>-?[0-9.,][0-9.,'’ ]{0,40}?)(?P<exponent>[eEdD][-+]?[0-9]{1,3})?"
-    r"(?P<unit> ?[%‰$€£¥]| ?°[CF]?| [A-Za-zµμΩ][A-Za-zµμΩ/²³]{0,7})?(?(open)\))"
+    r"(?P<unit> ?[%‰$€£¥℃]| ?[°º] ?[CF]?| ?[A-Za-zµμΩ][A-Za-zµμΩ/²³%]{0,7}| (?:mol|wt|vol) %)?"
+    r"(?(open)\))(?P<remark> ?[*†‡]{1,3}| ?\([^()]{1,30}\))?"
 )
+_PLUS_MINUS = re.compile(r" ?(?:±|\+/-|\+-) ?")
+_POWER_OF_TEN = re.compile(r"(?<=\d) ?[x×*·] ?10(?:\^|(?=[⁻⁰¹²³⁴-⁹]))([-+⁻]?[0-9⁰¹²³⁴-⁹]+)")
+_SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_HOURS_AND_MINUTES = re.compile(r"(\d{1,4}) ?h(?:rs?)? ?([0-5]?\d) ?(?:m|mins?)?")
+_MINUTES_AND_SECONDS = re.compile(r"(\d{1,4}) ?m(?:in)? ?([0-5]?\d) ?(?:s|sec)")
 _DIGITS = {
     point: re.compile(
         rf"-?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}'’ ]\d{{2,3}})*[{group}'’ ]\d{{3}})"
@@ -33,6 +51,19 @@ DATE = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
+class Word:
+    """A cell among numbers that is no exact number, and what it says of the measurement."""
+
+    text: str
+    meaning: str
+
+    @classmethod
+    def of(cls, text: str) -> "Word":
+        meanings = (name for name, words in _MEANINGS.items() if re.search(words, text.lower()))
+        return cls(text, next(meanings, UNKNOWN))
+
+
+@dataclass(frozen=True, slots=True)
 class Quantity:
     """A cell's value if the decimal mark is a point, and if a comma; None if it can't be."""
 
@@ -40,18 +71,53 @@ class Quantity:
     by_comma: float | None
     unit: str = ""
     is_limit: bool = False
+    is_bracketed: bool = False  # negative to an accountant, doubtful to a chemist
+    has_remark: bool = False
+    deviation: "Quantity | None" = None
+
+    def value(self, mark: str) -> float:
+        """By the given mark, or by the other where only that makes a number of the cell."""
+        readings = (self.by_point, self.by_comma)
+        return next(v for v in (readings if mark == "." else readings[::-1]) if v is not None)
 
 
 def parse_quantity(cell: str) -> Quantity | None:
     if not cell.isascii():
         cell = cell.translate(_SPELLING)
+    if "10" in cell:
+        cell = _POWER_OF_TEN.sub(lambda power: "e" + power[1].translate(_SUPERSCRIPTS), cell)
+    return _parse_number(cell) or _parse_with_deviation(cell) or _parse_two_time_units(cell)
+
+
+def _parse_with_deviation(cell: str) -> Quantity | None:
+    if len(parts := _PLUS_MINUS.split(cell)) != 2:
+        return None
+    if parts[0].startswith("("):  # (5.1 ± 0.2) mg
+        parts = [parts[0][1:], parts[1].replace(")", "", 1)]
+    value, deviation = map(_parse_number, parts)
+    if value is None or deviation is None:
+        return None
+    return replace(value, unit=value.unit or deviation.unit, deviation=deviation)
+
+
+def _parse_two_time_units(cell: str) -> Quantity | None:
+    for pattern, unit in ((_HOURS_AND_MINUTES, "min"), (_MINUTES_AND_SECONDS, "s")):
+        if match := pattern.fullmatch(cell):
+            value = 60.0 * int(match[1]) + int(match[2])
+            return Quantity(value, value, unit)
+    return None
+
+
+def _parse_number(cell: str) -> Quantity | None:
     if cell[-1:] == "-" and cell[:1].isdigit():  # accountants put the sign last
         cell = "-" + cell[:-1]
     parts = _QUANTITY.fullmatch(cell)
     if parts is None:
         infinite = _INFINITY.fullmatch(cell)
         return infinite and Quantity(*[float(infinite[1] + "inf")] * 2)  # type: ignore[arg-type]
-    sign = -1 if parts["open"] or parts["sign"] == "-" else 1
+    if parts["unit"] and not is_known_unit(parts["unit"]):
+        return None  # 3a and 96well are labels. After a space, any word may be a unit.
+    sign = -1 if parts["sign"] == "-" else 1
     exponent = "e" + parts["exponent"][1:] if parts["exponent"] else ""
 
     def value(point: str) -> float | None:
@@ -66,7 +132,8 @@ def parse_quantity(cell: str) -> Quantity | None:
     if exponent and by_point != by_comma and None not in (by_point, by_comma):  # 1.234e5
         by_point, by_comma = (by_point, None) if "." in parts["digits"] else (None, by_comma)
     unit = (parts["unit"] or parts["currency"] or "").strip()
-    return Quantity(by_point, by_comma, unit, bool(parts["limit"]))
+    is_limit = (parts["limit"] or " ")[0] in "<>≤≥"
+    return Quantity(by_point, by_comma, unit, is_limit, bool(parts["open"]), bool(parts["remark"]))
 
 
 def is_number(cell: str) -> bool:
@@ -79,7 +146,8 @@ def is_missing(cell: str) -> bool:
 
 def guard_formula(text: str) -> str:
     """Keep a spreadsheet from running text: it takes a leading apostrophe to mean "just text"."""
-    return "'" + text if text.lstrip("'").startswith(FORMULA_MARKS) else text
+    runs = text.lstrip("' \t\r\n").startswith(FORMULA_MARKS) and not _HARMLESS.fullmatch(text)
+    return "'" + text if runs else text
 
 
 def unguard_formula(text: str) -> str:

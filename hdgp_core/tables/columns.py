@@ -2,181 +2,164 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from hdgp_core.errors import InputError
-from hdgp_core.tables.cells import (
-    AMBIGUOUS_NUMBER,
-    DATE,
-    Quantity,
-    is_missing,
-    parse_quantity,
-    unguard_formula,
-)
+from hdgp_core.errors import InputError, quoted
+from hdgp_core.tables import names, times
+from hdgp_core.tables.cells import DATE, UNKNOWN, Word, is_missing, unguard_formula
 from hdgp_core.tables.layout import Layout
+from hdgp_core.tables.numbers import NumberCells, TypedColumn, are_few, note_words
+from hdgp_core.tables.spelling import Spelling
 
-NUMERIC_SHARE = 0.85  # of the cells present; below it a column is text
-PLAIN_CHARACTERS = re.compile(r"[-+0-9.eE\n]*")
 DECIMAL_NAMES = {".": "point", ",": "comma"}
+# Among text these may be gaps. A dash, "n.d." or "none" is always a level there.
+GAP_WORDS = frozenset({"na", "n/a", "nan", "null", "<na>", "?", "..", "missing"})
+EXACT_DIGITS = 15  # a float keeps no more
 
 
 @dataclass
-class Column:
-    """One column, read as far as it can be without knowing the file's decimal mark."""
+class ColumnReader:
+    """Types one file's columns, which settle each other's doubts."""
 
-    name: str
-    cells: tuple[str, ...]
-    plain: "np.ndarray | None" = None  # set if every cell is a number that Python itself reads
-    quantities: dict[str, Quantity] = field(default_factory=dict)  # by distinct cell, if numeric
-    marks: Counter[str] = field(default_factory=Counter)  # cells that prove each decimal mark
-    ambiguous: str | None = None  # a cell whose value depends on the mark
+    separator: str | None
+    decimal: str | None  # given by the user
+    usual_decimal: str | None = None  # for where nothing in this file settles it
+    day_first: bool | None = None  # likewise
+    notes: list[str] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, name: str, cells: tuple[str, ...]) -> "Column":
-        column = cls(name, cells)
-        if not column._read_plain():
-            column._read_quantities()
-        return column
-
-    def inexact_cells(self) -> dict[int, str]:
-        """Limits, and words among the numbers."""
-        exact = {cell for cell, quantity in self.quantities.items() if not quantity.is_limit}
-        return {
-            k: cell for k, cell in enumerate(self.cells) if not (cell in exact or is_missing(cell))
+    def read(self, layout: Layout, as_text: Collection[str] = ()) -> dict[str, TypedColumn]:
+        columns = dict(zip(layout.names, layout.columns, strict=True))
+        numeric = {
+            name: numbers
+            for name, cells in columns.items()
+            if name not in as_text
+            and not _are_codes(name, cells, is_last=name == layout.names[-1])
+            and (numbers := NumberCells.of(name, cells))
         }
+        votes = Counter(numbers.own_mark for numbers in numeric.values() if numbers.own_mark)
+        if votes:
+            self.usual_decimal = votes.most_common(1)[0][0]
+        if "," in votes:
+            self.notes.append("Read commas as decimal marks.")
+        marks = {name: self._choose_mark(numbers) for name, numbers in numeric.items()}
+        self.usual_decimal = self.decimal or self.usual_decimal
+        # "NA" may be a region. Among text it is a gap only if this file writes it among numbers.
+        gaps = {cell for numbers in numeric.values() for cell in numbers.gaps}
+        gaps = {"", "#N/A"} | {cell for cell in gaps if cell.lower() in GAP_WORDS}
+        typed = {}
+        for name, cells in columns.items():
+            if name in numeric:
+                mark = marks[name] or self.mark
+                typed[name] = numeric[name].typed(mark, layout.lines, self.notes)
+            elif name in as_text:
+                typed[name] = self._text(name, cells, {""})
+            else:
+                timed = self._dates(name, cells) or self._clocks(name, cells, layout.lines)
+                typed[name] = timed or self._text(name, cells, gaps)
+        return typed
 
-    def _read_plain(self) -> bool:
-        """The quick route, for the usual column."""
-        if not PLAIN_CHARACTERS.fullmatch("\n".join(self.cells)):
-            return False
-        proof = any("." in cell and not AMBIGUOUS_NUMBER.fullmatch(cell) for cell in self.cells)
-        if not proof and any("." in cell for cell in self.cells):
-            return False
-        try:
-            self.plain = np.array([cell or "nan" for cell in self.cells], dtype=np.float64)
-        except ValueError:
-            return False
-        self.marks["."] = proof
-        return True
+    @property
+    def mark(self) -> str:
+        """The decimal mark for new numbers."""
+        return self.usual_decimal or ("," if self.separator == ";" else ".")
 
-    def _read_quantities(self) -> None:
-        present = {cell: n for cell, n in Counter(self.cells).items() if not is_missing(cell)}
-        allowed = max((1 - NUMERIC_SHARE) * sum(present.values()), len(present) > 3)
-        quantities = {}
-        for cell, count in present.items():
-            if quantity := parse_quantity(cell):
-                quantities[cell] = quantity
-            elif (allowed := allowed - count) < 0:
-                return
-        if len({quantity.unit for quantity in quantities.values()} - {""}) > 1:
-            return  # 5 mg and 5 g must not both become 5
-        if not present and "none" not in map(str.lower, self.cells):
-            self.plain = np.full(len(self.cells), np.nan)
-        self.quantities = quantities
-        for cell, quantity in quantities.items():
-            if quantity.by_point is None or quantity.by_comma is None:
-                self.marks["," if quantity.by_point is None else "."] += 1
-            elif quantity.by_point != quantity.by_comma:
-                self.ambiguous = self.ambiguous or cell
+    def _choose_mark(self, numbers: NumberCells) -> str | None:
+        """None if the column has only whole numbers."""
+        if (mark := self.decimal or numbers.own_mark) or numbers.ambiguous is None:
+            return mark
+        cell, usual = numbers.ambiguous, self.usual_decimal
+        if usual is None and "," in cell and self.separator not in (",", ";"):
+            raise InputError(
+                f"In column {numbers.name!r}, {cell!r} could have a decimal comma or a "
+                "thousands mark, and no other cell settles it. Set the decimal mark."
+            )
+        mark = usual or ("," if "," in cell and self.separator == ";" else ".")
+        if "," in cell or mark == "," or (self.separator == ";" and usual is None):
+            self.notes.append(
+                f"In column {numbers.name!r}, read {cell!r} as "
+                f"{numbers.quantities[cell].value(mark):g}. If that is wrong, set the decimal mark."
+            )
+        self.usual_decimal = mark
+        return mark
 
+    def _dates(self, name: str, cells: tuple[str, ...]) -> TypedColumn | None:
+        present = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
+        if not present or not all(map(DATE.fullmatch, present)):
+            return None
+        proven = times.is_day_first(present)
+        day_first = self.day_first if proven is None else proven
+        doubtful = next(filter(times.DAY_OR_MONTH_FIRST.match, present), None)
+        if doubtful and day_first is None:
+            day_first = self.mark == "," or times.is_likely_day_first(present)
+        dates = times.parse_dates(present, bool(day_first))
+        if dates.isna().any():
+            return None
+        if doubtful and proven is None:
+            self.notes.append(
+                f"In column {name!r}, dates such as {doubtful!r} can be read two ways: took the "
+                f"{'day' if day_first else 'month'} first. Write them as 2024-01-31 to be sure."
+            )
+        self.day_first = day_first
+        spelling = Spelling(date=times.date_format(present[-1], bool(day_first)))
+        return TypedColumn(dates.reindex(cells).reset_index(drop=True), spelling)
 
-def type_columns(
-    layout: Layout, separator: str | None, decimal: str | None
-) -> tuple[pd.DataFrame, list[str], dict[str, dict[int, str]]]:
-    """The frame, notes on how it was read, and the cells that it could not hold as written."""
-    columns = [Column.of(*pair) for pair in zip(layout.names, layout.columns, strict=True)]
-    votes = Counter(_own_mark(column) for column in columns if column.marks.total())
-    file_mark = votes.most_common(1)[0][0] if votes else None
-    # "NA" may be a region and "None" a treatment. Among text, a word means a gap only if this
-    # file also writes it among numbers.
-    gap_words = {""} | {c for column in columns if column.quantities for c in set(column.cells)}
-    gap_words = {word for word in gap_words if is_missing(word) and word.lower() != "none"}
-    notes = ["Read commas as decimal marks."] if "," in votes else []
-    typed, verbatim = {}, {}
-    for column in columns:
-        if column.plain is not None:
-            typed[column.name] = pd.Series(column.plain)
-        elif column.quantities:
-            mark = decimal or _choose_mark(column, file_mark, separator, notes)
-            typed[column.name] = _numbers(column, mark, layout.lines, notes)
-            verbatim[column.name] = column.inexact_cells()
-        elif (dates := _dates(column, notes)) is not None:
-            typed[column.name] = dates
-        else:
-            gaps = gap_words | {"#N/A"}
-            words = {c: None if c in gaps else unguard_formula(c) for c in set(column.cells)}
-            typed[column.name] = pd.Series([words[cell] for cell in column.cells], dtype="str")
-    return pd.DataFrame(typed), notes, {name: cells for name, cells in verbatim.items() if cells}
+    def _clocks(self, name: str, cells: tuple[str, ...], lines: list[int]) -> TypedColumn | None:
+        present = Counter(cell for cell in cells if not is_missing(cell))
+        if (clocks := times.parse_clocks(name, list(present))) is None:
+            return None
+        minutes, pattern = clocks
+        words = {k: Word.of(c) for k, c in enumerate(cells) if c in present and c not in minutes}
+        unknown = [word.text for word in words.values() if word.meaning == UNKNOWN]
+        if any(text[0].isdigit() for text in unknown) or not are_few(len(unknown), present):
+            return None
+        self.notes.append(f"In column {name!r}, read times as {pattern}, and counted minutes.")
+        note_words(name, words, lines, self.notes)
+        values = pd.Series([minutes.get(cell, np.nan) for cell in cells])
+        return TypedColumn(values, Spelling(clock=pattern), "min", words)
 
-
-def _own_mark(column: Column) -> str:
-    return column.marks.most_common(1)[0][0]
-
-
-def _choose_mark(
-    column: Column, file_mark: str | None, separator: str | None, notes: list[str]
-) -> str:
-    if column.marks.total():
-        return _own_mark(column)
-    if column.ambiguous is None:
-        return "."
-    has_comma = "," in column.ambiguous
-    if file_mark is None and has_comma and separator not in (",", ";"):
-        raise InputError(
-            f"In column {column.name!r}, {column.ambiguous!r} could have a decimal comma or a "
-            "thousands mark, and no other cell settles it. Set the decimal mark."
-        )
-    mark = file_mark or ("," if has_comma and separator == ";" else ".")
-    if has_comma or mark == "," or (separator == ";" and file_mark is None):
-        value = _value(column.quantities[column.ambiguous], mark)
-        notes.append(
-            f"In column {column.name!r}, read {column.ambiguous!r} as {value:g}. "
-            "If that is wrong, set the decimal mark."
-        )
-    return mark
+    def _text(self, name: str, cells: tuple[str, ...], gaps: set[str]) -> TypedColumn:
+        texts = {cell: None if cell in gaps else unguard_formula(cell) for cell in set(cells)}
+        values = pd.Series([texts[cell] for cell in cells], dtype="str", name=name)
+        return TypedColumn(merge_spellings(values, self.notes), Spelling(self.mark))
 
 
-def _value(quantity: Quantity, mark: str) -> float:
-    """By the given mark, or by the other where only that makes a number of the cell."""
-    readings = (quantity.by_point, quantity.by_comma)
-    return next(v for v in (readings if mark == "." else readings[::-1]) if v is not None)
+def level_key(level: str) -> str:
+    return " ".join(level.casefold().split())
 
 
-def _numbers(column: Column, mark: str, lines: list[int], notes: list[str]) -> pd.Series:
-    values = {cell: _value(quantity, mark) for cell, quantity in column.quantities.items()}
-    quantities, where = column.quantities.values(), f"In column {column.name!r},"
-    if unit := next((quantity.unit for quantity in quantities if quantity.unit), None):
-        notes.append(f"{where} dropped the unit {unit!r} and kept the numbers as written.")
-    if limit := next((c for c, quantity in column.quantities.items() if quantity.is_limit), None):
-        notes.append(f"{where} read limits such as {limit!r} as the limit itself.")
-    if len(+column.marks) > 1:
-        notes.append(f"{where} both points and commas mark decimals: read each as such.")
-    words = [k for k, cell in column.inexact_cells().items() if cell not in values]
-    if words:
-        notes.append(
-            f"{where} took {len(words)} cell(s) of text as missing, the first being "
-            f"{column.cells[words[0]][:40]!r} on line {lines[words[0]]}."
-        )
-    return pd.Series([values.get(cell, np.nan) for cell in column.cells], dtype=np.float64)
+def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
+    """Levels that differ only in case or spacing become the commonest of them."""
+    if names.CASE_MATTERS.search(str(cells.name)):
+        return cells
+    usual: dict[str, str] = {}
+    counts = Counter(cells.dropna()).most_common()
+    merged = {level: usual.setdefault(level_key(level), level) for level, _ in counts}
+    changed = [level for level in merged if merged[level] != level]
+    if not changed:
+        return cells
+    notes.append(
+        f"In column {cells.name!r}, levels that differ only in case or spacing are one: read "
+        f"{quoted(changed[:4])} as {quoted(merged[level] for level in changed[:4])}."
+    )
+    return cells.map(merged).astype(cells.dtype)
 
 
-def _dates(column: Column, notes: list[str]) -> pd.Series | None:
-    present = [cell for cell in dict.fromkeys(column.cells) if not is_missing(cell)]
-    if not present or not all(map(DATE.fullmatch, present)):
-        return None
-    leads = [m for cell in present if (m := re.match(r"(\d\d?)([-/.])(\d\d?)\2", cell))]
-    day_first = any(int(lead[1]) > 12 for lead in leads)
-    if leads and not day_first and not any(int(lead[3]) > 12 for lead in leads):
-        day_first = leads[0][2] != "/"
-        notes.append(
-            f"In column {column.name!r}, dates such as {leads[0].string!r} can be read two ways: "
-            f"took the {'day' if day_first else 'month'} first. Write them as 2024-01-31 to be "
-            "sure."
-        )
-    parsed = pd.to_datetime(present, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
-    if parsed.isna().any():
-        return None
-    return pd.Series(parsed.tz_localize(None), present).reindex(column.cells).reset_index(drop=True)
+def _are_codes(name: str, cells: tuple[str, ...], is_last: bool) -> bool:
+    """Labels made of digits, which as numbers would lose their zeros or run together."""
+    if names.IDENTIFIER.fullmatch(name) or names.LABEL.fullmatch(name):
+        if any(re.fullmatch(r"0\d+|\d+E\d+", cell) for cell in cells):
+            return True
+        versions = {cell for cell in cells if re.fullmatch(r"\d+\.\d+", cell)}
+        if len(set(map(float, versions))) < len(versions):  # 1.1 and 1.10
+            return True
+    elif is_last or names.SETTING.search(name) or names.RESULT.search(name):
+        return False
+    present = [cell for cell in cells if cell]
+    return all(map(str.isdigit, present)) and (
+        any(len(cell) > 3 and cell[0] == "0" for cell in present)
+        or any(len(cell.rstrip("0")) > EXACT_DIGITS for cell in present)
+    )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated
@@ -14,7 +14,23 @@ from pydantic import PlainSerializer
 
 from hdgp_core.arrays import LARGEST_VALUE, Array
 from hdgp_core.errors import InputError, quoted
-from hdgp_core.tables.roles import CATEGORY, IGNORED, NUMBER, TARGET, Assignment
+from hdgp_core.tables.cells import PENDING, is_missing, is_number
+from hdgp_core.tables.columns import level_key
+from hdgp_core.tables.names import CASE_MATTERS
+from hdgp_core.tables.new_rows import read_new_rows, require_inputs
+from hdgp_core.tables.roles import (
+    CATEGORY,
+    GROUP,
+    IGNORED,
+    NUMBER,
+    OUTCOME,
+    TARGET,
+    Assignment,
+    columns_in_role,
+    describe_roles,
+)
+from hdgp_core.tables.table import Reading, Table
+from hdgp_core.tables.units import unit_in_name
 
 MOST_ENCODED_CELLS = 30_000_000
 GAP = ""  # the level of an empty cell in a category; the reader never leaves empty text
@@ -111,9 +127,16 @@ class CategoryInput:
         return self.codes(cells) < 0
 
     def codes(self, cells: pd.Series) -> Array:
-        known = {level_name(level): code for code, level in enumerate(self.levels)}
+        """Each cell's place among the levels, or -1 for a level never seen."""
+        exact = {level_name(level): code for code, level in enumerate(self.levels)}
+        loose = {} if CASE_MATTERS.search(self.name) else {level_key(n): exact[n] for n in exact}
+
+        def code(name: str) -> int:
+            gap = exact.get(level_name(GAP), -1) if is_missing(name) else -1
+            return exact.get(name, loose.get(level_key(name), gap))
+
         codes, values = pd.factorize(_with_gaps(cells))
-        return np.array([known.get(level_name(value), -1) for value in values], dtype=int)[codes]
+        return np.array([code(level_name(value)) for value in values], dtype=int)[codes]
 
 
 Input = NumberInput | CategoryInput
@@ -125,6 +148,8 @@ class Features:
 
     target: str
     inputs: tuple[Input, ...]
+    units: dict[str, str] = field(default_factory=dict, kw_only=True)
+    reading: Reading = field(default=Reading(), kw_only=True)
 
     @property
     def names(self) -> list[str]:
@@ -141,9 +166,31 @@ class Features:
         ends = np.cumsum([0, *(len(each.labels) for each in self.inputs)]).tolist()
         return [slice(*pair) for pair in pairwise(ends)]
 
+    def with_unit(self, name: str) -> str:
+        unit = self.units.get(name)
+        return f"{name} ({unit})" if unit and not unit_in_name(name) else name
+
+    def read(self, source: object) -> Table:
+        """New rows or candidates, read as the first file was and in its units."""
+        as_text = [
+            each.name
+            for each in self.inputs
+            if isinstance(each, CategoryInput)
+            and any(isinstance(level, str) and level != GAP for level in each.levels)
+        ]
+        return read_new_rows(source, self.reading, self.names, as_text, self.units)
+
+    def unseen(self, frame: pd.DataFrame) -> Array:
+        """For each row and input, whether it holds a level that the table never had."""
+        return np.column_stack(
+            [
+                isinstance(each, CategoryInput) & each.is_outside(frame[each.name])
+                for each in self.inputs
+            ]
+        )
+
     def encode(self, frame: pd.DataFrame) -> Array:
-        if absent := [each.name for each in self.inputs if each.name not in frame.columns]:
-            raise InputError(f"The new rows lack {quoted(absent[:8])}. Add every input column.")
+        require_inputs(frame, self.names)
         blocks = [each.encode(frame[each.name]) for each in self.inputs]
         return np.hstack([np.empty((len(frame), 0)), *blocks])
 
@@ -165,16 +212,21 @@ class Encoding(Features):
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
-        target = next(name for name, found in roles.items() if found.role == TARGET)
+    def of(cls, source: Table | pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
+        table = source if isinstance(source, Table) else Table(source)
+        frame, (target,) = table.frame, columns_in_role(roles, TARGET)
         measured = frame[frame[target].notna()]
         kinds: dict[str, Callable[[pd.Series], Input]] = {
             NUMBER: NumberInput.of,
             CATEGORY: CategoryInput.of,
         }
         inputs = [kinds[to.role](measured[name]) for name, to in roles.items() if to.role in kinds]
-        notes = _notes(measured, len(frame) - len(measured), roles, inputs)
-        encoding = cls(target, tuple(inputs), frame, roles, tuple(notes))
+        ended = [k for k, word in table.words.get(target, {}).items() if word.meaning != PENDING]
+        pending = int(frame[target].drop(index=ended).isna().sum())
+        notes = tuple(_notes(measured, pending, roles, inputs))
+        encoding = cls(
+            target, tuple(inputs), frame, roles, notes, units={**table.units}, reading=table.reading
+        )
         if not inputs and measured[target].nunique() > 1:
             raise InputError(
                 f"No column is left to predict {target!r} from. {' '.join(notes)} "
@@ -187,7 +239,21 @@ class Encoding(Features):
     @property
     def features(self) -> Features:
         """Without the table."""
-        return Features(self.target, self.inputs)
+        return Features(self.target, self.inputs, units=self.units, reading=self.reading)
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The measured results besides the target."""
+        return columns_in_role(self.roles, OUTCOME)
+
+    @property
+    def group(self) -> str | None:
+        """The column that tells which rows were made together."""
+        return next(iter(columns_in_role(self.roles, GROUP)), None)
+
+    @property
+    def summary(self) -> str:
+        return describe_roles(self.roles)
 
     @cached_property
     def measured(self) -> pd.DataFrame:
@@ -210,7 +276,12 @@ def numbers_in(cells: pd.Series) -> Array:
     if is_datetime64_any_dtype(cells):
         return ((cells.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
     if not is_numeric_dtype(cells) and cells.count():
-        raise InputError(f"Column {cells.name!r} holds text where numbers are needed. Correct it.")
+        texts = cells.dropna().astype(str)
+        first = next((text for text in texts if not is_number(text)), texts.iloc[0])
+        raise InputError(
+            f"Column {cells.name!r} holds text where numbers in one unit are needed, such as "
+            f"{first[:40]!r}. Correct it."
+        )
     values = cells.to_numpy(dtype=float, na_value=np.nan)
     if (huge := np.abs(values) > LARGEST_VALUE).any():
         fault = "infinity" if np.isinf(values[huge][0]) else f"{values[huge][0]:g}"
@@ -238,9 +309,9 @@ def _notes(
     if pending:
         notes.append(f"{pending:,} row(s) have no target (empty or NaN): pending, and not fitted.")
     ignored = defaultdict(list)
-    for name, found in roles.items():
-        if found.role == IGNORED:
-            ignored[found.reason].append(name)
+    for name, assigned in roles.items():
+        if assigned.role == IGNORED:
+            ignored[assigned.reason].append(name)
     notes += [f"Set aside ({reason}): {quoted(names)}." for reason, names in ignored.items()]
     for each in inputs:
         gaps = int(measured[each.name].isna().sum())

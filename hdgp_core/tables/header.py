@@ -7,6 +7,7 @@ from itertools import pairwise, zip_longest
 from hdgp_core.errors import InputError
 from hdgp_core.tables.cells import is_missing, is_number, unguard_formula
 from hdgp_core.tables.grid import Grid
+from hdgp_core.tables.records import ALIGNED, WHITESPACE
 from hdgp_core.tables.rows import (
     COMMENT_MARKS,
     SAMPLE_ROWS,
@@ -18,7 +19,8 @@ from hdgp_core.tables.rows import (
     is_value,
 )
 
-UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}|\S*[/%°^²³µμ]\S*")
+UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}|\S*[/%°^²³µμ]\S*|(in|deg) \S{1,4}|(?i:units?)")
+CODE = re.compile(r"\[\d+\]|[A-Za-z]\w*[_\d]\w*")
 
 
 def header_span(grid: Grid, body: Body, header: bool | int | None) -> tuple[int, int]:
@@ -46,6 +48,8 @@ def header_span(grid: Grid, body: Body, header: bool | int | None) -> tuple[int,
     if not candidates:
         return first, first
     last = top = candidates[-1]
+    if last > 1 and _ends_in_codes(grid, last, body):
+        return last - 2, last + 1
     while last - top < 2 and top and _continues_header(grid, top - 1, body):
         top -= 1
     return top, last + 1
@@ -108,6 +112,14 @@ def _could_head(row: Row, body: Body) -> bool:
     return not is_rule(row) and (count_filled(row) >= min(2, body.width) or not row[0])
 
 
+def _ends_in_codes(grid: Grid, last: int, body: Body) -> bool:
+    """Whether names, then units, then codes end at this row."""
+    names, units, codes = grid.rows[last - 2 : last + 1]
+    is_named = _is_complete(names, body.width) and not any(map(is_value, names))
+    is_close = grid.lines[last] - grid.lines[last - 2] == 2
+    return is_named and is_close and _are_units(units) and _are_codes(codes)
+
+
 def _continues_header(grid: Grid, index: int, body: Body) -> bool:
     """Whether this row and the header row under it belong together."""
     upper, lower = grid.rows[index : index + 2]
@@ -117,10 +129,11 @@ def _continues_header(grid: Grid, index: int, body: Body) -> bool:
     if count_filled(upper) < 2 or upper[0].endswith((":", "=")) or len(upper) > body.width + 1:
         return False
     if _is_complete(upper, body.width) and not any(map(is_value, upper[:2])):
-        return _are_units(lower) or not _is_complete(lower, body.width)
+        are_codes = body.width > 2 and _are_codes(lower) and not any(map(CODE.fullmatch, upper))
+        return are_codes or _are_units(lower) or not _is_complete(lower, body.width)
     # One name short is R's way of writing row names, unless the upper row supplies the last.
     needed = body.width - (len(upper) < body.width)
-    return not _is_complete(lower, needed) and grid.separator != " "
+    return not _is_complete(lower, needed) and grid.separator not in (WHITESPACE, ALIGNED)
 
 
 def _is_complete(names: Row, width: int) -> bool:
@@ -132,21 +145,44 @@ def _are_units(row: Row) -> bool:
     return sum(bool(UNIT.fullmatch(cell)) for cell in row) >= 0.6 * len(row)
 
 
-def merge_headings(headings: list[Row], notes: list[str]) -> list[str]:
+def _are_codes(row: Row) -> bool:
+    return sum(bool(CODE.fullmatch(cell)) for cell in row) >= 0.6 * len(row)
+
+
+def merge_headings(headings: list[Row], notes: list[str]) -> tuple[list[str], list[str]]:
+    """A name for each column, and the row of units if there is one."""
     if not headings:
         notes.append("Found no header: the columns are named by their position.")
-        return []
-    width = max(map(len, headings))
-    while len(headings) > 1 and _is_complete(headings[0], width) and _are_units(headings[-1]):
-        units = [f"{n} in {u}" for n, u in zip(headings[0], headings.pop(), strict=False) if u]
-        notes.append(f"Took a row under the names as units: {', '.join(units[:12])}.")
+        return [], []
+    headings, width, units = [*headings], max(map(len, headings)), []
+    while len(headings) > 1 and _is_complete(headings[0], width):
+        if _are_units(headings[-1]):
+            units = [_as_unit(cell) for cell in headings.pop()]
+            listed = [f"{n} in {u}" for n, u in zip(headings[0], units, strict=False) if u]
+            notes.append(
+                f"Took a row under the names as units: {', '.join(listed[:12]) or 'none'}."
+            )
+        elif _are_codes(headings[-1]):
+            notes.append(f"Skipped a row of codes under the names, such as {headings.pop()[-1]!r}.")
+        else:
+            break
     if len(headings) > 1:
         notes.append(f"Joined {len(headings)} header rows into one name for each column.")
+    # A merged cell spans the columns after it; the last one no further than the others do.
+    starts = [k for k, cell in enumerate(headings[0]) if cell]
+    widest = max((b - a for a, b in pairwise(starts)), default=1)
+    end = starts[-1] + widest if widest > 1 else width
     names, group = [], ""
-    for upper, *lower in zip_longest(*headings, fillvalue=""):
-        group = upper or (group if any(lower) else "")  # a merged cell spans the columns after it
+    for k, (upper, *lower) in enumerate(zip_longest(*headings, fillvalue="")):
+        group = upper or (group if any(lower) and k < end else "")
         names.append(unguard_formula(" ".join(" ".join([group, *lower]).split())))
-    return names
+    return names, units
+
+
+def _as_unit(cell: str) -> str:
+    unit = re.sub(r"^[(\[](.*)[)\]]$|^in (.*)", r"\1\2", cell)
+    is_tag = unit.lower() in ("unit", "units") or (len(unit) > 3 and unit.isupper())
+    return "" if is_tag or is_missing(unit) else unit
 
 
 def distinct_names(names: list[str], notes: list[str]) -> list[str]:

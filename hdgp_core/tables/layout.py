@@ -1,38 +1,59 @@
 """Which rows of a grid are titles, header, units, data and footnotes."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from hdgp_core.errors import InputError
+from hdgp_core.tables.blocks import main_block
 from hdgp_core.tables.cells import is_missing, is_number
 from hdgp_core.tables.grid import Grid, require_size
 from hdgp_core.tables.header import distinct_names, header_span, merge_headings, uncommented
+from hdgp_core.tables.records import ALIGNED, WHITESPACE
 from hdgp_core.tables.rows import (
     SAMPLE_ROWS,
     Body,
     Row,
+    count_filled,
     is_comment,
     is_rule,
     is_value,
 )
+from hdgp_core.tables.summaries import find_summaries, resembles_others
 
-SUMMARY_LABEL = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
+SMALL_TABLE, LEAST_FILLED = 2_000_000, 0.2  # above that many cells, this share must hold something
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a table's cells stand in its file. Lines count from 1, and columns from 0."""
+
+    lines: list[int]
+    columns: dict[str, int]
+    free_column: int  # the first one right of everything
+    header_line: int | None
+    header_shift: int  # R writes one name fewer than cells, and NumPy a "#" before them
 
 
 @dataclass(frozen=True)
 class Layout:
     names: list[str]
     columns: list[tuple[str, ...]]
-    lines: list[int]
+    units: dict[str, str]
+    places: Places
     notes: list[str]
 
+    @property
+    def lines(self) -> list[int]:
+        return self.places.lines
 
-def find_layout(grid: Grid, header: bool | int | None) -> Layout:
+
+def find_layout(whole: Grid, header: bool | int | None) -> Layout:
     """`header` is the line of the names, False for none, True for the first, None to detect."""
-    if not grid.rows:
+    if not whole.rows:
         raise InputError("The file is empty. Choose one with a row for each experiment.")
+    _require_filled(whole.rows)
+    grid, positions = main_block(whole)
     body = Body(grid.rows)
     top, first = header_span(grid, body, header)
     headings = [uncommented(row, body.width) for row in grid.rows[top:first]]
@@ -42,19 +63,47 @@ def find_layout(grid: Grid, header: bool | int | None) -> Layout:
     if top:
         notes.insert(0, f"Skipped the title or comment {_lines(grid.lines[:top])}.")
     rows, lines = [grid.rows[k] for k in kept], [grid.lines[k] for k in kept]
-    names = merge_headings(headings, notes)
+    names, units = merge_headings(headings, notes)
     _require_even_rows(rows, lines, len(names), grid.separator)
     columns = list(zip_longest(*rows, fillvalue=""))
+    shift = len(grid.rows[top]) - len(headings[0]) if headings else 0
     if names and len(names) == len(columns) - 1 and _is_row_label(columns[0]):
-        names.insert(0, "")
+        names, units, shift = ["", *names], ["", *units], shift - 1
         notes.append("The header is one name short: took the first column as row names.")
     require_size(len(rows), len(columns))
     columns += [("",) * len(rows)] * (len(names) - len(columns))
-    named = [
-        (n, cells) for n, cells in zip_longest(names, columns, fillvalue="") if n or any(cells)
-    ]
-    final_names = distinct_names([name for name, _ in named], notes if headings else [])
-    return Layout(final_names, [tuple(cells) for _, cells in named], lines, notes)
+    names += [""] * (len(columns) - len(names))
+    used = [k for k, cells in enumerate(columns) if names[k] or any(cells)]
+    indices = dict(
+        zip(distinct_names([names[k] for k in used], notes if headings else []), used, strict=True)
+    )
+    own_lines = set(lines)
+    widths = (len(row) for n, row in zip(whole.lines, whole.rows, strict=True) if n in own_lines)
+    places = Places(
+        lines,
+        {name: positions[k] for name, k in indices.items()},
+        max(positions[used[-1]] + 1, *widths),
+        grid.lines[top] if headings else None,
+        shift,
+    )
+    return Layout(
+        list(indices),
+        [columns[k] for k in used],
+        {name: units[k] for name, k in indices.items() if k < len(units) and units[k]},
+        places,
+        [*grid.notes, *notes],
+    )
+
+
+def _require_filled(rows: list[Row]) -> None:
+    """Short rows are padded, so a small file could ask for more memory than there is."""
+    width = max(map(len, rows))
+    cells = width * len(rows)
+    if cells > SMALL_TABLE and sum(map(len, rows)) < LEAST_FILLED * cells:
+        raise InputError(
+            f"The table spans {len(rows):,} rows and {width:,} columns, but most rows are far "
+            "shorter. Remove the empty columns, or check the separator."
+        )
 
 
 def _is_row_label(cells: tuple[str, ...]) -> bool:
@@ -68,7 +117,8 @@ def _data_rows(
     grid: Grid, body: Body, first: int, headings: list[Row]
 ) -> tuple[list[int], list[str]]:
     """Indices of the rows that hold data, and a note on each kind of row that does not."""
-    dropped: dict[str, list[int]] = {"comment": [], "repeated header": [], "footnote": []}
+    kinds = ("comment", "repeated header", "summary", "footnote")
+    dropped: dict[str, list[int]] = {kind: [] for kind in kinds}
     kept: list[int] = []
     for k in range(first, len(grid.rows)):
         row = grid.rows[k]
@@ -78,8 +128,19 @@ def _data_rows(
             dropped["comment"].append(k)
         else:
             kept.append(k)
-    while len(kept) > 1 and body.numeric and _is_footnote(grid.rows[kept[-1]], body):
-        dropped["footnote"].insert(0, kept.pop())
+    first_rows = [grid.rows[k] for k in kept[:SAMPLE_ROWS]]
+
+    def drop_footnotes() -> None:
+        while len(kept) > 1 and _is_footnote(
+            grid.rows[kept[-1]], first_rows[: len(kept) - 1], body
+        ):
+            dropped["footnote"].insert(0, kept.pop())
+
+    drop_footnotes()
+    summaries = find_summaries([grid.rows[k] for k in kept], [grid.lines[k] for k in kept], body)
+    dropped["summary"] = [kept[index] for index in sorted(summaries)]
+    kept = [k for index, k in enumerate(kept) if index not in summaries]
+    drop_footnotes()  # such as a title over the summaries
     notes = [
         f"Skipped the {kind} {_lines([grid.lines[k] for k in indices])}."
         for kind, indices in dropped.items()
@@ -93,23 +154,27 @@ def _is_commented_out(row: Row, body: Body) -> bool:
     return is_comment(row) and (0 in body.numeric or not any(map(is_number, row[1:])))
 
 
-def _is_footnote(row: Row, body: Body) -> bool:
+def _is_footnote(row: Row, above: list[Row], body: Body) -> bool:
+    """Words under the data. A planned run has a label like the others', or some of its numbers."""
     label = row[0]
-    if SUMMARY_LABEL.fullmatch(label):
-        return sum(other[0] == label for other in body.rows) < 2  # else it is a level
-    if is_missing(label) or is_value(label):
+    if not body.numeric or is_missing(label) or is_value(label):
         return False
-    is_sentence = 0 in body.numeric or (" " in label and label not in body.seen[0])
-    return is_sentence and (len(row) == 1 or not body.is_gappy_data(row))
+    if count_filled(row) >= body.width and any(map(is_value, row)):
+        return False
+    if 0 not in body.numeric and (" " not in label or resembles_others(row, above)):
+        return False
+    return len(row) == 1 or not body.is_gappy_data(row)
 
 
 def _require_even_rows(rows: list[Row], lines: list[int], names: int, mark: str | None) -> None:
     """A row with extra cells, or one short of cells between spaces, would shift its values."""
     widths = Counter(map(len, rows))
     usual = widths.most_common(1)[0][0]
-    if mark == " ":
+    if mark in (WHITESPACE, ALIGNED):
         odd = [k for k, row in enumerate(rows) if len(row) != usual]
         cure = "Between spaces a gap is invisible: write NA in it, or quote text with spaces."
+        if names > usual and not odd:
+            raise InputError(f"The header has {names} names for {usual} columns. {cure}")
     elif mark == "," and names and usual > names + 1 and not any("." in "".join(r) for r in rows):
         odd, usual = [k for k, row in enumerate(rows) if len(row) > names], names
         cure = "If commas also mark decimals, save the file with semicolons."

@@ -1,4 +1,4 @@
-"""What each column is for: the target, a number, a category, or nothing."""
+"""What each column is for: the target, an input, another outcome, a group, or nothing."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -10,15 +10,19 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.errors import InputError, quoted, require_choice
+from hdgp_core.tables import names
+from hdgp_core.tables.table import Origin, Table
+from hdgp_core.tables.target import default_target, error_column_of, require_numeric_target
+from hdgp_core.tables.tool_exports import recognize
+from hdgp_core.tables.units import unit_in_name
 
 TARGET, NUMBER, CATEGORY, IGNORED = "target", "number", "category", "ignore"
-INPUT_ROLES = (NUMBER, CATEGORY, IGNORED)
+OUTCOME, GROUP = "outcome", "group"  # another measured result; which rows were made together
+CHOOSABLE_ROLES = (NUMBER, CATEGORY, OUTCOME, GROUP, IGNORED)
 MOST_LEVELS = 50
-IDENTIFIER_NAME = re.compile(
-    r"(.*[ _.-])?(id|#)|(row|run|sample|trial|experiment|exp|obs|index|no|nr|unnamed: 0)"
-    r"([ _.-]*(number|no|nr|num|index))?\.?",
-    re.IGNORECASE,
-)
+FEW_ROWS = 12  # so few may well have a level each
+ROW_NUMBER = "a row number or ID"
+LISTED_NAMES = 8
 
 
 @dataclass(frozen=True)
@@ -28,98 +32,168 @@ class Assignment:
 
 
 def require_column(frame: pd.DataFrame, name: object) -> str:
-    names = list(frame.columns)
-    if not isinstance(name, str) or name not in names:
-        near = get_close_matches(str(name), names, 5, 0.4) or names[:12]
+    known = list(frame.columns)
+    if not isinstance(name, str) or name not in known:
+        near = get_close_matches(str(name), known, 5, 0.4) or known[:12]
         raise InputError(f"There is no column {name!r}. Try one such as {quoted(near)}.")
     return name
 
 
-def target_choices(frame: pd.DataFrame) -> list[str]:
-    return [name for name, cells in frame.items() if is_numeric_dtype(cells) and cells.count()]
-
-
-def default_target(frame: pd.DataFrame) -> str:
-    """The last column of numbers."""
-    if not (choices := target_choices(frame)):
-        raise InputError("No column holds numbers. Add a numeric target.")
-    return choices[-1]
-
-
 def assign_roles(
-    frame: pd.DataFrame,
+    source: Table | pd.DataFrame,
     target: str | None = None,
     inputs: Collection[str] | None = None,
     roles: Mapping[str, str] | None = None,
 ) -> dict[str, Assignment]:
     """Propose a role for each column. `inputs` lists the only ones to use; `roles` overrides."""
-    target = default_target(frame) if target is None else require_column(frame, target)
-    if target not in target_choices(frame):
-        held = "text or dates" if frame[target].count() else "no values"
-        raise InputError(f"The target {target!r} holds {held}. Choose a column of numbers.")
-    chosen = dict(roles or {})
-    if inputs is not None:
-        wanted = {require_column(frame, name) for name in _as_names(inputs)}
-        natural = {name: natural_role(frame[name]) for name in wanted}
-        chosen = {name: natural.get(name, IGNORED) for name in frame.columns} | chosen
-    for name, role in chosen.items():
+    table = source if isinstance(source, Table) else Table(source)
+    frame, chosen = table.frame, dict(roles or {})
+    listed = [inputs] if isinstance(inputs, str) else list(() if inputs is None else inputs)
+    for name in (*chosen, *listed):
         require_column(frame, name)
-        if name != target:
-            require_choice("role", role, INPUT_ROLES)
-    measured = frame[frame[target].notna()]
-    assigned = {
-        name: Assignment(TARGET) if name == target else _assign(measured[name], chosen.get(name))
-        for name in frame.columns
-    }
-    counters = [name for name, found in assigned.items() if found.reason == "a row number or ID"]
-    if counters and not any(found.role in (NUMBER, CATEGORY) for found in assigned.values()):
+    if target is None:
+        spoken_for = {name for name, role in chosen.items() if role not in (TARGET, NUMBER)}
+        target = default_target(table, frozenset(spoken_for))
+    require_numeric_target(table, require_column(frame, target))
+    chosen.pop(target, None)
+    for role in chosen.values():
+        require_choice("role", role, CHOOSABLE_ROLES)
+    if len(groups := [name for name, role in chosen.items() if role == GROUP]) > 1:
+        raise InputError(f"Only one column can give the groups. Choose among {quoted(groups)}.")
+    if inputs is not None:
+        natural = {name: natural_role(frame[name]) for name in listed}
+        chosen = {name: natural.get(name, IGNORED) for name in frame.columns} | chosen
+    measured, exported = frame[frame[target].notna()], _export_roles(frame)
+
+    def assign(name: str) -> Assignment:
+        if name == target:
+            return Assignment(TARGET)
+        if name in chosen:
+            return _as_chosen(measured[name], chosen[name])
+        if name in exported:
+            return exported[name] or _as_chosen(measured[name], natural_role(frame[name]))
+        reason = _lack(measured[name], natural_role(frame[name]))
+        reason = reason or _reason_to_ignore(measured[name], table)
+        return Assignment(IGNORED, reason) if reason else Assignment(natural_role(frame[name]))
+
+    assigned = {name: assign(name) for name in frame.columns}
+    counters = [name for name, given in assigned.items() if given.reason == ROW_NUMBER]
+    if counters and not columns_in_role(assigned, NUMBER, CATEGORY):
         assigned[counters[0]] = Assignment(NUMBER)  # x = 1, 2, 3 may be all there is
     return assigned
 
 
-def _as_names(inputs: Collection[str]) -> Collection[str]:
-    return [inputs] if isinstance(inputs, str) else inputs
+def columns_in_role(assigned: Mapping[str, Assignment], *roles: str) -> list[str]:
+    return [name for name, given in assigned.items() if given.role in roles]
+
+
+def describe_roles(assigned: Mapping[str, Assignment]) -> str:
+    """The question being answered, in one line."""
+    aside = [f"{name} ({assigned[name].reason})" for name in columns_in_role(assigned, IGNORED)]
+    parts = {
+        "Target": columns_in_role(assigned, TARGET),
+        "Inputs": columns_in_role(assigned, NUMBER, CATEGORY) or ["none"],
+        "Other outcomes": columns_in_role(assigned, OUTCOME),
+        "Groups": columns_in_role(assigned, GROUP),
+        "Set aside": aside or ["nothing"],
+    }
+    return " ".join(f"{title}: {_listed(items)}." for title, items in parts.items() if items)
 
 
 def natural_role(cells: pd.Series) -> str:
     return NUMBER if is_numeric_dtype(cells) or is_datetime64_any_dtype(cells) else CATEGORY
 
 
-def _assign(cells: pd.Series, wish: str | None) -> Assignment:
-    present, distinct = cells.count(), cells.nunique()
-    if wish == IGNORED:
+def _listed(items: list[str]) -> str:
+    if len(items) <= LISTED_NAMES + 1:
+        return ", ".join(items)
+    return f"{', '.join(items[:LISTED_NAMES])} and {len(items) - LISTED_NAMES:,} more"
+
+
+def _export_roles(frame: pd.DataFrame) -> dict[str, Assignment | None]:
+    """None for a parameter, which is an input if it varies."""
+    if (export := recognize(frame)) is None:
+        return {}
+    roles: dict[str, Assignment | None] = {}
+    roles |= dict.fromkeys(frame.columns, Assignment(IGNORED, f"{export.tool}'s records"))
+    roles |= dict.fromkeys(export.results, Assignment(OUTCOME))
+    return roles | dict.fromkeys(export.parameters)
+
+
+def _as_chosen(cells: pd.Series, role: str) -> Assignment:
+    if role == IGNORED:
         return Assignment(IGNORED, "not chosen")
-    if not present:
-        return Assignment(IGNORED, "empty")
-    role = wish or natural_role(cells)
-    if distinct + (role == CATEGORY and present < len(cells)) < 2:
-        return Assignment(IGNORED, "constant")
+    if role in (OUTCOME, GROUP):
+        return Assignment(role)
+    if reason := _lack(cells, role):
+        return Assignment(IGNORED, reason)
     if role == NUMBER and natural_role(cells) == CATEGORY:
         raise InputError(f"Column {cells.name!r} holds text. Use it as a category, or ignore it.")
-    if wish == CATEGORY and distinct > 4 * MOST_LEVELS:
+    if role == CATEGORY and (distinct := cells.nunique()) > 4 * MOST_LEVELS:
         raise InputError(
             f"Column {cells.name!r} has {distinct:,} different values, too many for a category. "
             "Group them, or ignore the column."
         )
-    reason = "" if wish else _reason_to_ignore(cells, present, distinct)
-    return Assignment(IGNORED, reason) if reason else Assignment(role)
+    return Assignment(role)
 
 
-def _reason_to_ignore(cells: pd.Series, present: int, distinct: int) -> str:
-    if 2 * present < len(cells):
+def _lack(cells: pd.Series, role: str) -> str:
+    """Why the column cannot be an input, even if chosen. Gaps are a level of a category."""
+    if not cells.count():
+        return "empty"
+    return "constant" if cells.nunique(dropna=role != CATEGORY) < 2 else ""
+
+
+def _reason_to_ignore(cells: pd.Series, table: Table) -> str:
+    name = str(cells.name)
+    if 2 * cells.count() < len(cells):
         return "mostly empty"
     if is_datetime64_any_dtype(cells):
         return "dates"
     if not is_numeric_dtype(cells):
-        return "IDs or free text" if distinct > min(MOST_LEVELS, max(present / 2, 3)) else ""
-    values = cells.dropna().to_numpy(dtype=float)
-    if not np.isfinite(values).all() or (values % 1).any() or 3 * distinct < present:
-        return ""
+        if cells.nunique() == 1 and cells.isna().is_monotonic_increasing and _is_last(name, table):
+            return "constant"  # a status such as "done", not yet typed in the newest rows
+        return "IDs or free text" if _are_labels(name, cells.dropna().astype(str)) else ""
+    if other := error_column_of(table.frame, name):
+        return f"the error of {other}"
+    is_clock = isinstance(table.origin, Origin) and table.origin.spellings[name].clock
+    if is_clock and cells.dropna().between(6 * 60, 24 * 60).all() and cells.dropna().is_unique:
+        return "times of day"
+    return ROW_NUMBER if _numbers_rows(name, cells.dropna(), table) else ""
+
+
+def _is_last(name: str, table: Table) -> bool:
+    """Whether no column of numbers follows."""
+    later = table.frame.dtypes.iloc[table.frame.columns.get_loc(name) + 1 :]
+    return not any(map(is_numeric_dtype, later))
+
+
+def _are_labels(name: str, texts: pd.Series) -> bool:
+    """Whether text names the rows or remarks on them, where a category would sort them."""
+    distinct = texts.nunique()
+    if distinct > MOST_LEVELS or names.REMARK.fullmatch(name):
+        return True
+    if distinct <= max(len(texts) / 2, 3) or names.CHOICE.search(name):
+        return False
+    if names.IDENTIFIER.fullmatch(name) or names.LABEL.search(name) or name == "column 1":
+        return True
+    is_prose = texts.str.count(" ").mean() >= 2
+    is_serial = texts.is_unique and len({re.sub(r"\d+", "0", text) for text in texts}) == 1
+    return is_prose or is_serial or (len(texts) > FEW_ROWS and distinct > 0.8 * len(texts))
+
+
+def _numbers_rows(name: str, cells: pd.Series, table: Table) -> bool:
+    values = cells.to_numpy(dtype=float)
+    if not np.isfinite(values).all() or (values % 1).any():
+        return False
+    if names.DESIGN_RECORD.fullmatch(name):
+        return True
+    if names.IDENTIFIER.fullmatch(name) and 3 * cells.nunique() >= len(cells):
+        return True
+    if names.SETTING.search(name) or name in table.units or unit_in_name(name):
+        return False
+    if name == "column 1" and cells.is_unique:  # an index has no name, in any order
+        return "column 2" not in table.frame.columns or cells.is_monotonic_increasing
     # Row numbers keep their gaps where rows without a target were left out.
-    counts_rows = np.ptp(values - cells.dropna().index) == 0 and values[0] - cells.index[0] in (
-        0,
-        1,
-    )
-    named_so = IDENTIFIER_NAME.fullmatch(str(cells.name))
-    unnamed = cells.name == "column 1" and distinct == present and (np.diff(values) > 0).all()
-    return "a row number or ID" if counts_rows or named_so or unnamed else ""
+    offsets = values - cells.index
+    return bool(np.ptp(offsets) == 0 and offsets[0] in (0, 1))

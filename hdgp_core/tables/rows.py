@@ -51,6 +51,11 @@ def count_filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
+def label_of(row: Row) -> str:
+    """Its first filled cell."""
+    return next(filter(None, row), "")
+
+
 def is_comment(row: Row) -> bool:
     return row[0].startswith(COMMENT_MARKS) and not is_missing(row[0])
 

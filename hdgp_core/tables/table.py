@@ -2,32 +2,93 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import infer_dtype, is_numeric_dtype, is_timedelta64_dtype
 
 from hdgp_core.errors import InputError, require_choice
 from hdgp_core.storage import FilePath, read_file
-from hdgp_core.tables.columns import DECIMAL_NAMES, type_columns
+from hdgp_core.tables.cells import Word
+from hdgp_core.tables.columns import DECIMAL_NAMES, ColumnReader, merge_spellings
 from hdgp_core.tables.grid import MAX_BYTES, read_text
-from hdgp_core.tables.layout import find_layout
-from hdgp_core.tables.workbook import is_workbook, read_workbook
+from hdgp_core.tables.layout import Layout, Places, find_layout
+from hdgp_core.tables.numbers import NumberCells, TypedColumn
+from hdgp_core.tables.spelling import Spelling
+from hdgp_core.tables.tool_exports import unfinished_trials
+from hdgp_core.tables.workbook import UNCALCULATED, is_workbook, read_workbook
 
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How a file was read, for reading others like it. A saved fit keeps these fields."""
+
+    # As the user gave them.
+    sheet: str | None = None
+    separator: str | None = None
+    header: bool | int | None = None
+    encoding: str | None = None
+    # As the file turned out to be. They settle what another file leaves open.
+    decimal: str | None = None
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file as it was given, and what it takes to write in it."""
+
+    content: bytes
+    places: Places
+    spellings: Mapping[str, Spelling]
+    decimal: str
+    sheet: str | None  # of a workbook
+    separator: str | None  # of text
+    encoding: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`frame` has every data row, in file order, typed. `notes` lists what was assumed."""
+    """`frame` has every data row, in file order, typed. `notes` lists what was assumed.
+
+    By column: `units`; the `deviations` of cells such as "5.1 ± 0.2"; and by row, the `words`
+    among its numbers, such as "failed" and "<0.01".
+    """
 
     frame: pd.DataFrame
     notes: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
     sha256: str = ""
-    # Internal: cells that their number does not fully express, such as "<0.01", by column and row.
-    verbatim: Mapping[str, Mapping[int, str]] = field(default_factory=dict, repr=False)
+    units: Mapping[str, str] = field(default_factory=dict, repr=False)
+    deviations: Mapping[str, pd.Series] = field(default_factory=dict, repr=False)
+    words: Mapping[str, Mapping[int, Word]] = field(default_factory=dict, repr=False)
+    # Internal. The origin of a table that was given as a frame is that frame.
+    reading: Reading = field(default=Reading(), repr=False)
+    origin: Origin | pd.DataFrame | None = field(default=None, repr=False)
+
+    @property
+    def suffix(self) -> str:
+        """For the name of a file of the same kind."""
+        if not isinstance(self.origin, Origin):
+            return ".csv"
+        suffixes = {None: ".xlsx", ",": ".csv", ";": ".csv", "\t": ".tsv"}
+        return suffixes.get(self.origin.separator, ".txt")
+
+    @property
+    def verbatim(self) -> dict[str, dict[int, str]]:
+        return {name: {k: w.text for k, w in words.items()} for name, words in self.words.items()}
+
+    def rows_meaning(self, column: str, meaning: str) -> list[int]:
+        return [row for row, word in self.words.get(column, {}).items() if word.meaning == meaning]
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row of the frame."""
+        if isinstance(self.origin, Origin):
+            return f"line {self.origin.places.lines[row]}"
+        return f"data row {row + 1}"
 
 
 def read_table(
@@ -44,45 +105,112 @@ def read_table(
     `separator` is one character; a space means any run of whitespace. `decimal` is "." or ",".
     `header` is the line that holds the names, counted from 1, or False if there are none.
     """
+    if decimal is not None:
+        require_choice("decimal mark", decimal, DECIMAL_NAMES)
+    table = read_content(content_of(source), Reading(sheet, separator, header, encoding), decimal)
+    if not any(map(is_numeric_dtype, table.frame.dtypes)):  # results may all be still to come
+        raise InputError(
+            "The file holds only text: no column of numbers was found. Choose a table with a "
+            "numeric target, or set the separator."
+        )
+    return table
+
+
+def content_of(source: object) -> bytes:
     if isinstance(source, str | os.PathLike):
         content = read_file(source, limit=MAX_BYTES + 1)
     elif isinstance(source, bytes | bytearray | memoryview):
         content = bytes(source)
     else:
         raise InputError(f"Give read_table a path or bytes, not a {type(source).__name__}.")
-    if decimal is not None:
-        require_choice("decimal mark", decimal, DECIMAL_NAMES)
     if len(content) > MAX_BYTES:
         raise InputError(f"The file is larger than {MAX_BYTES >> 20} MB. Save a part of it.")
     if content.startswith(OLD_EXCEL_SIGNATURE):
         raise InputError("This is an old .xls or a locked workbook. Save it as .xlsx or CSV.")
+    return content
+
+
+def read_content(
+    content: bytes, reading: Reading, decimal: str | None = None, as_text: Collection[str] = ()
+) -> Table:
     if is_workbook(content):
-        grid = read_workbook(content, sheet)
+        grid = read_workbook(content, reading.sheet)
     else:
-        grid = read_text(content, separator, encoding)
-    layout = find_layout(grid, header)
-    frame, notes, verbatim = type_columns(layout, grid.separator, decimal)
-    if not any(map(pd.api.types.is_numeric_dtype, frame.dropna(axis=1, how="all").dtypes)):
-        raise InputError(
-            "The file holds only text: no column of numbers was found. Choose a table with a "
-            "numeric target, or set the separator."
-        )
-    notes = [*grid.notes, *layout.notes, *notes]
-    return Table(frame, tuple(notes), grid.sheets, hashlib.sha256(content).hexdigest(), verbatim)
+        grid = read_text(content, reading.separator, reading.encoding)
+    layout = find_layout(grid, reading.header)
+    _require_calculated(layout)
+    reader = ColumnReader(grid.separator, decimal, reading.decimal, reading.day_first)
+    typed = reader.read(layout, as_text)
+    spellings = {name: column.spelling for name, column in typed.items()}
+    origin = Origin(
+        content, layout.places, spellings, reader.mark, grid.sheet, grid.separator, grid.encoding
+    )
+    table = Table(
+        pd.DataFrame({name: column.values for name, column in typed.items()}),
+        (*layout.notes, *reader.notes),
+        grid.sheets,
+        hashlib.sha256(content).hexdigest(),
+        layout.units,
+        reading=replace(reading, decimal=reader.usual_decimal, day_first=reader.day_first),
+        origin=origin,
+    )
+    return _with_meanings(table, typed)
 
 
-def as_table(source: object) -> Table:
+def _require_calculated(layout: Layout) -> None:
+    for name, cells in zip(layout.names, layout.columns, strict=True):
+        if UNCALCULATED in cells:
+            raise InputError(
+                f"Column {name!r} has a formula without a value in row "
+                f"{layout.lines[cells.index(UNCALCULATED)]}: the workbook was never calculated. "
+                "Open it in a spreadsheet and save it."
+            )
+
+
+def _with_meanings(table: Table, typed: Mapping[str, TypedColumn]) -> Table:
+    units = {**table.units, **{name: column.unit for name, column in typed.items() if column.unit}}
+    words = {name: column.words for name, column in typed.items() if column.words}
+    return replace(
+        table,
+        units={name: unit for name, unit in units.items() if is_numeric_dtype(table.frame[name])},
+        deviations={name: c.deviations for name, c in typed.items() if c.deviations is not None},
+        words=unfinished_trials(table.frame) | words,
+    )
+
+
+def as_table(source: object, as_text: Collection[str] = ()) -> Table:
     """A Table, a frame, a path or bytes, as a Table."""
     if isinstance(source, Table):
         return source
     if not isinstance(source, pd.DataFrame):
         return read_table(source)  # type: ignore[arg-type]
-    frame = source.rename(columns=str).reset_index(drop=True).infer_objects()
-    if frame.columns.has_duplicates:
-        name = frame.columns[frame.columns.duplicated()][0]
+    given = source.rename(columns=str).reset_index(drop=True).infer_objects()
+    if given.columns.has_duplicates:
+        name = given.columns[given.columns.duplicated()][0]
         raise InputError(f"The frame has two columns named {name!r}. Rename one of them.")
-    digest = hashlib.sha256(pd.util.hash_pandas_object(frame.astype(str)).to_numpy())
-    return Table(frame, sha256=digest.hexdigest())
+    notes: list[str] = []
+    typed = {
+        name: column
+        for name, cells in given.items()
+        if name not in as_text and (column := _retyped(cells, notes))
+    }
+    frame = given.assign(**{name: column.values for name, column in typed.items()})
+    digest = hashlib.sha256(pd.util.hash_pandas_object(given.astype(str)).to_numpy()).hexdigest()
+    return _with_meanings(Table(frame, tuple(notes), sha256=digest, origin=given), typed)
+
+
+def _retyped(cells: pd.Series, notes: list[str]) -> TypedColumn | None:
+    """pandas makes text of a whole column for one "failed". Text that is all digits stays text."""
+    if is_timedelta64_dtype(cells):
+        return TypedColumn(cells / pd.Timedelta(minutes=1), Spelling(), "min")
+    kind = infer_dtype(cells)
+    if kind not in ("string", "mixed", "mixed-integer"):
+        return None
+    texts = tuple(map(Spelling(), cells))
+    numbers = NumberCells.of(str(cells.name), texts)
+    if numbers and numbers.quantities and not all(text.isdigit() for text in texts if text):
+        return numbers.typed(numbers.own_mark or ".", list(range(1, len(cells) + 1)), notes)
+    return TypedColumn(merge_spellings(cells, notes), Spelling()) if kind == "string" else None
 
 
 def free_name(name: str, frame: pd.DataFrame) -> str:

@@ -1,19 +1,34 @@
 """From the bytes of an .xlsx file to rows of text cells."""
 
 import io
+import re
 import warnings
 import zipfile
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from hdgp_core.errors import InputError
-from hdgp_core.tables.cells import AMBIGUOUS_NUMBER
-from hdgp_core.tables.grid import MAX_ROWS, SPARE_ROWS, Grid, require_size
+from hdgp_core.tables.cells import is_number
+from hdgp_core.tables.grid import SPARE_ROWS, Grid, require_size
+from hdgp_core.tables.spelling import number_text
+from hdgp_core.tables.times import spell_clock
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 MAX_UNPACKED_BYTES = 200 * 2**20
 MAX_CELLS = 25_000_000  # as many as the largest text file can hold
+MOST_TAGS_AT_ONCE, MOST_TAGS = 400_000, 25_000_000
+MOST_EMPTY_CELLS = 3_000_000
+UNCALCULATED = "=(not calculated)"
+PARSED_PARTS = re.compile(r"worksheets/[^/]*$|sharedStrings|styles|workbook\.xml")
+MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+# A formula that gives empty text has the type "str", and is calculated.
+FORMULA_WITHOUT_VALUE = re.compile(
+    rb'<c (?![^>]*t="str")[^>]*?r="([A-Z]+\d+)"[^>]*><f\b[^>]*?(?:/>|>[^<]*</f>)'
+    rb"(?:<v ?/>|<v></v>)?</c>"
+)
 
 
 def is_workbook(content: bytes) -> bool:
@@ -22,26 +37,33 @@ def is_workbook(content: bytes) -> bool:
 
 def sheet_names(content: bytes) -> list[str]:
     """Known even if the default sheet is refused, so that another can be chosen."""
-    with _opened(content) as (book, _):
+    with opened(content) as (book, _):
         return [page.title for page in book.worksheets]
 
 
 def read_workbook(content: bytes, sheet: str | None) -> Grid:
-    with _opened(content) as (book, archive):
-        return _read(book, archive, sheet)
+    with opened(content) as (book, archive):
+        page = _choose_sheet(book, sheet)
+        xml = archive.read(page._worksheet_path)
+        require_size(xml.count(b"</v></c></row>") - SPARE_ROWS, 0)  # far quicker than parsing them
+        merged = MERGED_RANGE.findall(xml)
+        uncalculated = FORMULA_WITHOUT_VALUE.findall(xml) if b"<f" in xml else []
+        del xml
+        grid = Grid.of(_numbered_rows(page, uncalculated))
+        _fill_merged(grid, merged)
+        grid.sheet, grid.sheets = page.title, tuple(each.title for each in book.worksheets)
+    if len(grid.sheets) > 1:
+        grid.notes.insert(0, f"Read the sheet {grid.sheet!r}, one of {len(grid.sheets)}.")
+    return grid
 
 
 @contextmanager
-def _opened(content: bytes) -> Iterator[tuple[Any, zipfile.ZipFile]]:
+def opened(content: bytes) -> Iterator[tuple[Any, zipfile.ZipFile]]:
     import openpyxl
 
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. "
-                "Save only the sheet and rows you need."
-            )
+        _require_small(archive)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
             yield (
                 openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True),
@@ -55,20 +77,41 @@ def _opened(content: bytes) -> Iterator[tuple[Any, zipfile.ZipFile]]:
         ) from error
 
 
-def _read(book: Any, archive: zipfile.ZipFile, sheet: str | None) -> Grid:
+def is_percent(number_format: str | None) -> bool:
+    """A quoted or escaped percent sign is only printed: it does not scale the number."""
+    return "%" in re.sub(r'"[^"]*"|[\\_].', "", number_format or "")
+
+
+def _require_small(archive: zipfile.ZipFile) -> None:
+    """openpyxl holds a whole row in memory, and all the styles, at many times their bytes."""
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. "
+            "Save only the sheet and rows you need."
+        )
+    for name in filter(PARSED_PARTS.search, archive.namelist()):
+        held = total = empty = 0
+        with archive.open(name) as part:
+            while chunk := part.read(2**18):
+                held = 0 if b"row>" in chunk or b"si>" in chunk else held + chunk.count(b"<")
+                total, empty = total + chunk.count(b"<"), empty + chunk.count(b"/>")
+                if held > MOST_TAGS_AT_ONCE or total > MOST_TAGS or empty > MOST_EMPTY_CELLS:
+                    raise _too_many_cells()
+
+
+def _too_many_cells() -> InputError:
+    return InputError("The workbook spans too many cells. Copy the table to a new workbook.")
+
+
+def _choose_sheet(book: Any, name: str | None) -> Any:
+    """By default the first visible one with numbers."""
     sheets = {page.title: page for page in book.worksheets}
-    if sheet is not None and sheet not in sheets:
-        raise InputError(f"There is no sheet {sheet!r}. Choose one of: {', '.join(sheets)}.")
-    name = sheet or next((name for name in sheets if _holds_numbers(sheets[name])), None)
-    name = name or next(iter(sheets))
-    page = sheets[name]
-    if (page.max_row or MAX_ROWS + 1) > MAX_ROWS:  # counting rows is far quicker than parsing them
-        require_size(archive.read(page._worksheet_path).count(b"</v></c></row>") - SPARE_ROWS, 0)
-    grid = Grid.of(_numbered_rows(page))
-    grid.sheets = tuple(sheets)
-    if len(sheets) > 1:
-        grid.notes.append(f"Read the sheet {name!r}, one of {len(sheets)}.")
-    return grid
+    if name is not None and name not in sheets:
+        raise InputError(f"There is no sheet {name!r}. Choose one of: {', '.join(sheets)}.")
+    if name is not None:
+        return sheets[name]
+    visible = [page for page in book.worksheets if page.sheet_state == "visible"] or book.worksheets
+    return next(filter(_holds_numbers, visible), visible[0])
 
 
 def _holds_numbers(page: Any) -> bool:
@@ -77,17 +120,53 @@ def _holds_numbers(page: Any) -> bool:
     return sum(any(isinstance(cell, int | float) for cell in row) for row in top) >= 3
 
 
-def _numbered_rows(page: Any) -> Iterator[tuple[int, list[str]]]:
+def _numbered_rows(page: Any, uncalculated: list[bytes]) -> Iterator[tuple[int, list[str]]]:
+    from openpyxl.utils import coordinate_to_tuple
+
     page.reset_dimensions()  # the declared size is often wrong
+    formulas = {coordinate_to_tuple(place.decode()) for place in uncalculated}
     cells = 0
-    for line, row in enumerate(page.iter_rows(values_only=True), start=1):
+    for line, row in enumerate(page.iter_rows(), start=1):
         cells += len(row)
         if cells > MAX_CELLS or line > 2**20:
-            raise InputError("The sheet spans too many cells. Copy the table to a new sheet.")
-        yield line, [_as_text(cell) for cell in row]
+            raise _too_many_cells()
+        texts = [_as_text(cell) for cell in row]
+        if formulas:
+            texts = [UNCALCULATED if (line, k) in formulas else t for k, t in enumerate(texts, 1)]
+        yield line, texts
 
 
-def _as_text(cell: object) -> str:
-    text = "" if cell is None else str(cell)
-    # A stored 1.234 is known to be a decimal: one more zero keeps it from looking like 1,234.
-    return text + "0" if isinstance(cell, float) and AMBIGUOUS_NUMBER.fullmatch(text) else text
+def _as_text(cell: Any) -> str:
+    """As a CSV export would write it, but with all its digits."""
+    value = cell.value
+    if value is None or isinstance(value, str | bool):
+        return "" if value is None else str(value)
+    if isinstance(value, timedelta):
+        return spell_clock(value / timedelta(minutes=1), "h:mm:ss")
+    if not isinstance(value, int | float):
+        return str(value)
+    number_format = cell.number_format or ""
+    if "%" in number_format and is_percent(number_format):
+        return number_text(float(f"{100 * value:.15g}")) + "%"
+    if number_format.startswith("00") and not number_format.strip("0") and isinstance(value, int):
+        return str(value).zfill(len(number_format))
+    return number_text(value)
+
+
+def _fill_merged(grid: Grid, ranges: list[bytes]) -> None:
+    """A cell merged downwards holds for each row that it covers, except within the header."""
+    from openpyxl.utils import range_boundaries
+
+    rows = dict(zip(grid.lines, grid.rows, strict=True))
+    with_numbers = (line for line, row in rows.items() if any(map(is_number, row)))
+    first_data, filled = next(with_numbers, 0), 0
+    for merged in ranges:
+        left, top, _, bottom = range_boundaries(merged.decode())
+        if top < first_data or left > len(rows.get(top, ())):
+            continue
+        for line in grid.lines[bisect(grid.lines, top) : bisect(grid.lines, bottom)]:
+            rows[line] += [""] * (left - len(rows[line]))
+            rows[line][left - 1] = rows[top][left - 1]
+            filled += 1
+    if filled:
+        grid.notes.append(f"Gave {filled:,} merged cell(s) the value of their first.")

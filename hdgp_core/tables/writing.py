@@ -1,9 +1,15 @@
-"""Frames as CSV that spreadsheets show as text, and that `read_table` reads back unchanged."""
+"""Frames as JSON, as LaTeX, and as CSV that no spreadsheet runs and that reads back unchanged."""
 
+from datetime import date
+from numbers import Real
+from typing import Any
+
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_string_dtype
 
-from hdgp_core.tables.cells import AMBIGUOUS_NUMBER, guard_formula
+from hdgp_core.tables.cells import guard_formula
+from hdgp_core.tables.spelling import Spelling
 
 LATEX_SPELLING = str.maketrans(
     {mark: "\\" + mark for mark in "%&_#${}"}
@@ -20,15 +26,22 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 
 def _as_cells(column: pd.Series) -> pd.Series:
     if is_float_dtype(column) or is_string_dtype(column.dtype):
-        return column.map(_as_cell, na_action="ignore")
+        return column.astype(object).map(Spelling())
     return column
 
 
-def _as_cell(value: object) -> str:
-    if not isinstance(value, float):
-        return guard_formula(str(value))
-    text = repr(float(value)).removesuffix(".0")
-    return text + "0" if AMBIGUOUS_NUMBER.fullmatch(text) else text  # 1.2340 is no thousand
+def json_records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """The rows, for `json.dumps`. pandas' own JSON rounds to 15 decimal places."""
+    return [{str(k): _as_json(v) for k, v in row.items()} for row in frame.to_dict("records")]
+
+
+def _as_json(value: Any) -> Any:
+    if pd.isna(value) or (isinstance(value, Real) and np.isinf(float(value))):
+        return None
+    if isinstance(value, date):
+        return value.isoformat()
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float) else str(value)
 
 
 def to_latex(frame: pd.DataFrame) -> str:

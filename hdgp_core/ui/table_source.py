@@ -13,6 +13,7 @@ from hdgp_core.models.methods import Method
 from hdgp_core.tables import roles
 from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.table import Table, read_table
+from hdgp_core.tables.target import target_choices
 from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.cache import remembered, shared
 from hdgp_core.ui.jobs import long_work
@@ -41,6 +42,14 @@ class Loaded:
     encoding: Encoding
     arguments: str  # the same choices, as Python
 
+    @property
+    def outcomes(self) -> list[str]:
+        return self.encoding.outcomes
+
+    @property
+    def group(self) -> str | None:
+        return self.encoding.group
+
 
 def load_table() -> Loaded:
     """Draws the table's controls, on whichever page calls it."""
@@ -52,7 +61,7 @@ def load_table() -> Loaded:
     table = remembered("table", reading, lambda: read_table(source.content, **options), READING)
     prefix = hashlib.sha256(repr(reading).encode()).hexdigest()[:12]
     with st.sidebar:
-        choices = roles.target_choices(table.frame)
+        choices = target_choices(table.frame)
         target = st.selectbox("Target", choices, len(choices) - 1, **in_session(f"target-{prefix}"))
     wishes = _role_controls(source, table, target, f"{prefix}-{choices.index(target)}")
     key = hashlib.sha256(repr((reading, target, wishes)).encode()).hexdigest()
@@ -122,7 +131,7 @@ def _role_controls(source: Source, table: Table, target: str, key: str) -> dict[
     proposed = remembered("roles", key, lambda: roles.assign_roles(frame, target), READING)
     others = [name for name in frame.columns if name != target]
     used = [name for name in others if proposed[name].role != roles.IGNORED]
-    numeric = [name for name in roles.target_choices(frame) if name != target]
+    numeric = [name for name in target_choices(frame) if name != target]
     title = (
         f"{literal(source.name)}: {len(frame):,} rows, {frame.shape[1]:,} columns. Preview, and "
         "choose inputs"

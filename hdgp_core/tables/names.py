@@ -1,0 +1,37 @@
+"""What a column's name says about it."""
+
+import re
+
+
+def _any_word(words: str) -> re.Pattern[str]:
+    """Whole words, also between underscores and digits."""
+    return re.compile(rf"(?<![^\W\d_])({words})s?(?![^\W\d_])", re.IGNORECASE)
+
+
+IDENTIFIER = re.compile(
+    r"(.*[ _.-])?(id|#|barcode|uuid)|(?-i:\w*[a-z]I[Dd])|unnamed: 0(\.\d)?|number"
+    r"|(row|run|sample|trial|experiment|expt?|obs|entry|index|idx|no|nr|serial|probe|versuch"
+    r"|std|standard(?=.?order)|order|lfd\.? ?nr)([ _.-]*(number|no|nr|num|index|order|name))?\.?",
+    re.IGNORECASE,
+)
+DESIGN_RECORD = re.compile(r"(std|run)[ _.]?order|centerpt|pttype", re.IGNORECASE)
+LABEL = _any_word("lot|batch|code|barcode|plate|well|vial|name|serial")
+REMARK = _any_word("note|comment|remark|description|bemerkung|bemerkungen|kommentar")
+SETTING = _any_word(
+    "day|week|month|year|hour|minute|second|min|time|age|cycle|pass|passes|epoch|layer|depth"
+    "|dose|temp|temperature|ph|conc|concentration|tag|zeit|jour|d[ií]a"
+)
+CHOICE = _any_word("ligand|solvent|catalyst|base|additive|reagent|material|strain|method|smiles")
+RESULT = _any_word(
+    "yield|yld|conversion|selectivity|response|result|outcome|target|objective|score|loss"
+    "|accuracy|efficiency|purity|titer|titre|ausbeute|rendement|rendimiento|^y$"
+)
+CASE_MATTERS = _any_word("smiles|genotype|allele|formula|unit")
+_ERROR = r"sd|std|stdev|stddev|se|sem|err|error|sigma|unc|uncertainty|±|\+/-"
+
+
+def is_error_of(name: str, other: str) -> bool:
+    """As "yield_sd" and "SD yield" are of "yield (%)"."""
+    name, other = (re.sub(r" ?[(\[][^)\]]*[)\]]$", "", each).lower() for each in (name, other))
+    stem = re.escape(re.sub(r"[ _.](mean|avg)$|^(mean|avg)[ _.]", "", other))
+    return bool(re.fullmatch(rf"{stem}[ _.-]+({_ERROR})|({_ERROR})[ _.-]+{stem}|±|\+/-", name))

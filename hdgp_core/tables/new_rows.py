@@ -1,0 +1,78 @@
+"""Reading rows to predict, or candidates, as the first file was read."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
+
+from hdgp_core.errors import InputError, quoted
+from hdgp_core.tables.table import Reading, Table, as_table, content_of, read_content
+from hdgp_core.tables.units import BRACKETED, conversion, unit_in_name
+
+
+def read_new_rows(
+    source: object,
+    reading: Reading,
+    inputs: Collection[str],
+    as_text: Collection[str],
+    units: Mapping[str, str],
+) -> Table:
+    """`as_text` names the columns whose cells are levels, even if all here look like numbers."""
+    if isinstance(source, Table | pd.DataFrame):
+        table = as_table(source, as_text)
+    else:
+        table = _read_file(content_of(source), reading, inputs, as_text)
+    require_inputs(table.frame, inputs)
+    for name in inputs:
+        table = _in_unit(table, name, units.get(name) or unit_in_name(name))
+    return table
+
+
+def require_inputs(frame: pd.DataFrame, inputs: Collection[str]) -> None:
+    if not (absent := [name for name in inputs if name not in frame.columns]):
+        return
+    stems = {BRACKETED.sub("", str(name)).strip().casefold(): name for name in frame.columns}
+    near = stems.get(BRACKETED.sub("", absent[0]).strip().casefold())
+    cure = (
+        f"If {near!r} is meant, give it that name and unit." if near else "Add every input column."
+    )
+    raise InputError(f"The new rows lack {quoted(absent[:8])}. {cure}")
+
+
+def _read_file(
+    content: bytes, reading: Reading, inputs: Collection[str], as_text: Collection[str]
+) -> Table:
+    """With the first file's options, less those under which the inputs are not found."""
+    untitled = replace(reading, sheet=None, header=reading.header and None)
+    detected = Reading(decimal=reading.decimal, day_first=reading.day_first)
+    *tries, last = dict.fromkeys([reading, untitled, detected])
+    for options in tries:
+        with suppress(InputError):
+            table = read_content(content, options, as_text=as_text)
+            if set(inputs) <= set(table.frame.columns):
+                return table
+    return read_content(content, last, as_text=as_text)
+
+
+def _in_unit(table: Table, name: str, wanted: str) -> Table:
+    unit = table.units.get(name, "")
+    if unit == wanted or (not unit and unit_in_name(name)):
+        return table
+    if not wanted:
+        note = f"Column {name!r} is in {unit} here, and had no unit in the first table: check it."
+    elif not unit:
+        note = (
+            f"Column {name!r} has no unit here: took it to be in {wanted}, as in the first table."
+        )
+    elif (factor := conversion(unit, wanted)) is None:
+        raise InputError(
+            f"Column {name!r} is in {unit} here, but in {wanted} in the first table. Convert it."
+        )
+    else:
+        note = (
+            f"Column {name!r} is in {unit} here: converted it to the first table's unit, {wanted}."
+        )
+        frame = table.frame.assign(**{name: table.frame[name] * factor})
+        table = replace(table, frame=frame, units={**table.units, name: wanted})
+    return replace(table, notes=(*table.notes, note))

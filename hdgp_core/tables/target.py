@@ -1,0 +1,88 @@
+"""Which column is the target. It never slides to another because its own cells are untidy."""
+
+import re
+
+import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
+
+from hdgp_core.errors import InputError
+from hdgp_core.tables import names
+from hdgp_core.tables.cells import UNKNOWN, Word, is_missing, parse_quantity
+from hdgp_core.tables.table import Table
+from hdgp_core.tables.tool_exports import recognize
+
+STARTS_AS_NUMBER = re.compile(r"[-+<>~≈(\[$€£ ]*[.,]?\d")
+FEWEST_RESULTS = 3
+
+
+def target_choices(frame: pd.DataFrame) -> list[str]:
+    return [name for name, cells in frame.items() if is_numeric_dtype(cells) and cells.count()]
+
+
+def default_target(table: Table, taken: frozenset[str] = frozenset()) -> str:
+    """The last column that holds results, tidy or not. `taken` are those with another role."""
+    frame = table.frame
+    if (export := recognize(frame)) and (free := [n for n in export.results if n not in taken]):
+        return free[0]
+    free = [name for name in frame.columns if name not in taken]
+    for name in reversed(free):
+        if _holds_results(table, name):
+            return name
+    if not (choices := [name for name in target_choices(frame) if name not in taken]):
+        raise InputError("No column holds numbers. Add a numeric target.")
+    return choices[-1]
+
+
+def require_numeric_target(table: Table, name: str) -> None:
+    cells = table.frame[name].dropna()
+    if not len(cells):
+        raise InputError(f"The target {name!r} holds no values. Fill some in, or choose another.")
+    if is_numeric_dtype(cells):
+        return
+    quantities = {row: parse_quantity(str(cell)) for row, cell in cells.items()}
+    unit = next((each.unit for each in quantities.values() if each and each.unit), "")
+    odd = [
+        row
+        for row, each in quantities.items()
+        if (each.unit != unit if each else Word.of(str(cells[row])).meaning == UNKNOWN)
+    ]
+    row = next(iter(odd), cells.index[0])
+    raise InputError(
+        f"The target {name!r} holds text or dates, such as {str(cells[row])[:40]!r} on "
+        f"{table.place(row)}. Make such cells numbers in one unit, or choose another target."
+    )
+
+
+def error_column_of(frame: pd.DataFrame, name: str) -> str | None:
+    """The column, just before this one, whose uncertainty it gives."""
+    place = frame.columns.get_loc(name)
+    before = frame.columns[max(place - 6, 0) : place][::-1]
+    return next((other for other in before if names.is_error_of(name, other)), None)
+
+
+def _holds_results(table: Table, name: str) -> bool:
+    cells = table.frame[name]
+    if names.IDENTIFIER.fullmatch(name) or names.LABEL.fullmatch(name) or names.REMARK.search(name):
+        return False
+    if is_datetime64_any_dtype(cells) or error_column_of(table.frame, name):
+        return False
+    if not is_numeric_dtype(cells):
+        return _are_untidy_numbers(name, [str(cell) for cell in cells.dropna()])
+    if name in table.words or names.RESULT.search(name):
+        return True
+    if cells.nunique() < 2:
+        return False
+    # The results of a plan that has only begun stand in its first rows.
+    count = cells.count()
+    has_begun = count >= FEWEST_RESULTS and cells.iloc[: 2 * count].count() == count
+    return has_begun or (count >= min(FEWEST_RESULTS, len(cells)) and count > 0.2 * len(cells))
+
+
+def _are_untidy_numbers(name: str, texts: list[str]) -> bool:
+    texts = [text for text in texts if not is_missing(text)]
+    numbers = [text for text in texts if STARTS_AS_NUMBER.match(text)]
+    if names.RESULT.search(name):
+        return bool(numbers) or all(Word.of(text).meaning == "pending" for text in texts)
+    # Levels such as "2-MeTHF" repeat, and remarks seldom start with a number.
+    are_varied = len(set(numbers)) > max(2, len(numbers) / 2)
+    return are_varied and 3 * len(numbers) >= len(texts) and not names.CHOICE.search(name)
