@@ -28,7 +28,7 @@ class Changes:
         columns: pd.DataFrame,
     ) -> "Changes":
         places = origin.places
-        spellings = defaultdict(lambda: Spelling(origin.decimal), {})
+        spellings: dict[int, Spelling] = defaultdict(lambda: Spelling(origin.decimal))
         spellings |= {place: origin.spellings[name] for name, place in places.columns.items()}
         filled: dict[int, Values] = defaultdict(dict)
         for name, by_row in cells.items():

@@ -77,8 +77,8 @@ def edit_workbook(origin: Origin, changes: Changes) -> bytes:
     parts[path] = (head + _rows_xml(rows, prefix) + tail).encode()
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as written:
-        for name, content in parts.items():
-            written.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        for name, part in parts.items():
+            written.writestr(zipfile.ZipInfo(name), part, zipfile.ZIP_DEFLATED)
     return stream.getvalue()
 
 

@@ -13,10 +13,11 @@ from hdgp_core.models.methods import Method
 from hdgp_core.tables import roles
 from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.table import Table, read_table
-from hdgp_core.tables.target import target_choices
+from hdgp_core.tables.target import default_target, target_choices
 from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.cache import remembered, shared
 from hdgp_core.ui.jobs import long_work
+from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import in_session, in_url, menu
@@ -32,6 +33,11 @@ ENCODINGS = {
     },
 }
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
+OWN_FILE = "file"  # in the URL, so that a reload knows that it lost one. It holds no name.
+# Streamlit keeps the last results on screen while a file is sent, and until new ones replace them.
+ANSWER = '[data-testid="stMainBlockContainer"] > * > *:not(:has(.st-key-upload, h1))'
+HIDE_WHILE_SENDING = f'.stApp:has(.st-key-upload [data-testid="stFileChip"]) {ANSWER}'
+HIDE_STALE = '[data-testid="stMain"] [data-stale="true"]'
 
 
 @dataclass(frozen=True)
@@ -54,27 +60,54 @@ class Loaded:
 def load_table() -> Loaded:
     """Draws the table's controls, on whichever page calls it."""
     st.session_state.pop("_loaded_table", None)  # other pages must not use a replaced table
+    with main_controls():
+        source = uploaded_source() or _picked_sample()
     with st.sidebar:
-        source = _source()
-        options = _reading_options(source)
-    reading = (source.digest, *options.items())
-    table = remembered("table", reading, lambda: read_table(source.content, **options), READING)
-    prefix = hashlib.sha256(repr(reading).encode()).hexdigest()[:12]
-    with st.sidebar:
-        choices = target_choices(table.frame)
-        target = st.selectbox("Target", choices, len(choices) - 1, **in_session(f"target-{prefix}"))
-    wishes = _role_controls(source, table, target, f"{prefix}-{choices.index(target)}")
-    key = hashlib.sha256(repr((reading, target, wishes)).encode()).hexdigest()
+        table, as_python = read_source(source)
+    prefix = hashlib.sha256(f"{source.digest}{as_python}".encode()).hexdigest()[:12]
+    row = st.container(horizontal=True, wrap=False, vertical_alignment="center", key="roles")
+    line = row.container().empty()
+    with row.popover("Change", icon=":material/table:", key="preview"):
+        target, wishes = _role_controls(source, table, prefix)
+    key = hashlib.sha256(repr((source.digest, as_python, target, wishes)).encode()).hexdigest()
     encoding = remembered(
         "encoding", key, lambda: encode_table(table, target, roles=wishes), READING
     )
-    given = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
-    arguments = f"hd.read_table({source.name!r}{given}), target={target!r}"
-    loaded = Loaded(
-        key, source, table, encoding, arguments + (f", roles={wishes!r}" if wishes else "")
-    )
-    st.session_state["_loaded_table"] = loaded
+    kind = "Sample" if source.about else "File"
+    line.caption(f"**{kind} {literal(source.name)}.** {literal(encoding.summary)}")
+    arguments = f"{as_python}, target={target!r}" + (f", roles={wishes!r}" if wishes else "")
+    st.session_state["_loaded_table"] = loaded = Loaded(key, source, table, encoding, arguments)
     return loaded
+
+
+def uploaded_source() -> Source | None:
+    """Draws the upload box. If a reload lost the visitor's file, says so and ends the page."""
+    source = opened_file("Upload a CSV, TSV, text or .xlsx file", "upload")
+    shown = st.session_state.get("_shown_upload")
+    st.session_state["_shown_upload"] = digest = source and source.digest
+    hidden = HIDE_WHILE_SENDING if source is None else HIDE_STALE if digest != shown else "none"
+    st.html(f"<style>{hidden} {{ visibility: hidden }}</style>")
+    if source:
+        st.query_params[OWN_FILE] = "yours"
+    elif shown:  # the visitor closed it
+        st.query_params.pop(OWN_FILE, None)
+    elif OWN_FILE in st.query_params:
+        _ask_for_lost_file()
+    return source
+
+
+@shared(len(SAMPLES))
+def sample_source(name: str) -> Source:
+    return Source.of(f"{name}.csv", SAMPLES[name].csv(), SAMPLES[name].about)
+
+
+def read_source(source: Source) -> tuple[Table, str]:
+    """Draws the reading options. Gives the table, and the Python that reads it so."""
+    options = _reading_options(source)
+    reading = (source.digest, *options.items())
+    table = remembered("table", reading, lambda: read_table(source.content, **options), READING)
+    given = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
+    return table, f"hd.read_table({source.name!r}{given})"
 
 
 def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
@@ -87,16 +120,20 @@ def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
     )
 
 
-@shared(len(SAMPLES))
-def _sample(name: str) -> Source:
-    return Source.of(f"{name}.csv", SAMPLES[name].csv(), SAMPLES[name].about)
+def _ask_for_lost_file() -> None:
+    page = st._main  # the upload box may be in the sidebar, and `with` has no way back out
+    page.info(
+        "This page showed a file of yours. Files are not kept when a page is reloaded or its "
+        "link is shared: upload it again.",
+        icon=":material/upload_file:",
+    )
+    page.button("Use a sample instead", on_click=st.query_params.pop, args=(OWN_FILE, None))
+    st.stop()
 
 
-def _source() -> Source:
-    if uploaded := opened_file("Upload a CSV, TSV, text or .xlsx file", "upload"):
-        return uploaded
+def _picked_sample() -> Source:
     samples = {sample.label: name for name, sample in SAMPLES.items()}
-    return _sample(menu("Or pick a sample", samples, next(iter(samples)), **in_url("sample")))
+    return sample_source(menu("Or pick a sample", samples, next(iter(samples)), **in_url("sample")))
 
 
 def _reading_options(source: Source) -> dict[str, Any]:
@@ -125,33 +162,48 @@ def _reading_options(source: Source) -> dict[str, Any]:
         }
 
 
-def _role_controls(source: Source, table: Table, target: str, key: str) -> dict[str, str]:
-    """The roles that the visitor changed from the proposal."""
+def _role_controls(source: Source, table: Table, prefix: str) -> tuple[str, dict[str, str]]:
+    """The target, and the roles that the visitor changed from the proposal."""
     frame = table.frame
-    proposed = remembered("roles", key, lambda: roles.assign_roles(frame, target), READING)
-    others = [name for name in frame.columns if name != target]
-    used = [name for name in others if proposed[name].role != roles.IGNORED]
-    numeric = [name for name in target_choices(frame) if name != target]
-    title = (
-        f"{literal(source.name)}: {len(frame):,} rows, {frame.shape[1]:,} columns. Preview, and "
-        "choose inputs"
+    st.caption(f"{len(frame):,} rows, {frame.shape[1]:,} columns. {source.about}")
+    default, numeric = remembered(
+        "targets", prefix, lambda: (default_target(table), target_choices(frame)), READING
     )
-    with st.expander(title, icon=":material/table:", key="preview"):
-        if source.about:
-            st.caption(source.about)
-        inputs = set(st.multiselect("Inputs", others, used, **in_session(f"inputs-{key}")))
-        categories = st.multiselect(
-            "Numbers that stand for categories", numeric, **in_session(f"categories-{key}")
-        )
-        wishes = {name: roles.IGNORED for name in used if name not in inputs}
-        wishes |= {
-            name: roles.natural_role(frame[name])
-            for name in others
-            if name in inputs and proposed[name].role == roles.IGNORED
-        }
-        wishes |= {name: roles.CATEGORY for name in categories if name in inputs}
-        _preview(frame, proposed, wishes)
-    return wishes
+    choices = numeric if default in numeric else [*numeric, default]  # refused, with the reason
+    target = st.selectbox(
+        "Target", choices, choices.index(default), **in_session(f"target-{prefix}")
+    )
+    key = f"{prefix}-{choices.index(target)}"
+    proposed = remembered("roles", key, lambda: roles.assign_roles(table, target), READING)
+    others = [name for name in frame.columns if name != target]
+    numbers = [name for name in numeric if name != target]
+    used = roles.columns_in_role(proposed, roles.NUMBER, roles.CATEGORY)
+    inputs = set(st.multiselect("Inputs", others, used, **in_session(f"inputs-{key}")))
+    categories = st.multiselect(
+        "Numbers that stand for categories", numbers, **in_session(f"categories-{key}")
+    )
+    outcomes = st.multiselect(
+        "Other outcomes",
+        others,
+        roles.columns_in_role(proposed, roles.OUTCOME),
+        help="Measured results, not settings. They are never used as inputs.",
+        **in_session(f"outcomes-{key}"),
+    )
+    group = st.selectbox(
+        "Batches",
+        others,
+        None,
+        placeholder="None",
+        help="Rows of one batch are held out together when the fit is validated.",
+        **in_session(f"group-{key}"),
+    )
+    chosen = dict.fromkeys(others, roles.IGNORED)
+    chosen |= {name: roles.natural_role(frame[name]) for name in inputs}
+    chosen |= {name: roles.CATEGORY for name in categories if name in inputs}
+    chosen |= dict.fromkeys(outcomes, roles.OUTCOME) | ({group: roles.GROUP} if group else {})
+    wishes = {name: role for name, role in chosen.items() if role != proposed[name].role}
+    _preview(frame, proposed, wishes)
+    return target, wishes
 
 
 def _preview(
@@ -159,8 +211,8 @@ def _preview(
 ) -> None:
     shown = frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
     labels = {
-        name: f"{name} [{wishes.get(name) or ': '.join(filter(None, (found.role, found.reason)))}]"
-        for name, found in proposed.items()
+        name: f"{name} [{wishes.get(name) or ': '.join(filter(None, (given.role, given.reason)))}]"
+        for name, given in proposed.items()
     }
     st.dataframe(
         shown.rename(columns=labels),
