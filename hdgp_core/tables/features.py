@@ -1,6 +1,5 @@
 """From a frame and its roles to X and y."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,13 +20,13 @@ from hdgp_core.tables.new_rows import read_new_rows, require_inputs
 from hdgp_core.tables.roles import (
     CATEGORY,
     GROUP,
-    IGNORED,
     NUMBER,
     OUTCOME,
     TARGET,
     Assignment,
     columns_in_role,
     describe_roles,
+    set_aside,
 )
 from hdgp_core.tables.table import Reading, Table
 from hdgp_core.tables.units import unit_in_name
@@ -210,6 +209,7 @@ class Encoding(Features):
     frame: pd.DataFrame
     roles: Mapping[str, Assignment]
     notes: tuple[str, ...]
+    deviations: pd.Series | None = None  # of the target, where its cells are written "a ± b"
 
     @classmethod
     def of(cls, source: Table | pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
@@ -225,7 +225,14 @@ class Encoding(Features):
         pending = int(frame[target].drop(index=ended).isna().sum())
         notes = tuple(_notes(measured, pending, roles, inputs))
         encoding = cls(
-            target, tuple(inputs), frame, roles, notes, units={**table.units}, reading=table.reading
+            target,
+            tuple(inputs),
+            frame,
+            roles,
+            notes,
+            table.deviations.get(target),
+            units={**table.units},
+            reading=table.reading,
         )
         if not inputs and measured[target].nunique() > 1:
             raise InputError(
@@ -308,11 +315,7 @@ def _notes(
     notes = []
     if pending:
         notes.append(f"{pending:,} row(s) have no target (empty or NaN): pending, and not fitted.")
-    ignored = defaultdict(list)
-    for name, assigned in roles.items():
-        if assigned.role == IGNORED:
-            ignored[assigned.reason].append(name)
-    notes += [f"Set aside ({reason}): {quoted(names)}." for reason, names in ignored.items()]
+    notes += [f"Set aside ({why}): {quoted(names)}." for why, names in set_aside(roles).items()]
     for each in inputs:
         gaps = int(measured[each.name].isna().sum())
         if isinstance(each, CategoryInput):

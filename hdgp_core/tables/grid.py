@@ -1,5 +1,6 @@
 """From the bytes of a text file to rows of text cells."""
 
+import codecs
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -55,6 +56,7 @@ def require_size(rows: int, columns: int) -> None:
 
 def read_text(content: bytes, separator: str | None, encoding: str | None) -> Grid:
     text, encoding = _decode(content, encoding)
+    text = text.removeprefix("\ufeff").rstrip("\x1a")
     if control := CONTROL_CHARACTER.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise InputError(
@@ -76,11 +78,14 @@ def read_text(content: bytes, separator: str | None, encoding: str | None) -> Gr
 
 
 def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    allowed = [encoding] if encoding else ENCODINGS
-    match = charset_normalizer.from_bytes(content, cp_isolation=allowed, threshold=1.0).best()
-    if match is None:
-        raise InputError(
-            f"The file is binary, or not {encoding or 'UTF-8, UTF-16 or cp1252'} text. Name its "
-            "encoding, or save it as CSV."
-        )
-    return str(match).removeprefix("\ufeff").rstrip("\x1a"), match.encoding.replace("_", "-")
+    if encoding is None:
+        match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+        if match is None:
+            raise InputError(
+                "The file is binary, or in a rare encoding. Name that, or save as CSV."
+            )
+        return str(match), match.encoding.replace("_", "-")
+    try:
+        return content.decode(encoding), codecs.lookup(encoding).name
+    except (LookupError, ValueError) as error:
+        raise InputError(f"The file is not {encoding} text. Name another encoding.") from error

@@ -18,9 +18,10 @@ from hdgp_core.tables.rows import (
     is_rule,
     is_value,
 )
+from hdgp_core.tables.units import SIZES
 
 UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}|\S*[/%°^²³µμ]\S*|(in|deg) \S{1,4}|(?i:units?)")
-CODE = re.compile(r"\[\d+\]|[A-Za-z]\w*[_\d]\w*")
+CODE = re.compile(r"\[\d+\]|[A-Za-z]\w*[_\d]\w*|(?i:numeric|float|integer|string|text|(in|out)put)")
 
 
 def header_span(grid: Grid, body: Body, header: bool | int | None) -> tuple[int, int]:
@@ -67,8 +68,11 @@ def _first_data_row(rows: list[Row], body: Body) -> int:
 def _continues_data(rows: list[Row], index: int, body: Body, named: bool) -> bool:
     """Whether the row just above the data is data too. Unless `named`, it may be the header."""
     row = rows[index]
-    if is_comment(row) or not body.is_gappy_data(row):
+    if is_comment(row):
         return False
+    if not body.is_gappy_data(row):  # mostly words, such as "RT, 5, failed"
+        is_run = any(is_number(cell) and cell != "1" for cell in row) and not _has_unit(row)
+        return is_run and index > 0 and _is_name_row(rows[index - 1], body)
     is_title = count_filled(row) < max(body.filled, 2)
     opens_table = index == 0 or count_filled(rows[index - 1]) < body.filled
     return named or not (is_title or (opens_table and _has_fresh_word(row, body)))
@@ -142,7 +146,11 @@ def _is_complete(names: Row, width: int) -> bool:
 
 
 def _are_units(row: Row) -> bool:
-    return sum(bool(UNIT.fullmatch(cell)) for cell in row) >= 0.6 * len(row)
+    return _has_unit(row) or sum(bool(UNIT.fullmatch(cell)) for cell in row) >= 0.6 * len(row)
+
+
+def _has_unit(row: Row) -> bool:
+    return any(cell == "%" or (len(cell) > 1 and cell in SIZES) for cell in row)
 
 
 def _are_codes(row: Row) -> bool:

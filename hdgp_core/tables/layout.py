@@ -1,5 +1,6 @@
 """Which rows of a grid are titles, header, units, data and footnotes."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
@@ -20,6 +21,7 @@ from hdgp_core.tables.rows import (
     is_value,
 )
 from hdgp_core.tables.summaries import find_summaries, resembles_others
+from hdgp_core.tables.units import SIZES
 
 SMALL_TABLE, LEAST_FILLED = 2_000_000, 0.2  # above that many cells, this share must hold something
 
@@ -161,8 +163,11 @@ def _is_footnote(row: Row, above: list[Row], body: Body) -> bool:
         return False
     if count_filled(row) >= body.width and any(map(is_value, row)):
         return False
-    if 0 not in body.numeric and (" " not in label or resembles_others(row, above)):
-        return False
+    if 0 not in body.numeric:
+        is_short = label.count(" ") <= max(other[0].count(" ") for other in above)
+        is_plain = " " not in label or not re.search(r"^\W|[:=]", label)
+        if (is_short and is_plain) or resembles_others(row, above):
+            return False
     return len(row) == 1 or not body.is_gappy_data(row)
 
 
@@ -173,7 +178,8 @@ def _require_even_rows(rows: list[Row], lines: list[int], names: int, mark: str 
     if mark in (WHITESPACE, ALIGNED):
         odd = [k for k, row in enumerate(rows) if len(row) != usual]
         cure = "Between spaces a gap is invisible: write NA in it, or quote text with spaces."
-        if names > usual and not odd:
+        has_loose_unit = any(cell in SIZES or cell == "%" for cell in rows[0][1:])
+        if (names > usual or (0 < names < usual and has_loose_unit)) and not odd:
             raise InputError(f"The header has {names} names for {usual} columns. {cure}")
     elif mark == "," and names and usual > names + 1 and not any("." in "".join(r) for r in rows):
         odd, usual = [k for k, row in enumerate(rows) if len(row) > names], names

@@ -14,7 +14,13 @@ IDENTIFIER = re.compile(
     r"|std|standard(?=.?order)|order|lfd\.? ?nr)([ _.-]*(number|no|nr|num|index|order|name))?\.?",
     re.IGNORECASE,
 )
-DESIGN_RECORD = re.compile(r"(std|run)[ _.]?order|centerpt|pttype", re.IGNORECASE)
+DESIGN_RECORD = re.compile(
+    r"(std|run)[ _.]?order|centerpt|pttype|rep(licate|etition)?[ _.]*(no\.?|number|#)?",
+    re.IGNORECASE,
+)
+BOOKKEEPING = re.compile(
+    r"status|state|flag|outlier|(ex|in)cluded?|blocks?|seed|fold", re.IGNORECASE
+)
 LABEL = _any_word("lot|batch|code|barcode|plate|well|vial|name|serial")
 REMARK = _any_word("note|comment|remark|description|bemerkung|bemerkungen|kommentar")
 SETTING = _any_word(
@@ -26,12 +32,20 @@ RESULT = _any_word(
     "yield|yld|conversion|selectivity|response|result|outcome|target|objective|score|loss"
     "|accuracy|efficiency|purity|titer|titre|ausbeute|rendement|rendimiento|^y$"
 )
+SURE_RESULT = re.compile(
+    r"(yield|yld|conversion|selectivity|result|outcome|ausbeute)[ _]?([(\[]?%[)\]]?)?",
+    re.IGNORECASE,
+)
+NUMBERED_RESULT = re.compile(r"(y|response|output|objective)[ _]?\d", re.IGNORECASE)
 CASE_MATTERS = _any_word("smiles|genotype|allele|formula|unit")
 _ERROR = r"sd|std|stdev|stddev|se|sem|err|error|sigma|unc|uncertainty|±|\+/-"
+_BARE_ERROR = r"sd|sem|std?\.? ?dev\.?|±|\+/-"
 
 
 def is_error_of(name: str, other: str) -> bool:
     """As "yield_sd" and "SD yield" are of "yield (%)"."""
     name, other = (re.sub(r" ?[(\[][^)\]]*[)\]]$", "", each).lower() for each in (name, other))
     stem = re.escape(re.sub(r"[ _.](mean|avg)$|^(mean|avg)[ _.]", "", other))
-    return bool(re.fullmatch(rf"{stem}[ _.-]+({_ERROR})|({_ERROR})[ _.-]+{stem}|±|\+/-", name))
+    return bool(
+        re.fullmatch(rf"{stem}[ _.-]+({_ERROR})|({_ERROR})[ _.-]+{stem}|{_BARE_ERROR}", name)
+    )

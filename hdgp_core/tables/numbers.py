@@ -8,15 +8,19 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from hdgp_core.errors import quoted
 from hdgp_core.tables.cells import (
+    ABOVE,
     AMBIGUOUS_NUMBER,
+    BELOW,
+    FAILED,
+    PENDING,
     UNKNOWN,
     Quantity,
     Word,
     is_missing,
     parse_quantity,
 )
+from hdgp_core.tables.names import BOOKKEEPING, REMARK, RESULT
 from hdgp_core.tables.spelling import Spelling
 from hdgp_core.tables.units import conversion
 
@@ -113,7 +117,10 @@ class NumberCells:
             elif Word.of(cell).meaning == UNKNOWN and (strays := strays + count) > most:
                 return False
         if not self.quantities:
-            return not present and "none" not in map(str.lower, self.gaps)
+            return self._awaits_numbers(present)
+        are_levels = len(self.quantities) <= present.total() / 2
+        if are_levels and "none" in self.gaps and not RESULT.search(self.name):
+            return False  # "none, 5, 10" of an additive: the median would be a wrong guess
         for cell, quantity in self.quantities.items():
             if quantity.by_point is None or quantity.by_comma is None:
                 self.marks["," if quantity.by_point is None else "."] += 1
@@ -122,6 +129,14 @@ class NumberCells:
         # Few distinct numbers beside a word are levels, as in "RT, 40, 60".
         are_measured = len(self.quantities) > max(4, present.total() / 3)
         return (are_measured or are_few(strays, present)) and self._choose_unit()
+
+    def _awaits_numbers(self, present: Counter[str]) -> bool:
+        """Whether a column without any is empty, or holds only words such as "pending"."""
+        if "none" in map(str.lower, self.gaps):
+            return False
+        if BOOKKEEPING.fullmatch(self.name) or REMARK.search(self.name):
+            return not present
+        return all(c[0] in "<>" or Word.of(c).meaning in (FAILED, PENDING) for c in present)
 
     def _choose_unit(self) -> bool:
         """The first one. False if another does not convert: 5 mg and 5 mL are not both 5."""
@@ -193,9 +208,9 @@ def note_words(name: str, words: Mapping[int, Word], lines: list[int], notes: li
     for row, word in words.items():
         rows[word.meaning].append(row)
     for meaning, (first, *others) in rows.items():
-        says = {UNKNOWN: "hold no number", "below": "lie below a limit", "above": "exceed a limit"}
+        says = {UNKNOWN: "hold no number", BELOW: "lie below a limit", ABOVE: "exceed a limit"}
         notes.append(
             f"In column {name!r}, {1 + len(others)} cell(s) "
             f"{says.get(meaning, f'mark a {meaning} run')} and were left without a value, the "
-            f"first being {quoted([words[first].text[:40]])} on line {lines[first]}."
+            f"first being {words[first].text[:40]!r} on line {lines[first]}."
         )

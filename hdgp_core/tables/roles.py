@@ -1,6 +1,7 @@
 """What each column is for: the target, an input, another outcome, a group, or nothing."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -12,7 +13,7 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.tables import names
 from hdgp_core.tables.table import Origin, Table
-from hdgp_core.tables.target import default_target, error_column_of, require_numeric_target
+from hdgp_core.tables.target import default_target, is_error_column, require_numeric_target
 from hdgp_core.tables.tool_exports import recognize
 from hdgp_core.tables.units import unit_in_name
 
@@ -22,7 +23,6 @@ CHOOSABLE_ROLES = (NUMBER, CATEGORY, OUTCOME, GROUP, IGNORED)
 MOST_LEVELS = 50
 FEW_ROWS = 12  # so few may well have a level each
 ROW_NUMBER = "a row number or ID"
-LISTED_NAMES = 8
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,8 @@ def assign_roles(
             return _as_chosen(measured[name], chosen[name])
         if name in exported:
             return exported[name] or _as_chosen(measured[name], natural_role(frame[name]))
+        if _is_another_result(name, target):
+            return Assignment(OUTCOME)
         reason = _lack(measured[name], natural_role(frame[name]))
         reason = reason or _reason_to_ignore(measured[name], table)
         return Assignment(IGNORED, reason) if reason else Assignment(natural_role(frame[name]))
@@ -89,25 +91,33 @@ def columns_in_role(assigned: Mapping[str, Assignment], *roles: str) -> list[str
 
 def describe_roles(assigned: Mapping[str, Assignment]) -> str:
     """The question being answered, in one line."""
-    aside = [f"{name} ({assigned[name].reason})" for name in columns_in_role(assigned, IGNORED)]
+    aside = [f"{_listed(same, 3)} ({reason})" for reason, same in set_aside(assigned).items()]
     parts = {
         "Target": columns_in_role(assigned, TARGET),
         "Inputs": columns_in_role(assigned, NUMBER, CATEGORY) or ["none"],
         "Other outcomes": columns_in_role(assigned, OUTCOME),
         "Groups": columns_in_role(assigned, GROUP),
-        "Set aside": aside or ["nothing"],
+        "Set aside": ["; ".join(aside) or "nothing"],
     }
     return " ".join(f"{title}: {_listed(items)}." for title, items in parts.items() if items)
+
+
+def set_aside(assigned: Mapping[str, Assignment]) -> dict[str, list[str]]:
+    """The ignored columns, by reason."""
+    by_reason = defaultdict(list)
+    for name in columns_in_role(assigned, IGNORED):
+        by_reason[assigned[name].reason].append(name)
+    return by_reason
 
 
 def natural_role(cells: pd.Series) -> str:
     return NUMBER if is_numeric_dtype(cells) or is_datetime64_any_dtype(cells) else CATEGORY
 
 
-def _listed(items: list[str]) -> str:
-    if len(items) <= LISTED_NAMES + 1:
+def _listed(items: list[str], most: int = 8) -> str:
+    if len(items) <= most + 1:
         return ", ".join(items)
-    return f"{', '.join(items[:LISTED_NAMES])} and {len(items) - LISTED_NAMES:,} more"
+    return f"{', '.join(items[:most])} and {len(items) - most:,} more"
 
 
 def _export_roles(frame: pd.DataFrame) -> dict[str, Assignment | None]:
@@ -118,6 +128,11 @@ def _export_roles(frame: pd.DataFrame) -> dict[str, Assignment | None]:
     roles |= dict.fromkeys(frame.columns, Assignment(IGNORED, f"{export.tool}'s records"))
     roles |= dict.fromkeys(export.results, Assignment(OUTCOME))
     return roles | dict.fromkeys(export.parameters)
+
+
+def _is_another_result(name: str, target: str) -> bool:
+    are_numbered = all(map(names.NUMBERED_RESULT.fullmatch, (name, target)))
+    return are_numbered or bool(names.SURE_RESULT.fullmatch(name))
 
 
 def _as_chosen(cells: pd.Series, role: str) -> Assignment:
@@ -154,8 +169,8 @@ def _reason_to_ignore(cells: pd.Series, table: Table) -> str:
         if cells.nunique() == 1 and cells.isna().is_monotonic_increasing and _is_last(name, table):
             return "constant"  # a status such as "done", not yet typed in the newest rows
         return "IDs or free text" if _are_labels(name, cells.dropna().astype(str)) else ""
-    if other := error_column_of(table.frame, name):
-        return f"the error of {other}"
+    if is_error_column(table.frame, name):
+        return "an uncertainty"
     is_clock = isinstance(table.origin, Origin) and table.origin.spellings[name].clock
     if is_clock and cells.dropna().between(6 * 60, 24 * 60).all() and cells.dropna().is_unique:
         return "times of day"
@@ -194,6 +209,15 @@ def _numbers_rows(name: str, cells: pd.Series, table: Table) -> bool:
         return False
     if name == "column 1" and cells.is_unique:  # an index has no name, in any order
         return "column 2" not in table.frame.columns or cells.is_monotonic_increasing
+    # A Latin hypercube may shuffle 1 to n in every column; an index does so in the first alone.
+    if name == table.frame.columns[0] and len(cells) > 5 and _is_shuffled_count(table.frame[name]):
+        return not any(_is_shuffled_count(table.frame[other]) for other in table.frame.columns[1:3])
     # Row numbers keep their gaps where rows without a target were left out.
     offsets = values - cells.index
     return bool(np.ptp(offsets) == 0 and offsets[0] in (0, 1))
+
+
+def _is_shuffled_count(cells: pd.Series) -> bool:
+    count = cells.count()
+    is_count = set(cells.dropna()) in (set(range(count)), set(range(1, count + 1)))
+    return is_count and not cells.dropna().is_monotonic_increasing

@@ -36,6 +36,14 @@ class _Row:
     attributes: str
     cells: dict[int, tuple[str, str]]  # by column: its attributes but the place, and its content
 
+    def holds_any(self, places: set[int]) -> bool:
+        """A template's formula that gives empty text does not count."""
+        contents = (self.cells[place] for place in places & self.cells.keys())
+        return any(
+            content and not ('t="str"' in attributes and not re.search("v>[^<]", content))
+            for attributes, content in contents
+        )
+
     def style(self, place: int) -> str:
         style = re.search(r' s="\d+"', self.cells.get(place, ("", ""))[0])
         return style[0] if style else ""
@@ -50,23 +58,25 @@ def edit_workbook(origin: Origin, changes: Changes) -> bytes:
             {name: archive.read(name) for name in archive.namelist()},
         )
         models = _model_cells(page, origin.places.lines[0], last)
-        below = page.iter_rows(min_row=last + 1, max_row=last + len(changes.added) + 1)
-        is_taken = any(
-            cell.value is not None for row in below for k, cell in enumerate(row) if k in own
-        )
     if (sheet := SHEET_DATA.fullmatch(parts[path].decode(errors="replace"))) is None:
         raise InputError(
             "HDGP cannot write in this workbook. Open it in a spreadsheet and save it."
         )
     head, prefix, data, tail = sheet.groups()
-    count = len(changes.added)
+    rows, count = _parse_rows(data), len(changes.added)
+    is_taken = any(row.holds_any(own) for line, row in rows.items() if 0 < line - last <= count + 1)
     insertion = Insertion(str(origin.sheet), last, count, count if is_taken else 0)
-    rows = _moved_rows(_parse_rows(data), insertion)
+    rows = _moved_rows(rows, insertion)
     for line, values in (changes.filled | dict(enumerate(changes.added, start=last + 1))).items():
         row = rows.setdefault(line, _Row("", {}))
         for place, value in values.items():
             if line > last and pd.isna(value) and place in row.cells:
                 continue  # a template's formula may be waiting there
+            if " ref=" in row.cells.get(place, ("", ""))[1]:
+                raise InputError(
+                    f"Row {line} has a formula, shared with other cells, where a value should go. "
+                    "Type the value in the workbook itself."
+                )
             model = models.get(place)
             style = rows[model.row].style(place) if model else row.style(place)
             attributes, content = _cell(value, model, changes.spelled({place: value})[place], book)
@@ -132,12 +142,12 @@ def _parse_rows(data: str) -> dict[int, _Row]:
 
 def _moved_rows(rows: dict[int, _Row], insertion: Insertion) -> dict[int, _Row]:
     """The formulas of summary rows grow to cover the new rows."""
-    if not insertion.shift:
+    if not insertion.count:
         return rows
     for line, row in rows.items():
         for place, (attributes, content) in row.cells.items():
             moved = insertion.in_formulas(content, is_own=True, grow=line > insertion.after)
-            row.cells[place] = attributes, insertion.in_ranges(moved)
+            row.cells[place] = attributes, insertion.in_ranges(moved) if "ref=" in moved else moved
     return {line + insertion.shift * (line > insertion.after): row for line, row in rows.items()}
 
 

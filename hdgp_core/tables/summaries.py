@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from hdgp_core.tables.cells import is_missing, parse_quantity
-from hdgp_core.tables.rows import Body, Row, is_value, label_of
+from hdgp_core.tables.rows import Body, Row, count_filled, is_value, label_of
 
 LABEL = re.compile(
     r"(grand |sub-?)?totals?|totale|sum|summe|somme|suma|soma|gesamt|means?|average|avg|median"
@@ -15,6 +16,7 @@ LABEL = re.compile(
     r"|standardabweichung|[ée]cart[ -]type|итого|среднее|合计|合計|平均值?",
     re.IGNORECASE,
 )
+SHORT_LABEL = re.compile(r"m(in|ax)\w*|n|count|sd|se|sem|std|var\w*", re.IGNORECASE)  # or a name
 MOST_ROWS = 12  # in a block of summaries
 TELLING = ("sum", "mean", "std")  # a real row may well equal a minimum, a median or a count
 OTHERS = ("min", "max", "median", "count", "var", "sem")
@@ -25,14 +27,18 @@ def find_summaries(rows: Sequence[Row], lines: Sequence[int], body: Body) -> set
     if not body.numeric:
         return set()
     inner = _subtotals(rows, body)
-    # From the bottom up, while rows lack a label like the data's.
-    top = len(rows)
-    while top > max(len(rows) - MOST_ROWS, 1) and _stands_out(rows, top - 1, lines):
+    others = [k for k in range(len(rows)) if k not in inner or k == max(inner)]
+    rest = [rows[k] for k in others]
+    gaps = [False, *(b - a > 1 for a, b in pairwise(lines))]
+    # A blank line sets a row apart, unless the whole file is spaced so.
+    apart = [gaps[k] and not gaps[k - 1] for k in others]
+    top = len(rest)
+    while top > max(len(rest) - MOST_ROWS, 1) and (apart[top - 1] or _stands_out(rest, top - 1)):
         top -= 1
-    for start in range(top, len(rows)):
-        above = [row for k, row in enumerate(rows[:start]) if k not in inner]
-        if _opens_block(rows[start:], above, lines[start] - lines[start - 1] > 1, body):
-            return inner | set(range(start, len(rows)))
+    for start in range(top, len(rest)):
+        if _opens_block(rest[start:], rest[:start], apart[start], body):
+            has_title = apart[start - 1] and count_filled(rest[start - 1]) == 1
+            return inner | set(others[start - has_title :])
     return inner
 
 
@@ -40,14 +46,13 @@ def _is_named(row: Row) -> bool:
     return bool(LABEL.fullmatch(label_of(row).rstrip(":.= ")))
 
 
-def _stands_out(rows: Sequence[Row], index: int, lines: Sequence[int]) -> bool:
-    """Whether the row has a label that no other resembles, or lacks cells that the data have."""
+def _stands_out(rows: Sequence[Row], index: int) -> bool:
+    """Whether the row has a label that no other resembles, or none where the data have one."""
     row = rows[index]
     label = label_of(row)
     if label and not is_value(label):
         return not resembles_others(row, rows[max(index - 200, 0) : index])
-    is_apart = lines[index] - lines[index - 1] > 1
-    return is_apart or (not row[0] and bool(rows[0][0]))
+    return not row[0] and bool(rows[0][0])
 
 
 def resembles_others(row: Row, others: Sequence[Row]) -> bool:
@@ -59,8 +64,6 @@ def resembles_others(row: Row, others: Sequence[Row]) -> bool:
 
 def _opens_block(block: Sequence[Row], above: Sequence[Row], is_apart: bool, body: Body) -> bool:
     """Whether these last rows are summaries: the first must be one, and half of all."""
-    if not above:
-        return False
     is_backed = len(block) > 1 and any(map(_is_named, block))
     verdicts = (_sums_up(row, above, is_apart, is_backed, body) for row in block)
     return next(verdicts) and 2 * (1 + sum(verdicts)) >= len(block)
@@ -71,16 +74,20 @@ def _sums_up(row: Row, above: Sequence[Row], is_apart: bool, is_backed: bool, bo
         return True
     label = label_of(row)
     is_label = not is_value(label)
-    is_marked = is_label and (label.endswith((":", "=")) or row.index(label) in body.numeric)
-    is_hinted = is_marked or is_backed or (is_label and is_apart)
+    is_marked = label.endswith((":", "=")) or row.index(label) in body.numeric
+    is_hinted = is_label and (is_marked or is_backed or is_apart or SHORT_LABEL.fullmatch(label))
     cells = _numeric_cells(row, body)
-    for statistic in TELLING + OTHERS * is_hinted:
-        matches = _matches(cells, above, statistic)
-        # A typed summary goes stale as rows are added: it may cover only the first of them.
-        if is_label and (is_hinted or len(cells) > 1) and matches[2:].any():
+    if not is_hinted and len(row) <= body.numeric[-1]:
+        return False  # a planned run at the centre of a design has the mean of each input
+    digits = sum(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in cells.values())
+    for statistic in TELLING + OTHERS if is_hinted else TELLING:
+        matches = _matches(cells, above, statistic)[2:]
+        # A typed summary goes stale as rows are added, and then covers only the first of them.
+        # So many more ways to match need more evidence.
+        is_long = digits >= 4 and (statistic == "sum" or len(cells) > 1)
+        if (is_hinted or is_long) and matches.any():
             return True
-        digits = sum(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in cells.values())
-        if len(above) > 2 and matches[-1] and digits >= 3 + (not is_label):
+        if digits >= 3 + (not is_label) and matches[-1:].any():
             return True
     return False
 

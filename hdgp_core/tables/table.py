@@ -74,8 +74,9 @@ class Table:
         """For the name of a file of the same kind."""
         if not isinstance(self.origin, Origin):
             return ".csv"
-        suffixes = {None: ".xlsx", ",": ".csv", ";": ".csv", "\t": ".tsv"}
-        return suffixes.get(self.origin.separator, ".txt")
+        if self.origin.separator is None:
+            return ".xlsm" if b"vbaProject" in self.origin.content else ".xlsx"
+        return {",": ".csv", ";": ".csv", "\t": ".tsv"}.get(self.origin.separator, ".txt")
 
     @property
     def verbatim(self) -> dict[str, dict[int, str]]:
@@ -208,7 +209,7 @@ def _retyped(cells: pd.Series, notes: list[str]) -> TypedColumn | None:
         return None
     texts = tuple(map(Spelling(), cells))
     numbers = NumberCells.of(str(cells.name), texts)
-    if numbers and numbers.quantities and not all(text.isdigit() for text in texts if text):
+    if numbers and not all(text.isdigit() for text in texts if text):
         return numbers.typed(numbers.own_mark or ".", list(range(1, len(cells) + 1)), notes)
     return TypedColumn(merge_spellings(cells, notes), Spelling()) if kind == "string" else None
 

@@ -7,7 +7,7 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.errors import InputError
 from hdgp_core.tables import names
-from hdgp_core.tables.cells import UNKNOWN, Word, is_missing, parse_quantity
+from hdgp_core.tables.cells import FAILED, UNKNOWN, Word, is_missing, is_number, parse_quantity
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.tool_exports import recognize
 
@@ -53,22 +53,23 @@ def require_numeric_target(table: Table, name: str) -> None:
     )
 
 
-def error_column_of(frame: pd.DataFrame, name: str) -> str | None:
-    """The column, just before this one, whose uncertainty it gives."""
+def is_error_column(frame: pd.DataFrame, name: str) -> bool:
+    """Whether it gives the uncertainty of a column just before it."""
     place = frame.columns.get_loc(name)
-    before = frame.columns[max(place - 6, 0) : place][::-1]
-    return next((other for other in before if names.is_error_of(name, other)), None)
+    return any(names.is_error_of(name, other) for other in frame.columns[max(place - 6, 0) : place])
 
 
 def _holds_results(table: Table, name: str) -> bool:
     cells = table.frame[name]
-    if names.IDENTIFIER.fullmatch(name) or names.LABEL.fullmatch(name) or names.REMARK.search(name):
+    records = (names.IDENTIFIER, names.LABEL, names.DESIGN_RECORD, names.BOOKKEEPING)
+    if any(pattern.fullmatch(name) for pattern in records) or names.REMARK.search(name):
         return False
-    if is_datetime64_any_dtype(cells) or error_column_of(table.frame, name):
+    if is_datetime64_any_dtype(cells) or is_error_column(table.frame, name):
         return False
     if not is_numeric_dtype(cells):
         return _are_untidy_numbers(name, [str(cell) for cell in cells.dropna()])
-    if name in table.words or names.RESULT.search(name):
+    meanings = {word.meaning for word in table.words.get(name, {}).values()}
+    if names.RESULT.search(name) or (meanings and cells.count()) or meanings - {FAILED, UNKNOWN}:
         return True
     if cells.nunique() < 2:
         return False
@@ -81,8 +82,8 @@ def _holds_results(table: Table, name: str) -> bool:
 def _are_untidy_numbers(name: str, texts: list[str]) -> bool:
     texts = [text for text in texts if not is_missing(text)]
     numbers = [text for text in texts if STARTS_AS_NUMBER.match(text)]
-    if names.RESULT.search(name):
-        return bool(numbers) or all(Word.of(text).meaning == "pending" for text in texts)
+    if names.RESULT.search(name) or names.CHOICE.search(name):
+        return bool(numbers) and not names.CHOICE.search(name)
     # Levels such as "2-MeTHF" repeat, and remarks seldom start with a number.
-    are_varied = len(set(numbers)) > max(2, len(numbers) / 2)
-    return are_varied and 3 * len(numbers) >= len(texts) and not names.CHOICE.search(name)
+    are_varied = len(set(numbers)) > max(1, len(numbers) / 2)
+    return are_varied and (2 * len(numbers) > len(texts) or sum(map(is_number, numbers)) > 1)
