@@ -23,6 +23,7 @@ SEPARATOR_NAMES = {
 class _Trial:
     """How the first rows look when split at one separator."""
 
+    rows: int  # of the commonest width
     evenness: float  # the share of rows with the commonest width
     numbers: float  # whole numbers in a row, less the cells that hold a stronger separator
     purity: float  # the share of cells that are numbers or gaps
@@ -44,6 +45,7 @@ class _Trial:
         whole, stronger = sum(map(is_number, cells)), "\t;|".partition(separator)[0]
         fused = sum(any(mark in cell for mark in stronger) for cell in cells)
         return cls(
+            count,
             count / len(rows),
             (whole - fused) / len(rows),
             (whole + sum(map(is_missing, filter(None, cells)))) / len(cells),
@@ -70,6 +72,8 @@ def guess_separator(text: str) -> str:
         return mark
     if (best := trials.get(mark)) is None:
         return spaces
+    if spaced.evenness == 1 and spaced.has_names and spaced.rows > best.rows and not best.has_names:
+        return spaces  # the other mark stands in only some of the rows
     # Text has spaces too, so they must explain the file better than the other mark does.
     if spaced.evenness < max(best.evenness, 0.8) or (mark == "\t" and all(best.rank)):
         return mark
