@@ -73,18 +73,23 @@ def mixture(form: type[SpectralMixture], X: Array, y: Array) -> FittedGP[ExactPo
 
 
 class StockBoTorch:
-    """SingleTaskGP as its documentation sets it up: unit-cube inputs, and every default."""
+    """SingleTaskGP as its documentation sets it up: unit-cube inputs, and every default.
 
-    def __init__(self, X: Array, y: Array) -> None:
+    The robust one is its model for outliers, by relevance pursuit (Ament et al. 2024).
+    """
+
+    def __init__(self, X: Array, y: Array, robust: bool = False) -> None:
         from botorch.fit import fit_gpytorch_mll
         from botorch.models import SingleTaskGP
+        from botorch.models.robust_relevance_pursuit_model import RobustRelevancePursuitSingleTaskGP
         from botorch.models.transforms import Normalize
         from gpytorch.mlls import ExactMarginalLogLikelihood
 
         torch.manual_seed(0)  # its retries draw from the priors
         inputs, targets = torch.as_tensor(X), torch.as_tensor(y)[:, None]
         with warnings.catch_warnings(action="ignore"):
-            self.model = SingleTaskGP(inputs, targets, input_transform=Normalize(X.shape[1]))
+            model_type = RobustRelevancePursuitSingleTaskGP if robust else SingleTaskGP
+            self.model = model_type(inputs, targets, input_transform=Normalize(X.shape[1]))
             fit_gpytorch_mll(ExactMarginalLogLikelihood(self.model.likelihood, self.model))
 
     @torch.no_grad()
@@ -135,6 +140,7 @@ CONTENDERS: dict[str, Callable[[Array, Array], Predictor]] = {
     "control-5": partial(control, 5),
     "blind": blind,
     "botorch": StockBoTorch,
+    "botorch-robust": partial(StockBoTorch, robust=True),
     "smp": partial(mixture, SpectralMixture),
     "sm": partial(mixture, SumOfProducts),
     "sparse": partial(SparseGP, INDUCING_PERCENTS[0]),

@@ -12,6 +12,7 @@ from hdgp_core.errors import InputError, quoted
 Array = NDArray[Any]
 INTERVAL = 1.96  # standard deviations to each side of a 95% interval
 LARGEST_VALUE = 1e100  # its square, and a variance times it, still fit in float64
+SMALLEST_RANGE = 1e-100  # likewise
 
 
 def standardize(values: Array, reference: Array | None = None) -> Array:
@@ -25,6 +26,8 @@ def as_numbers(name: str, values: Any, gaps: bool = False) -> Array:
     """A finite float64 copy of an array, list, frame or tensor. With `gaps`, NaN is allowed."""
     if hasattr(values, "detach"):
         values = values.detach().cpu().numpy()
+    if not gaps:
+        require_unmasked(name, values)
     try:
         if np.asarray(values).dtype.kind in "cmM":
             raise TypeError("complex numbers, dates and durations are not supported")
@@ -34,7 +37,7 @@ def as_numbers(name: str, values: Any, gaps: bool = False) -> Array:
             f"{name} must hold only numbers, in rows of equal length ({error}). "
             "Encode or drop text columns and missing values."
         ) from error
-    faulty = ~(np.abs(array) <= LARGEST_VALUE)
+    faulty = ~(np.abs(array) <= LARGEST_VALUE) | (np.ma.isMaskedArray(values) and values.mask)
     if gaps:
         array[faulty] = np.nan
     elif faulty.any():
@@ -46,6 +49,24 @@ def as_numbers(name: str, values: Any, gaps: bool = False) -> Array:
             f"Drop those rows, or give finite numbers below {LARGEST_VALUE:g}."
         )
     return array
+
+
+def require_unmasked(name: str, values: Any) -> None:
+    """NumPy drops a mask in silence, and what lies under it is no measurement."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    if count := sum(np.ma.count_masked(part) for part in parts if np.ma.isMaskedArray(part)):
+        raise InputError(f"{name} has {count:,} masked value(s). Drop those rows, or fill them in.")
+
+
+def require_resolvable(name: str, values: Array) -> None:
+    """Each column is constant, or varies by enough for its variance to be a float64."""
+    ranges = np.atleast_1d(np.ptp(values, axis=0))
+    if (tiny := (ranges > 0) & (ranges < SMALLEST_RANGE)).any():
+        place = f"Column {tiny.argmax()} of {name}" if values.ndim > 1 else name
+        raise InputError(
+            f"{place} varies by only {ranges[tiny][0]:.3g}, too little to compute with. Multiply "
+            "it by a power of ten, or take its logarithm."
+        )
 
 
 def as_inputs(X: Any, columns: int | None = None) -> Array:
@@ -104,6 +125,16 @@ def as_targets(y: Any, rows: int, gaps: bool = False) -> Array:
             f"X has {rows} rows but y has {len(array)} values. Give one value for each row."
         )
     return array.reshape(-1)
+
+
+def as_noise(noise: Any, rows: int) -> Array:
+    """A standard deviation for each row, from one for each or one for all."""
+    stds = as_numbers("noise", noise).reshape(-1)
+    if len(stds) not in (1, rows):
+        raise InputError(f"noise has {len(stds)} values for {rows} rows. Give one for each row.")
+    if (stds < 0).any():
+        raise InputError(f"noise holds {stds.min():g}. Give standard deviations, from 0 up.")
+    return np.resize(stds, rows)
 
 
 def as_bounds(bounds: Any) -> Array:

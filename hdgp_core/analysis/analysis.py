@@ -1,21 +1,33 @@
 """`analyze`: from a table to a fit, a verdict, and the inputs that matter."""
 
+import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from hdgp_core.analysis.folds import Folds
+from hdgp_core.analysis.outliers import outlier_table, outlier_warnings
 from hdgp_core.analysis.relevance import relevance_table
-from hdgp_core.analysis.validation import FOLDS, Folds, HeldOut, baselines, cross_validate
-from hdgp_core.analysis.verdict import Verdict, judge
-from hdgp_core.errors import require_whole
+from hdgp_core.analysis.validation import HeldOut, baselines, cross_validate
+from hdgp_core.analysis.verdict import FEWEST_UNITS_FOR_NONE, Status, Verdict, judge
+from hdgp_core.arrays import require_resolvable
+from hdgp_core.errors import InputError, require_whole
+from hdgp_core.models.first_look import Measurements
 from hdgp_core.models.fit import Fit
-from hdgp_core.models.methods import Method, require_fittable
+from hdgp_core.models.methods import Method, group_labels, require_fittable
 from hdgp_core.progress import OnProgress, ignore_progress
-from hdgp_core.tables.features import Encoding
-from hdgp_core.tables.roles import assign_roles
-from hdgp_core.tables.table import Table, as_table
+from hdgp_core.tables.features import CategoryInput, Encoding
+from hdgp_core.tables.roles import GROUP, OUTCOME, assign_roles
+from hdgp_core.tables.table import Table, as_table, with_columns
+
+CAVEATS = {
+    Status.NO_SIGNAL: "no signal: no better than guessing the mean",
+    Status.NEVER_MOVED: "the fit did not train",
+    Status.TOO_FEW_ROWS: "too little data: not shown to beat guessing the mean",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +61,11 @@ class Analysis:
         return {name: given.role for name, given in self.encoding.roles.items()}
 
     @property
+    def outliers(self) -> pd.DataFrame:
+        """The rows set aside, under the index of the table's frame."""
+        return outlier_table(self.encoding, self.fit)
+
+    @property
     def validation(self) -> dict[str, float]:
         return {
             "rmse": self.held_out.rmse,
@@ -57,12 +74,13 @@ class Analysis:
             "coverage": self.held_out.coverage,
             "noise_share": self.fit.noise_share,
             "rows": len(self.folds.y),
-            "folds": FOLDS,
+            "folds": self.folds.count,
         }
 
     def predict(self, table: Any) -> pd.DataFrame:
-        """The given rows, with a prediction, its standard deviation, and any extrapolation."""
-        return self.fit.predict_table(table)
+        """The given rows, with a prediction, its uncertainty, and any extrapolation or caveat."""
+        predictions, caveat = self.fit.predict_table(table), CAVEATS.get(self.verdict.status)
+        return with_columns(predictions, caveat=caveat) if caveat else predictions
 
 
 def encode_table(
@@ -72,10 +90,39 @@ def encode_table(
     roles: Mapping[str, str] | None = None,
 ) -> Encoding:
     """Roles, then numbers, then the checks that every fit of a table needs."""
-    assigned = assign_roles(table.frame, target, inputs, roles)
-    encoding = Encoding.of(table.frame, assigned)
+    encoding = Encoding.of(table, assign_roles(table, target, inputs, roles))
     require_fittable(encoding.X, encoding.y, repr(encoding.target))
+    for label, column in zip(encoding.labels, encoding.X.T, strict=True):
+        require_resolvable(f"The input {label!r}", column)
     return encoding
+
+
+def measurements_of(encoding: Encoding) -> Measurements:
+    """A target without a ± of its own gets the median of those that have one."""
+    rows, noise, groups = encoding.measured, None, None
+    if encoding.deviations is not None and (given := encoding.deviations[rows.index].abs()).any():
+        noise = given.fillna(given.median()).to_numpy(float)
+    if encoding.group is not None and rows[encoding.group].nunique(dropna=False) > 1:
+        groups = group_labels(rows[encoding.group], len(rows))
+    return Measurements(encoding.X, encoding.y, noise, groups)
+
+
+def fit_table(
+    encoding: Encoding, method: Method, seed: int, on_progress: OnProgress = ignore_progress
+) -> Fit:
+    """Without validation. The method's `keep` holds labels of the frame's index."""
+    if method.keep != "all":
+        if absent := [row for row in method.keep if row not in encoding.frame.index]:
+            raise InputError(
+                f"There is no data row {absent[0] + 1} (index {absent[0]}) to keep: the table has "
+                f"{len(encoding.frame):,}. Name a row that was set aside."
+            )
+        places = np.flatnonzero(encoding.measured.index.isin(method.keep))
+        method = replace(method, keep=tuple(places.tolist()))
+    rows = measurements_of(encoding)
+    fit = method.fit(rows.X, rows.y, seed, on_progress, noise=rows.noise, groups=rows.groups)
+    fit = fit.with_features(encoding.features)
+    return replace(fit, notes=(*fit.notes, *outlier_warnings(encoding, fit), *fit.choices))
 
 
 def run_analysis(
@@ -85,17 +132,17 @@ def run_analysis(
     seed: int,
     on_progress: OnProgress = ignore_progress,
 ) -> Analysis:
-    fit = method.fit(encoding.X, encoding.y, seed, on_progress).with_features(encoding.features)
-    folds = Folds.of(encoding.X, encoding.y, seed)
+    fit = fit_table(encoding, method, seed, on_progress)
+    fitted = np.delete(np.arange(len(encoding.y)), [each.row for each in fit.outliers])
+    folds = Folds.of(measurements_of(encoding), fitted, seed, _has_no_new_settings(encoding))
+    if folds.count < 2:  # the rows that differ were set aside, or left out of the subsample
+        folds = Folds.of(replace(measurements_of(encoding), groups=None), fitted, seed, True)
+    if fit.target_scale.log:  # so that every fold is scored on one scale
+        method = replace(method, scale="log")
     held_out, redrawn = cross_validate(folds, method, on_progress, encoding.spans)
     constant, ridge = baselines(folds)
-    verdict = judge(encoding, fit, held_out, constant, ridge)
-    notes = [*table.notes, *encoding.notes, *fit.notes]
-    if len(folds.y) < len(encoding.y):
-        notes.append(
-            f"Cross-validated on {len(folds.y):,} of the {len(encoding.y):,} rows. The fit itself "
-            "saw more, so its error is likely lower."
-        )
+    verdict = judge(encoding, fit, folds, held_out, constant, ridge)
+    notes = [*table.notes, *encoding.notes, *fit.notes, *_validation_notes(folds, len(fitted))]
     relevance = relevance_table(encoding, fit, redrawn, verdict.status)
     return Analysis(
         verdict,
@@ -112,12 +159,38 @@ def run_analysis(
     )
 
 
+def _has_no_new_settings(encoding: Encoding) -> bool:
+    """Whether the table compares levels. One held out whole could then never be predicted."""
+    levels = [len(each.levels) for each in encoding.inputs if isinstance(each, CategoryInput)]
+    if len(levels) < len(encoding.inputs):
+        return False
+    return len(levels) == 1 or math.prod(levels) < FEWEST_UNITS_FOR_NONE
+
+
+def _validation_notes(folds: Folds, fitted_rows: int) -> list[str]:
+    notes, rows = [], len(folds.y)
+    if rows < fitted_rows:
+        notes.append(
+            f"Cross-validated on {rows:,} of the {fitted_rows:,} rows. The fit itself saw more, so "
+            "its error is likely lower."
+        )
+    if folds.unit_count < rows:
+        alike = "repeat a setting, exactly or nearly," if folds.measurements.groups is None else ""
+        notes.append(
+            f"Rows that {alike or 'share a batch'} were held out together: {rows:,} rows count as "
+            f"{folds.unit_count:,}."
+        )
+    return notes
+
+
 def analyze(
     table: Any,
     target: str | None = None,
     *,
     inputs: Collection[str] | None = None,
     roles: Mapping[str, str] | None = None,
+    outcomes: Collection[str] = (),
+    groups: str | None = None,
     method: str = "refined",
     seed: int = 0,
     **options: Any,
@@ -125,8 +198,14 @@ def analyze(
     """Fit a table (a Table, a frame, a path or bytes), cross-validate it, and rank its inputs.
 
     The target defaults to the last column of numbers. `inputs` names the only columns to use.
-    `roles` maps columns to "number", "category" or "ignore". Other options are those of `fit`.
+    `roles` maps columns to "number", "category" or "ignore". `outcomes` names other results, which
+    are no inputs, and `groups` a column of batches. Other options are those of `fit`; `keep` holds
+    labels from `analysis.outliers.index`.
     """
     chosen, table = Method.of(method, **options), as_table(table)
-    encoding = encode_table(table, target, inputs, roles)
+    if not isinstance(groups, str | None):
+        raise InputError("groups must be the name of a column. Add the batches to the table.")
+    marked = dict.fromkeys([outcomes] if isinstance(outcomes, str) else outcomes, OUTCOME)
+    marked |= {} if groups is None else {groups: GROUP}
+    encoding = encode_table(table, target, inputs, {**(roles or {}), **marked})
     return run_analysis(table, encoding, chosen, require_whole("seed", seed))

@@ -29,7 +29,13 @@ def analysis_document(analysis: Analysis) -> dict[str, Any]:
     return {
         **named_hyperparameters(analysis.encoding, analysis.fit),
         "stop_reason": analysis.fit.stop_reason,
-        "verdict": {"status": verdict.status, "text": str(verdict), "warnings": verdict.warnings},
+        "verdict": {
+            "status": verdict.status,
+            "text": str(verdict),
+            "warnings": verdict.warnings,
+            "leaks": verdict.leaks,
+        },
+        "set_aside": analysis.outliers.reset_index(names="index").to_dict("records"),
         "validation": analysis.validation,
         "relevance": relevance.astype(object).where(relevance.notna(), None).to_dict("records"),
         "roles": analysis.roles,
@@ -47,6 +53,9 @@ def hyperparameter_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
         for pair in zip(labels, model["lengthscales"], strict=True)
     ]
     rows += [("summary", name, "", model[name]) for name in ("noise_variance", "mean")]
+    scale = dict(model["target_scale"])
+    scale |= {f"log_{name}": value for name, value in (scale.pop("log") or {}).items()}
+    rows += [("target", name, "", value) for name, value in scale.items() if value is not None]
     for number, member in enumerate(model["members"], start=1):
         shape = {**member["kernel"], **{f"warp_{k}": v for k, v in (member["warp"] or {}).items()}}
         part = f"member {number} ({shape.pop('type')})"
@@ -63,7 +72,10 @@ def hyperparameter_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
 
 
 def botorch_script(encoding: Encoding, fit: Fit) -> str:
-    """A script that holds the fitted rows and rebuilds the model without HDGP."""
+    """A script that holds the fitted rows and rebuilds the model without HDGP.
+
+    Its y is on the scale that is modelled.
+    """
     data = fit.data
     model = {
         **named_hyperparameters(encoding, fit),

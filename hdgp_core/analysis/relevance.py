@@ -1,10 +1,13 @@
 """Which inputs matter, and how sure that is."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm, rankdata
+from scipy.stats import rankdata
+from scipy.stats import t as student
 
 from hdgp_core.analysis.validation import Redrawn
 from hdgp_core.analysis.verdict import Status
@@ -23,9 +26,10 @@ def relevance_table(encoding: Encoding, fit: Fit, redrawn: Redrawn, status: Stat
     """
     shares, harm = redrawn.shares, redrawn.harm
     importance = shares.mean(0)
-    evidence = harm.mean(1) * math.sqrt(harm.shape[1]) / (harm.std(1) + 1e-300)
-    detected = (evidence > norm.isf(FALSE_ALARMS / len(harm))) & (importance > LEAST_SHARE)
-    possible = (evidence > norm.isf(FALSE_ALARMS)) & (importance > HINTED_SHARE)
+    freedom = max(harm.shape[1] - 1, 1)
+    chance = student.sf(harm.mean(1) * math.sqrt(freedom) / (harm.std(1) + 1e-300), freedom)
+    detected = (chance < FALSE_ALARMS / len(harm)) & (importance > LEAST_SHARE)
+    possible = (chance < FALSE_ALARMS) & (importance > HINTED_SHARE)
     # With few rows or twin inputs, a model can lean hard on an input that no test can single out.
     possible |= shares.min(0) > 10 * HINTED_SHARE
     effect = np.select([detected, possible], [DETECTED, POSSIBLE], UNDETECTED)
@@ -58,18 +62,27 @@ def relevance_table(encoding: Encoding, fit: Fit, redrawn: Redrawn, status: Stat
 def readable(relevance: pd.DataFrame) -> pd.DataFrame:
     """The table as text, for people."""
 
-    def cells(pattern: str, *columns: str) -> list[str]:
+    def cells(text: Callable[..., str], *columns: str) -> list[str]:
         rows = relevance[list(columns)].to_numpy()
-        return ["" if np.isnan(row).any() else pattern.format(*row) for row in rows]
+        return ["" if np.isnan(row).any() else text(*row) for row in rows]
 
     return pd.DataFrame(
         {
             "Input": relevance["input"],
             "Effect": relevance["effect"],
-            "Importance": cells("{:.1%}", "importance"),
-            "Over folds": cells("{:.1%} to {:.1%}", "importance_low", "importance_high"),
-            "Rank": cells("{:.0f} to {:.0f}", "best_rank", "worst_rank"),
-            "Lengthscale": cells("{:.4g}", "lengthscale"),
-            "Share of range": cells("{:.0%}", "lengthscale_over_range"),
+            "Importance": cells("{:.1%}".format, "importance"),
+            "Over folds": cells(partial(_span, ".1%"), "importance_low", "importance_high"),
+            "Rank": cells(partial(_span, ".0f"), "best_rank", "worst_rank"),
+            "Lengthscale": cells("{:.4g}".format, "lengthscale"),
+            "Against the range": cells(_times_range, "lengthscale_over_range"),
         }
     )
+
+
+def _span(pattern: str, low: float, high: float) -> str:
+    first, last = format(low, pattern), format(high, pattern)
+    return first if first == last else f"{first} to {last}"
+
+
+def _times_range(ratio: float) -> str:
+    return f"{ratio:,.0f} × range" if ratio >= 10 else f"{ratio:.2g} × range"

@@ -14,12 +14,14 @@ POINTS = {1: 80, 2: 30}  # along each numeric axis, by the number of axes
 
 @dataclass(frozen=True)
 class Slice:
-    """`mean` and `std` have one axis for each input, the last input first, as images do."""
+    """The arrays have one axis for each input, the last input first, as images do."""
 
     names: tuple[str, ...]
     axes: tuple[pd.Series, ...]
     mean: Array
     std: Array
+    low: Array  # the ends of the 95% interval
+    high: Array
 
 
 def slice_through(encoding: Encoding, fit: Fit, names: tuple[str, ...]) -> Slice:
@@ -34,9 +36,9 @@ def slice_through(encoding: Encoding, fit: Fit, names: tuple[str, ...]) -> Slice
     for name, axis, index in zip(names, axes, indices, strict=True):
         each, span = places[name]
         X[:, span] = each.encode(axis)[index.ravel()]
-    mean, std = (values.reshape(indices[0].shape) for values in fit.predict(X))
+    maps = (each.reshape(indices[0].shape) for each in (*fit.predict(X), *fit.interval(X)))
     shown = (axis.map(level_name) if axis.dtype == object else axis for axis in axes)
-    return Slice(names, tuple(shown), mean, std)
+    return Slice(names, tuple(shown), *maps)
 
 
 def _axis(each: Input, points: int) -> pd.Series:

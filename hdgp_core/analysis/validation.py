@@ -2,54 +2,36 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
 
-from hdgp_core.arrays import INTERVAL, Array, standardize
-from hdgp_core.gp.dataset import spread_rows
+from hdgp_core.analysis.folds import FOLDS as FOLDS
+from hdgp_core.analysis.folds import Folds as Folds
+from hdgp_core.arrays import Array, standardize
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.importance import shifts
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
+from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.vanishing.health import Score
 
-FOLDS = 5
-MOST_ROWS = 750  # longer tables are validated on a subsample
 REDRAWS_PER_FOLD = 100
-
-
-@dataclass(frozen=True, eq=False)
-class Folds:
-    """The rows that are validated, and the fold of each. Repeats of an input share a fold."""
-
-    X: Array
-    y: Array
-    rows: Array  # their places in the whole table
-    labels: Array
-
-    @classmethod
-    def of(cls, X: Array, y: Array, seed: int) -> "Folds":
-        rows = spread_rows(X, y, MOST_ROWS, seed)
-        _, first, group = np.unique(X[rows], axis=0, return_index=True, return_inverse=True)
-        # With few distinct settings, holding one out would test extrapolation, not the model.
-        owner = first[group] if len(first) >= 4 * FOLDS else np.arange(len(rows))
-        _, owner = np.unique(owner, return_inverse=True)
-        labels = np.random.default_rng(seed).permutation(owner.max() + 1)[owner] % FOLDS
-        return cls(X[rows], y[rows], rows, labels)
-
-    def masks(self) -> list[Array]:
-        return [self.labels == fold for fold in range(FOLDS)]
+FEWEST_WITHIN_BATCH = 4  # settings, on average, for a trend inside the batches to count
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Each row's prediction by a model that never saw it."""
+    """Each row's prediction by a model that never saw it, in the target's units."""
 
     observed: Array
     mean: Array
     std: Array | None = None
+    low: Array | None = None  # the ends of the 95% interval
+    median: Array | None = None
+    high: Array | None = None
     seconds: float = 0.0  # for one fit, on average
     dead_folds: int = 0
 
@@ -60,22 +42,16 @@ class HeldOut:
     @property
     def coverage(self) -> float:
         """The share of rows inside their 95% interval."""
-        assert self.std is not None
-        return float(np.mean(np.abs(self.mean - self.observed) <= INTERVAL * self.std))
-
-    @property
-    def agreement(self) -> float:
-        """The rank correlation with the truth, in standard errors of a chance one."""
-        predicted, observed = (standardize(rankdata(v)) for v in (self.mean, self.observed))
-        return float(np.mean(predicted * observed)) * math.sqrt(len(observed) - 1)
+        assert self.low is not None and self.high is not None
+        return float(np.mean((self.low <= self.observed) & (self.observed <= self.high)))
 
 
 @dataclass(frozen=True, eq=False)
 class Redrawn:
-    """What redrawing each input does to held-out predictions."""
+    """What redrawing each input does to held-out predictions, on the scale that is modelled."""
 
     shares: Array  # (folds, inputs), of the target's variance
-    harm: Array  # (inputs, rows): the rise in absolute error
+    harm: Array  # (inputs, independent rows): the rise in absolute error
 
 
 def cross_validate(
@@ -84,30 +60,34 @@ def cross_validate(
     on_progress: OnProgress = ignore_progress,
     spans: Sequence[slice] = (),
 ) -> tuple[HeldOut, Redrawn]:
-    """`spans` are the groups of columns to redraw, if any."""
-    mean, std = np.empty((2, len(folds.y)))
+    """`spans` are the groups of columns to redraw, if any. The folds hold no outliers to find."""
+    method, predictions = replace(method, keep="all"), np.empty((5, len(folds.y)))
     harm, shares, seconds, dead = np.zeros((len(spans), len(folds.y))), [], 0.0, 0
     for held in folds.masks():
-        fit = method.fit(folds.X[~held], folds.y[~held], on_progress=on_progress)
-        mean[held], std[held] = fit.predict(folds.X[held])
-        seconds, dead = seconds + fit.seconds / FOLDS, dead + (fit.stop_reason is Stop.NEVER_MOVED)
+        known, new = folds.measurements.take(~held), folds.measurements.take(held)
+        fit = method.fit(known.X, known.y, 0, on_progress, noise=known.noise, groups=known.groups)
+        predictions[:, held] = *fit.predict(new.X, new.noise), *fit.quantiles(new.X, new.noise)
+        seconds += fit.seconds / folds.count
+        dead += fit.stop_reason is Stop.NEVER_MOVED
         if spans:
-            changes = _redraw(fit, folds.X[held], spans)
-            errors = mean[held] - folds.y[held]
+            errors, changes = _redraw(fit, new.X, new.y, spans)
             harm[:, held] = np.abs(errors + changes).mean(1) - np.abs(errors)
-            shares.append((changes**2).mean((1, 2)) / (2 * (folds.y.var() or 1)))
-    return HeldOut(folds.y, mean, std, seconds, dead), Redrawn(np.array(shares), harm)
+            shares.append((changes**2).mean((1, 2)) / 2)
+    units = folds.units if folds.measurements.groups is None else folds.measurements.settings
+    by_unit = np.array([np.bincount(units, each) / np.bincount(units) for each in harm])
+    held_out = HeldOut(folds.y, *predictions, seconds=seconds, dead_folds=dead)  # type: ignore[misc]
+    return held_out, Redrawn(np.array(shares), by_unit)
 
 
-def _redraw(fit: Fit, X: Array, spans: Sequence[slice]) -> Array:
-    """(spans, repeats, rows): the change in each prediction, with values from the fitted rows."""
-    repeats = math.ceil(REDRAWS_PER_FOLD / len(X))
-    points = fit.data.to_cube(X).repeat(repeats, 1)
-    donors = fit.data.inputs[
-        np.random.default_rng(0).permutation(len(points) + fit.data.rows) % fit.data.rows
-    ]
+def _redraw(fit: Fit, X: Array, y: Array, spans: Sequence[slice]) -> tuple[Array, Array]:
+    """Each row's error, and (spans, repeats, rows): its change with values from the fitted rows."""
+    data, repeats = fit.data, math.ceil(REDRAWS_PER_FOLD / len(X))
+    targets = (fit.target_scale.forward(y) - data.y_mean) / data.y_scale
+    errors = as_array(fit.posterior.mean(data.to_cube(X))) - targets
+    points = data.to_cube(X).repeat(repeats, 1)
+    donors = data.inputs[np.random.default_rng(0).permutation(len(points) + data.rows) % data.rows]
     changes = shifts(fit.posterior.mean, points, donors[: len(points)], spans)
-    return changes.reshape(len(spans), repeats, len(X)) * fit.data.y_scale
+    return errors, changes.reshape(len(spans), repeats, len(X))
 
 
 def baselines(folds: Folds) -> tuple[HeldOut, HeldOut]:
@@ -117,6 +97,34 @@ def baselines(folds: Folds) -> tuple[HeldOut, HeldOut]:
     constant, linear = np.empty((2, len(folds.y)))
     for held in folds.masks():
         X, y = folds.X[~held], folds.y[~held]
-        ridge = RidgeCV(np.logspace(-6, 5, 23)).fit(standardize(X), y)
-        constant[held], linear[held] = y.mean(), ridge.predict(standardize(folds.X[held], X))
+        constant[held] = linear[held] = y.mean()
+        if len(y) > 1:
+            ridge = RidgeCV(np.logspace(-6, 5, 23)).fit(standardize(X), y)
+            linear[held] = ridge.predict(standardize(folds.X[held], X))
     return HeldOut(folds.y, constant), HeldOut(folds.y, linear)
+
+
+def score(folds: Folds, held_out: HeldOut, scale: TargetScale) -> Score:
+    """On the scale that is modelled, where no single large value decides it."""
+    measured = folds.measurements
+    centre = held_out.median if scale.log and held_out.median is not None else held_out.mean
+    observed, predicted = scale.forward(folds.y), scale.forward(centre)
+    weights = np.ones(len(observed))
+    if measured.noise is not None:
+        data = measured.dataset(np.arange(len(observed)), scale)
+        weights = 1 / (1 + as_array(data.known_noise))  # type: ignore[arg-type]
+    guess = np.empty_like(observed)
+    for held in folds.masks():
+        guess[held] = np.average(observed[~held], weights=weights[~held])
+    observed, predicted = (np.sqrt(weights) * (each - guess) for each in (observed, predicted))
+    between = Score.of(observed, predicted, 0.0, folds.units)
+    cells = measured.settings * folds.unit_count + folds.units
+    if len(np.unique(cells)) < FEWEST_WITHIN_BATCH * folds.unit_count:
+        return between
+    # A few large batches are little evidence, but a trend inside each is free of their offsets.
+    observed, predicted = (
+        each - (np.bincount(folds.units, each) / np.bincount(folds.units))[folds.units]
+        for each in (observed, predicted)
+    )
+    within = Score.of(observed, predicted, 0.0, cells)
+    return replace(between, chance=min(between.chance, within.chance))

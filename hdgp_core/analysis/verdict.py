@@ -6,15 +6,19 @@ from enum import StrEnum
 import numpy as np
 from scipy.stats import binom
 
-from hdgp_core.analysis.validation import FOLDS, HeldOut
+from hdgp_core.analysis.folds import Folds
+from hdgp_core.analysis.leaks import leak_warnings, leaks
+from hdgp_core.analysis.outliers import outlier_warnings
+from hdgp_core.analysis.validation import HeldOut, score
 from hdgp_core.arrays import standardize
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
+from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.tables.features import Encoding
+from hdgp_core.vanishing import health
 
-FEWEST_ROWS_FOR_SIGNAL, FEWEST_ROWS_FOR_NONE = 15, 30
-LEAST_SKILL, LEAST_AGREEMENT, STRONG_SKILL = 0.05, 3.0, 0.5
-LEAK_CORRELATION, TWIN_CORRELATION = 0.99, 0.9
+FEWEST_UNITS_FOR_NONE = 10  # settings or batches
+TWIN_CORRELATION = 0.9
 
 
 class Status(StrEnum):
@@ -32,53 +36,63 @@ class Verdict:
     headline: str
     details: tuple[str, ...]
     warnings: tuple[str, ...]
+    leaks: tuple[str, ...] = ()  # inputs that look like copies of the target
 
     def __str__(self) -> str:
         return " ".join([self.headline, *self.details, *self.warnings])
 
 
-def skill(model: HeldOut, constant: HeldOut) -> float:
-    """The share of the mean's squared error that the model removes."""
-    return 1 - (model.rmse / constant.rmse) ** 2 if constant.rmse else 0.0
-
-
-def judge(encoding: Encoding, fit: Fit, gp: HeldOut, constant: HeldOut, ridge: HeldOut) -> Verdict:
-    status, headline = _status(encoding, fit, gp, constant)
-    details = (
+def judge(
+    encoding: Encoding, fit: Fit, folds: Folds, gp: HeldOut, constant: HeldOut, ridge: HeldOut
+) -> Verdict:
+    copies = tuple(leaks(encoding))
+    status, headline = _status(encoding, fit, folds, gp, bool(copies))
+    details = [
         f"Its cross-validated error (RMSE) is {gp.rmse:.3g}, against {constant.rmse:.3g} for "
         f"guessing the mean and {ridge.rmse:.3g} for ridge regression.",
         f"Its 95% intervals hold {gp.coverage:.0%} of the held-out rows.",
-        f"It puts {_percent(fit.noise_share)} of the target's variance down to noise.",
-    )
-    warnings = _leaks(encoding)
-    count = len(gp.observed)
+    ]
+    if status is Status.SIGNAL:
+        details.append(f"It puts {_percent(fit.noise_share)} of the variance down to noise.")
+    warnings = [*leak_warnings(encoding), *outlier_warnings(encoding, fit)]
+    count = folds.unit_count
     if gp.coverage < 0.9 and binom.cdf(round(gp.coverage * count), count, 0.95) < 0.02:
         warnings.append("The intervals are too narrow: expect more surprises than they promise.")
-    if _has_signal(ridge, constant) and ridge.rmse < 0.9 * gp.rmse:
+    if ridge.rmse < 0.9 * gp.rmse and score(folds, ridge, TargetScale()).has_signal:
         warnings.append("Ridge regression predicts better here than this GP does.")
     if status is Status.SIGNAL:
         warnings += _twins(encoding)
-    return Verdict(status, headline, details, tuple(warnings))
+    details += fit.target_scale.statements()
+    return Verdict(status, headline, tuple(details), tuple(warnings), copies)
 
 
-def _has_signal(model: HeldOut, constant: HeldOut) -> bool:
-    return skill(model, constant) > LEAST_SKILL and model.agreement > LEAST_AGREEMENT
-
-
-def _status(encoding: Encoding, fit: Fit, gp: HeldOut, constant: HeldOut) -> tuple[Status, str]:
-    rows, inputs, explained = len(encoding.y), len(encoding.inputs), skill(gp, constant)
-    if fit.stop_reason is Stop.NEVER_MOVED or 2 * gp.dead_folds > FOLDS:
+def _status(
+    encoding: Encoding, fit: Fit, folds: Folds, gp: HeldOut, may_leak: bool
+) -> tuple[Status, str]:
+    rows, inputs, units = len(encoding.y), len(encoding.inputs), folds.unit_count
+    dead = fit.stop_reason is Stop.NEVER_MOVED or 2 * gp.dead_folds > folds.count
+    scored = score(folds, gp, fit.target_scale)
+    judgement = health.judge(scored, rows=rows, inputs=inputs, dead=dead)
+    unit = "settings" if folds.measurements.groups is None else "batches"
+    if judgement.health is health.Health.DEAD:
         return Status.NEVER_MOVED, (
             "The lengthscales never moved: the fit did not train, so it says nothing about your "
             "data. Refit with the method 'refined', or from the start √d."
         )
-    if rows >= FEWEST_ROWS_FOR_SIGNAL and _has_signal(gp, constant):
-        strength = "A clear signal" if explained >= STRONG_SKILL else "A weak but real signal"
+    if judgement.has_signal:
+        is_clear = scored.skill >= health.STRONG_SKILL
+        strength = "A clear signal" if is_clear else "A weak but real signal"
         return Status.SIGNAL, (
-            f"{strength}: the model explains {_percent(explained)} of the variance in rows that "
-            "it has not seen."
+            f"{'A signal, but perhaps only a leak' if may_leak else strength}: the model explains "
+            f"{_percent(scored.skill)} of the variance{' of the log' * bool(fit.target_scale.log)} "
+            f"in {unit if units < 0.9 * len(folds.y) else 'rows'} that it has not seen."
         )
-    if rows < max(FEWEST_ROWS_FOR_NONE, inputs):
+    if units < min(FEWEST_UNITS_FOR_NONE, len(folds.y)):
+        return Status.TOO_FEW_ROWS, (
+            f"Too few {unit} to say: the {rows} rows hold only {units}, which cannot tell an "
+            f"effect of the inputs from chance differences between {unit}. Add more {unit}."
+        )
+    if judgement.health is health.Health.TOO_LITTLE_DATA:
         return Status.TOO_FEW_ROWS, (
             f"Too few rows to say: {rows} rows for {inputs} input(s) cannot tell a signal from "
             "chance. Add rows, or leave out inputs."
@@ -91,15 +105,6 @@ def _status(encoding: Encoding, fit: Fit, gp: HeldOut, constant: HeldOut) -> tup
 
 def _percent(share: float) -> str:
     return "under 1%" if share < 0.005 else "over 99%" if 0.995 < share < 1 else f"{share:.0%}"
-
-
-def _leaks(encoding: Encoding) -> list[str]:
-    correlations = standardize(encoding.y) @ standardize(encoding.X) / len(encoding.y)
-    return [
-        f"The input {encoding.labels[k]!r} all but equals the target (correlation "
-        f"{correlations[k]:.3f}). If it is another measure of the outcome, leave it out."
-        for k in np.flatnonzero(np.abs(correlations) > LEAK_CORRELATION)[:5]
-    ]
 
 
 def _twins(encoding: Encoding) -> list[str]:

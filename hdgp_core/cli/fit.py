@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hdgp_core.cli.outputs import print_notes, progress, write_output
+from hdgp_core.cli.predict import write_predictions
 from hdgp_core.cli.tables import add_table_arguments, load
 from hdgp_core.errors import InputError, require_whole
 
@@ -19,12 +20,16 @@ LISTED_INPUTS = 40
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
     parser.add_argument("--method", default="refined", help="refined (default), ahgp or optimized")
+    parser.add_argument("--scale", default="auto", help="the target's: auto, linear or log")
+    parser.add_argument(
+        "--keep", nargs="+", default=[], metavar="ROW", help="data rows never to set aside, or all"
+    )
     parser.add_argument("--weights", type=Path, metavar="FILE", help="from hdgp train")
     parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML report")
     parser.add_argument("--script", type=Path, metavar="FILE", help="write a BoTorch script")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the fit, for hdgp predict")
     parser.add_argument("--predict", type=Path, metavar="FILE", help="new rows to predict")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="CSV for those predictions")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="for those predictions")
     optimized = parser.add_argument_group("for --method optimized")
     optimized.add_argument("--kernel", help="se or matern (default)")
     optimized.add_argument("--start", help="a number, ln2, sqrt_d (default), 0.5*sqrt_d, ...")
@@ -46,10 +51,10 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.analysis.analysis import run_analysis
     from hdgp_core.models import fit_files
     from hdgp_core.models.methods import Method
-    from hdgp_core.tables.writing import to_csv
 
     options = {name: getattr(arguments, name) for name in OPTIONS}
-    method = Method.of(arguments.method, arguments.weights, **options)
+    keep = _kept_rows(arguments.keep)
+    method = Method.of(arguments.method, arguments.weights, arguments.scale, keep, **options)
     with progress("Fitting and validating") as on_progress:
         analysis = run_analysis(
             table, encoding, method, require_whole("seed", arguments.seed), on_progress
@@ -61,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save:
         write_output(arguments.save, fit_files.to_bytes(analysis.fit))
     if arguments.predict:
-        write_output(arguments.out, to_csv(analysis.predict(arguments.predict)))
+        write_predictions(analysis, arguments.predict, arguments.out)
     if arguments.script:
         script = exports.botorch_script(encoding, analysis.fit)
         write_output(arguments.script, script.encode())
@@ -71,19 +76,32 @@ def run(arguments: argparse.Namespace) -> None:
         write_output(arguments.report, html_report(analysis).encode())
 
 
+def _kept_rows(words: list[str]) -> list[int] | str:
+    """The command counts data rows from 1, as its messages do."""
+    if words == ["all"]:
+        return "all"
+    if not all(word.isdecimal() and int(word) > 0 for word in words):
+        raise InputError("--keep takes data rows, counted from 1, or the word all.")
+    return [int(word) - 1 for word in words]
+
+
 def _print(analysis: "Analysis") -> None:
     from hdgp_core.analysis.relevance import readable
 
     fit, verdict = analysis.fit, analysis.verdict
+    print(analysis.encoding.summary)
     print(
         f"Target {analysis.target!r}: {len(analysis.encoding.y):,} rows, "
         f"{len(analysis.relevance):,} inputs. Method {fit.method}: {fit.stop_reason}, "
         f"{fit.seconds:.2g} s.\n"
     )
     warnings = [f"Warning: {warning}" for warning in verdict.warnings]
+    if rows := [str(index + 1) for index in analysis.outliers.index]:
+        warnings.append(f"To restore, add --keep {' '.join(rows) if len(rows) < 9 else 'all'}.")
     for paragraph in (verdict.headline, " ".join(verdict.details), *warnings):
         print(textwrap.fill(paragraph, 100), end="\n\n")
     print(readable(analysis.relevance.head(LISTED_INPUTS)).to_string(index=False))
     if len(analysis.relevance) > LISTED_INPUTS:
         print(f"... and {len(analysis.relevance) - LISTED_INPUTS:,} more, which --json lists.")
-    print_notes(analysis.notes)
+    said = {*verdict.details, *verdict.warnings}
+    print_notes([note for note in analysis.notes if note not in said])

@@ -20,7 +20,7 @@ class AveragedPosterior:
     data: Dataset  # not warped, though a member's may be
     members: tuple[Posterior, ...]
     weights: tuple[float, ...]
-    fixed_scale_member: int | None = None  # its lengthscales were set beforehand, and say nothing
+    fixed_scale_members: tuple[int, ...] = ()  # their lengthscales were set, and say nothing
 
     @property
     def amplitude(self) -> float:
@@ -39,7 +39,7 @@ class AveragedPosterior:
         """The geometric mean, taken in standard deviations of each member's own inputs."""
         logs = torch.stack([(each.lengthscales / each.data.spread).log() for each in self.members])
         weights = logs.new_tensor(
-            [weight * (k != self.fixed_scale_member) for k, weight in enumerate(self.weights)]
+            [weight * (k not in self.fixed_scale_members) for k, weight in enumerate(self.weights)]
         )
         return (weights @ logs / weights.sum()).exp() * self.data.spread
 
@@ -63,9 +63,9 @@ class AveragedPosterior:
         gaps = means - mean
         return mean, self._average(covariances + gaps[..., :, None] * gaps[..., None, :])
 
-    def given(self, points: Tensor, targets: Tensor) -> Self:
+    def given(self, points: Tensor, targets: Tensor, exact: bool = False) -> Self:
         """The weights are hyperparameters too, so they stay."""
-        members = tuple(member.given(points, targets) for member in self.members)
+        members = tuple(member.given(points, targets, exact) for member in self.members)
         return replace(self, data=self.data.extended(points, targets), members=members)
 
     def sample_path(self, rng: Generator) -> SamplePath:

@@ -1,10 +1,13 @@
 """The most likely amplitude and noise for a fixed kernel shape, from one decomposition."""
 
+import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import torch
 from scipy.linalg import lapack
+from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from hdgp_core.arrays import Array
@@ -12,7 +15,7 @@ from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import Kernel
 
-LOG10_NOISE_RATIOS = (-10, 3, 521)
+NOISE_RATIOS, LOG_AMPLITUDES = np.logspace(-10, 3, 521), (-9.0, 12.0)
 GUESS_WIDTH = 1.5  # how far, in natural logarithms, the noise ratio is expected from its guess
 
 
@@ -20,16 +23,43 @@ def calibrate(data: Dataset, shape: Kernel, noise_ratio: float) -> ExactPosterio
     """`shape` has amplitude 1. The guess at noise/amplitude decides where the rows cannot."""
     gram = shape.gram(data.inputs)
     once = data.distinct_rows()
-    ratios = np.logspace(*LOG10_NOISE_RATIOS)
     distinct = gram if len(once) == data.rows else gram[once][:, once]
-    sweep = _by_tridiagonal if gram.is_cpu else _by_eigenvalues
-    misfits, volumes = sweep(distinct, data.targets[once], ratios)
-    amplitudes = (misfits / len(once)).clip(min=1e-12)
-    losses = len(once) * np.log(amplitudes) + volumes
-    best = np.argmin(losses + (np.log(ratios / noise_ratio) / GUESS_WIDTH) ** 2)
-    amplitude = float(amplitudes[best])
+    search = _most_likely if data.known_noise is None else _most_likely_beside_known_noise
+    amplitude, ratio = search(data.take(once), distinct, noise_ratio)
     kernel = replace(shape, amplitude=amplitude)  # type: ignore[type-var]
-    return ExactPosterior.of(data, kernel, amplitude * float(ratios[best]), amplitude * gram)
+    return ExactPosterior.of(data, kernel, amplitude * ratio, amplitude * gram)
+
+
+def _most_likely(data: Dataset, gram: Tensor, guess: float) -> tuple[float, float]:
+    """The amplitude and the noise ratio. At each ratio, the best amplitude has a closed form."""
+    misfits, volumes = _sweep(gram, data.targets, NOISE_RATIOS)
+    amplitudes = (misfits / data.rows).clip(min=1e-12)
+    losses = data.rows * np.log(amplitudes) + volumes
+    best = np.argmin(losses + (np.log(NOISE_RATIOS / guess) / GUESS_WIDTH) ** 2)
+    return float(amplitudes[best]), float(NOISE_RATIOS[best])
+
+
+def _most_likely_beside_known_noise(
+    data: Dataset, gram: Tensor, guess: float
+) -> tuple[float, float]:
+    """Known noise does not grow with the amplitude, so the amplitude needs a search too."""
+
+    @cache
+    def losses(log_amplitude: float) -> Array:
+        amplitude = math.exp(log_amplitude)
+        noises = amplitude * NOISE_RATIOS
+        misfits, volumes = _sweep(data.with_known_noise(amplitude * gram), data.targets, noises)
+        ratios = NOISE_RATIOS + data.typical_noise / amplitude
+        return misfits + volumes + (np.log(ratios / guess) / GUESS_WIDTH) ** 2
+
+    best = minimize_scalar(
+        lambda log: losses(log).min(), bounds=LOG_AMPLITUDES, options={"xatol": 0.05}
+    ).x
+    return math.exp(best), float(NOISE_RATIOS[losses(best).argmin()])
+
+
+def _sweep(gram: Tensor, y: Tensor, ratios: Array) -> tuple[Array, Array]:
+    return (_by_tridiagonal if gram.is_cpu else _by_eigenvalues)(gram, y, ratios)
 
 
 def _by_eigenvalues(gram: Tensor, y: Tensor, ratios: Array) -> tuple[Array, Array]:

@@ -27,19 +27,28 @@ class Dataset:
     y_mean: float
     y_scale: float
     bends: Tensor | None = None  # if set, `inputs` have been warped by them
+    known_noise: Tensor | None = None  # each row's variance; a model learns any noise beyond it
 
     @classmethod
     def of(
-        cls, X: Array, y: Array, bounds: Array | None = None, device: torch.device | None = None
+        cls,
+        X: Array,
+        y: Array,
+        bounds: Array | None = None,
+        device: torch.device | None = None,
+        noise: Array | None = None,
     ) -> "Dataset":
-        """The cube is `bounds`, (d, 2), or else the range of the rows."""
+        """The cube is `bounds`, (d, 2), or else the rows' range. `noise` holds deviations of y."""
         low, high = (X.min(0), X.max(0)) if bounds is None else bounds.T
         scale = np.where(high > low, high - low, CONSTANT_SCALE * np.maximum(np.abs(low), 1))
         y_mean, y_scale = float(y.mean()), float(y.std()) if np.ptp(y) > 0 else 1.0
+        if noise is not None and np.ptp(y) > 0:
+            y_mean, y_scale = _weighted_moments(y, noise)
         device = device or pick_device(len(X))
         inputs = torch.as_tensor((X - low) / scale, dtype=torch.float64, device=device)
         targets = torch.as_tensor((y - y_mean) / y_scale, dtype=torch.float64, device=device)
-        return cls(inputs, targets, low, scale, y_mean, y_scale)
+        known = None if noise is None else targets.new_tensor((noise / y_scale) ** 2)
+        return cls(inputs, targets, low, scale, y_mean, y_scale, known_noise=known)
 
     @property
     def rows(self) -> int:
@@ -54,6 +63,18 @@ class Dataset:
         """Each input's standard deviation on the cube; 1 for a constant input."""
         spread = self.inputs.std(0, correction=0)
         return torch.where(spread > 1e-12, spread, 1.0)
+
+    @property
+    def typical_noise(self) -> float:
+        """The known variance that a new measurement is taken to have: the rows' median."""
+        if self.known_noise is None:
+            return 0.0
+        return float(np.median(as_array(self.known_noise[self.known_noise >= 0])))
+
+    def with_known_noise(self, gram: Tensor) -> Tensor:
+        if self.known_noise is None:
+            return gram
+        return gram.diagonal_scatter(gram.diagonal() + self.known_noise)
 
     def tensor(self, values: Array) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float64, device=self.inputs.device)
@@ -72,10 +93,17 @@ class Dataset:
     def bent(self, bends: Tensor) -> "Dataset":
         return replace(self, inputs=warp(self.inputs, bends), bends=bends)
 
-    def extended(self, points: Tensor, targets: Tensor) -> "Dataset":
-        """With more rows, which are on the cube and standardized already."""
-        inputs = torch.cat([self.inputs, self.warped(points)])
-        return replace(self, inputs=inputs, targets=torch.cat([self.targets, targets]))
+    def extended(self, points: Tensor, targets: Tensor, noise: float | None = None) -> "Dataset":
+        """With more rows, which are on the cube and standardized already.
+
+        `noise` is their known variance. A negative one takes back noise that a model adds.
+        """
+        inputs, known = torch.cat([self.inputs, self.warped(points)]), self.known_noise
+        if known is not None or noise is not None:
+            added = torch.full_like(targets, self.typical_noise if noise is None else noise)
+            known = torch.cat([torch.zeros_like(self.targets) if known is None else known, added])
+        targets = torch.cat([self.targets, targets])
+        return replace(self, inputs=inputs, targets=targets, known_noise=known)
 
     def distinct_rows(self) -> Array:
         """One index for each distinct row. A copy would pass for a measurement without noise."""
@@ -83,7 +111,9 @@ class Dataset:
         return np.sort(np.unique(row_labels(rows), return_index=True)[1])
 
     def take(self, rows: Array) -> "Dataset":
-        return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
+        known = None if self.known_noise is None else self.known_noise[rows]
+        inputs, targets = self.inputs[rows], self.targets[rows]
+        return replace(self, inputs=inputs, targets=targets, known_noise=known)
 
     def subsample(self, count: int, seed: int = 0) -> "Dataset":
         """At most `count` rows, spread over the target's range, with the scaling kept."""
@@ -92,6 +122,14 @@ class Dataset:
 
 def as_array(tensor: Tensor) -> Array:
     return tensor.numpy(force=True)
+
+
+def _weighted_moments(y: Array, noise: Array) -> tuple[float, float]:
+    """A mean and deviation that rows known to be far noisier than the rest cannot sway."""
+    usual = np.median(np.abs(y - np.median(y))) + np.median(noise) or y.std()
+    weights = 1 / (1 + (noise / usual) ** 2)
+    mean = float(np.average(y, weights=weights))
+    return mean, float(np.sqrt(np.average((y - mean) ** 2, weights=weights)))
 
 
 def spread_rows(X: Array, y: Array, count: int, seed: int = 0) -> Array:

@@ -18,6 +18,7 @@ from hdgp_core.gp.likelihood import factorize, log_density
 
 PREDICTION_ROWS = 1024  # bounds the memory of a prediction
 SMALLEST_VARIANCE = 1e-14
+EXACT_NOISE = 1e-6  # of the amplitude, for a value of the function itself
 WAVES = 512  # random Fourier features in one draw from the prior
 
 
@@ -35,7 +36,8 @@ class ExactPosterior:
     @classmethod
     def of(cls, data: Dataset, kernel: Kernel, noise: float, gram: Tensor | None = None) -> Self:
         """Pass `gram` if the kernel's matrix is already at hand."""
-        factor, jitter = factorize(kernel.gram(data.inputs) if gram is None else gram, noise)
+        gram = kernel.gram(data.inputs) if gram is None else gram
+        factor, jitter = factorize(data.with_known_noise(gram), noise)
         return cls(data, kernel, noise, jitter, factor, algebra.solve(factor, data.targets))
 
     @property
@@ -98,15 +100,42 @@ class ExactPosterior:
             covariance = self.kernel(points, points) - whitened[rows] @ whitened[rows].mT
         return (cross @ self.alpha)[rows], covariance
 
-    def given(self, points: Tensor, targets: Tensor) -> Self:
-        return self.of(self.data.extended(points, targets), self.kernel, self.noise)
+    def given(self, points: Tensor, targets: Tensor, exact: bool = False) -> Self:
+        known = EXACT_NOISE * self.amplitude - self.noise if exact else None
+        return self.of(self.data.extended(points, targets, known), self.kernel, self.noise)
 
     def sample_path(self, rng: Generator) -> "FourierPath":
         return FourierPath(self, rng)
 
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
-        precision = algebra.inverse_diagonal(self._factor)
-        return self.alpha / precision, 1 / precision
+        return self.alpha / self._precisions, 1 / self._precisions
+
+    def leave_groups_out(self, labels: Array) -> tuple[Tensor, Tensor]:
+        """The same, when all the rows with a row's label are left out with it."""
+        errors, variances = self.leave_one_out()
+        _, group, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if sizes.max() == 1:
+            return errors, variances
+        precision, order = torch.cholesky_inverse(self._factor), np.argsort(group)
+        for size in np.unique(sizes[sizes > 1]):  # groups of one size are one batch
+            rows = order[sizes[group[order]] == size].reshape(-1, size)
+            covariances = torch.linalg.inv(precision[rows[:, :, None], rows[:, None, :]])
+            errors[rows] = (covariances @ self.alpha[rows][..., None])[..., 0]
+            variances[rows] = covariances.diagonal(dim1=1, dim2=2)
+        return errors, variances
+
+    def with_targets(self, targets: Tensor) -> Self:
+        """The same model of other values at the same rows."""
+        return replace(self, data=replace(self.data, targets=targets), alpha=self.solve(targets))
+
+    def widened(self, amplitude_factor: float, noise_factor: float) -> Self:
+        """With both multiplied. One factor for both leaves the mean as it is, and costs nothing."""
+        amplitude, noise = amplitude_factor * self.amplitude, noise_factor * self.noise
+        kernel = replace(self.kernel, amplitude=amplitude)  # type: ignore[type-var]
+        if amplitude_factor != noise_factor or self.data.known_noise is not None:
+            return self.of(self.data, kernel, noise)
+        jitter, factor = noise_factor * self.jitter, math.sqrt(noise_factor) * self._factor
+        return type(self)(self.data, kernel, noise, jitter, factor, self.alpha / noise_factor)
 
     def describe(self) -> list[dict[str, Any]]:
         data = self.data
@@ -135,6 +164,10 @@ class ExactPosterior:
         return solved, (self.amplitude - (cross * solved).sum(1)).clamp(min=SMALLEST_VARIANCE)
 
     @cached_property
+    def _precisions(self) -> Tensor:
+        return algebra.inverse_diagonal(self._factor)
+
+    @cached_property
     def _scaled_inputs(self) -> tuple[Tensor, Tensor, Tensor]:
         centre = self.data.inputs.mean(0)
         known = (self.data.inputs - centre) / self.lengthscales
@@ -160,7 +193,8 @@ class FourierPath:
         self.frequencies = data.tensor(posterior.kernel.frequencies(rng, WAVES))
         self.phases = data.tensor(rng.uniform(0, 2 * math.pi, WAVES))
         self.heights = data.tensor(rng.normal(0, math.sqrt(2 * posterior.amplitude / WAVES), WAVES))
-        noise = data.tensor(rng.normal(0, math.sqrt(posterior.noise), data.rows))
+        known = 0.0 if data.known_noise is None else as_array(data.known_noise)
+        noise = data.tensor(rng.normal(0, np.sqrt(posterior.noise + known), data.rows))
         residuals = data.targets - self._prior(data.inputs) - noise
         self.correction = replace(posterior, alpha=posterior.solve(residuals))
 

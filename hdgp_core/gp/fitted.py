@@ -8,7 +8,7 @@ import numpy as np
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.minimizer import Stop
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.posterior import Posterior, measurement_noise
 
 Model = TypeVar("Model", bound=Posterior, covariant=True)
 
@@ -42,8 +42,8 @@ class FittedGP(Generic[Model]):
 
     @property
     def noise_variance(self) -> float:
-        """In the target's units, jitter included."""
-        return (self.posterior.noise + self.posterior.jitter) * self.data.y_scale**2
+        """In the target's units, with any jitter and the typical known noise."""
+        return measurement_noise(self.posterior) * self.data.y_scale**2
 
     def predict(self, X_new: Array) -> tuple[Array, Array]:
         """The mean, and the standard deviation of a new measurement, noise included."""

@@ -20,11 +20,12 @@ REDRAWN_INPUTS = 24  # beyond the leading ones, the slope is a good and far chea
 SLOPE_BLOCK = 32  # rows whose autograd graph is held at once
 
 
-def variance_shares(mean: Mean, data: Dataset) -> Array:
+def variance_shares(mean: Mean, data: Dataset, spans: Sequence[slice] = ()) -> Array:
+    """For each span of columns, or else for each column."""
     sample = data.subsample(POINTS)
     points = sample.inputs.repeat(max(POINTS // sample.rows, 1), 1)
     donors = points[np.random.default_rng(0).permutation(len(points))]
-    spans = [slice(k, k + 1) for k in range(data.dimension)]
+    spans = spans or [slice(k, k + 1) for k in range(data.dimension)]
     return (shifts(mean, points, donors, spans) ** 2).mean(1) / 2
 
 

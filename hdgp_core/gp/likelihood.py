@@ -48,7 +48,7 @@ class Evaluation:
 
 class Likelihood:
     def __init__(self, data: Dataset) -> None:
-        self.targets = data.targets
+        self.targets, self.known_noise = data.targets, data.known_noise
         self.centred = data.inputs - data.inputs.mean(0)
         repeats = coincident_pairs(data.inputs).tril(-1)
         self.repeats = repeats.nonzero(as_tuple=True) if repeats.any() else None
@@ -60,11 +60,17 @@ class Likelihood:
         rho_squared = self._without_repeats(algebra.lower_squared_distances(scaled))
         correlation, slope = kernel.profile(rho_squared)
         # Working with K / amplitude saves passes over the matrix.
+        if self.known_noise is not None:
+            # SE's slope is the same array, but its diagonal is never read.
+            correlation.diagonal().add_(self.known_noise, alpha=1 / amplitude)
         factor, jitter = factorize(correlation, noise / amplitude)
         targets = self.targets / math.sqrt(amplitude)
         alpha = algebra.solve(factor, targets)
         surprise = algebra.lower_surprise(factor, alpha)
         noise_slope = -noise / amplitude * float(surprise.trace()) / 2
+        known_slope = 0.0
+        if self.known_noise is not None:
+            known_slope = -float(self.known_noise @ surprise.diagonal()) / amplitude / 2
 
         # Pairs with Δ = 0 add nothing, but their round-off would swamp a tiny gradient.
         pull = self._without_repeats(surprise.mul_(slope))  # -W, below the diagonal
@@ -72,7 +78,7 @@ class Likelihood:
         return Evaluation(
             value=log_density(factor, misfit) / rows - math.log(amplitude) / 2,
             lengthscale_slopes=algebra.pair_sums(pull, scaled).mul_(-1 / rows),
-            amplitude_slope=((misfit - rows) / 2 - noise_slope) / rows,
+            amplitude_slope=((misfit - rows) / 2 - noise_slope - known_slope) / rows,
             noise_slope=noise_slope / rows,
             jitter=jitter * amplitude,
         )

@@ -30,7 +30,7 @@ class Posterior(Protocol):
 
     @property
     def noise(self) -> float:
-        """The variance of a measurement about the function, without jitter."""
+        """The variance of a measurement about the function, without jitter or known noise."""
 
     @property
     def jitter(self) -> float:
@@ -52,8 +52,8 @@ class Posterior(Protocol):
     def joint(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """For points (..., q, d): the mean (..., q) and covariance (..., q, q). Differentiable."""
 
-    def given(self, points: Tensor, targets: Tensor) -> Self:
-        """With more rows, and the same hyperparameters."""
+    def given(self, points: Tensor, targets: Tensor, exact: bool = False) -> Self:
+        """With more rows, and the same hyperparameters. `exact` ones have no noise."""
 
     def sample_path(self, rng: Generator) -> SamplePath: ...
 
@@ -62,6 +62,11 @@ class Posterior(Protocol):
 
     def describe(self) -> list[dict[str, Any]]:
         """Each member's weight, kernel, amplitude and noise, as plain data in the user's units."""
+
+
+def measurement_noise(posterior: Posterior) -> float:
+    """The whole variance of a new measurement about the function."""
+    return posterior.noise + posterior.jitter + posterior.data.typical_noise
 
 
 def moments_in_units(posterior: Posterior, points: Array) -> tuple[Array, Array]:

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from hdgp_core.errors import InputError
 from hdgp_core.gp.gaussian import conditioned
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.posterior import measurement_noise
+from hdgp_core.models.readout import Readout
 
 ROUND_OFF = 1e-13  # of the amplitude: keeps the covariance of repeated points positive
 
@@ -26,13 +27,16 @@ class Observations(NamedTuple):
 
 
 class FittedModel(Model, FantasizeMixin):
-    """The Gaussian process with the posterior's mean and covariance, in the user's units."""
+    """The normal law with the fit's mean and covariance, in the user's units.
+
+    Observations are added on the GP's own scale, where the law is truly normal.
+    """
 
     likelihood = None  # FantasizeMixin asks for it, to see whether the noise is fixed
 
-    def __init__(self, belief: Posterior, added: Observations | None = None) -> None:
+    def __init__(self, readout: Readout, added: Observations | None = None) -> None:
         super().__init__()
-        self._belief, self._added = belief, added
+        self._readout, self._belief, self._added = readout, readout.posterior, added
 
     @property
     def num_outputs(self) -> int:
@@ -52,18 +56,16 @@ class FittedModel(Model, FantasizeMixin):
         posterior_transform: Any = None,
     ) -> GPyTorchPosterior:
         """X is (..., q, d). The result has its precision, though the work is done in float64."""
-        belief, data = self._belief, self._belief.data
-        mean, covariance = self._joint(self._on_cube(X))
-        extra = ROUND_OFF * belief.amplitude
+        points = self._on_cube(X)
+        mean, covariance = self._joint(points)
+        floor = torch.full_like(mean, ROUND_OFF * self._belief.amplitude).diag_embed()
+        mean, covariance, noise = self._readout.joint(points, mean, covariance + floor)
         if observation_noise is True:
-            extra += belief.noise + belief.jitter
-        diagonal = torch.full_like(mean, extra * data.y_scale**2)
-        if isinstance(observation_noise, Tensor):
-            diagonal = diagonal + observation_noise.to(diagonal).squeeze(-1)
-        covariance = covariance * data.y_scale**2 + diagonal.diag_embed()
-        law = MultivariateNormal(
-            (mean * data.y_scale + data.y_mean).to(X), DenseLinearOperator(covariance.to(X))
-        )
+            covariance = covariance + noise.diag_embed()
+        elif isinstance(observation_noise, Tensor):
+            given = observation_noise.to(noise).squeeze(-1)
+            covariance = covariance + (given + torch.zeros_like(noise)).diag_embed()
+        law = MultivariateNormal(mean.to(X), DenseLinearOperator(covariance.to(X)))
         posterior = GPyTorchPosterior(law)
         return posterior_transform(posterior=posterior, X=X) if posterior_transform else posterior
 
@@ -74,14 +76,16 @@ class FittedModel(Model, FantasizeMixin):
         belief, data, points = self._belief, self._belief.data, self._on_cube(X)
         if Y.shape[-2:] != (X.shape[-2], 1):
             raise InputError(f"Y has shape {tuple(Y.shape)}. Give it as (..., {X.shape[-2]}, 1).")
-        targets = (Y.to(points)[..., 0] - data.y_mean) / data.y_scale
-        variances = points.new_full(points.shape[-2:-1], belief.noise + belief.jitter)
+        scale, y = self._readout.scale, Y.to(points)[..., 0]
+        targets = (scale.forward(y) - data.y_mean) / data.y_scale
+        variances = points.new_full(points.shape[-2:-1], measurement_noise(belief))
         if noise is not None:
-            variances = noise.to(points)[..., 0] / data.y_scale**2
+            stretch = scale.stretch(y) if scale.log else 1.0
+            variances = noise.to(points)[..., 0] / (stretch * data.y_scale) ** 2
         added = Observations(points, targets, variances + ROUND_OFF * belief.amplitude)
         if (earlier := self._added) is not None:
             added = Observations(*map(_joined, earlier, added, (-2, -1, -1)))
-        return FittedModel(belief, added)
+        return FittedModel(self._readout, added)
 
     def _joint(self, points: Tensor) -> tuple[Tensor, Tensor]:
         if (added := self._added) is None:

@@ -1,16 +1,14 @@
 """`fit` as a scikit-learn estimator."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from hdgp_core.arrays import Array, as_inputs, as_targets, column_names
+from hdgp_core.arrays import Array, as_inputs, as_targets, column_names, require_unmasked
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.gp.dataset import as_array
-from hdgp_core.gp.gaussian import draws
 from hdgp_core.models.methods import FEWEST_ROWS, Method
 
 
@@ -28,19 +26,23 @@ class Regressor(RegressorMixin, BaseEstimator):
         prior: str | None = None,
         steps: int | None = None,
         weights: str | None = None,
+        scale: str = "auto",
+        keep: Any = (),
     ) -> None:
         self.method, self.seed, self.weights = method, seed, weights
         self.kernel, self.start, self.optimizer = kernel, start, optimizer
-        self.prior, self.steps = prior, steps
+        self.prior, self.steps, self.scale, self.keep = prior, steps, scale, keep
 
-    def fit(self, X: Any, y: Any) -> "Regressor":
+    def fit(self, X: Any, y: Any, noise: Any = None, groups: Any = None) -> "Regressor":
         """A constant target is accepted, since one fold of a search may happen to have one."""
         options = self.get_params()
-        seed = require_whole("seed", options.pop("seed"))
+        seed = options.pop("seed")
         method = Method.of(options.pop("method"), **options)
         names = column_names(X)
         X, y = self._validated(X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
-        self.fit_ = replace(method.fit(as_inputs(X), as_targets(y, len(X)), seed), names=names)
+        self.fit_ = method.fit_arrays(
+            as_inputs(X), as_targets(y, len(X)), seed, names, noise, groups
+        )
         self.lengthscales_ = self.fit_.lengthscales
         return self
 
@@ -58,25 +60,24 @@ class Regressor(RegressorMixin, BaseEstimator):
         mean, std = self.fit_.predict(X)
         if not return_cov:
             return (mean, std) if return_std else mean
-        data = self.fit_.data
-        covariance = as_array(self.fit_.posterior.joint(data.to_cube(X))[1]) * data.y_scale**2
+        readout, points = self.fit_.readout, self.fit_.data.to_cube(X)
+        covariance = as_array(readout.joint(points, *readout.posterior.joint(points))[1])
         np.fill_diagonal(covariance, std**2)
         return mean, covariance
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
         """(rows, n_samples): joint draws of new measurements, with `predict`'s covariance."""
         X, count = self._new_inputs(X), require_whole("number of samples", n_samples, 1)
-        data, posterior = self.fit_.data, self.fit_.posterior
         rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
-        noise = posterior.noise + posterior.jitter
-        values = draws(*posterior.joint(data.to_cube(X)), noise, count, rng)
-        return values * data.y_scale + data.y_mean
+        return self.fit_.readout.draws(self.fit_.data.to_cube(X), count, rng)
 
     def _new_inputs(self, X: Any) -> Array:
         check_is_fitted(self)
         return as_inputs(self._validated(X, reset=False))
 
     def _validated(self, *arrays: Any, **options: Any) -> Any:
+        for name, values in zip("Xy", arrays, strict=False):
+            require_unmasked(name, values)
         try:
             return validate_data(self, *arrays, dtype=np.float64, **options)
         except ValueError as error:

@@ -1,27 +1,36 @@
 """A fitted model as its user sees it: by name, in their units, and able to be saved."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
+from torch import Tensor
 
-from hdgp_core.arrays import Array, as_inputs, column_names, in_order_of
+from hdgp_core.arrays import Array, as_inputs, as_noise, column_names, in_order_of
+from hdgp_core.errors import quoted
+from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.importance import variance_shares
 from hdgp_core.gp.minimizer import Stop
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.posterior import Posterior, measurement_noise
 from hdgp_core.models import fit_files
+from hdgp_core.models.outliers import Outlier
+from hdgp_core.models.readout import Readout
+from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.storage import FilePath, read_file, write_keeping_old
-from hdgp_core.tables.features import Features, NumberInput
-from hdgp_core.tables.table import Table, as_table, with_columns
+from hdgp_core.tables.features import CategoryInput, Features, NumberInput
+from hdgp_core.tables.table import Table, with_columns
 
 if TYPE_CHECKING:
     from botorch.models.model import Model
 
-FORMAT, VERSION = "hdgp-hyperparameters", 1
+FORMAT, VERSION = "hdgp-hyperparameters", 2
+STRONG_BEND, LISTED_INPUTS = 10.0, 5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,6 +40,9 @@ class Fit(FittedGP[Posterior]):
     method: str = "optimized"
     names: tuple[str, ...] | None = None  # of X's columns, if they had any
     features: Features | None = None  # how a table became X, if it came from one
+    target_scale: TargetScale = field(default_factory=TargetScale)  # `data` is on it
+    outliers: tuple[Outlier, ...] = ()  # `data` lacks them
+    widens: bool = False  # whether intervals grow outside the rows, beyond the GP's own
 
     @classmethod
     def of(cls, fitted: FittedGP[Posterior], method: str) -> "Fit":
@@ -43,53 +55,106 @@ class Fit(FittedGP[Posterior]):
         return replace(self, names=tuple(features.labels), features=features)
 
     @cached_property
+    def readout(self) -> Readout:
+        inputs = (
+            zip(self.features.inputs, self.features.spans, strict=True) if self.features else ()
+        )
+        spans = [span for each, span in inputs if isinstance(each, CategoryInput)]
+        return Readout(self.posterior, self.target_scale, self.widens, spans)
+
+    @cached_property
     def importances(self) -> Array:
-        """The share of the target's variance that each input explains, with its interactions."""
+        """The share of the modelled variance that each input explains, with its interactions."""
         return variance_shares(self.posterior.mean, self.data)
 
     @property
+    def noise_variance(self) -> float:
+        """In the target's units. On a log scale it grows with y, and this is the rows' mean."""
+        return measurement_noise(self.posterior) * self._unit_variance
+
+    @property
     def noise_share(self) -> float:
-        """Of the target's variance."""
-        return min(self.noise_variance / self.data.y_scale**2, 1.0)
+        """Of the target's variance, on the scale that is modelled."""
+        return min(measurement_noise(self.posterior), 1.0)
 
     @property
     def jitter(self) -> float:
         """Variance added to the noise to factor a kernel matrix, in the target's units."""
-        return self.posterior.jitter * self.data.y_scale**2
+        return self.posterior.jitter * self._unit_variance
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """What was decided about scales and noise, in words."""
+        said = self.target_scale.statements()
+        if names := [self._labels[k] for k in self._log_inputs]:
+            more = f" and {len(names) - LISTED_INPUTS:,} more" * (len(names) > LISTED_INPUTS)
+            said.append(f"Skewed, and read on a log scale: {quoted(names[:LISTED_INPUTS])}{more}.")
+        if self.data.known_noise is not None:
+            said.append("Each row is weighed by its known noise. Any further noise is learned.")
+        return tuple(said)
 
     @property
     def hyperparameters(self) -> dict[str, Any]:
-        """The whole model as plain data, in the user's units. docs/formats.md has the keys."""
+        """The whole model as plain data. docs/fitting.md has the keys.
+
+        It claims version 1 whenever a reader of that version would compute the same model.
+        """
+        data, known = self.data, self.data.known_noise
+        is_plain = self.target_scale == TargetScale() and known is None and not self.outliers
         return {
             "format": FORMAT,
-            "version": VERSION,
+            "version": 1 if is_plain else VERSION,
             "method": self.method,
             "lengthscales": self.lengthscales.tolist(),
             "noise_variance": self.noise_variance,
-            "mean": self.data.y_mean,
+            "mean": data.y_mean,
             "members": self.posterior.describe(),
+            "target_scale": asdict(self.target_scale),
+            "known_noise": None if known is None else (known * data.y_scale**2).tolist(),
+            "outliers": [each.row for each in self.outliers],
+            "extrapolation": self.readout.describe_widening(),
         }
 
-    def predict(self, X_new: Any) -> tuple[Array, Array]:
+    def predict(self, X_new: Any, noise: Any = None) -> tuple[Array, Array]:
         """The mean, and the standard deviation of a new measurement, noise included.
 
         `X_new` is an array, a frame, a Table or a file. Named columns are matched by name.
+        `noise` is the new rows' known deviation, if it is not that of a typical fitted row.
         """
-        if isinstance(X_new, Table | str | bytes | os.PathLike) or self._needs_encoding(X_new):
-            X_new = self._table_features.encode(as_table(X_new).frame)
-        return super().predict(as_inputs(in_order_of(self.names, X_new), self.data.dimension))
+        mean, variance = map(as_array, self.readout.moments(*self._on_cube(X_new, noise)))
+        return mean, np.sqrt(variance)
+
+    def interval(self, X_new: Any, noise: Any = None) -> tuple[Array, Array]:
+        """The ends of a 95% interval. It leans on a log scale, and stops at a floor or ceiling."""
+        low, _, high = self.quantiles(X_new, noise)
+        return low, high
+
+    def quantiles(self, X_new: Any, noise: Any = None) -> Array:
+        """The interval's ends, with the median between them."""
+        return as_array(self.readout.quantiles(*self._on_cube(X_new, noise)))
 
     def predict_table(self, table: Any) -> pd.DataFrame:
-        """The given rows, with a prediction, its standard deviation, and any extrapolation."""
-        frame, features = as_table(table).frame, self._table_features
-        mean, std = self.predict(features.encode(frame))
-        return with_columns(frame, predicted=mean, predicted_std=std, **features.flags(frame))
+        """The given rows, with a prediction, its uncertainty, and any extrapolation."""
+        features = self._table_features
+        new = features.read(table)
+        X = features.encode(new.frame)
+        (mean, std), (low, high) = self.predict(X), self.interval(X)
+        flags = features.flags(new.frame)
+        blamed = self.readout.support.blamed(self.data.to_cube(X))
+        for row in np.flatnonzero(blamed.any(1)):
+            by_input = zip(features.names, features.spans, strict=True)
+            names = [name for name, span in by_input if blamed[row, span].any()]
+            flags["extrapolates_in"][row] = flags["extrapolates_in"][row] or _together(names)
+        columns = {"predicted": mean, "predicted_std": std, "predicted_low": low}
+        predictions = with_columns(new.frame, **columns, predicted_high=high, **flags)
+        predictions.attrs["notes"] = list(new.notes)
+        return predictions
 
     def to_botorch(self) -> "Model":
         """A BoTorch model with the same predictions, in the user's units."""
         from hdgp_core.models.botorch_model import FittedModel  # BoTorch takes seconds to import
 
-        return FittedModel(self.posterior)
+        return FittedModel(self.readout)
 
     def save(self, path: FilePath) -> None:
         """The file holds the fitted rows. Anything else that was there is kept in a backup."""
@@ -101,6 +166,32 @@ class Fit(FittedGP[Posterior]):
 
     def __repr__(self) -> str:
         return f"<Fit {self.method}, {self.data.rows}×{self.data.dimension}, {self.stop_reason}>"
+
+    def _on_cube(self, X: Any, noise: Any) -> tuple[Tensor, Tensor | None]:
+        if isinstance(X, Table | str | bytes | os.PathLike) or self._needs_encoding(X):
+            X = self._table_features.encode(self._table_features.read(X).frame)
+        points = self.data.to_cube(as_inputs(in_order_of(self.names, X), self.data.dimension))
+        return points, None if noise is None else self.data.tensor(as_noise(noise, len(points)))
+
+    @property
+    def _unit_variance(self) -> float:
+        """What a variance of 1 on the GP's scale comes to in the target's units."""
+        stretches = self.target_scale.stretch(self.readout.y)
+        return float(stretches.square().mean()) * self.data.y_scale**2
+
+    @property
+    def _labels(self) -> Sequence[str]:
+        return self.names or [f"x{k + 1}" for k in range(self.data.dimension)]
+
+    @property
+    def _log_inputs(self) -> Array:
+        """Those that have an effect, and that most of the model bends strongly."""
+        weights = np.zeros(self.data.dimension)
+        if isinstance(average := self.posterior, AveragedPosterior):
+            for weight, member in zip(average.weights, average.members, strict=True):
+                if member.data.bends is not None:
+                    weights += weight * (np.abs(as_array(member.data.bends)) >= STRONG_BEND)
+        return np.flatnonzero((weights > 0.5) & (self.lengthscales < 10 * self.data.scale))
 
     def _needs_encoding(self, X: Any) -> bool:
         """Whether X is a frame with the table's own columns, its categories still as text."""
@@ -115,10 +206,16 @@ class Fit(FittedGP[Posterior]):
         if self.features is not None:
             return self.features
         data = self.data
-        names = self.names or [f"x{k + 1}" for k in range(data.dimension)]
         X = as_array(data.inputs) * data.scale + data.offset
-        columns = pd.DataFrame(X, columns=names).items()
+        columns = pd.DataFrame(X, columns=self._labels).items()
         return Features("y", tuple(NumberInput.of(cells) for _, cells in columns))
+
+
+def _together(names: list[str]) -> str:
+    if len(names) == 1:
+        return names[0]
+    more = f" and {len(names) - LISTED_INPUTS:,} more" * (len(names) > LISTED_INPUTS)
+    return f"{', '.join(names[:LISTED_INPUTS])}{more} together"
 
 
 def _troubles(fitted: FittedGP[Posterior]) -> list[str]:

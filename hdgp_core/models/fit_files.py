@@ -18,6 +18,8 @@ from hdgp_core.gp.kernels import KERNELS, Kernel
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.models.outliers import Outlier
+from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.schemas import Document, Part, require_shape
 from hdgp_core.tables.features import Features
 
@@ -87,7 +89,7 @@ class StoredMember(Part):
 
 
 class StoredRows(Part):
-    """X = inputs·scale + offset, and y = targets·y_scale + y_mean."""
+    """X = inputs·scale + offset, and y on the target's scale is targets·y_scale + y_mean."""
 
     inputs: list[list[float]] = Field(min_length=1, max_length=MOST_ROWS)
     targets: list[float]
@@ -95,11 +97,14 @@ class StoredRows(Part):
     scale: list[PositiveFloat]
     y_mean: float
     y_scale: PositiveFloat
+    known_noise: list[NonNegativeFloat] | None
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         require_shape("inputs", self.inputs, len(self.targets), len(self.offset))
         require_shape("scale", self.scale, len(self.offset))
+        if self.known_noise is not None:
+            require_shape("known_noise", self.known_noise, len(self.targets))
         return self
 
     def built(self) -> Dataset:
@@ -108,7 +113,8 @@ class StoredRows(Part):
             torch.as_tensor(np.array(each), device=device) for each in (self.inputs, self.targets)
         )
         offset, scale = np.array([self.offset, self.scale])
-        return Dataset(inputs, targets, offset, scale, self.y_mean, self.y_scale)
+        known = None if self.known_noise is None else targets.new_tensor(self.known_noise)
+        return Dataset(inputs, targets, offset, scale, self.y_mean, self.y_scale, known_noise=known)
 
 
 class StoredStep(Part):
@@ -127,6 +133,9 @@ class StoredFit(Document):
     notes: list[str]
     names: list[str] | None
     features: Features | None
+    target_scale: TargetScale
+    outliers: list[Outlier]
+    widens: bool
     members: list[StoredMember] = Field(min_length=1, max_length=MOST_MEMBERS)
     trace: list[StoredStep]
     rows: StoredRows
@@ -142,6 +151,8 @@ class StoredFit(Document):
             member.kernel.require_width(dimension)
         if abs(sum(member.weight for member in self.members) - 1) > 1e-9:
             raise ValueError("the members' weights must sum to 1")
+        if all(member.fixed_scale for member in self.members):
+            raise ValueError("one member must have fitted lengthscales")
         return self
 
     def posterior(self) -> Posterior:
@@ -150,7 +161,7 @@ class StoredFit(Document):
         if len(members) == 1 and members[0].data is data:
             return members[0]
         weights = tuple(member.weight for member in self.members)
-        fixed = next((k for k, member in enumerate(self.members) if member.fixed_scale), None)
+        fixed = tuple(k for k, member in enumerate(self.members) if member.fixed_scale)
         return AveragedPosterior(data, members, weights, fixed)
 
 
@@ -159,10 +170,11 @@ def to_bytes(fit: "Fit") -> bytes:
     if not isinstance(model, AveragedPosterior):
         model = AveragedPosterior(data, (model,), (1.0,))
     members = [
-        {"weight": weight, "fixed_scale": k == model.fixed_scale_member, **_member(member)}
+        {"weight": weight, "fixed_scale": k in model.fixed_scale_members, **_member(member)}
         for k, (weight, member) in enumerate(zip(model.weights, model.members, strict=True))
     ]
     rows = {name: getattr(data, name).tolist() for name in ("inputs", "targets", "offset", "scale")}
+    rows["known_noise"] = None if data.known_noise is None else data.known_noise.tolist()
     return StoredFit.of(
         method=fit.method,
         stop_reason=fit.stop_reason,
@@ -170,6 +182,9 @@ def to_bytes(fit: "Fit") -> bytes:
         notes=fit.notes,
         names=fit.names,
         features=fit.features,
+        target_scale=fit.target_scale,
+        outliers=fit.outliers,
+        widens=fit.widens,
         members=members,
         trace=[vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit.trace],
         rows=rows | {"y_mean": data.y_mean, "y_scale": data.y_scale},
@@ -203,4 +218,7 @@ def fields_from(content: bytes) -> dict[str, Any]:
         "method": stored.method,
         "names": None if stored.names is None else tuple(stored.names),
         "features": stored.features,
+        "target_scale": stored.target_scale,
+        "outliers": tuple(stored.outliers),
+        "widens": stored.widens,
     }

@@ -1,22 +1,35 @@
 """`fit`: from arrays to a Fit, by any method."""
 
 import time
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from hdgp_core.ahgp.inference import load, predict_fit
-from hdgp_core.arrays import Array, as_bounds, as_inputs, as_targets, column_names
+from hdgp_core.arrays import (
+    Array,
+    as_bounds,
+    as_inputs,
+    as_noise,
+    as_targets,
+    column_names,
+    require_resolvable,
+)
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import Dataset, spread_rows
 from hdgp_core.gp.device import device_notes, falling_back
-from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize, optimize_from
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.models.first_look import FirstLook, Measurements, NetworkFits
 from hdgp_core.models.fit import Fit
-from hdgp_core.models.refined import refine
+from hdgp_core.models.outliers import Outlier, outlier_warning
+from hdgp_core.models.refined import network_fits, refine
+from hdgp_core.models.screening import SCALES, screen
+from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.starts import AHGP_START
 from hdgp_core.storage import FilePath
@@ -24,6 +37,9 @@ from hdgp_core.storage import FilePath
 METHODS = ("refined", "ahgp", "optimized")
 FEWEST_ROWS = 5
 MOST_ROWS = 2500  # an exact GP costs n³: longer tables are subsampled
+WIDEST_NETWORK_ERROR = 2.0  # times that of guessing the mean
+
+Keep = tuple[int, ...] | Literal["all"]
 
 
 @dataclass(frozen=True)
@@ -34,52 +50,144 @@ class Method:
     options: FitOptions | None = None  # for "optimized"
     weights: FilePath | None = None  # for the other two
     bounds: tuple[tuple[float, float], ...] | None = None  # of the unit cube; else the rows' range
+    scale: str = "auto"
+    keep: Keep = ()  # rows that are never set aside
 
     @classmethod
-    def of(cls, name: str, weights: FilePath | None = None, **options: Any) -> "Method":
+    def of(
+        cls,
+        name: str,
+        weights: FilePath | None = None,
+        scale: Any = "auto",
+        keep: Any = (),
+        **options: Any,
+    ) -> "Method":
         require_choice("method", name, METHODS)
+        require_choice("scale", scale, SCALES)
         for option in options:
             require_choice("option", option, [field.name for field in fields(FitOptions)])
         given = {option: value for option, value in options.items() if value is not None}
         if name == "optimized" and weights is not None:
             raise InputError("The method 'optimized' uses no network. Leave out the weights.")
+        if name == "optimized" and scale == "log":
+            raise InputError(
+                "The method 'optimized' fits the target as it is. Leave out the scale."
+            )
         if name != "optimized" and given:
             raise InputError(
                 f"The option {next(iter(given))!r} belongs to the method 'optimized', not "
                 f"{name!r}. Leave it out, or choose that method."
             )
-        return cls(name, FitOptions(**given) if name == "optimized" else None, weights)
+        plain = FitOptions(**given) if name == "optimized" else None
+        return cls(name, plain, weights, scale=scale, keep=_checked_keep(keep))
 
     @one_blas_thread()
     def fit(
-        self, X: Array, y: Array, seed: int = 0, on_progress: OnProgress = ignore_progress
+        self,
+        X: Array,
+        y: Array,
+        seed: int = 0,
+        on_progress: OnProgress = ignore_progress,
+        *,
+        noise: Array | None = None,
+        groups: Array | None = None,
     ) -> Fit:
-        fit, notices = falling_back(lambda: self._fit(X, y, seed, on_progress))
-        return replace(fit, notes=(*notices, *fit.notes))
-
-    def _fit(self, X: Array, y: Array, seed: int, on_progress: OnProgress) -> Fit:
-        checkpoint = None if self.options else load(self.weights, len(y))
-        began, notes = time.perf_counter(), list(device_notes(len(y)))
+        """The caller tells the user of the Fit's `outliers` and `choices`, in its own names."""
+        rows, notes = np.arange(len(y)), list(device_notes(len(y)))
+        if self.keep != "all" and max(self.keep, default=0) >= len(y):
+            raise InputError(f"There is no row {max(self.keep)} to keep. Count rows from 0.")
         if len(y) > MOST_ROWS:
             notes.append(f"Fitted a subsample: {MOST_ROWS:,} of the {len(y):,} rows.")
-            chosen = spread_rows(X, y, MOST_ROWS, seed)
-            X, y = X[chosen], y[chosen]
-        if constant := int((np.ptp(X, axis=0) == 0).sum()):
+            rows = spread_rows(X, y, MOST_ROWS, seed)
+        if constant := int((np.ptp(X[rows], axis=0) == 0).sum()):
             notes.append(f"{constant} constant input(s) were given a vast lengthscale.")
-        data = Dataset.of(X, y, None if self.bounds is None else np.array(self.bounds))
         on_progress()
-        fitted: FittedGP[Posterior]
-        if self.options and self.options.start == AHGP_START:
-            origin = predict_fit(data, load(None, len(y))).posterior
+        method = self._plain if self.options else self._robust
+        measured = Measurements(X, y, noise, groups).take(rows)
+        fit, notices = falling_back(lambda: method(measured, rows, on_progress))
+        return replace(fit, notes=(*notices, *notes, *fit.notes))
+
+    def _plain(self, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
+        assert self.options
+        began, bounds = time.perf_counter(), None if self.bounds is None else np.array(self.bounds)
+        data = Dataset.of(measured.X, measured.y, bounds, noise=measured.noise)
+        if self.options.start == AHGP_START:
+            origin = predict_fit(data, load(None, data.rows)).posterior
             fitted = optimize_from(origin, self.options, lambda _: on_progress())
-        elif checkpoint is None:
-            fitted = optimize(data, self.options or FitOptions(), lambda _: on_progress())
-        elif self.name == "ahgp":
-            fitted = predict_fit(data, checkpoint)
         else:
-            fitted = refine(data, checkpoint, on_progress)
-        seconds = time.perf_counter() - began
-        return Fit.of(replace(fitted, seconds=seconds, notes=(*notes, *fitted.notes)), self.name)
+            fitted = optimize(data, self.options, lambda _: on_progress())
+        return Fit.of(replace(fitted, seconds=time.perf_counter() - began), self.name)
+
+    def _robust(self, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
+        checkpoint = load(self.weights, len(rows))
+        began = time.perf_counter()
+
+        def network(data: Dataset) -> NetworkFits:
+            if self.name == "ahgp":
+                return [predict_fit(data, checkpoint)]
+            return network_fits(data, checkpoint, on_progress)
+
+        everything = np.ones(len(rows), bool)
+        protected = everything if self.keep == "all" else np.isin(rows, self.keep)
+        look = screen(
+            FirstLook(measured, everything, TargetScale(), network), self.scale, protected
+        )
+        if self.name == "ahgp":
+            widest = WIDEST_NETWORK_ERROR * look.appraiser.error_of_mean
+            widened = look.appraiser(look.best).widened(widest)
+            fit = Fit.of(replace(look.fits[0], posterior=widened), self.name)
+        else:
+            fit = Fit.of(refine(look, on_progress), self.name)
+        y, scale = measured.y[look.kept], look.scale
+        if self.scale != "linear":
+            scale = scale.with_limits_of(y, measured.settings[look.kept])
+        fit = replace(fit, target_scale=scale, widens=True)
+        outliers = _outliers(fit, measured.take(~look.kept), rows[~look.kept], y)
+        return replace(fit, outliers=outliers, seconds=time.perf_counter() - began)
+
+    def fit_arrays(
+        self, X: Array, y: Array, seed: Any, names: tuple[str, ...] | None, noise: Any, groups: Any
+    ) -> Fit:
+        """For `fit` and the estimator, whose callers may never read the notes."""
+        require_resolvable("X", X)
+        require_resolvable("y", y)
+        known = None if noise is None else as_noise(noise, len(y))
+        labels = None if groups is None else group_labels(groups, len(y))
+        fit = self.fit(X, y, require_whole("seed", seed), noise=known, groups=labels)
+        fit, said = replace(fit, names=names), []
+        if fit.outliers:
+            rows = [each.row for each in fit.outliers]
+            text = outlier_warning(fit.outliers, [f"row {row}" for row in rows])
+            said.append(f"{text} To restore, pass keep={rows if len(rows) < 9 else 'all'!r}.")
+            warnings.warn(said[0], stacklevel=3)
+        return replace(fit, notes=(*fit.notes, *said, *fit.choices))
+
+
+def _outliers(fit: Fit, aside: Measurements, rows: Array, fitted_y: Array) -> tuple[Outlier, ...]:
+    if not len(rows):
+        return ()
+    is_record = (aside.y < fitted_y.min()) | (aside.y > fitted_y.max())
+    columns = rows, aside.y, *fit.predict(aside.X), is_record
+    return tuple(map(Outlier, *(column.tolist() for column in columns)))
+
+
+def _checked_keep(keep: Any) -> Keep:
+    if isinstance(keep, str):
+        require_choice("value of keep", keep, ["all"])
+        return "all"
+    rows = keep if isinstance(keep, Iterable) else [] if keep is None else [keep]
+    return tuple(sorted({require_whole("row to keep", row) for row in rows}))
+
+
+def group_labels(groups: Any, rows: int) -> Array:
+    """Whole numbers, from labels of any kind. A row without a label is a group of its own."""
+    values = np.asarray(groups, dtype=object)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise InputError(
+            f"groups has shape {values.shape}. Give one label for each of {rows} rows."
+        )
+    codes = pd.factorize(values.reshape(-1))[0]
+    return np.where(codes < 0, rows + np.arange(rows), codes)
 
 
 def require_fittable(X: Array, y: Array, target: str = "y") -> None:
@@ -88,7 +196,8 @@ def require_fittable(X: Array, y: Array, target: str = "y") -> None:
             f"Too few rows: {len(y)} with a value of {target}, and a fit needs at least "
             f"{FEWEST_ROWS}. Add more rows."
         )
-    if np.ptp(y) == 0 or y.std() == 0:
+    require_resolvable(f"The target {target}", y)
+    if np.ptp(y) == 0:
         raise InputError(
             f"The target {target} is constant ({y[0]:g} in every row), so there is nothing to "
             "explain. Choose another target."
@@ -110,6 +219,10 @@ def fit(
     steps: int | None = None,
     weights: FilePath | None = None,
     bounds: Any = None,
+    noise: Any = None,
+    groups: Any = None,
+    scale: str = "auto",
+    keep: Any = (),
 ) -> Fit:
     """Fit a GP to X, (n, d), and y, (n,), both in their own units.
 
@@ -117,16 +230,18 @@ def fit(
     `weights`, a file from `hdgp train`. "optimized" is an ordinary likelihood fit, and takes the
     other options: by default Matérn from √d, with Adam and no prior. Its start is on the unit
     cube: the rows' range, or `bounds`. `seed` only picks the rows of a table too long to fit whole.
+
+    `noise` is each row's known standard deviation, and `groups` its batch. The first two methods
+    set gross errors aside, but for the rows in `keep` (or "all"), and choose a `scale` for y.
     """
-    chosen = Method.of(
-        method, weights, kernel=kernel, start=start, optimizer=optimizer, prior=prior, steps=steps
-    )
+    plain = {"kernel": kernel, "start": start, "optimizer": optimizer, "prior": prior}
+    chosen = Method.of(method, weights, scale, keep, steps=steps, **plain)
     names, X = column_names(X), as_inputs(X)
     y = as_targets(y, len(X))
     require_fittable(X, y)
     if bounds is not None:
         chosen = replace(chosen, bounds=_checked_bounds(bounds, method, X.shape[1]))
-    return replace(chosen.fit(X, y, require_whole("seed", seed)), names=names)
+    return chosen.fit_arrays(X, y, seed, names, noise, groups)
 
 
 def _checked_bounds(bounds: Any, method: str, inputs: int) -> tuple[tuple[float, float], ...]:

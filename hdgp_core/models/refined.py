@@ -1,9 +1,10 @@
-"""The default method: start from the network, climb briefly, and average by leave-one-out error."""
+"""The default method: start from the network, climb briefly, and average by expected error."""
 
 import math
 import time
 
 import numpy as np
+from scipy.special import expit
 
 from hdgp_core.ahgp.checkpoints import Checkpoint
 from hdgp_core.ahgp.inference import predict_fit
@@ -18,28 +19,36 @@ from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.priors import LogNormal
 from hdgp_core.gp.spectral import BLIND_NOISE, blind_mixture
+from hdgp_core.models.first_look import FirstLook, NetworkFits
+from hdgp_core.models.optimism import Appraisal, Appraiser, leave_one_out_error
 from hdgp_core.progress import OnProgress
 
 STEPS = 25
 CLIMB_ROWS = 1000  # hyperparameters are climbed on this many; the posterior uses every row
 PRIOR_WIDTH = 1.5  # of log ℓ, around the start
 MATERN_STRETCH = 1.5  # it needs longer lengthscales for the same reach
-SHARPNESS = 4  # weights go as the leave-one-out squared error to the minus this
+SHARPNESS = 4  # weights go as the expected squared error to the minus this
+EVIDENCE_PER_ROW = 0.25  # for a trend, in log odds, from each e-fold fall in that error
+SETTING_WIDTH, PURE_NOISE = 0.05, 100.0  # the lengthscale and noise ratio of no trend at all
 SMALLEST_WEIGHT = 0.04  # lighter members would only slow predictions
 EXACT = 1e-8  # a leave-one-out squared error, on the standardized target
 MOST_FIXED_SCALE_INPUTS = 16
 FALLBACK = FitOptions("matern", "hvarfner", "lbfgs", "hvarfner")
 
 
-def refine(data: Dataset, checkpoint: Checkpoint, on_progress: OnProgress) -> FittedGP[Posterior]:
-    began = time.perf_counter()
-    predicted = [predict_fit(data, checkpoint)]
-    errors = [_error(predicted[0].posterior)]
-    if errors[0] < EXACT:  # a climb would only chase round-off, to ever longer lengthscales
-        return predicted[0]
+def network_fits(data: Dataset, checkpoint: Checkpoint, on_progress: OnProgress) -> NetworkFits:
+    """On the inputs as they are, then with the skewed ones on a log scale."""
+    fits = [predict_fit(data, checkpoint)]
     on_progress()
-    if unskewed := data.unskewed():
-        predicted.append(predict_fit(unskewed, checkpoint))
+    if leave_one_out_error(fits[0].posterior) >= EXACT and (unskewed := data.unskewed()):
+        fits.append(predict_fit(unskewed, checkpoint))
+    return fits
+
+
+def refine(look: FirstLook, on_progress: OnProgress) -> FittedGP[Posterior]:
+    began, data, predicted = time.perf_counter(), look.data, look.fits
+    if leave_one_out_error(predicted[0].posterior) < EXACT:
+        return predicted[0]  # a climb would only chase round-off, to ever longer lengthscales
     climbs = [_climb(origin.posterior, Matern52, on_progress) for origin in predicted]
     climbs.append(_climb(predicted[-1].posterior, SquaredExponential, on_progress))
     notes = list(predicted[0].notes)
@@ -49,29 +58,47 @@ def refine(data: Dataset, checkpoint: Checkpoint, on_progress: OnProgress) -> Fi
         climbs = [optimize(data, FALLBACK, lambda _: on_progress())]
         notes.append("The gradient vanished at the network's lengthscales: refitted from 0.2√d.")
 
-    candidates = [fit.posterior for fit in (*predicted, *climbs)]
-    errors += map(_error, candidates[1:])
-    best_climb, best_informed = climbs[np.argmin(errors[len(predicted) :])], np.argmin(errors)
-    fixed_scale = len(candidates)
-    if data.dimension <= MOST_FIXED_SCALE_INPUTS:
-        # Small effects on a fine scale escape both the network and a kernel with one scale.
-        candidates.append(calibrate(data, blind_mixture(data.spread), BLIND_NOISE))
-        errors.append(_error(candidates[-1]))
-    weights = (min(errors) / np.array(errors)) ** SHARPNESS
-    heavy = weights >= SMALLEST_WEIGHT * weights.sum()
-    kept = [k for k in np.argsort(errors) if heavy[k] or k == best_informed]
-    average = AveragedPosterior(
-        data,
-        tuple(candidates[k] for k in kept),
-        tuple((weights[kept] / weights[kept].sum()).tolist()),
-        kept.index(fixed_scale) if fixed_scale in kept else None,
-    )
+    appraise = look.appraiser
+    start_error = appraise.apparent_error(look.best)
+    informed = [appraise(fit.posterior, start_error) for fit in (*predicted, *climbs)]
+    best_climb = climbs[np.argmin([each.error for each in informed[len(predicted) :]])]
+    average = _average(informed, appraise)
     seconds = time.perf_counter() - began
     return FittedGP(average, best_climb.stop_reason, seconds, best_climb.trace, tuple(notes))
 
 
-def _error(posterior: ExactPosterior) -> float:
-    return float(posterior.leave_one_out()[0].square().mean()) + 1e-30
+def _average(informed: list[Appraisal], appraise: Appraiser) -> AveragedPosterior:
+    """Of the models that learned lengthscales, one with every scale, and one with no trend."""
+    data, candidates = appraise.data, list(informed)
+    if data.dimension <= MOST_FIXED_SCALE_INPUTS:
+        # Small effects on a fine scale escape both the network and a kernel with one scale.
+        blind = calibrate(data, blind_mixture(data.spread), BLIND_NOISE)
+        candidates.append(appraise(blind, picks_inputs=False))
+    errors = np.array([each.error for each in candidates])
+    weights = (errors.min() / errors) ** SHARPNESS
+    heavy, best_informed = (
+        weights >= SMALLEST_WEIGHT * weights.sum(),
+        errors[: len(informed)].argmin(),
+    )
+    kept = [k for k in np.argsort(errors) if heavy[k] or k == best_informed]
+    members = [candidates[k].widened(appraise.error_of_mean) for k in kept]
+    weights = weights[kept] / weights[kept].sum()
+    fixed_scale = [place for place, k in enumerate(kept) if k >= len(informed)]
+
+    skill = math.log(appraise.error_of_mean / (weights @ errors[kept]))
+    no_trend = min(expit(-EVIDENCE_PER_ROW * appraise.distinct * skill), 1 - SMALLEST_WEIGHT)
+    if no_trend >= SMALLEST_WEIGHT:
+        fixed_scale.append(len(members))
+        members.append(_without_trend(appraise))
+        weights = np.append((1 - no_trend) * weights, no_trend)
+    return AveragedPosterior(data, tuple(members), tuple(weights.tolist()), tuple(fixed_scale))
+
+
+def _without_trend(appraise: Appraiser) -> ExactPosterior:
+    """All is noise, unless replicates agree. A setting then tells of itself, and of no other."""
+    data = appraise.data
+    shape = SquaredExponential(SETTING_WIDTH * math.sqrt(data.dimension) * data.spread)
+    return appraise(calibrate(data, shape, PURE_NOISE), picks_inputs=False).widened(math.inf)
 
 
 def _climb(

@@ -14,6 +14,7 @@ LEAST_SKILL, STRONG_SKILL = 0.05, 0.5
 # Stricter than the usual 5%: cross-validated predictions share rows, so they agree by luck more
 # often than shuffled ones do.
 MOST_CHANCE, SHUFFLES = 0.002, 4000
+MOST_CHANCE_IF_STRONG = 0.02  # luck seldom gives both, and six settings cannot reach the other
 LEAST_SHORTFALL = 0.1  # of the variance; a score on a hundred rows is about this uncertain
 
 # L-BFGS-B stops under its tolerance. Under ε, Adam's steps shrink with the gradient, and 400 of
@@ -63,7 +64,8 @@ class Score:
 
     @property
     def has_signal(self) -> bool:
-        return self.skill > LEAST_SKILL and self.chance <= MOST_CHANCE
+        most_chance = MOST_CHANCE_IF_STRONG if self.skill > STRONG_SKILL else MOST_CHANCE
+        return self.skill > LEAST_SKILL and self.chance <= most_chance
 
     def falls_short_of(self, other: "Score") -> bool:
         """Twice the other's squared error or half its skill, and by more than a test's luck."""
@@ -84,7 +86,8 @@ class Judgement:
 YARDSTICK = (
     "Dead: the lengthscales had no gradient to follow. Healthy: on unseen rows the fit explains "
     f"over {LEAST_SKILL:.0%} of the variance, and shuffled predictions do as well at most once in "
-    f"{1 / MOST_CHANCE:.0f} tries. Poor: it does not, or a reference fit explains "
+    f"{1 / MOST_CHANCE:.0f} tries ({1 / MOST_CHANCE_IF_STRONG:.0f}, if it explains over half). "
+    "Poor: it does not, or a reference fit explains "
     f"{LEAST_SHORTFALL:.0%} more of the variance, with half its squared error or twice its share. "
     f"Too little data: under {FEWEST_ROWS_FOR_SIGNAL} rows, or no fit finds a signal in fewer rows "
     f"than inputs or than {FEWEST_ROWS_FOR_NONE}."

@@ -1,0 +1,50 @@
+"""Inputs that look like the target in another form, such as IC50 beside pIC50."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from hdgp_core.arrays import Array, standardize
+from hdgp_core.tables.features import Encoding, NumberInput
+
+COPY_AGREEMENT = 0.99
+FEWEST_VALUES = 7  # fewer fall in the target's order by chance, or as the levels of a real cause
+LISTED = 5
+
+
+def leaks(encoding: Encoding) -> dict[str, float]:
+    """Each suspect's correlation with the target, by value or by rank, the closest first."""
+    suspects = {}
+    for each, span in zip(encoding.inputs, encoding.spans, strict=True):
+        given = ~each.is_filled(encoding.measured[each.name])
+        by_rank = isinstance(each, NumberInput)
+        for values in encoding.X[given, span].T:
+            agreement = _agreement(values, encoding.y[given], by_rank)
+            if abs(agreement) > COPY_AGREEMENT:
+                suspects[each.name] = agreement
+    return dict(sorted(suspects.items(), key=lambda pair: -abs(pair[1])))
+
+
+def leak_warnings(encoding: Encoding) -> list[str]:
+    return [
+        f"The input {name!r} all but equals the target, perhaps on another scale (correlation "
+        f"{agreement:.3f}). If it is another measure of the outcome, the fit leaks the answer: "
+        "mark it as an outcome, or leave it out."
+        for name, agreement in list(leaks(encoding).items())[:LISTED]
+    ]
+
+
+def _agreement(values: Array, y: Array, by_rank: bool) -> float:
+    """Ranks are compared with the best that their ties allow, as from rounding or a cut-off."""
+    if len(y) < 5:
+        return 0.0
+    straight = _correlation(values, y)
+    if not by_rank or min(len(np.unique(values)), len(np.unique(y))) < FEWEST_VALUES:
+        return straight
+    ranks, y_ranks = rankdata(values), rankdata(y)
+    ranked = _correlation(ranks, y_ranks)
+    attainable = _correlation(np.sort(np.copysign(ranks, ranked)), np.sort(y_ranks))
+    return max(straight, ranked / attainable, key=abs)
+
+
+def _correlation(first: Array, second: Array) -> float:
+    return float(standardize(first) @ standardize(second)) / len(first)

@@ -1,0 +1,23 @@
+"""The rows that a fit set aside, by their places in the table."""
+
+import pandas as pd
+
+from hdgp_core.models.fit import Fit
+from hdgp_core.models.outliers import outlier_warning
+from hdgp_core.tables.features import Encoding
+
+
+def outlier_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
+    """Under the index of the table's frame."""
+    return pd.DataFrame(
+        [(each.observed, each.predicted, each.std) for each in fit.outliers],
+        encoding.measured.index[[each.row for each in fit.outliers]],
+        ["observed", "predicted", "predicted_std"],
+        dtype=float,
+    )
+
+
+def outlier_warnings(encoding: Encoding, fit: Fit) -> list[str]:
+    """People count data rows from 1, and the frame's index counts them from 0."""
+    names = [f"data row {index + 1}" for index in outlier_table(encoding, fit).index]
+    return [outlier_warning(fit.outliers, names)] if names else []

@@ -1,0 +1,133 @@
+"""How much better a fit looks on its own rows than it will do on new ones.
+
+Leave-one-out errors are too small, since the hyperparameters saw every row. As in the risk
+inflation criterion (Foster and George 1994), each input that a model uses costs a few rows, and
+more when it was picked from many. The constants were chosen on simulated tables.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.exact import ExactPosterior
+
+BASE_COST, INPUT_COST, CHOICE_COST = 4.5, 1.0, 1.25  # in rows; the last is for each ln(inputs)
+HALF_USED = 10.0  # the squared t-statistic at which an input counts as half used
+CHANCE_GAIN = 4.0  # luck alone lets a climb cut ln(error) by this times (inputs/rows)^1.5
+LARGEST_LOG_FACTOR = 8.0
+FEW_REPLICATES = 0.9  # with more settings a row than this, replicates are not worth their cost
+COUNTED_ROWS, FEWEST_INDEPENDENT_ROWS = 300, 10
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    """What to expect of a model at new settings."""
+
+    posterior: ExactPosterior
+    error: float  # the mean squared error, on the standardized target
+    amplitude_factor: float
+    noise_factor: float
+    unexplained: float = 0.0  # the share of the error that is put down to noise, at the least
+
+    def widened(self, largest_error: float) -> ExactPosterior:
+        """With intervals to match, but no wider than those of a model with `largest_error`."""
+        relief, noise = min(1.0, largest_error / self.error), self.posterior.noise
+        amplitude_factor = max(1.0, relief * self.amplitude_factor)
+        noise_factor = max(1.0, relief * self.noise_factor)
+        least_noise = self.unexplained * relief * self.error - self.posterior.data.typical_noise
+        if least_noise > noise_factor * noise:
+            amplitude_factor -= self.unexplained * (amplitude_factor - 1)
+            noise_factor = least_noise / noise
+        return self.posterior.widened(amplitude_factor, noise_factor)
+
+
+@dataclass(frozen=True, eq=False)
+class Appraiser:
+    """Judges models of one dataset. Replicates, or a batch, are left out together."""
+
+    data: Dataset
+    settings: Array  # a label for each row
+    groups: Array | None = None
+
+    def __call__(
+        self, posterior: ExactPosterior, start_error: float = 0.0, picks_inputs: bool = True
+    ) -> Appraisal:
+        """`start_error` is the apparent error that a climb to this model began from."""
+        errors, variances = self._held_out(posterior)
+        error, rows = _mean_square(errors, self.data), self.data.rows
+        used = min(_inputs_used(posterior, error), self._free_inputs) if picks_inputs else 0.0
+        cost = BASE_COST + used * (INPUT_COST + CHOICE_COST * math.log(self._free_inputs))
+        gain = math.log(max(start_error / error, 1.0))
+
+        def factor(count: float) -> float:
+            luck = min(gain, CHANCE_GAIN * (self._free_inputs / count) ** 1.5)
+            return math.exp(min(cost / count + luck, LARGEST_LOG_FACTOR))
+
+        expected, surprise = error * factor(self.distinct), max(np.mean(errors**2 / variances), 1.0)
+        if self.groups is not None:
+            widening = surprise * factor(min(_independent_rows(errors, self.groups), self.distinct))
+            return Appraisal(posterior, expected, widening, widening)
+        if self.distinct < rows:  # every row tells of the noise, but only settings of the function
+            return Appraisal(posterior, expected, surprise * factor(self.distinct), factor(rows))
+        # With more inputs than rows, a model can pass any noise off as an effect of some of them.
+        unexplained = 1 / (1 + (rows / self._free_inputs) ** 2) if picks_inputs else 0.0
+        return Appraisal(posterior, expected, factor(rows), factor(rows), unexplained)
+
+    def apparent_error(self, posterior: ExactPosterior) -> float:
+        return _mean_square(self._held_out(posterior)[0], self.data)
+
+    @property
+    def error_of_mean(self) -> float:
+        return math.exp(BASE_COST / self.distinct)
+
+    @cached_property
+    def distinct(self) -> int:
+        count = len(np.unique(self.settings))
+        return count if count < FEW_REPLICATES * self.data.rows else self.data.rows
+
+    def _held_out(self, posterior: ExactPosterior) -> tuple[Array, Array]:
+        if self.groups is None and self.distinct == self.data.rows:
+            errors, variances = posterior.leave_one_out()
+        else:
+            labels = self.settings if self.groups is None else self.groups
+            errors, variances = posterior.leave_groups_out(labels)
+        return as_array(errors), as_array(variances)
+
+    @cached_property
+    def _free_inputs(self) -> float:
+        """How many independent inputs these are worth: their correlations' participation ratio."""
+        inputs = self.data.inputs
+        if len(inputs) > COUNTED_ROWS:
+            inputs = self.data.subsample(COUNTED_ROWS).inputs
+        scores = as_array((inputs - inputs.mean(0)) / self.data.spread)
+        gram = scores @ scores.T if len(scores) < scores.shape[1] else scores.T @ scores
+        overlap = np.square(gram).sum() / (np.trace(gram) ** 2 or 1)
+        by_chance = 1 / min(self.distinct, len(scores))
+        return max(1 / max(overlap - by_chance, 1 / self.data.dimension), 1.0)
+
+
+def leave_one_out_error(posterior: ExactPosterior) -> float:
+    return _mean_square(as_array(posterior.leave_one_out()[0]), posterior.data)
+
+
+def _mean_square(errors: Array, data: Dataset) -> float:
+    weights = None if data.known_noise is None else 1 / (1 + as_array(data.known_noise))
+    return float(np.average(errors**2, weights=weights)) + 1e-30
+
+
+def _independent_rows(errors: Array, groups: Array) -> float:
+    """What the rows are worth, when those of a batch err alike: Kish's design effect."""
+    design_effect = np.square(np.bincount(groups, errors)).sum() / (errors @ errors + 1e-30)
+    return max(len(errors) / max(design_effect, 1.0), FEWEST_INDEPENDENT_ROWS)
+
+
+def _inputs_used(posterior: ExactPosterior, error: float) -> float:
+    """Each counts from 0 to 1, by how far a straight effect of its size would stand out."""
+    data = posterior.data
+    slopes = as_array(data.spread / posterior.lengthscales)
+    evidence = data.rows * posterior.amplitude * slopes**2 / error
+    return float(np.sum(evidence / (HALF_USED + evidence)))

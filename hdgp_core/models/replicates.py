@@ -1,0 +1,52 @@
+"""Which rows repeat one setting, exactly or but for the scatter of measuring it."""
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import Dataset, as_array, row_labels
+from hdgp_core.gp.kernels import squared_distances
+
+# Distances are root mean squares over the inputs, each in standard deviations.
+ALWAYS_ALIKE, NEVER_ALIKE = 0.03, 0.35
+CLEAR_GAP = 3.0  # settings lie this many times farther apart than their replicates do
+FEWEST_CLUSTERS = 5  # fewer are regions that were explored, and not settings that were repeated
+
+
+def setting_labels(data: Dataset) -> Array:
+    """One label for each row, counted from 0 in order of appearance. Replicates share theirs."""
+    exact = row_labels(as_array(data.inputs))
+    first = np.unique(exact, return_index=True)[1]
+    return in_order_seen(_near_labels(data.take(first))[exact])
+
+
+def in_order_seen(labels: Array) -> Array:
+    _, first, position = np.unique(labels, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[position]
+
+
+def _near_labels(data: Dataset) -> Array:
+    distances = _distances(data)
+    if not len(distances) or distances.min() > NEVER_ALIKE:
+        return np.arange(data.rows)
+    if unskewed := data.unskewed():  # or the small values of an input over decades would merge
+        distances = _distances(unskewed)
+    # Complete linkage, since near neighbours along a dense curve must not chain into one.
+    tree = linkage(distances, "complete")
+    widths = tree[:, 2]
+    clusters_left = data.rows - np.arange(1, len(widths))
+    before_gap = widths[:-1][
+        (widths[1:] > CLEAR_GAP * widths[:-1])
+        & (widths[:-1] < NEVER_ALIKE)
+        & (clusters_left >= FEWEST_CLUSTERS)
+    ]
+    return fcluster(tree, before_gap.max(initial=ALWAYS_ALIKE), "distance")
+
+
+def _distances(data: Dataset) -> Array:
+    """Between all pairs. One input that differs among hundreds still tells two rows apart."""
+    scores = data.inputs / data.spread
+    varying = max(int((data.inputs.amax(0) > data.inputs.amin(0)).sum()), 1)
+    squares = squareform(as_array(squared_distances(scores, scores)), checks=False)
+    return np.sqrt(squares / min(varying, 25))
