@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_string_dtype
 
-from hdgp_core.analysis.relevance import DETECTED, POSSIBLE, UNDETECTED
+from hdgp_core.analysis.analysis import Analysis
+from hdgp_core.analysis.relevance import DETECTED, POSSIBLE, UNDETECTED, readable
 from hdgp_core.analysis.slices import Slice
-from hdgp_core.analysis.validation import HeldOut
-from hdgp_core.arrays import INTERVAL
+from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     ACCENT,
@@ -19,9 +19,13 @@ from hdgp_core.figures.style import (
     plain,
     translucent,
 )
+from hdgp_core.tables.features import Features
 
+MISSED, SET_ASIDE, LABELLED_OUTLIERS = "#EE6677", "#E69F00", 5
 DRAWN_INPUTS = (9, 20)  # at least, and at most
 EFFECT_COLOURS = {DETECTED: ACCENT, POSSIBLE: translucent(ACCENT, 0.45), UNDETECTED: NEUTRAL}
+NOT_RANKED = "No input is ranked: without a signal, any order would be chance."
+HELD = "Other inputs stay at their median or commonest level. Intervals are for a new measurement."
 
 
 def importance(relevance: pd.DataFrame) -> Figure:
@@ -55,47 +59,91 @@ def importance(relevance: pd.DataFrame) -> Figure:
     return figure.update_xaxes(tickformat=".0%", rangemode="tozero")
 
 
-def predicted_against_observed(held_out: HeldOut, target: str) -> Figure:
-    assert held_out.std is not None
-    figure = canvas(f"Observed {plain(target)}", "Predicted without that row", 330)
-    observed, mean = held_out.observed, held_out.mean
-    missed = np.abs(mean - observed) > INTERVAL * held_out.std
-    ends = [observed.min(), observed.max()]
-    cross = {"symbol": "x"}
-    return figure.add(
-        line(ends, ends, "perfect", NEUTRAL, "dash", width=1.5, meta=False, showlegend=False),
-        dots(
-            observed[~missed],
-            mean[~missed],
-            "inside its 95% interval",
-            translucent(ACCENT, 0.6),
-            6,
-        ),
-        dots(observed[missed], mean[missed], "outside", "#EE6677", 7, marker=cross),
+def importance_table(relevance: pd.DataFrame) -> pd.DataFrame:
+    """As text. Lengthscales are left to where both methods' are shown and explained."""
+    return readable(relevance).loc[:, :"Rank"]
+
+
+def held_out_notice(analysis: Analysis) -> str:
+    notice = "Good predictions hug the diagonal."
+    return notice + " An arrow is a row set aside that lies off the chart." * bool(
+        analysis.fit.outliers
     )
 
 
-def effect(cut: Slice, target: str) -> Figure:
-    """The prediction along one input, with the interval for a new measurement."""
-    figure = canvas(plain(cut.names[0]), plain(target), 330)
-    x, reach = _positions(figure, cut.axes[0], "x"), INTERVAL * cut.std
-    if is_string_dtype(cut.axes[0]):
-        figure.add(
-            dots(x, cut.mean, "prediction, with 95% interval", ACCENT, 11, error_y={"array": reach})
+def predicted_against_observed(analysis: Analysis) -> Figure:
+    held_out, outliers = analysis.held_out, analysis.outliers
+    target = analysis.encoding.with_unit(analysis.target)
+    figure = canvas(f"Observed {plain(target)}", "Predicted without that row", 330)
+    observed, mean = held_out.observed, held_out.mean
+    missed = (observed < held_out.low) | (observed > held_out.high)
+    ends = [observed.min(), observed.max()]
+    figure.add(
+        line(ends, ends, "perfect", NEUTRAL, "dash", width=1.5, showlegend=False),
+        dots(observed[~missed], mean[~missed], "in its 95% interval", translucent(ACCENT, 0.6), 6),
+        dots(observed[missed], mean[missed], "outside", MISSED, 7, marker={"symbol": "x"}),
+    )
+    on_log_axes = bool(analysis.fit.target_scale.log) and min(observed.min(), mean.min()) > 0
+    if on_log_axes:
+        figure.update_xaxes(type="log").update_yaxes(type="log")
+    if len(outliers):
+        figure.add(_set_aside(outliers, observed, on_log_axes))
+
+    def table() -> pd.DataFrame:
+        columns = {"observed": observed, "predicted": mean}
+        columns |= {"predicted_low": held_out.low, "predicted_high": held_out.high}
+        rows = pd.DataFrame(columns, analysis.encoding.measured.index[analysis.folds.rows])
+        parts = rows.assign(set_aside=False), outliers.iloc[:, :2].assign(set_aside=True)
+        both = pd.concat(parts).sort_index()
+        return both.set_axis(both.index + 1).reset_index(names="data_row")
+
+    return figure.with_data(table)
+
+
+def _set_aside(outliers: pd.DataFrame, others: Array, on_log_axes: bool) -> Spec:
+    """A far one is drawn at the chart's edge, as an arrow, or it would flatten all the others."""
+    margin = 0.1 * np.ptp(others)
+    lowest = others.min() / 2 if on_log_axes else others.min() - margin
+    observed = outliers["observed"].to_numpy()
+    drawn = observed.clip(lowest, others.max() + margin)
+    symbols = np.select(
+        [observed < drawn, observed > drawn], ["triangle-left", "triangle-right"], "diamond"
+    )
+    names = [f"row {row + 1}: {value:.4g}" for row, value in outliers["observed"].items()]
+    trace = dots(
+        drawn, outliers["predicted"], "set aside", SET_ASIDE, 12, marker={"symbol": symbols}
+    )
+    trace.set(text=names, hovertemplate="%{text}", cliponaxis=False)
+    if len(outliers) <= LABELLED_OUTLIERS:
+        sides = np.where(drawn > others.min() + np.ptp(others) / 2, "top left", "top right")
+        trace.set(
+            mode="markers+text", textposition=sides, textfont={"color": SET_ASIDE, "size": 12}
         )
+    return trace
+
+
+def effect(cut: Slice, features: Features) -> Figure:
+    """The prediction along one input, with the interval for a new measurement."""
+    name, target = (plain(features.with_unit(each)) for each in (*cut.names, features.target))
+    figure = canvas(name, target, 330)
+    x = _positions(figure, cut.axes[0], "x")
+    if is_string_dtype(cut.axes[0]):
+        reach = {"array": cut.high - cut.mean, "arrayminus": cut.mean - cut.low}
+        figure.add(dots(x, cut.mean, "prediction, with 95% interval", ACCENT, 11, error_y=reach))
     else:
         figure.add(line(x, cut.mean, "prediction", ACCENT))
-        figure.add(
-            band(x, cut.mean - reach, cut.mean + reach, "95% interval", ACCENT, showlegend=True)
-        )
+        figure.add(band(x, cut.low, cut.high, "95% interval", ACCENT, showlegend=True))
     return figure.update_layout(showlegend=True)
 
 
-def contours(cut: Slice, target: str) -> Figure:
-    layers = {f"Predicted {plain(target)}": cut.mean, "± for a 95% interval": INTERVAL * cut.std}
+def contours(cut: Slice, features: Features) -> Figure:
+    first, second, target = (
+        plain(features.with_unit(name)) for name in (*cut.names, features.target)
+    )
+    layers = {f"Predicted {target}": cut.mean, "Width of its 95% interval": cut.high - cut.low}
     figure = canvas(
-        plain(cut.names[0]),
-        plain(cut.names[1]),
+        first,
+        second,
         380,
         cols=2,
         subplot_titles=list(layers),

@@ -78,6 +78,8 @@ def loss_and_gradient(lanes: Sequence[Lane]) -> Figure:
             meta = f"{lane.name}: {titles[panel - 1]}"
             trace = line(np.arange(len(values)), values, lane.name, lane.colour, dash, **style)
             figure.add(trace.set(meta=meta, showlegend=panel == 1), col=panel)
+    if len(lanes) > 2:  # the legend may take a second row
+        figure.update_layout(height=330, margin_t=92)
     return figure.update_layout(showlegend=True).update_yaxes(type="log", col=2)
 
 

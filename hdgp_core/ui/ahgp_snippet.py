@@ -10,7 +10,7 @@ def known_task_snippet(rows: int, inputs: int, seed: int, extras: Sequence[str])
     appended = f"""
         extras = [{", ".join(columns[extra] for extra in extras)}]
         X = np.column_stack([X, *(column / column.std() for column in extras)])
-        print(hd.fit(X, y, "ahgp").lengthscales)"""
+        print(hd.fit(X, y, "ahgp", **as_it_is).lengthscales)"""
     return f"""
         import numpy as np
         import hdgp_core as hd
@@ -25,5 +25,6 @@ def known_task_snippet(rows: int, inputs: int, seed: int, extras: Sequence[str])
         K = ((1 - fine) * bells[..., 0] + fine * bells[..., 1]).prod(-1)
         y = np.linalg.cholesky(K + {NOISE} * np.eye(n)) @ rng.normal(size=n)
 
-        print(hd.fit(X, y, "ahgp").lengthscales){appended if extras else ""}
+        as_it_is = dict(scale="linear", keep="all")  # no log scale, and no row set aside
+        print(hd.fit(X, y, "ahgp", **as_it_is).lengthscales){appended if extras else ""}
         """

@@ -1,229 +1,149 @@
-"""The sections of the page that analyzes a table."""
+"""The first screen of the page that analyzes a table: the verdict and the network's answer."""
 
-import numpy as np
+from collections.abc import Callable, Hashable
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from hdgp_core.analysis import comparison, exports
-from hdgp_core.analysis.analysis import Analysis
-from hdgp_core.analysis.relevance import readable
-from hdgp_core.analysis.slices import slice_through
-from hdgp_core.analysis.validation import FOLDS, HeldOut, cross_validate
-from hdgp_core.analysis.verdict import Status, Verdict
-from hdgp_core.figures import ahgp, tables
-from hdgp_core.figures.report import html_report
-from hdgp_core.lesson.inspection import mixture_curves, mixture_in_units
+from hdgp_core.analysis import exports
+from hdgp_core.analysis.analysis import Analysis, fit_table
+from hdgp_core.analysis.verdict import Status
+from hdgp_core.figures import lengthscales
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
+from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.writing import to_csv
-from hdgp_core.ui.frame import fragment, refusals
 from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import GLOSSARY, literal
-from hdgp_core.ui.uploads import upload
 from hdgp_core.ui.widgets import chart, download
 
+SCALES = {"Chosen for you": "auto", "As measured": "linear", "Logarithmic": "log"}
 ALERTS = {Status.SIGNAL: st.success, Status.NEVER_MOVED: st.error}
-SHOWN_PREDICTIONS = 1000
+ROW_BUTTONS = 5  # more outliers than this are restored together
+FADED = "<style>.st-key-chart-lengthscales { filter: grayscale(1); opacity: 0.5 }</style>"
 
 
-def verdict(found: Verdict) -> None:
-    ALERTS.get(found.status, st.warning)(f"**{found.headline}** {' '.join(found.details)}")
-    for warning in found.warnings:
+def areas_for(answer: Hashable, count: int) -> list[Callable[[], Any]]:
+    """Places on the page, to open later. They are blank meanwhile, unless they show `answer`.
+
+    Streamlit would leave another table's results on screen for as long as this one's take.
+    """
+    if st.session_state.get("_shown_answer") != answer:
+        mark_shown(None)
+        return [st.empty().container for _ in range(count)]
+    return [partial(nullcontext, st.container()) for _ in range(count)]
+
+
+def mark_shown(answer: Hashable) -> None:
+    st.session_state["_shown_answer"] = answer
+
+
+def restored_rows(loaded: Loaded) -> tuple[int, ...]:
+    return tuple(st.session_state.get(f"_restored-{loaded.key}", ()))
+
+
+def network_fit(loaded: Loaded, method: Method, seed: int) -> Fit | None:
+    """One pass, with the visitor's choices about the scale and outliers."""
+    one_pass = replace(method, name="ahgp", options=None)
+    return long_work(
+        "ahgp",
+        (loaded.key, one_pass, seed),
+        "Running the network",
+        lambda on_progress: fit_table(loaded.encoding, one_pass, seed, on_progress),
+    )
+
+
+def network_answer(encoding: Encoding, network: Fit) -> DeltaGenerator:
+    """Returns the place for a word on whether to believe it."""
+    table = lengthscales.lengthscale_table(encoding, network)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**AHGP's lengthscales**", help=GLOSSARY["lengthscale"], width="content")
+        standing = st.container().empty()
+        standing.markdown(":gray-badge[not yet validated]")
+        download(
+            "CSV",
+            lambda: to_csv(exports.hyperparameter_table(encoding, network)),
+            "ahgp-hyperparameters.csv",
+            type="tertiary",
+        )
+        download(
+            "JSON",
+            lambda: exports.as_json(exports.named_hyperparameters(encoding, network)),
+            "ahgp-hyperparameters.json",
+            type="tertiary",
+        )
+    left, right = st.columns([1.6, 1])
+    with left:
+        figure = lengthscales.lengthscale_chart(table)
+        chart(figure, "lengthscales", "Each input's lengthscale", lengthscales.READING)
+    with right.container(key="ahgp-lengthscales"):
+        numbers_table(table, "AHGP's lengthscales", min(270, 38 + 35 * len(table)))
+        st.caption(
+            f"In each input's own units. Noise: ±{network.noise_variance**0.5:.3g}. The downloads "
+            "hold every hyperparameter."
+        )
+    return standing
+
+
+def numbers_table(table: pd.DataFrame, alt: str, height: int) -> None:
+    """Rounded for the eye, but still sorted as numbers."""
+    st.dataframe(
+        table.style.format(lambda value: f"{value:.5g}", table.columns[1:], na_rep=""),
+        height=height,
+        hide_index=True,
+        alt=alt,
+    )
+
+
+def qualify(standing: DeltaGenerator, analysis: Analysis) -> None:
+    """What validation says about the network's lengthscales."""
+    if caveat := lengthscales.caveat(analysis):
+        standing.markdown(f":orange[{caveat}]")
+        st.html(FADED)
+    else:
+        standing.caption("From one pass of the network.")
+
+
+def verdict(loaded: Loaded, analysis: Analysis) -> None:
+    judged = analysis.verdict
+    alert = st.warning if judged.leaks else ALERTS.get(judged.status, st.warning)
+    alert(f"**{judged.headline}** {' '.join(judged.details)}")
+    for warning in judged.warnings:
         st.warning(literal(warning), icon=":material/warning:")
+    if judged.leaks:
+        st.caption("To mark an outcome, click “Change” above and add it to “Other outcomes”.")
+    if overrides := _overrides(loaded, analysis):
+        with st.container(horizontal=True):
+            for label, state in overrides.items():
+                st.button(label, on_click=st.session_state.update, args=(state,))
+
+
+def _overrides(loaded: Loaded, analysis: Analysis) -> dict[str, dict[str, object]]:
+    """For each decision that changed the answer: a button's label, and the state that undoes it."""
+    slot, restored = f"_restored-{loaded.key}", restored_rows(loaded)
+    aside, scale = list(map(int, analysis.outliers.index)), analysis.fit.target_scale
+    overrides: dict[str, dict[str, object]] = {}
+    if analysis.verdict.status is Status.NEVER_MOVED:
+        overrides["Repair it: refit with “Refined”"] = {"method": "Refined"}
+    if len(aside) <= ROW_BUTTONS:
+        overrides |= {f"Restore data row {row + 1}": {slot: (*restored, row)} for row in aside}
+    if len(aside) > 1:
+        overrides[f"Restore all {len(aside)} rows"] = {slot: (*restored, *aside)}
+    if restored:
+        rows = f"data row {restored[0] + 1}" if len(restored) == 1 else f"{len(restored)} rows"
+        overrides[f"Undo the restoring of {rows}"] = {slot: ()}
+    if scale.statements():
+        overrides["Fit the target as measured"] = {"scale": "As measured"}
+    return overrides
 
 
 def notes(lines: tuple[str, ...]) -> None:
     if lines:
         with st.expander(f"What was assumed or changed ({len(lines)})"):
             st.text("\n".join(f"• {line}" for line in lines))
-
-
-def what_matters(analysis: Analysis) -> None:
-    left, right = st.columns([1.25, 1])
-    with left:
-        st.subheader("Which inputs matter", help=GLOSSARY["importance"], anchor=False)
-        if analysis.verdict.status is Status.SIGNAL:
-            notice = (
-                f"Whiskers span {FOLDS} refits, each without a fifth of the rows. The table lists "
-                "every input."
-            )
-            chart(
-                tables.importance(analysis.relevance),
-                "importance",
-                "Importance of each input",
-                notice,
-            )
-        else:
-            st.markdown("No input is ranked: without a signal, any order would be chance.")
-    with right:
-        st.subheader("How well it predicts", anchor=False)
-        figure = tables.predicted_against_observed(analysis.held_out, analysis.target)
-        chart(
-            figure, "held-out", "Predicted against observed", "Good predictions hug the diagonal."
-        )
-    if analysis.verdict.status is Status.SIGNAL:
-        st.dataframe(readable(analysis.relevance), hide_index=True, alt="Every input's importance")
-        st.caption(
-            "A lengthscale is in its input's own units. One longer than the range means a gentle, "
-            "nearly straight effect, which can still be a strong one: rank by importance."
-        )
-
-
-@fragment
-def effects(analysis: Analysis, key: str) -> None:
-    st.subheader("What each input does", anchor=False)
-    names, target = list(analysis.relevance["input"]), analysis.target
-    left, right = st.columns(2)
-    first = left.selectbox("Input", names, key=f"first-{key}")
-    others = [name for name in names if name != first]
-    second = right.selectbox("Together with", others, key=f"second-{key}", disabled=not others)
-    held = (
-        "Other inputs stay at their median, or commonest level. The interval is for a new "
-        "measurement."
-    )
-    cut = slice_through(analysis.encoding, analysis.fit, (first,))
-    chart(tables.effect(cut, target), "slice", "The prediction along one input", held)
-    if second is not None:
-        cut = slice_through(analysis.encoding, analysis.fit, (first, second))
-        notice = "Trust the left map only where the right one is dark."
-        chart(tables.contours(cut, target), "contours", "The prediction over two inputs", notice)
-
-
-def network_answer(loaded: Loaded, analysis: Analysis) -> None:
-    st.subheader("AHGP's lengthscales", help=GLOSSARY["lengthscale"], anchor=False)
-    encoding, fit = loaded.encoding, analysis.fit
-
-    def predict(on_progress: object) -> Fit:
-        return (
-            fit
-            if fit.method == "ahgp"
-            else Method("ahgp").fit(encoding.X, encoding.y, analysis.seed)
-        )
-
-    if (
-        guess := long_work("ahgp", (loaded.key, analysis.seed), "Running the network", predict)
-    ) is None:
-        return
-    spans = np.ptp(encoding.X, axis=0)
-    share = guess.lengthscales / np.where(spans > 0, spans, np.nan)
-    table = {
-        "Input": encoding.labels,
-        "AHGP lengthscale": [f"{value:.5g}" for value in guess.lengthscales],
-        "Times the input's range": [
-            f"{value:.3g}" + " (switched off)" * bool(value > 100) for value in share
-        ],
-    }
-    st.caption(
-        "One pass of the network, in each input's own units. Each is the summary of a mixture."
-    )
-    box = st.container(key="ahgp-lengthscales")
-    box.dataframe(pd.DataFrame(table), hide_index=True, alt="AHGP's lengthscales")
-    _mixture(guess, encoding.labels, spans, list(map(int, np.argsort(share))), loaded.key)
-    document = exports.named_hyperparameters(encoding, guess)
-    download(
-        "AHGP's hyperparameters", lambda: exports.as_json(document), "ahgp-hyperparameters.json"
-    )
-
-
-@fragment
-def _mixture(guess: Fit, labels: list[str], spans: np.ndarray, order: list[int], key: str) -> None:
-    index = st.selectbox(
-        "The mixture behind", order, format_func=labels.__getitem__, key=f"mixture-{key}"
-    )
-    curves = mixture_curves(mixture_in_units(guess), index, spans[index] or 1.0)
-    notice = (
-        "A broad component carries the trend. Light, short ones add fine detail, as the "
-        "spectrum's tail."
-    )
-    chart(ahgp.mixture(curves, labels[index]), "mixture", "One input's spectral mixture", notice)
-
-
-def methods_compared(loaded: Loaded, analysis: Analysis, method: Method) -> None:
-    st.subheader("Methods side by side", anchor=False)
-    opening = ["AHGP", "Refined", comparison.STANDARD_OPTIMIZED]
-    labels = st.pills(
-        "Methods",
-        list(comparison.METHODS),
-        selection_mode="multi",
-        default=opening,
-        wrap=True,
-        label_visibility="collapsed",
-        key="compared",
-    )
-    table, rows = (
-        st.empty(),
-        [_row("Guessing the mean", analysis.constant), _row("Ridge regression", analysis.ridge)],
-    )
-    for label in (label for label in comparison.METHODS if label in labels):
-        rival, found = comparison.METHODS[label], analysis.held_out
-        if rival != method:
-            found = long_work(  # type: ignore[assignment]
-                "comparison",
-                (loaded.key, label, analysis.seed),
-                f"Cross-validating {label}",
-                lambda on_progress, rival=rival: cross_validate(analysis.folds, rival, on_progress)[
-                    0
-                ],  # type: ignore[misc]
-                keep=len(comparison.METHODS),
-            )
-        if found is None:
-            break
-        rows.append(_row(label, found))
-    table.table(pd.DataFrame(rows).fillna(""), border="horizontal", hide_index=True)
-    st.caption(
-        f"All on the same {FOLDS} folds of {len(analysis.folds.y):,} rows, refitted in each fold."
-    )
-
-
-def _row(label: str, found: HeldOut) -> dict[str, str]:
-    row = {"Method": label, "Held-out RMSE": f"{found.rmse:.4g}"}
-    if found.std is None:
-        return row
-    dead = f"never moved in {found.dead_folds} of {FOLDS} folds" if found.dead_folds else ""
-    return row | {
-        "95% coverage": f"{found.coverage:.0%}",
-        "Seconds a fit": f"{found.seconds:.2g}",
-        "Remark": dead,
-    }
-
-
-@fragment
-def predictions(analysis: Analysis, key: str) -> None:
-    st.subheader("Predict new rows", anchor=False)
-    if (content := upload("A second file, with the same input columns", "new-rows")) is None:
-        return
-    with refusals():
-        frame = long_work(
-            "predictions",
-            (key, id(analysis), hash(content)),
-            "Predicting",
-            lambda _: analysis.predict(content),
-        )
-        if frame is None:
-            return
-        flags = frame.filter(regex="^extrapolates_in").iloc[:, -1]
-        if outside := int((flags != "").sum()):
-            st.warning(
-                f"{outside:,} of {len(frame):,} rows lie outside the fitted data: trust them less."
-            )
-        st.dataframe(frame.head(SHOWN_PREDICTIONS), hide_index=True, alt="Predictions")
-        download("Predictions", lambda: to_csv(frame), "predictions.csv")
-
-
-def downloads(analysis: Analysis) -> None:
-    st.subheader("Take it with you", anchor=False)
-    encoding, fit = analysis.encoding, analysis.fit
-    with st.container(horizontal=True):
-        download(
-            "Hyperparameters, JSON",
-            lambda: exports.as_json(exports.analysis_document(analysis)),
-            "hyperparameters.json",
-        )
-        download(
-            "Hyperparameters, CSV",
-            lambda: to_csv(exports.hyperparameter_table(encoding, fit)),
-            "hyperparameters.csv",
-        )
-        download("BoTorch script", lambda: exports.botorch_script(encoding, fit), "model.py")
-        download("HTML report", lambda: html_report(analysis), "report.html")

@@ -19,16 +19,17 @@ def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
 
     page.goto("/table")
     expect(page.get_by_text("A clear signal")).to_be_visible()
+    expect(page.get_by_role("tab", name="What matters")).to_be_in_viewport()
     page.locator(".st-key-upload input[type=file]").set_input_files(tmp_path / "runs.csv")
     warning = page.get_by_role("alert").filter(has_text="all but equals")
     expect(warning.first).to_contain_text(hostile)
     settle(page)
     assert page.locator("img[src*='should-not-load']").count() == 0
     table = page.locator(".st-key-ahgp-lengthscales")
-    table.scroll_into_view_if_needed()
     cells = table.locator("[data-testid^='glide-cell-1-']")
-    expect(cells).to_have_text([f"{value:.5g}" for value in expected])
-    stored = json.loads(downloaded(page, "AHGP's hyperparameters"))
+    expect(cells).to_have_count(len(expected))
+    np.testing.assert_allclose(np.array(cells.all_text_contents(), float), expected, rtol=1e-4)
+    stored = json.loads(downloaded(page, "JSON"))
     np.testing.assert_allclose(stored["lengthscales"], expected, rtol=1e-9)
 
     page.get_by_role("link", name="Next experiments").click()
