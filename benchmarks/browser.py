@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, WebSocket, sync_playwright
 
 from benchmarks.servers import APP, serving
 
@@ -23,15 +23,29 @@ QUIET = [
     "--disable-gpu",
     "--no-first-run",
 ]
-# Each page's address, and a slider on which all of its first chart depends.
+# A page's address, and a slider that asks the server for its first chart.
 SLIDERS = {
-    "landing": ("", "Drag the dimension"),
     "gradients": ("gradients", "Largest dimension"),
     "gradients, all anew": ("gradients", "Points n"),
-    "bounds": ("bounds", "Constant start"),
 }
-MOVES, STARTS, REST_SECONDS = 11, 3, 0.6
-DRAWN = ".js-plotly-plot .xtick"
+LIVE_PAGES = {"landing": "", "cause": "cause", "bounds": "bounds"}
+MOVES, STARTS, REST_SECONDS, DRAG_SECONDS = 11, 3, 0.6, 4
+DRAWN = ".js-plotly-plot .xtick, .live .plot text"
+# Counts the animation frames that show another drawing than the last, until the button is let go.
+COUNT_FRAMES = """plot => {
+    let [frames, last, held] = [0, plot.innerHTML, true];
+    const began = performance.now();
+    const look = () => {
+        frames += plot.innerHTML !== last;
+        last = plot.innerHTML;
+        if (held) requestAnimationFrame(look);
+    };
+    look();
+    window.rate = new Promise(done => addEventListener("pointerup", () => {
+        held = false;
+        done((1000 * frames) / (performance.now() - began));
+    }, {once: true, capture: true}));
+}"""
 # From the mouse button's release to the first frame that shows other data in the first chart.
 WATCH = """() => {
     const slot = document.querySelector('[class*="st-key-chart-"]') ?? document;
@@ -90,11 +104,42 @@ def slider(case: str) -> dict[str, Any]:
     return dict(zip(("ours", "peer"), np.median(waits[1:], axis=0).tolist(), strict=True))
 
 
+def frame_rate(case: str) -> dict[str, Any]:
+    """Seconds a frame while the mouse drags the slider to and fro, against 30 frames a second."""
+    with chromium() as browser, serving() as (address, _):
+        page, sent = browser.new_page(viewport={"width": 1280, "height": 720}), list[object]()
+
+        def count_messages(socket: WebSocket) -> None:
+            socket.on("framesent", lambda message: sent.append(message))
+
+        page.on("websocket", count_messages)
+        page.goto(f"http://{address}/{LIVE_PAGES[case]}")
+        for ready in (DRAWN, "[data-test-script-state=notRunning]"):
+            page.wait_for_selector(ready, timeout=120_000)
+        page.wait_for_timeout(1000 * REST_SECONDS)
+        box = page.locator(".live input").first.bounding_box()
+        assert box is not None
+        left, middle, span = box["x"] + 10, box["y"] + box["height"] / 2, box["width"] - 20
+        page.mouse.move(left, middle)
+        page.mouse.down()
+        page.locator(".live .plot").first.evaluate(COUNT_FRAMES)
+        before, ends = len(sent), time.perf_counter() + DRAG_SECONDS
+        while time.perf_counter() < ends:
+            for place in (left + span, left):
+                page.mouse.move(place, middle, steps=40)
+        page.mouse.up()
+        return {
+            "ours": 1 / page.evaluate("window.rate"),
+            "peer": 1 / 30,
+            "trips": len(sent) - before,
+        }
+
+
 def cold_start(case: str) -> dict[str, Any]:
     def wait(browser: Browser, script: Path) -> float:
         began = time.perf_counter()
         with serving(script) as (address, _):
-            page = _opened(browser, f"{address}/{SLIDERS[case][0]}")
+            page = _opened(browser, f"{address}/{LIVE_PAGES[case]}")
             took = time.perf_counter() - began
             page.close()
         return took

@@ -1,4 +1,7 @@
-"""A class on one server: 20 move sliders, two play optimization runs, two upload tables.
+"""A class of 100 on one server: 96 move sliders, two play optimization runs, two upload tables.
+
+A third of the sliders are on the gradients page, and ask the server. The rest are live, and wait
+for nothing once their page is open. The peer is a visitor who makes such moves alone.
 
 It fails if a page raises, if anyone is sent another's data, or if anyone's numbers differ from
 those that they would get alone.
@@ -20,12 +23,10 @@ from benchmarks.visitor import Visitor
 from hdgp_core.lab.runs import Run, RunSetup
 from hdgp_core.lab.sample_tables import friedman
 
-SLIDERS = {
-    "start": ("Drag the dimension", np.arange(2, 601)),
-    "gradients": ("Largest dimension", np.arange(100, 2001, 50)),
-    "bounds": ("Constant start", np.arange(200, 1001) / 1000),
-}
-THINKING_SECONDS, TICK_SECONDS, RECHECKED_MOVES = (2, 6), 0.5, 2
+PAGES = ("gradients", "start", "bounds")
+SLIDER, STOPS = "Largest dimension", np.arange(100, 2001, 50)
+THINKING_SECONDS, TICK_SECONDS = (2, 6), 0.5
+PLAYERS, UPLOADERS, ALONE_MOVES = 2, 2, 60
 RUN_QUERY = "problem=Hartmann6 in 300&arm_a=HDGP's default&arm_count=1&run_seed={}"
 
 
@@ -33,28 +34,41 @@ RUN_QUERY = "problem=Hartmann6 in 300&arm_a=HDGP's default&arm_count=1&run_seed=
 class Lesson:
     address: str
     seconds: float
-    waits: list[float] = field(default_factory=list)
+    openings: list[float] = field(default_factory=list)
+    waits: list[float] = field(default_factory=list)  # of the moves that ask the server
+    live_moves: int = 0
     upload_waits: list[float] = field(default_factory=list)
-    moves: list[tuple[str, float, str]] = field(default_factory=list)  # and the chart they gave
+    charts: list[tuple[float, str]] = field(default_factory=list)  # a stop, and what it gave
+    frames: set[tuple[str, int]] = field(default_factory=set)  # a page, and its frames' hash
     runs: list[tuple[int, int, str]] = field(default_factory=list)  # seed, step, best value
     ends: float = 0.0
 
     async def slide(self, number: int) -> None:
-        page, rng = list(SLIDERS)[number % len(SLIDERS)], np.random.default_rng(number)
-        label, values = SLIDERS[page]
+        page, rng = PAGES[number % len(PAGES)], np.random.default_rng(number)
+        await asyncio.sleep(rng.uniform(0, self.seconds / 5))  # they do not all arrive at once
+        began = time.perf_counter()
         async with Visitor.at(self.address, page) as visitor:
-            while time.monotonic() < self.ends:
-                await asyncio.sleep(rng.uniform(*THINKING_SECONDS))
-                self.waits.append(await visitor.slide(label, value := float(rng.choice(values))))
-                self.moves.append((page, value, visitor.shown("plotly_chart")[0].spec))
+            self.openings.append(time.perf_counter() - began)
+            self.frames.add((page, _frames_of(visitor)))
+            while True:
+                await asyncio.sleep(min(rng.uniform(*THINKING_SECONDS), self.seconds))
+                if page == "gradients":
+                    self.waits.append(await visitor.slide(SLIDER, stop := float(rng.choice(STOPS))))
+                    self.charts.append((stop, visitor.shown("plotly_chart")[0].spec))
+                else:
+                    self.live_moves += 1
+                if time.monotonic() > self.ends:
+                    break
         assert b"secret" not in visitor.received
 
     async def play(self, seed: int) -> None:
         async with Visitor.at(self.address, "optimization", RUN_QUERY.format(seed)) as visitor:
             await visitor.click("Play")
-            while time.monotonic() < self.ends:
+            while True:
                 await asyncio.sleep(TICK_SECONDS)
                 await visitor.run(visitor.timer)
+                if time.monotonic() > self.ends:
+                    break
         text = " ".join(each.body for each in visitor.shown("markdown"))
         step, best = re.findall(r"step (\d+): best \*\*(.*?)\*\*", text)[-1]
         self.runs.append((seed, int(step), best))
@@ -71,20 +85,26 @@ class Lesson:
                 )
                 content = frame.to_csv(index=False).encode()
                 self.upload_waits.append(await visitor.upload("Upload", f"{mark}.csv", content))
-                assert any("A clear signal" in alert.body for alert in visitor.shown("alert"))
+                assert visitor.shown("plotly_chart") and mark.encode() in visitor.received
                 if time.monotonic() > self.ends:
                     break
         assert set(re.findall(rb"secret\d", bytes(visitor.received))) == {mark.encode()}
 
 
+def _frames_of(visitor: Visitor) -> int:
+    return hash(tuple(each.json for each in visitor.shown("bidi_component")))
+
+
 async def _teach(lesson: Lesson, server: int, sliders: int, rows: int) -> list[float]:
     """Returns the server's memory in megabytes, once a second."""
-    async with Visitor.at(lesson.address, "start"):  # the lecturer came first
-        lesson.ends, memory = time.monotonic() + lesson.seconds, []
+    for page in PAGES[:sliders]:  # the lecturer came first
+        async with Visitor.at(lesson.address, page):
+            lesson.ends = time.monotonic() + lesson.seconds
+    memory = []
     everyone = asyncio.gather(
         *map(lesson.slide, range(sliders)),
-        *map(lesson.play, range(2)),
-        *(lesson.upload(number, rows) for number in range(2)),
+        *map(lesson.play, range(PLAYERS)),
+        *(lesson.upload(number, rows) for number in range(UPLOADERS)),
     )
     process = psutil.Process(server)
     while not everyone.done():
@@ -94,15 +114,20 @@ async def _teach(lesson: Lesson, server: int, sliders: int, rows: int) -> list[f
     return memory
 
 
-async def _recheck(lesson: Lesson, address: str) -> None:
-    """Alone, on a fresh server."""
-    for page, (label, _) in SLIDERS.items():
+async def _alone(lesson: Lesson, address: str) -> list[float]:
+    """The class's last moves again, on a fresh server. Returns their waits, once it is warm."""
+    for page, frames in lesson.frames:
         async with Visitor.at(address, page) as visitor:
-            for _, value, chart in [move for move in lesson.moves if move[0] == page][
-                -RECHECKED_MOVES:
-            ]:
-                await visitor.slide(label, value)
-                assert visitor.shown("plotly_chart")[0].spec == chart, page
+            assert _frames_of(visitor) == frames, page
+    moves = lesson.charts[-ALONE_MOVES:]
+    async with Visitor.at(address, "gradients") as visitor:
+        for stop, chart in moves:
+            await visitor.slide(SLIDER, stop)
+            assert visitor.shown("plotly_chart")[0].spec == chart
+        return [await visitor.slide(SLIDER, stop) for stop, _ in moves]
+
+
+def _recheck_runs(lesson: Lesson) -> None:
     for seed, steps, best in lesson.runs:
         run = Run.begin(RunSetup("hartmann6-in-300", seed), {})
         for _ in range(steps):
@@ -110,16 +135,26 @@ async def _recheck(lesson: Lesson, address: str) -> None:
         assert f"{run.steps[-1].best:.4g}" == best
 
 
-def measure(seconds: float, sliders: int = 20, rows: int = 3000) -> dict[str, Any]:
+def measure(seconds: float, visitors: int = 100, rows: int = 3000) -> dict[str, Any]:
+    sliders = visitors - PLAYERS - UPLOADERS
     with serving() as (address, server):
         lesson = Lesson(address, seconds)
         memory = asyncio.run(_teach(lesson, server, sliders, rows))
     with serving() as (address, _):
-        asyncio.run(_recheck(lesson, address))
+        alone = asyncio.run(_alone(lesson, address))
+    _recheck_runs(lesson)
+    moves = len(lesson.waits) + lesson.live_moves
+    # Live moves wait for nothing, so the slowest 5% of all moves are this share of the others.
+    slowest = min(0.05 * moves / len(lesson.waits), 1)
     return {
-        "moves": len(lesson.waits),
-        "median_wait": float(np.median(lesson.waits)),
-        "wait_95": float(np.percentile(lesson.waits, 95)),
+        "moves": moves,
+        "live_moves": lesson.live_moves,
+        "wait_95": float(np.quantile(lesson.waits, 1 - slowest)),
+        "alone_95": float(np.quantile(alone, 1 - slowest)),
+        "server_wait_median": float(np.median(lesson.waits)),
+        "server_wait_95": float(np.quantile(lesson.waits, 0.95)),
+        "server_alone_95": float(np.quantile(alone, 0.95)),
+        "opening_95": float(np.quantile(lesson.openings, 0.95)),
         "run_steps": [steps for _, steps, _ in lesson.runs],
         "uploads": len(lesson.upload_waits),
         "median_upload_wait": float(np.median(lesson.upload_waits)),
@@ -129,11 +164,14 @@ def measure(seconds: float, sliders: int = 20, rows: int = 3000) -> dict[str, An
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--seconds", type=float, default=150)
+    parser.add_argument("--seconds", type=float, default=90)
+    parser.add_argument("--visitors", type=int, default=100)
     arguments = parser.parse_args()
     settings = "A move every 2 to 6 seconds each; tables of 3,000 rows. Waits leave out drawing."
-    rows = record("classroom", arguments, settings, [{"seconds": arguments.seconds}], measure)
-    print(rows.iloc[0].to_string())
+    case = {"seconds": arguments.seconds, "visitors": arguments.visitors}
+    result = record("classroom", arguments, settings, [case], measure).iloc[-1]
+    print(result.to_string())
+    print(f"The 95th percentile is {result['wait_95'] / result['alone_95']:.1f} times that alone.")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from hdgp_core.gp.device import DEVICE_VARIABLE, pick_device
 from hdgp_core.lab.scorecard import by_set
 
 BO_SHAPES = ("30x6", "50x300", "100x300", "400x300")
-SLIDERS = ("landing", "gradients", "gradients, all anew", "bounds")
+SLIDERS = ("gradients", "gradients, all anew")
 BROWSER = ("streamlit", "plotly", "playwright")
 
 
@@ -44,6 +44,7 @@ WORK = {
     "refined": Work("", ("tables",), 12),
     "optuna": Work("steps.against_optuna", BO_SHAPES, 4, needs=("optuna",)),
     "botorch": Work("steps.against_botorch", BO_SHAPES, 20),
+    "frame": Work("browser.frame_rate", ("landing", "cause", "bounds"), 1, 1, BROWSER),
     "slider": Work("browser.slider", SLIDERS, 1 / 3, 1 / 3, BROWSER),
     "cold-start": Work("browser.cold_start", ("landing",), 1 / 1.5, needs=BROWSER),
 }

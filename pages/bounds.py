@@ -1,17 +1,18 @@
 """When exactly does the gradient vanish? The paper's bounds, the exact law, and a calculator."""
 
-from typing import Any
-
 import streamlit as st
 
 from hdgp_core.errors import InputError, require_between
-from hdgp_core.ui import bound_sections as sections
+from hdgp_core.figures.bounds import thresholds
+from hdgp_core.figures.live import lemmas
 from hdgp_core.ui.frame import fragment, refusals, run_page
-from hdgp_core.ui.widgets import in_url, menu, question, reproduce, switch
+from hdgp_core.ui.live import live
+from hdgp_core.ui.risk_calculator import calculator
+from hdgp_core.ui.widgets import chart, in_url, menu, question, switch
 from hdgp_core.vanishing.bounds import KERNEL_NAMES, SLIDE_PROBABILITIES, THRESHOLDS, Vanishing
 
-CONVENTIONS = {"Xu": "xu", "GPyTorch": "gpytorch"}
-POINTS = [2, 5, 10, 20, 50, 100]
+CONVENTIONS = {label: name for name, label in lemmas.CONVENTION_LABELS.items()}
+TABS = ("A constant start", "Am I at risk?", "A start that grows", "Where τ comes from")
 MOST_PROBABILITIES = 10
 
 
@@ -20,84 +21,91 @@ def threshold() -> float:
     return xi or 10.0 ** st.slider("log₁₀ ξ", -40.0, -1.0, -10.0, 0.5, **in_url("log_xi"))
 
 
-def parse_probabilities(text: str) -> list[float]:
+def parse_probabilities(text: str) -> tuple[float, ...]:
     try:
         values = sorted({float(part) for part in text.replace(",", " ").split()})
     except ValueError:
         values = []
     if not 0 < len(values) <= MOST_PROBABILITIES:
         raise InputError(f"Give 1 to {MOST_PROBABILITIES} probabilities, such as 0.95, 0.99.")
-    return [require_between("probability", value, 0, 1) for value in values]
+    return tuple(require_between("probability", value, 0, 1) for value in values)
 
 
-@fragment
-def constant_start(events: list[Vanishing], controls: Any, table: Any, code: Any) -> None:
-    """All that depends on ℓ₀. Some of it stands elsewhere on the page."""
-    with controls:
-        lengthscale = st.slider(
-            "Constant start ℓ₀", 0.05, 2.0, 0.5, 0.001, "%.3f", **in_url("l0", "start")
-        )
-        points = st.select_slider(
-            "Points: one pair, or all pairs of n", POINTS, **in_url("pairs", "points")
-        )
-        opening = ", ".join(map(str, SLIDE_PROBABILITIES))
-        typed = st.text_area("Probabilities", opening, 68, 120, **in_url("p"))
-    with refusals():
-        sections.constant_start(events, lengthscale, parse_probabilities(typed), points)
-    with table:
-        sections.thresholds_table(events, lengthscale)
-    with code:
-        reproduce(
-            f"""
-            import hdgp_core as hd
-
-            options = dict(convention="{events[0].convention}", xi={events[0].xi!r})
-            for kernel in ("se", "matern"):
-                for exact in (False, True):
-                    d = hd.vanishing_dimension(kernel, {lengthscale:g}, exact=exact, **options)
-                    print(kernel, "exact" if exact else "lemma", d)
-            """
-        )
+def constant_start(events: tuple[Vanishing, ...], typed: str, points: int) -> None:
+    probabilities: tuple[float, ...] = SLIDE_PROBABILITIES
+    with st.container(), refusals():
+        probabilities = parse_probabilities(typed)
+    live("lemma42", lemmas.constant_start, [lemmas.CONSTANT_START], events, probabilities, points)
+    st.markdown(
+        "**Lemma 4.2** is true but late, and speaks of one pair, uniform on the unit cube. A fit's "
+        "gradient is lost only when every pair is past τ: raise n in the sidebar, and the "
+        "curves move right."
+    )
+    st.latex(
+        r"P(\rho\ge\tau)>1-2\exp\!\Big(-\frac{(d-6\ell_0^2\tau^2)^2}{18d}\Big)"
+        r"\quad\text{for } d>6\ell_0^2\tau^2"
+    )
+    question(
+        "tight",
+        "From ℓ₀ = 1 in Xu's convention, the lemma needs d = 429 for SE to reach 95%. The truth "
+        "needs…",
+        ["about 430", "about 370", "about 290"],
+        "about 290",
+        "The lemma uses only that each squared gap lies in [0, 1]. Its real variance, 7/180, is "
+        "far smaller than that allows, so distances concentrate much sooner.",
+    )
 
 
-@fragment
-def growing_start(events: list[Vanishing], controls: Any) -> None:
-    factor = controls.slider("Factor c in ℓ₀ = c√d", 0.01, 1.0, 0.1, 0.005, "%.3f", **in_url("c"))
-    sections.growing_start(events, factor, largest=400)
+def growing_start(events: tuple[Vanishing, ...]) -> None:
+    live("lemma51", lemmas.growing_start, [lemmas.FACTOR], events)
+    st.markdown("**Lemma 5.1,** for one pair, uniform on the unit cube:")
+    st.latex(
+        r"P(\rho\ge\tau)\le2\exp\!\Big(-2\big(c^2\tau^2-\tfrac16\big)^2d\Big)"
+        r"\quad\text{for }\ell_0=c\sqrt d,\ c>\frac1{\sqrt6\,\tau}"
+    )
+
+
+def propositions(events: tuple[Vanishing, ...]) -> None:
+    st.markdown("**Propositions 4.1 and 4.3:** past τ, a pair's term in the gradient is under ξ.")
+    notice = f"ρ and τ are in {lemmas.CONVENTION_LABELS[events[0].convention]}'s convention."
+    chart(thresholds(events), "thresholds", "A pair's gradient term against ρ", notice)
+    st.markdown("As Xu et al. write them:")
+    st.latex(
+        r"\begin{aligned}\text{SE:}\quad&\rho^2e^{-\rho^2}<\xi&&\text{for }\rho>\tau="
+        r"\tfrac12+\sqrt{\tfrac14-\ln\xi}\\\text{Matérn:}\quad&\rho^2e^{-\sqrt5\rho}<\xi&&"
+        r"\text{for }\rho>\tau=\big(1+\sqrt{1+\ln\tfrac15-\ln\xi}\,\big)^2/\sqrt5\end{aligned}"
+    )
 
 
 def main() -> None:
     with st.sidebar:
-        constant_controls, growing_controls = st.container(), st.container()
+        points = st.select_slider(
+            "Points: one pair, or all pairs of n", lemmas.POINTS, **in_url("pairs", "points")
+        )
+        opening = ", ".join(map(str, SLIDE_PROBABILITIES))
+        typed = st.text_area("Probabilities", opening, 68, 120, **in_url("p"))
         xi = threshold()
         convention = switch(
             "SE convention", CONVENTIONS, "Xu", **in_url("convention", "convention")
         )
-    events = [Vanishing(kernel, xi, convention) for kernel in KERNEL_NAMES]
-    first, second, propositions, table, last, code = (st.container() for _ in range(6))
-    with first:
-        constant_start(events, constant_controls, table, code)
-    with second:
-        growing_start(events, growing_controls)
-    with propositions:
-        sections.propositions(events)
-    with last:
-        your_turn()
-
-
-@fragment
-def your_turn() -> None:
-    with refusals():
-        sections.calculator()
-    question(
-        "tight",
-        "From ℓ₀ = 0.5 in Xu's convention, the lemma needs d = 172 for SE to reach 95%. The truth "
-        "needs…",
-        ["about 170", "about 130", "about 80"],
-        "about 80",
-        "The lemma uses only that each squared gap lies in [0, 1]. Its real variance, 7/180, is "
-        "far smaller than that allows, so distances concentrate much sooner.",
-    )
+        xu, gpytorch = (Vanishing("se", xi, each).reach for each in CONVENTIONS.values())
+        st.caption(
+            f"**SE has two τ.** Xu et al. write it exp(−ρ²), and τ is {xu:.2f}. GPyTorch writes "
+            f"exp(−ρ²/2), so the same τ is √2 times that: {gpytorch:.2f}. The calculator and the "
+            "other pages use GPyTorch's."
+        )
+    events = tuple(Vanishing(kernel, xi, convention) for kernel in KERNEL_NAMES)
+    asked = any(key.startswith("my_") for key in st.query_params)  # a link to the calculator
+    opening_tab = st.session_state.setdefault("_bounds_tab", TABS[asked])
+    constant, risk, growing, origin = st.tabs(TABS, default=opening_tab)
+    with constant:
+        constant_start(events, typed, points)
+    with risk:
+        fragment(calculator)()
+    with growing:
+        growing_start(events)
+    with origin:
+        propositions(events)
 
 
 run_page("Bounds", main)

@@ -8,9 +8,11 @@ import streamlit as st
 from hdgp_core.errors import InputError
 from hdgp_core.figures.gradients import PRECISION_MARKS, gradient_panels
 from hdgp_core.figures.style import KERNEL_LABELS
+from hdgp_core.lesson.snippets import gradient_snippet
 from hdgp_core.starts import Start, parse_start
 from hdgp_core.ui import lesson
-from hdgp_core.ui.frame import fragment, run_page
+from hdgp_core.ui.frame import fragment, refusals, run_page
+from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.text import GLOSSARY
 from hdgp_core.ui.widgets import STARTS, chart, in_url, question, reproduce
 from hdgp_core.vanishing.bounds import THRESHOLDS
@@ -19,7 +21,8 @@ from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
 OPENING_STARTS = ["0.5", "ln 2", "0.1√d", "√d"]
 
 
-def chosen_starts() -> list[Start]:
+def chosen_starts(problems: Any) -> list[Start]:
+    """A mistyped start is refused in `problems`, and the others are still drawn."""
     labels = st.pills(
         "Starts ℓ₀",
         list(STARTS),
@@ -31,8 +34,10 @@ def chosen_starts() -> list[Start]:
     own = st.text_input(
         "Another start", placeholder="2.5, or 0.05√d", max_chars=20, **in_url("own")
     )
-    starts = [STARTS[label] for label in STARTS if label in labels] + ([own] if own else [])
-    return list(dict.fromkeys(map(parse_start, starts)))
+    starts = [parse_start(STARTS[label]) for label in STARTS if label in labels]
+    with problems, refusals():
+        starts += [parse_start(own)] if own.strip() else []
+    return list(dict.fromkeys(starts))
 
 
 def crossings(curves: list[GradientCurve]) -> None:
@@ -50,18 +55,19 @@ def crossings(curves: list[GradientCurve]) -> None:
 
 
 @fragment
-def measurement(controls: Any, table: Any, code: Any) -> None:
-    table, code = table.container(), code.container()
+def measurement(choices: Any, controls: Any, table: Any, code: Any) -> None:
+    table, code, problems = table.container(), code.container(), st.container()
+    with choices:
+        starts = chosen_starts(problems)
     with controls:
-        starts = chosen_starts()
         largest = st.slider(
             "Largest dimension", 100, 2000, 1000, 50, **in_url("d_max", "dimension")
         )
         seeds = st.slider("Seeds in the band", 1, 8, 5, **in_url("seeds"))
         points = lesson.points_controls(largest, seeds)
     if not starts:
-        raise InputError("No start is chosen. Pick at least one in the sidebar.")
-    with st.container(horizontal=True, gap="large"):
+        raise InputError("No start is chosen. Pick at least one.")
+    with st.container(horizontal=True):
         overlay = st.toggle("Overlay what GPyTorch returns", **in_url("gpytorch"))
         whole_depth = st.toggle("Show the whole depth", **in_url("deep"))
     if overlay:  # one sample, so that every gap between the two is GPyTorch's
@@ -77,8 +83,8 @@ def measurement(controls: Any, table: Any, code: Any) -> None:
         "GPyTorch follows the true curve at first. Under about 10⁻⁶ in float32, and 10⁻¹² in "
         "float64, round-off can throw it far off; where its marks end, it returns exactly zero."
         if overlay
-        else "A constant start dives; Matérn only dives later. A start that grows with √d stays "
-        "level."
+        else "A constant start dives once d is large enough; Matérn only dives later. A start that "
+        "grows with √d does not."
     )
     notice += f" Median and range over {points.seeds} seed(s) of {points.description}."
     chart(
@@ -90,13 +96,16 @@ def measurement(controls: Any, table: Any, code: Any) -> None:
     with table:
         crossings(curves)
     with code:
-        reproduce(lesson.gradient_snippet(points, arms[0], 300))
+        drawn = curves[0].dimensions.tolist()
+        reproduce(gradient_snippet(points, arms, sorted({drawn[len(drawn) // 2], drawn[-1]})))
+        lesson.offer_inputs(points)
 
 
 def main() -> None:
+    choices = main_controls()
     top, formula, table, guess, code = (st.container() for _ in range(5))
     with top:
-        measurement(st.sidebar.container(), table, code)
+        measurement(choices, st.sidebar.container(), table, code)
     formula.latex(
         r"\frac{\partial \log p}{\partial \ell_k}=\frac12\sum_{i\ne j}A_{ij}\,G(\rho_{ij})\,"
         r"\frac{\Delta_{ijk}^2}{\ell_k^3},\qquad G_{\text{SE}}=e^{-\rho^2/2},\qquad "

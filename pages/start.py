@@ -2,120 +2,77 @@
 
 import streamlit as st
 
-from hdgp_core.figures import gradients, warm_up
-from hdgp_core.figures.style import power_text
-from hdgp_core.lesson.risk import AT_RISK, DEAD, SAFE, risk_level
-from hdgp_core.lesson.warm_up import OPENING_POINTS
-from hdgp_core.lesson.warm_up import warm_up as condition
-from hdgp_core.starts import NAMED_STARTS
-from hdgp_core.ui import lesson
+from hdgp_core.figures.live import dimension, foundations
+from hdgp_core.lesson.warm_up import OPENING_POINTS, Observations
 from hdgp_core.ui.frame import PAGES, fragment, page_path, run_page
-from hdgp_core.ui.widgets import chart, in_url, kernel_switch, question, reproduce, switch
-from hdgp_core.vanishing.gradients import KernelStart
+from hdgp_core.ui.live import lesson_file, live
+from hdgp_core.ui.widgets import download, kernel_switch, question
+from hdgp_core.vanishing.health import OUTLOOK_YARDSTICK
 
-STARTS = {"ln 2": NAMED_STARTS["ln2"], "√d": NAMED_STARTS["sqrt_d"]}
-STATES = {
-    SAFE: ":green-badge[it trains]",
-    AT_RISK: ":orange-badge[fading]",
-    DEAD: ":red-badge[it is dead]",
-}
-LENGTHSCALES = [
-    0.003,
-    0.005,
-    0.01,
-    0.02,
-    0.03,
-    0.05,
-    0.07,
-    0.1,
-    0.15,
-    0.2,
-    0.3,
-    0.5,
-    0.7,
-    1.0,
-    2.0,
-    3.0,
-]
-MOST_POINTS = 40
+MOST_POINTS, MOST_UNDOS = 40, 100
+GAPS = 40  # clicks snap to this many steps of x, so that the shortest ℓ parts every pair
+HINT = "Click to add a point. Drag ℓ down, and each point stops informing its neighbours."
+
+
+def history() -> list[Observations]:
+    """The warm-up's points after each change, the latest last."""
+    return st.session_state.setdefault("_points", [OPENING_POINTS])
+
+
+def change_points(points: Observations) -> None:
+    if points != history()[-1]:
+        history()[:] = [*history(), points][-MOST_UNDOS:]
+
+
+def add_point(x: float, y: float) -> None:
+    change_points((*history()[-1], (round(x * GAPS) / GAPS, round(y, 1)))[-MOST_POINTS:])
+
+
+def undo() -> None:
+    """With no change left to undo, it takes away the last point."""
+    history()[:] = history()[:-1] or [history()[0][:-1]]
 
 
 @fragment
-def the_point() -> None:
-    slider, starts, kernels = st.columns([3, 1, 1.2], gap="large")
-    dimension = slider.slider("Drag the dimension d", 2, 600, 10, **in_url("d", "dimension"))
-    with starts:
-        start = switch("Then switch the start", STARTS, "ln 2", **in_url("from", "start"))
-    with kernels:
-        kernel = kernel_switch("kernel")
-    points, arm = lesson.Points(dimension=600), KernelStart(kernel, start)
-    found = lesson.dissect(points, arm, dimension)
+def your_points(kernel: str) -> None:
+    build, controls = foundations.lengthscale_effect, [foundations.LENGTHSCALE]
+    live("posterior", build, controls, kernel, history()[-1], HINT, on_point=add_point)
+    with st.container(horizontal=True):
+        st.button("Undo", on_click=undo)
+        st.button("Clear", on_click=change_points, args=((),))
+        st.button("Reset", on_click=change_points, args=(OPENING_POINTS,))
+
+
+@fragment
+def warm_up() -> None:
+    kernel = kernel_switch("warm_kernel")
     st.markdown(
-        f"#### At d = {dimension}, from ℓ₀ = {start}, the gradient is "
-        f"{power_text(found.log10_gradient)} {STATES[risk_level(found.log10_gradient)]}",
-        anchors=False,
+        "**1. A GP is a distribution over functions.** Its kernel says how alike the values at two "
+        "inputs are, and the lengthscale ℓ says how far that likeness reaches."
     )
-    left, right = st.columns([2.2, 1])
-    with left:
-        curves = lesson.curves(points, [KernelStart(kernel, each) for each in STARTS.values()])
-        notice = (
-            "Under the dashed lines an optimizer has nothing to follow. From √d it never gets "
-            "there."
-        )
-        chart(gradients.gradient_dial(curves, found), "dial", "Gradient against dimension", notice)
-    with right:
-        notice = "The kernel matrix. Once it is the identity, no point says anything about another."
-        chart(gradients.kernel_matrix(found, 330), "matrix", "The kernel matrix", notice)
-    reproduce(lesson.gradient_snippet(points, arm, dimension))
-
-
-def add_point() -> None:
-    points = st.session_state["points"]
-    for click in st.session_state["plot-posterior"].selection.points[:1]:
-        st.session_state["points"] = [*points, (click["x"], click["y"])][-MOST_POINTS:]
-
-
-@fragment
-def one_dimension() -> None:
-    points = st.session_state.setdefault("points", OPENING_POINTS)
-    slider, kernels, buttons = st.columns([3, 1.1, 1.5], gap="large", vertical_alignment="bottom")
-    lengthscale = slider.select_slider(
-        "Lengthscale ℓ", LENGTHSCALES, 0.15, **in_url("ell", "lengthscale")
+    live("prior", foundations.prior, [foundations.PRIOR_LENGTHSCALE], kernel)
+    st.markdown(
+        "**2. A measurement rules functions out.** Those that pass near it remain: the posterior. "
+        "The band narrows within about ℓ of each point, and nowhere else."
     )
-    with kernels:
-        kernel = kernel_switch("warm_kernel")
-    with buttons.container(horizontal=True):
-        for label, changed in (("Undo", points[:-1]), ("Clear", ()), ("Reset", OPENING_POINTS)):
-            st.button(label, on_click=st.session_state.update, args=({"points": changed},))
-    found = condition(points, kernel, lengthscale)
-    left, right = st.columns([2.2, 1])
-    with left:
-        notice = "Click to add a point. Drag ℓ down, and each point stops informing its neighbours."
-        figure = warm_up.posterior(found)
-        chart(
-            figure,
-            "posterior",
-            "A GP posterior",
-            notice,
-            on_select=add_point,
-            selection_mode="points",
-        )
-    with right:
-        notice = (
-            "Training climbs this curve. Its left end is flat: that is where high dimensions put "
-            "you."
-        )
-        chart(warm_up.likelihood(found), "likelihood", "Likelihood against lengthscale", notice)
+    live("conditioning", foundations.conditioning, [foundations.POINTS_SEEN], kernel)
+    st.markdown("**3. The data choose ℓ,** by making some values likelier than others.")
+    your_points(kernel)
 
 
 def main() -> None:
-    st.markdown(
-        "A Gaussian process learns its lengthscales by following a gradient. With many inputs "
-        "that gradient vanishes, unless the lengthscales start long enough."
-    )
-    the_point()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            "A Gaussian process learns its lengthscales by following a gradient. With many inputs "
+            "that gradient vanishes, unless they start long enough.",
+            width="stretch",
+        )
+        about = "An article with these figures that works offline. It takes a moment to make."
+        download("The lesson as one file", lesson_file, "lesson.html", help=about, type="tertiary")
+    live("glance", dimension.at_a_glance, dimension.GLANCE_CONTROLS)
+    st.caption(OUTLOOK_YARDSTICK)
     st.header("Warm up in one dimension", anchor=False)
-    one_dimension()
+    warm_up()
     question(
         "flat",
         "You start at ℓ = 0.003, on the flat part of the curve. Where does training end?",

@@ -9,13 +9,14 @@ from benchmarks import classroom, engine
 
 
 def test_a_small_class_sees_its_own_data_and_gets_the_numbers_that_it_would_alone():
-    found = classroom.measure(seconds=20, sliders=3, rows=60)
-    assert found["uploads"] >= 2 and min(found["run_steps"]) >= 1
+    lesson = classroom.measure(seconds=1, visitors=6, rows=40)
+    assert lesson["uploads"] >= 2 and min(lesson["run_steps"]) >= 1
+    assert lesson["moves"] > lesson["live_moves"] >= 1
 
 
 def test_the_peer_computes_the_same_gradient():
-    found = engine.likelihood("30x5")
-    assert found["our quality"] == pytest.approx(found["peer's quality"], rel=1e-6)
+    timing = engine.likelihood("30x5")
+    assert timing["our quality"] == pytest.approx(timing["peer's quality"], rel=1e-6)
 
 
 def test_the_speed_benchmark_runs_without_the_dashboard(root, tmp_path):

@@ -16,6 +16,7 @@ COMMANDS = {
     "predict": "predict new rows with a saved fit",
     "suggest": "suggest the next experiments for a table",
     "bounds": "print the dimensions at which the gradient vanishes",
+    "lesson": "write the lesson as one file, which works offline",
     "optimize": "run Bayesian optimization on a test problem",
     "sweep": "compare optimization strategies over problems and seeds",
     "train": "train an AHGP network on synthetic tasks",
@@ -44,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
+            for for_developers in (DeprecationWarning, FutureWarning):
+                warnings.simplefilter("ignore", for_developers)
             arguments.run(arguments)
     except InputError as error:
         print("hdgp:", " ".join(str(error).split()), file=sys.stderr)

@@ -14,6 +14,7 @@ from hdgp_core.starts import Start
 
 # From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
 KERNEL_LABELS = {"se": "SE", "matern": "Matérn"}
+KERNELS_BY_LABEL = {label: name for name, label in KERNEL_LABELS.items()}
 KERNEL_COLOURS = {"se": "#D55E00", "matern": "#2F86C8"}
 START_STYLES = {
     "0.1": ("#9272CE", "triangle-down"),

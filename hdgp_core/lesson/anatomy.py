@@ -13,7 +13,7 @@ from hdgp_core.starts import Start
 from hdgp_core.vanishing.bounds import Vanishing
 from hdgp_core.vanishing.gradients import KernelStart, gradient_curves
 
-MATRIX_ROWS, BINS = 30, 120
+MATRIX_ROWS, BINS = 20, 120
 MAP_STARTS = np.geomspace(0.1, 30, 14)
 
 
@@ -21,43 +21,42 @@ MAP_STARTS = np.geomspace(0.1, 30, 14)
 class Anatomy:
     """Distances are ρ, in lengthscales of GPyTorch's convention."""
 
-    arm: KernelStart
-    dimension: int
     rho: Array  # bin centres
     pair_share: Array  # in each bin, scaled to peak at 1
     correlation: Array
     pull: Array  # ρ²·G: the kernel's slope in log ℓ
-    tau: float
     closest: float
     typical: float
-    matrix: Array
     largest_correlation: float
-    log10_gradient: float
 
 
-def dissect(X: Tensor, y: Tensor, arm: KernelStart, dimension: int) -> Anatomy:
+def dissect(X: Tensor, arm: KernelStart, dimension: int) -> Anatomy:
     """For the first sample's first `dimension` inputs."""
     kernel, tau = KERNELS[arm.kernel], Vanishing(arm.kernel).reach
-    scaled = X[0, :, :dimension] / arm.start.lengthscale(dimension)
-    rho_squared = squared_distances(scaled, scaled).fill_diagonal_(0)
-    rho = np.sqrt(as_array(rho_squared)[np.triu_indices(len(scaled), 1)])
+    rho = np.sqrt(as_array(_rho_squared(X[0], arm, dimension))[np.triu_indices(X.shape[1], 1)])
     counts, edges = np.histogram(rho, BINS, (0, max(1.1 * rho.max(), 1.25 * tau)))
     centres = (edges[1:] + edges[:-1]) / 2
     correlation, slope = map(as_array, kernel.profile(torch.as_tensor(centres**2)))
     return Anatomy(
-        arm,
-        dimension,
         centres,
         counts / counts.max(),
         correlation,
         centres**2 * slope,
-        tau,
         float(rho.min()),
         float(np.median(rho)),
-        as_array(kernel.profile(rho_squared[:MATRIX_ROWS, :MATRIX_ROWS])[0]),
         float(kernel.profile(torch.as_tensor(rho.min() ** 2))[0]),
-        float(gradient_curves(X[:1], y[:1], [arm], [dimension])[0].median[0]),
     )
+
+
+def correlations(X: Tensor, arm: KernelStart, dimension: int) -> Array:
+    """A corner of the first sample's kernel matrix, small enough to draw."""
+    rho_squared = _rho_squared(X[0, :MATRIX_ROWS], arm, dimension)
+    return as_array(KERNELS[arm.kernel].profile(rho_squared)[0])
+
+
+def _rho_squared(X: Tensor, arm: KernelStart, dimension: int) -> Tensor:
+    scaled = X[:, :dimension] / arm.start.lengthscale(dimension)
+    return squared_distances(scaled, scaled).fill_diagonal_(0)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,6 +12,9 @@ from torch import Tensor
 
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.lab.problems.functions import hartmann6
+
+if TYPE_CHECKING:
+    from hdgp_core.tables.features import Encoding
 
 FEWEST_INPUTS = 6  # Hartmann6's own
 
@@ -39,6 +44,34 @@ DESIGNS: dict[str, Callable[[Generator, int, int], Array]] = {
 }
 
 
+@dataclass(frozen=True)
+class Points:
+    """Which points to measure on. A table is known by its key, so caches need not hash it."""
+
+    design: str = "Uniform"
+    rows: int = 100
+    seed: int = 0
+    seeds: int = 1
+    dimension: int = 1000
+    table_key: str = ""
+    table: "Encoding | None" = field(default=None, compare=False, repr=False)
+
+    def draw(self) -> tuple[Tensor, Tensor]:
+        seeds = range(self.seed, self.seed + self.seeds)
+        if self.table is not None:
+            return table_samples(self.table.X[:, : self.dimension], self.table.y, self.rows, seeds)
+        return hartmann_samples(self.rows, self.dimension, seeds, self.design)
+
+    @property
+    def description(self) -> str:
+        if self.table is not None:
+            return f"up to {self.rows} rows of your table, on its first d inputs"
+        return (
+            f"{self.rows} {self.design.replace('Uniform', 'uniform')} points, with Hartmann6 as "
+            "the target"
+        )
+
+
 def hartmann_samples(
     rows: int, dimension: int, seeds: Sequence[int], design: str = "Uniform"
 ) -> tuple[Tensor, Tensor]:
@@ -50,9 +83,14 @@ def hartmann_samples(
 
 def table_samples(X: Array, y: Array, rows: int, seeds: Sequence[int]) -> tuple[Tensor, Tensor]:
     """Random rows of a table, with each input scaled to the unit interval."""
-    low, span = X.min(0), np.ptp(X, axis=0)
+    cube = on_unit_cube(X)
     picks = [np.random.default_rng(seed).permutation(len(y))[:rows] for seed in seeds]
-    return _stacked([((X[pick] - low) / np.where(span > 0, span, 1), y[pick]) for pick in picks])
+    return _stacked([(cube[pick], y[pick]) for pick in picks])
+
+
+def on_unit_cube(X: Array) -> Array:
+    span = np.ptp(X, axis=0)
+    return (X - X.min(0)) / np.where(span > 0, span, 1)
 
 
 def _stacked(samples: list[tuple[Array, Array]]) -> tuple[Tensor, Tensor]:

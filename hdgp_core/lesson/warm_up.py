@@ -12,8 +12,10 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.gaussian import draws
 from hdgp_core.gp.kernels import KERNELS
 
+Observations = Sequence[tuple[float, float]]
+
 NOISE, SAMPLES = 0.01, 4
-GRID = np.linspace(0, 1, 141)
+GRID = np.linspace(0, 1, 201)
 LENGTHSCALES = np.geomspace(0.003, 3, 61)
 OPENING_POINTS = tuple(
     zip(
@@ -27,35 +29,37 @@ OPENING_POINTS = tuple(
 @dataclass(frozen=True)
 class WarmUp:
     kernel: str
-    lengthscale: float
     points: Array  # (n, 2)
     mean: Array
     std: Array
     samples: Array
     log_likelihood: float
-    log_likelihoods: Array  # at each of LENGTHSCALES
 
 
-def warm_up(points: Sequence[tuple[float, float]], kernel: str, lengthscale: float) -> WarmUp:
+def warm_up(points: Observations, kernel: str, lengthscale: float) -> WarmUp:
     """Amplitude 1 and mean 0. The random draws are fixed, so samples bend smoothly with ℓ."""
-    known = np.array(points, dtype=float).reshape(-1, 2)
-    inputs, targets = torch.as_tensor(known[:, :1]), torch.as_tensor(known[:, 1])
-    data, grid = (
-        Dataset(inputs, targets, np.zeros(1), np.ones(1), 0, 1),
-        torch.as_tensor(GRID)[:, None],
-    )
-
-    def condition(value: float) -> ExactPosterior:
-        return ExactPosterior.of(data, KERNELS[kernel](grid.new_tensor([value])), NOISE)
-
-    def evidence(value: float) -> float:
-        return condition(value).log_likelihood * data.rows if data.rows else 0.0
-
-    posterior = condition(lengthscale)
-    mean, variance = posterior.moments(grid)
+    posterior, grid = _conditioned(points, kernel, lengthscale), torch.as_tensor(GRID)[:, None]
+    mean, variance = map(as_array, posterior.moments(grid))
     samples = draws(*posterior.joint(grid), 1e-9, SAMPLES, np.random.default_rng(0))
-    curve = np.array([evidence(value) for value in LENGTHSCALES])
-    std = np.sqrt(as_array(variance))
-    return WarmUp(
-        kernel, lengthscale, known, as_array(mean), std, samples.T, evidence(lengthscale), curve
-    )
+    known = np.reshape(points, (-1, 2))
+    return WarmUp(kernel, known, mean, np.sqrt(variance), samples.T, _evidence(posterior))
+
+
+def log_likelihoods(points: Observations, kernel: str) -> Array:
+    """At each of LENGTHSCALES."""
+    return np.array([_evidence(_conditioned(points, kernel, each)) for each in LENGTHSCALES])
+
+
+def correlation_at(gaps: Array, kernel: str, lengthscale: float) -> Array:
+    return as_array(KERNELS[kernel].profile(torch.as_tensor((gaps / lengthscale) ** 2))[0])
+
+
+def _conditioned(points: Observations, kernel: str, lengthscale: float) -> ExactPosterior:
+    known = torch.tensor(points, dtype=torch.float64).reshape(-1, 2)
+    data = Dataset(known[:, :1], known[:, 1], np.zeros(1), np.ones(1), 0, 1)
+    return ExactPosterior.of(data, KERNELS[kernel](known.new_tensor([lengthscale])), NOISE)
+
+
+def _evidence(posterior: ExactPosterior) -> float:
+    rows = posterior.data.rows
+    return posterior.log_likelihood * rows if rows else 0.0

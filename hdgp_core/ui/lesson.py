@@ -1,8 +1,9 @@
 """The controls and cached measurements that the lesson's pages share."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import pandas as pd
 import streamlit as st
 from torch import Tensor
 
@@ -12,12 +13,13 @@ from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.mixture_fitting import optimize_mixture
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.lesson import anatomy
 from hdgp_core.lesson.autograd import gpytorch_gradients
 from hdgp_core.lesson.inspection import draw_known_task
-from hdgp_core.lesson.samples import DESIGNS, hartmann_samples, table_samples
+from hdgp_core.lesson.samples import DESIGNS, Points, on_unit_cube
+from hdgp_core.lesson.snippets import TABLE_FILE
+from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.cache import shared
-from hdgp_core.ui.widgets import in_url, seed_input
+from hdgp_core.ui.widgets import download, in_url, seed_input
 from hdgp_core.vanishing import gradients
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
 
@@ -28,34 +30,6 @@ if TYPE_CHECKING:
 OWN_TABLE = "Your table"
 KEPT_CURVES = 1000
 COMPONENTS, STEPS = 3, 60  # of the mixture that AHGP is compared with
-
-
-@dataclass(frozen=True)
-class Points:
-    """Which points to measure on. A table is known by its key, so caches need not hash it."""
-
-    design: str = "Uniform"
-    rows: int = 100
-    seed: int = 0
-    seeds: int = 1
-    dimension: int = 1000
-    table_key: str = ""
-    table: "Encoding | None" = field(default=None, compare=False, repr=False)
-
-    def draw(self) -> tuple[Tensor, Tensor]:
-        seeds = range(self.seed, self.seed + self.seeds)
-        if self.table is not None:
-            return table_samples(self.table.X[:, : self.dimension], self.table.y, self.rows, seeds)
-        return hartmann_samples(self.rows, self.dimension, seeds, self.design)
-
-    @property
-    def description(self) -> str:
-        if self.table is not None:
-            return f"up to {self.rows} rows of your table, on its first d inputs"
-        return (
-            f"{self.rows} {self.design.replace('Uniform', 'uniform')} points, with Hartmann6 as "
-            "the target"
-        )
 
 
 def points_controls(dimension: int, seeds: int) -> Points:
@@ -113,33 +87,15 @@ def gpytorch_curve(points: Points, arm: KernelStart, precision: str) -> Array:
     )
 
 
-def dissect(points: Points, arm: KernelStart, dimension: int) -> anatomy.Anatomy:
-    return anatomy.dissect(*_drawn(points), arm, min(dimension, points.dimension))
-
-
-@shared(16)
-def gradient_map(points: Points, kernel: str) -> anatomy.GradientMap:
-    growing = {round(points.dimension ** (step / 15)) for step in range(16)}
-    return anatomy.gradient_map(*_drawn(points), kernel, sorted(growing))
-
-
 @shared(16)
 def optimized_fit(rows: int, inputs: int, seed: int) -> FittedGP[Posterior]:
     task = draw_known_task(rows, inputs, seed)
     return optimize_mixture(Dataset.of(task.X, task.y), COMPONENTS, STEPS)
 
 
-def gradient_snippet(points: Points, arm: KernelStart, dimension: int) -> str:
-    return f"""
-        import numpy as np, torch, hdgp_core as hd
-        from botorch.test_functions import Hartmann
-
-        d = {max(dimension, 6)}
-        X = np.random.default_rng({points.seed}).random((d, {points.rows})).T  # uniform inputs
-        y = Hartmann(negate=True)(torch.tensor(X[:, :6]))
-        start = {arm.start.lengthscale(max(dimension, 6))!r}
-        plain = dict(prior=None, prior_mean="average", initial_points=2)
-        study = hd.Study([(0, 1)] * d, kernel="{arm.kernel}", start=start, **plain)
-        study.tell(X, y)
-        print(study.surrogate().trace[0].gradient_norm)
-        """
+def offer_inputs(points: Points) -> None:
+    """The file that the snippet reads, if it measures on the visitor's table."""
+    if (table := points.table) is not None:
+        names = [f"input {k + 1}" for k in range(table.X.shape[1])]
+        frame = pd.DataFrame(on_unit_cube(table.X), columns=names).assign(target=table.y)
+        download("The scaled inputs that the code reads", lambda: to_csv(frame), TABLE_FILE)

@@ -24,6 +24,8 @@ GLOSSARY = {
     "convention": "**Convention:** Xu et al. write SE as exp(−ρ²) and GPyTorch as exp(−ρ²/2), so "
     "Xu's ℓ is √2 times GPyTorch's. Matérn is the same in both.",
     "xi": "**Threshold ξ:** how small a pair's term in the gradient must be to count as lost.",
+    "scale": "**The inputs' scale,** as the kernel sees them. A start means nothing without it: "
+    "z-scores lie 3.5 times as far apart as points on the unit cube.",
     "seed": "**Seed:** fixes the random draws. The page's address keeps it, with every setting.",
     "points": "**Points n:** the size of the training set. Its closest pair sets the gradient.",
     "importance": "**Importance:** the share of the target's variance that changes when this "

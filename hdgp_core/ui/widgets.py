@@ -9,7 +9,7 @@ import streamlit as st
 from hdgp_core.figures.data import figure_data
 from hdgp_core.figures.phone import for_phone
 from hdgp_core.figures.spec import Figure
-from hdgp_core.figures.style import KERNEL_LABELS
+from hdgp_core.figures.style import KERNELS_BY_LABEL
 from hdgp_core.starts import Start, parse_start
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.screen import on_phone
@@ -22,7 +22,7 @@ STARTS = {
     str(parse_start(name)): name
     for name in ("0.1", "0.5", "ln2", "1", "10", "msr", "hvarfner", "sqrt_d")
 }
-KERNELS = {label: name for name, label in KERNEL_LABELS.items()}
+KERNELS = KERNELS_BY_LABEL
 OPTIMIZERS = {"Adam": "adam", "L-BFGS-B": "lbfgs"}
 PRIORS = {"None": None, "Hvarfner": "hvarfner", "Gamma(3, 6)": "gamma"}
 

@@ -5,6 +5,7 @@ Inverting that along a line through the saddle point keeps relative accuracy far
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import erf, ndtri
@@ -16,6 +17,7 @@ TILTS = np.geomspace(1e-5, 600, 1000)  # the saddle is sought among these; more 
 UNDERFLOW, ROUND_OFF = -745.0, -38.0  # ln of what float64 loses beside 0, and beside 1
 
 
+@lru_cache(maxsize=2**16)
 def distance_tail(square: float, dimension: int) -> float:
     """P(‖x - x'‖² ≥ square)."""
     if square >= dimension:

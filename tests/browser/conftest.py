@@ -42,9 +42,15 @@ def server(chromium, installed):
 
 
 @pytest.fixture
-def page(chromium, server):
-    """A projector-sized tab. It may ask nothing of any other host, and no page may crash."""
-    context = chromium.new_context(base_url=server, viewport={"width": 1280, "height": 720})
+def screen():
+    """A projector's. A test module may override it."""
+    return {"viewport": {"width": 1280, "height": 720}}
+
+
+@pytest.fixture
+def page(chromium, server, screen):
+    """A tab that may ask nothing of any other host, and in which no page may crash."""
+    context = chromium.new_context(base_url=server, **screen)
     context.set_default_timeout(60_000)
     outside = []
 

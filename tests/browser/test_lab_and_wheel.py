@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks import browser
 from tests.browser.driving import settle
 
 
@@ -35,7 +36,7 @@ def test_a_run_steps_plays_pauses_outlives_its_page_and_resets(page):
 @pytest.mark.parametrize("name", ["gradients", "cause", "ahgp", "compare"])
 def test_the_other_pages_draw_from_the_wheel(page, name):
     page.goto(f"/{name}")
-    expect(page.locator(".js-plotly-plot .xtick").first).to_be_attached()
+    expect(page.locator(browser.DRAWN).first).to_be_attached()
     settle(page)
     assert page.get_by_test_id("stAlertContentError").count() == 0
 

@@ -1,13 +1,17 @@
 import re
+from io import BytesIO
+from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from hdgp_core.figures.style import KERNEL_COLOURS, power_text
 from tests.browser.driving import downloaded, settle
 
 # Blanks a chart by hand, and looks in the very next frame, so that no timing matters.
 IS_COVERED_WHEN_BLANK = """async () => {
-    const slot = document.querySelector(".st-key-chart-dial");
+    const slot = document.querySelector(".st-key-chart-gradients");
     const frame = () => new Promise(requestAnimationFrame);
     do await frame(); while (!slot.querySelector(".js-plotly-plot .xtick"));
     await frame();
@@ -24,42 +28,65 @@ def test_a_cold_deep_link_restores_its_settings(page):
     expect(page.get_by_role("cell", name="262", exact=True).first).to_be_visible()
     expect(page.get_by_role("link", name="Compare starts")).to_be_visible()
     settle(page)
-    assert b"SE, Lemma 4.2 & 262" in downloaded(page, "LaTeX")
+    assert b"SE (d), Lemma 4.2 & 262" in downloaded(page, "LaTeX")
 
 
-def test_the_landing_page_makes_its_point_and_takes_a_clicked_point(page):
-    page.goto("/?d=300")
-    expect(page.get_by_text("it is dead")).to_be_visible()
-    chart = page.locator(".js-plotly-plot").first
-    expect(chart).to_be_in_viewport(ratio=1)
+def test_the_landing_page_redraws_under_the_hand_without_the_server(page):
+    sent = []
+    page.on("websocket", lambda socket: socket.on("framesent", sent.append))
+    page.goto("/?d=301")
+    headline, slider = page.locator(".headline").first, page.get_by_role("slider").first
+    expect(headline).to_have_text(re.compile("At d = 301, from ℓ₀ = ln 2.* dead"))
+    expect(page.locator("[data-key=gradient] .plot")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_text("The way through")).to_be_attached()
     settle(page)
-    expect(chart.locator(".xtick").first).to_be_visible()
-    page.get_by_role("radio", name="√d").click()
-    expect(page.get_by_text("it trains")).to_be_visible()
-    settle(page)
-    expect(page.locator(".hdgp-last-drawing")).to_have_count(0)
-    expect(page).to_have_url(re.compile("from="))
-    assert b"log10 gradient, SE from ln 2" in downloaded(page, "Data")
-
-    warm_up = page.locator(".st-key-chart-posterior .js-plotly-plot")
-    points = warm_up.locator(".trace").filter(has=page.locator(".point")).first.locator(".point")
-    expect(points).to_have_count(9)
-    area, hint = warm_up.locator(".nsewdrag"), warm_up.get_by_text("click to add")
-    for nudge in range(100):  # a redraw drops the hover, until the mouse moves again
-        area.hover(position={"x": 300 + nudge, "y": 60}, force=True)
-        page.wait_for_timeout(300)
-        if hint.count():
-            break
+    before, box, matrix = len(sent), slider.bounding_box(), page.locator("[data-key=matrix] .plot")
+    identity = matrix.inner_html()
+    slider.hover()
     page.mouse.down()
+    page.mouse.move(box["x"], box["y"] + 10)
+    expect(headline).to_have_text(re.compile("At d = 2,.* safe"))
+    assert matrix.inner_html() != identity
     page.mouse.up()
+    expect(page).to_have_url(re.compile(r"\?d=2$"))
+    slider.press("End")
+    page.get_by_role("button", name="√d").click()
+    expect(headline).to_have_text(re.compile("At d = 600, from ℓ₀ = √d.* safe"))
+    expect(page.locator(".live pre").first).to_contain_text("for d in [600]")
+    data = pd.read_csv(BytesIO(downloaded(page, "Data"))).set_index(["series", "Dimension d"])
+    shown = power_text(data.loc[("SE from √d", 600), "log10 gradient"])
+    assert shown in headline.inner_text() and len(sent) == before
+    assert ElementTree.fromstring(downloaded(page, "Image")).tag.endswith("svg")
+
+    page.get_by_role("button", name="Play").first.click()
+    expect(headline).to_have_text(re.compile(r"At d = \d\d,"))
+    page.get_by_role("button", name="Pause").click()
+    paused = headline.inner_text()
+    page.reload()
+    expect(headline).to_have_text(paused)
+
+
+def test_the_warm_up_takes_a_point_and_a_run_of_the_page_leaves_live_sliders_alone(page):
+    page.goto("/")
+    posterior, slider = page.locator("[data-key=posterior]"), page.get_by_role("slider").last
+    points, headline = posterior.locator("[data-name=points] circle"), page.locator(".headline")
+    expect(points).to_have_count(9)
+    settle(page)
+    slider.press("Home")
+    posterior.locator(".plot").click(position={"x": 300, "y": 60})
     expect(points).to_have_count(10)
+    page.get_by_role("radio", name="Matérn").click()
+    expect(posterior.locator(f"path[stroke='{KERNEL_COLOURS['matern']}']").first).to_be_attached()
+    settle(page)
+    expect(headline.last).to_contain_text("At ℓ = 0.003 ")
+    assert "ell=0.003" in page.url and "warm_kernel=" in page.url
 
 
 def test_the_last_drawing_covers_a_blank_chart(page):
-    page.goto("/")
-    expect(page.get_by_text("The way through")).to_be_attached()
+    page.goto("/gradients")
+    expect(page.get_by_text("Reproduce this")).to_be_attached()
     settle(page)
-    expect(page.locator(".st-key-chart-dial .js-plotly-plot .xtick").first).to_be_visible()
+    expect(page.locator(".js-plotly-plot .xtick").first).to_be_visible()
     assert page.evaluate(IS_COVERED_WHEN_BLANK)
 
 
@@ -85,5 +112,5 @@ def test_no_last_drawing_stays_over_a_chart_of_another_kind(page):
 
 def test_arms_train_live_to_a_verdict(page):
     page.goto("/starts?task_d=300&task_n=60")
-    expect(page.get_by_text("never moved", exact=True)).to_be_visible()
+    expect(page.get_by_text("dead", exact=True)).to_be_visible()
     expect(page.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)

@@ -3,6 +3,7 @@ import pytest
 from hdgp_core.ui.frame import PAGES
 from hdgp_core.ui.text import literal
 from tests.pages.driving import figures_of, text_of
+from tests.pages.live import live_figures_of, snippet_of
 
 SMALL_COMPARISON = {"task_d": 10, "task_n": 40}
 
@@ -12,13 +13,13 @@ def test_every_page_draws_unasked_names_its_device_and_shows_code_that_runs(
     name, visit, capsys, tmp_path, monkeypatch
 ):
     app = visit(name, **SMALL_COMPARISON)
-    assert figures_of(app) and "Computing on: C" in text_of(app)
+    assert (figures_of(app) or live_figures_of(app)) and "Computing on: C" in text_of(app)
     if name in ("table", "next"):
         (tmp_path / "borehole.csv").write_bytes(app.session_state["_loaded_table"].source.content)
         monkeypatch.chdir(tmp_path)
     if name == "compare":  # its code is a plan for `hdgp sweep`
         return
-    exec(app.code[0].value, {})
+    exec(snippet_of(app), {})
     assert any(character.isdigit() for character in capsys.readouterr().out)
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from tests.pages.live import live_figures_of
+
 ROOT = Path(__file__).parents[2]
 LINKS = json.loads((ROOT / "tests/fixtures/release-1cb1287/links.json").read_text("utf-8"))
 
@@ -25,7 +27,20 @@ def controls_in_url(app):
             labels = [getattr(each, "content", each) for each in getattr(proto, "options", [])]
             limits = [proto.min, proto.max] if hasattr(proto, "min") and not labels else None
             controls[key] = {"value": element.value, "labels": labels, "range": limits}
+    for figure in live_figures_of(app):
+        for control in figure["controls"]:
+            controls[control["key"]] = live_control(control, figure["chosen"][control["key"]])
     return controls
+
+
+def live_control(control, chosen):
+    """A live slider's stops are numbers: the label "1.0" stood for the stop "1"."""
+    assert chosen in control["options"]
+    if not control["slider"]:
+        return {"value": chosen, "labels": control["options"], "range": None}
+    stops = [float(option) for option in control["options"]]
+    labels = [*control["options"], *map(str, stops)]
+    return {"value": float(chosen), "labels": labels, "range": [stops[0], stops[-1]]}
 
 
 @pytest.mark.parametrize("link", LINKS, ids=lambda link: link["page"])

@@ -71,10 +71,10 @@ def test_the_exact_law_matches_convolution_into_the_tail(square):
 
 @pytest.mark.parametrize(("points", "tolerance"), [(2, 0.015), (20, 0.13)])
 def test_simulation_agrees_with_the_exact_law(points, tolerance):
-    table = chances.constant_start_chances(Vanishing("se", convention="xu"), 0.5, points).table
-    assert table["simulated"].min() < 0.01 and table["simulated"].max() == 1
-    np.testing.assert_allclose(table["simulated"], table["exact"], atol=tolerance)
-    assert (table["lemma"] <= table["high"]).all()
+    law = chances.constant_start_chances(Vanishing("se", convention="xu"), 0.5, points, 400)
+    assert law.simulated.min() < 0.01 and law.simulated.max() == 1
+    np.testing.assert_allclose(law.simulated, law.exact, atol=tolerance)
+    assert (law.lemma <= law.high).all()
 
 
 def test_the_interval_is_wilsons():

@@ -86,14 +86,14 @@ def test_the_lemmas_boundary_lies_where_the_measured_gradient_is_gone():
         found = anatomy.gradient_map(X, y, kernel, [100, 300, 1000])
         beyond = found.dimensions >= found.lemma_dimensions[:, None]
         assert beyond.any() and found.log10_gradients[beyond].max() < -16
-    assert anatomy.dissect(X, y, KernelStart("se", LN2), 600).typical == pytest.approx(
+    assert anatomy.dissect(X, KernelStart("se", LN2), 600).typical == pytest.approx(
         10 / math.log(2), rel=0.02
     )
 
 
 def test_the_calculator_tells_risk_from_safety():
-    levels = [risk.assess("se", LN2, d, 100)[0].level for d in (20, 120, 300)]
-    assert levels == [risk.SAFE, risk.AT_RISK, risk.DEAD]
+    levels = [risk.assess("se", LN2, d, 100)[0].outlook for d in (20, 120, 300)]
+    assert levels == ["safe", "at risk", "dead"]
 
 
 def test_the_warm_up_matches_scikit_learn_and_is_the_prior_without_points():

@@ -1,0 +1,18 @@
+"""`hdgp lesson`."""
+
+import argparse
+from pathlib import Path
+
+from hdgp_core.cli.outputs import progress, write_output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, default="lesson.html", help="default: lesson.html")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from hdgp_core.figures.article import article
+
+    with progress("Computing the figures") as on_progress:
+        text = article(on_progress)
+    write_output(arguments.out, text.encode())

@@ -1,0 +1,1 @@
+"""Figures that move under the hand. Python computes every frame; the browser only draws them."""

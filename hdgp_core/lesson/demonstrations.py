@@ -1,0 +1,48 @@
+"""The fits and the optimization run that the lesson file lets a reader scrub through."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.minimizer import Stop
+from hdgp_core.lab.runs import Run, RunSetup
+from hdgp_core.lab.sections import Section
+from hdgp_core.lab.views import view_of
+from hdgp_core.lesson.samples import hartmann_samples
+from hdgp_core.models.fit import Fit
+from hdgp_core.models.methods import fit
+from hdgp_core.vanishing.health import Judgement, Score, judge
+
+TEST_ROWS = 100
+
+
+@dataclass(frozen=True)
+class JudgedFit:
+    fit: Fit
+    observed: Array  # the rows held out
+    predicted: Array
+    judgement: Judgement
+
+
+def hartmann_fit(
+    dimension: int, rows: int, most_rows: int, method: str, **options: Any
+) -> JudgedFit:
+    """On the first `rows` of `most_rows` uniform points. Only the first six inputs matter."""
+    X, y = (as_array(each[0]) for each in hartmann_samples(TEST_ROWS + most_rows, dimension, [0]))
+    test, train = slice(TEST_ROWS), slice(TEST_ROWS, TEST_ROWS + rows)
+    bounds = [(0, 1)] * dimension if method == "optimized" else None
+    fitted = fit(X[train], y[train], method, bounds=bounds, **options)
+    predicted = fitted.predict(X[test])[0]
+    score, dead = Score.of(y[test], predicted, y[train].mean()), fitted.stop_reason
+    judgement = judge(score, rows=rows, inputs=dimension, dead=dead is Stop.NEVER_MOVED)
+    return JudgedFit(fitted, y[test], predicted, judgement)
+
+
+def optimization_steps(steps: int) -> list[Section]:
+    """Our default optimizer on Forrester's function, before each proposal is tried."""
+    run, sections = Run.begin(RunSetup("forrester", initial_points=3), {}), list[Section]()
+    for step in range(steps + 1):
+        sections += view_of(run, step)
+        run = run.advanced()
+    return sections
