@@ -120,7 +120,10 @@ def stored_optimizations() -> LiveFigure:
 
 
 def ahgp_pass() -> LiveFigure:
-    passes = {rows: hartmann_fit(AHGP_INPUTS, rows, AHGP_ROWS[-1], "ahgp") for rows in AHGP_ROWS}
+    passes = {
+        rows: hartmann_fit(AHGP_INPUTS, rows, AHGP_ROWS[-1], "ahgp", scale="linear", keep="all")
+        for rows in AHGP_ROWS
+    }
     up = _lengthscale_axis([each.fit.lengthscales for each in passes.values()])
 
     def scene(rows: int) -> Scene:
