@@ -13,8 +13,9 @@ from hdgp_core.tables.separators import SEPARATOR_NAMES, guess_separator
 
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 50 * 2**20, 200_000, 5_000
 SPARE_ROWS = 100  # titles and headers, above the limit on data rows
-# Among all encodings, short tables that are mostly digits get misjudged.
-ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
+# Among all encodings, short tables that are mostly digits get misjudged. With "ascii" listed, the
+# library settles for UTF-8 as soon as that reads well.
+ENCODINGS = ["ascii", "utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
 
@@ -84,7 +85,7 @@ def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
             raise InputError(
                 "The file is binary, or in a rare encoding. Name that, or save as CSV."
             )
-        return str(match), match.encoding.replace("_", "-")
+        return str(match), match.encoding.replace("ascii", "utf_8").replace("_", "-")
     try:
         return content.decode(encoding), codecs.lookup(encoding).name
     except (LookupError, ValueError) as error:

@@ -163,6 +163,8 @@ def _is_footnote(row: Row, above: list[Row], body: Body) -> bool:
         return False
     if count_filled(row) >= body.width and any(map(is_value, row)):
         return False
+    if len(row) == 1 and len(label) > 2 and not any(map(str.isalnum, label)):
+        return True  # a line drawn under the table
     if 0 not in body.numeric:
         is_short = label.count(" ") <= max(other[0].count(" ") for other in above)
         is_plain = " " not in label or not re.search(r"^\W|[:=]", label)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from hdgp_core.tables.cells import is_missing, parse_quantity
+from hdgp_core.tables.cells import is_number, parse_quantity
 from hdgp_core.tables.rows import Body, Row, count_filled, is_value, label_of
 
 LABEL = re.compile(
@@ -16,7 +17,8 @@ LABEL = re.compile(
     r"|standardabweichung|[ée]cart[ -]type|итого|среднее|合计|合計|平均值?",
     re.IGNORECASE,
 )
-SHORT_LABEL = re.compile(r"m(in|ax)\w*|n|count|sd|se|sem|std|var\w*", re.IGNORECASE)  # or a name
+# These may be a run's name too, so their numbers must agree.
+SHORT_LABEL = re.compile(r"m(in|ax)(imum)?|n|count|sd|sem?|std|var(iance)?", re.IGNORECASE)
 MOST_ROWS = 12  # in a block of summaries
 TELLING = ("sum", "mean", "std")  # a real row may well equal a minimum, a median or a count
 OTHERS = ("min", "max", "median", "count", "var", "sem")
@@ -26,33 +28,22 @@ def find_summaries(rows: Sequence[Row], lines: Sequence[int], body: Body) -> set
     """Indices of the block of summaries under the data, and of subtotals inside it."""
     if not body.numeric:
         return set()
-    inner = _subtotals(rows, body)
-    others = [k for k in range(len(rows)) if k not in inner or k == max(inner)]
-    rest = [rows[k] for k in others]
+    sheet = _Rows(rows, body)
+    subtotals = sheet.subtotals()
     gaps = [False, *(b - a > 1 for a, b in pairwise(lines))]
     # A blank line sets a row apart, unless the whole file is spaced so.
-    apart = [gaps[k] and not gaps[k - 1] for k in others]
-    top = len(rest)
-    while top > max(len(rest) - MOST_ROWS, 1) and (apart[top - 1] or _stands_out(rest, top - 1)):
+    apart = [gap and not gaps[k - 1] for k, gap in enumerate(gaps)]
+    top = len(rows)
+    while top > max(len(rows) - MOST_ROWS, 1):
+        is_total = bool(subtotals) and _is_named(rows[top - 1])
+        if not (is_total or apart[top - 1] or sheet.stands_out(top - 1)):
+            break
         top -= 1
-    for start in range(top, len(rest)):
-        if _opens_block(rest[start:], rest[:start], apart[start], body):
-            has_title = apart[start - 1] and count_filled(rest[start - 1]) == 1
-            return inner | set(others[start - has_title :])
-    return inner
-
-
-def _is_named(row: Row) -> bool:
-    return bool(LABEL.fullmatch(label_of(row).rstrip(":.= ")))
-
-
-def _stands_out(rows: Sequence[Row], index: int) -> bool:
-    """Whether the row has a label that no other resembles, or none where the data have one."""
-    row = rows[index]
-    label = label_of(row)
-    if label and not is_value(label):
-        return not resembles_others(row, rows[max(index - 200, 0) : index])
-    return not row[0] and bool(rows[0][0])
+    for start in range(top, len(rows)):
+        if sheet.opens_block(start, apart[start]):
+            has_title = apart[start - 1] and count_filled(rows[start - 1]) == 1
+            return subtotals | set(range(start - has_title, len(rows)))
+    return subtotals
 
 
 def resembles_others(row: Row, others: Sequence[Row]) -> bool:
@@ -62,69 +53,91 @@ def resembles_others(row: Row, others: Sequence[Row]) -> bool:
     return any(re.sub(r"\d+", "0", other[place]) == shape for other in others if place < len(other))
 
 
-def _opens_block(block: Sequence[Row], above: Sequence[Row], is_apart: bool, body: Body) -> bool:
-    """Whether these last rows are summaries: the first must be one, and half of all."""
-    is_backed = len(block) > 1 and any(map(_is_named, block))
-    verdicts = (_sums_up(row, above, is_apart, is_backed, body) for row in block)
-    return next(verdicts) and 2 * (1 + sum(verdicts)) >= len(block)
+def _is_named(row: Row) -> bool:
+    return bool(LABEL.fullmatch(label_of(row).rstrip(":.= ")))
 
 
-def _sums_up(row: Row, above: Sequence[Row], is_apart: bool, is_backed: bool, body: Body) -> bool:
-    if _is_named(row):
-        return True
-    label = label_of(row)
-    is_label = not is_value(label)
-    is_marked = label.endswith((":", "=")) or row.index(label) in body.numeric
-    is_hinted = is_label and (is_marked or is_backed or is_apart or SHORT_LABEL.fullmatch(label))
-    cells = _numeric_cells(row, body)
-    if not is_hinted and len(row) <= body.numeric[-1]:
-        return False  # a planned run at the centre of a design has the mean of each input
-    digits = sum(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in cells.values())
-    for statistic in TELLING + OTHERS if is_hinted else TELLING:
-        matches = _matches(cells, above, statistic)[2:]
-        # A typed summary goes stale as rows are added, and then covers only the first of them.
-        # So many more ways to match need more evidence.
-        is_long = digits >= 4 and (statistic == "sum" or len(cells) > 1)
-        if (is_hinted or is_long) and matches.any():
-            return True
-        if digits >= 3 + (not is_label) and matches[-1:].any():
-            return True
-    return False
+@dataclass
+class _Rows:
+    rows: Sequence[Row]
+    body: Body
+    parsed: dict[int, pd.Series] = field(default_factory=dict)  # by column, as they are needed
 
-
-def _subtotals(rows: Sequence[Row], body: Body) -> set[int]:
-    """Rows such as "Mean" after each group, unless their numbers show that to be a level."""
-    subtotals, start = set(), 0
-    for index in (k for k, row in enumerate(rows) if _is_named(row)):
-        cells, group = _numeric_cells(rows[index], body), rows[start:index]
-        if len(group) > 1 and any(_matches(cells, group, each)[-1] for each in TELLING):
+    def subtotals(self) -> set[int]:
+        """Rows such as "Mean" after each group, until the numbers of one show it to be a level."""
+        subtotals, start = set(), 0
+        for index in (k for k, row in enumerate(self.rows) if _is_named(row)):
+            group = slice(start, index)
+            if index - start < 2 or not any(self._matches(index, group, s)[-1] for s in TELLING):
+                break
             subtotals.add(index)
             start = index + 1
-    return subtotals
+        return subtotals
 
+    def stands_out(self, index: int) -> bool:
+        """Whether the row has a label that no other resembles, or none where the data have one."""
+        row = self.rows[index]
+        if not is_value(label_of(row)):
+            return not resembles_others(row, self.rows[max(index - 200, 0) : index])
+        return not row[0] and bool(self.rows[0][0])
 
-def _numeric_cells(row: Row, body: Body) -> dict[int, str]:
-    return {k: row[k] for k in body.numeric[:50] if k < len(row) and parse_quantity(row[k])}
+    def opens_block(self, start: int, is_apart: bool) -> bool:
+        """Whether the rows from here on are summaries: the first must be one, and half of all."""
+        block = range(start, len(self.rows))
+        verdicts = (self._sums_up(index, start, is_apart or index > start) for index in block)
+        return next(verdicts) and 2 * (1 + sum(verdicts)) >= len(block)
 
+    def _sums_up(self, index: int, end: int, is_hinted: bool) -> bool:
+        """Whether this row sums up the rows before `end`."""
+        row = self.rows[index]
+        if _is_named(row):
+            return True
+        label, cells = label_of(row), self._numeric_cells(index).values()
+        is_label = not is_value(label)
+        is_marked = label.endswith((":", "=")) or row.index(label) in self.body.numeric
+        is_hinted = is_label and (is_hinted or is_marked or bool(SHORT_LABEL.fullmatch(label)))
+        if not is_hinted and len(row) <= self.body.numeric[-1]:
+            return False  # a planned run at the centre of a design has the mean of each input
+        has_gaps = is_label and count_filled(row) < len(row)
+        if not (is_hinted or has_gaps) and len(cells) < 2 and self.stands_out(end - 1):
+            return False  # among free names, one number may match by chance
+        digits = sum(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in cells)
+        for statistic in TELLING + OTHERS if is_hinted else TELLING:
+            matches = self._matches(index, slice(end), statistic)[2:]
+            # A typed summary goes stale as rows are added, and then covers only the first of
+            # them. So many more ways to match need more evidence.
+            is_long = digits >= 4 and (statistic == "sum" or len(cells) > 1)
+            if (is_hinted or is_long or (has_gaps and digits >= 3)) and matches.any():
+                return True
+            if digits >= 3 + (not is_label) and matches[-1:].any():
+                return True
+        return False
 
-def _matches(cells: dict[int, str], above: Sequence[Row], statistic: str) -> np.ndarray:
-    """For each count of first rows, whether every cell is that statistic of them, as rounded."""
-    matches = np.full(len(above), bool(cells))
-    for k, cell in cells.items():
-        if not matches.any():
-            break
-        column = [row[k] if k < len(row) else "" for row in above]
-        mark = "," if any("," in each for each in column[:50]) else "."
-        numbers = {each: _number(each, mark) for each in {cell, *column}}
-        running = getattr(pd.Series([numbers[each] for each in column]).expanding(), statistic)()
-        decimals = re.search(r"[.,](\d+)", cell)
-        rounding = 0.51 * 10.0 ** -len(decimals[1] if decimals else "")
-        if "e" in cell.lower() or not decimals:
-            rounding = min(rounding, 0.02 * abs(numbers[cell]))
-        matches &= np.isclose(running, numbers[cell], rtol=1e-9, atol=rounding)
-    return matches
+    def _numeric_cells(self, index: int) -> dict[int, str]:
+        row = self.rows[index]
+        return {k: row[k] for k in self.body.numeric[:50] if k < len(row) and is_number(row[k])}
 
+    def _matches(self, index: int, above: slice, statistic: str) -> np.ndarray:
+        """For each count of first rows, whether the row has that statistic of them, as rounded."""
+        cells = self._numeric_cells(index)
+        matches = np.full(len(self.rows[above]), bool(cells))
+        for k, cell in cells.items():
+            if not matches.any():
+                break
+            numbers = self._column(k)
+            running = getattr(numbers.iloc[above].expanding(), statistic)()
+            decimals = re.search(r"[.,](\d+)", cell)
+            rounding = 0.51 * 10.0 ** -len(decimals[1] if decimals else "")
+            if "e" in cell.lower() or not decimals:
+                rounding = min(rounding, 0.02 * abs(numbers[index]))
+            matches &= np.isclose(running, numbers[index], rtol=1e-9, atol=np.nan_to_num(rounding))
+        return matches
 
-def _number(cell: str, mark: str) -> float:
-    quantity = None if is_missing(cell) else parse_quantity(cell)
-    return quantity.value(mark) if quantity else np.nan
+    def _column(self, k: int) -> pd.Series:
+        if k not in self.parsed:
+            cells = [row[k] if k < len(row) else "" for row in self.rows]
+            mark = "," if any("," in cell for cell in cells[:50]) else "."
+            values = {c: q.value(mark) for c in set(cells) if (q := parse_quantity(c))}
+            column = pd.Series([values.get(cell) for cell in cells], dtype=float)
+            self.parsed[k] = column.where(np.isfinite(column))
+        return self.parsed[k]

@@ -20,14 +20,18 @@ def target_choices(frame: pd.DataFrame) -> list[str]:
 
 
 def default_target(table: Table, taken: frozenset[str] = frozenset()) -> str:
-    """The last column that holds results, tidy or not. `taken` are those with another role."""
+    """The last column that holds results, tidy or not. `taken` are those with another role.
+
+    A last column named as a setting, such as "Temp", gives way to one named "Yield".
+    """
     frame = table.frame
     if (export := recognize(frame)) and (free := [n for n in export.results if n not in taken]):
         return free[0]
     free = [name for name in frame.columns if name not in taken]
-    for name in reversed(free):
-        if _holds_results(table, name):
-            return name
+    candidates = (name for name in reversed(free) if _holds_results(table, name))
+    if (last := next(candidates, None)) is not None:
+        is_setting = names.SETTING.search(last) and not names.RESULT.search(last)
+        return next(filter(names.SURE_RESULT.fullmatch, candidates), last) if is_setting else last
     if not (choices := [name for name in target_choices(frame) if name not in taken]):
         raise InputError("No column holds numbers. Add a numeric target.")
     return choices[-1]

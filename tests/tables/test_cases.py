@@ -188,6 +188,7 @@ def test_stray_quotes_never_swallow_cells(rows):
         ("a,b,y", "{shuffled},{shuffled},{y}", ["a", "b"]),
         ("time,x,y", "1{k}:15,{x},{y}", ["x"]),
         ("x,conversion,y,notes", "{x},{y},{y},try {k}", ["x"]),
+        ("x,y,status", "{x},{y},failed", ["x"]),
         ("ligand,x,y", "L{shuffled},{x},{y}", ["ligand", "x"]),
         ("trial_index,arm_name,trial_status,y,x", "{k},{k}_0,COMPLETED,{y},{x}", ["x"]),
     ],
@@ -197,6 +198,29 @@ def test_records_and_other_results_are_neither_target_nor_inputs(names, row, inp
         return row.format(k=k, x=x, y=y, shuffled=3 * k % 8 + 1, third=k % 3)
 
     assert question(table(names, spell)) == ("y", inputs)
+
+
+def test_a_yield_that_comes_first_is_still_the_target():
+    assert question(table("Yield,Temp", lambda k, x, y: f"{y},{x}")) == ("Yield", ["Temp"])
+
+
+def test_a_short_utf8_table_with_a_true_minus_sign():
+    read = table(
+        "Solvent,Temp,y", lambda k, x, y: f"{'Éther' if k else 'THF'},{'−' * (k == 1)}{x},{y}"
+    )
+    assert (read.frame["Solvent"][1], read.frame["Temp"][1], read.notes) == ("Éther", -30, ())
+
+
+def test_a_run_above_a_total_may_equal_another():
+    read = hd.read_table(b"ligand,y\nXPhos,5\nSPhos,9\nBINAP,7\ndppf,5\nTotal,26\n")
+    assert read.frame["y"].tolist() == [5, 9, 7, 5]
+
+
+def test_subtotals_and_levels_of_the_same_name():
+    read = hd.read_table(b"g,x,y\na,1,2\na,2,4\nMean,1.5,3\nb,3,5\nb,5,8\nMean,4,6.5\n")
+    assert read.frame["y"].tolist() == [2, 4, 5, 8]
+    pooling = ["max", "mean", "sum"]
+    assert len(table("pooling,x,y", lambda k, x, y: f"{pooling[k % 3]},{x},{y}").frame) == 8
 
 
 def test_a_search_of_scikit_learn():
