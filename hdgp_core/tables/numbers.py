@@ -61,6 +61,14 @@ class NumberCells:
     def own_mark(self) -> str | None:
         return self.marks.most_common(1)[0][0] if self.marks.total() else None
 
+    @property
+    def has_annotations(self) -> bool:
+        """Whether words, limits or deviations stand among the numbers."""
+        has_words = self.plain is None and bool(set(self.cells) - {"", *self.quantities})
+        return has_words or any(
+            each.is_limit or each.deviation for each in self.quantities.values()
+        )
+
     def typed(self, mark: str, lines: list[int], notes: list[str]) -> TypedColumn:
         if self.plain is not None:
             return TypedColumn(pd.Series(self.plain), Spelling(mark))

@@ -201,7 +201,7 @@ def as_table(source: object, as_text: Collection[str] = ()) -> Table:
 
 
 def _retyped(cells: pd.Series, notes: list[str]) -> TypedColumn | None:
-    """pandas makes text of a whole column for one "failed". Text that is all digits stays text."""
+    """pandas makes text of a whole column for one "failed". Other text was meant as text."""
     if is_timedelta64_dtype(cells):
         return TypedColumn(cells / pd.Timedelta(minutes=1), Spelling(), "min")
     kind = infer_dtype(cells)
@@ -209,7 +209,7 @@ def _retyped(cells: pd.Series, notes: list[str]) -> TypedColumn | None:
         return None
     texts = tuple(map(Spelling(), cells))
     numbers = NumberCells.of(str(cells.name), texts)
-    if numbers and not all(text.isdigit() for text in texts if text):
+    if numbers and (kind != "string" or numbers.has_annotations):
         return numbers.typed(numbers.own_mark or ".", list(range(1, len(cells) + 1)), notes)
     return TypedColumn(merge_spellings(cells, notes), Spelling()) if kind == "string" else None
 

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from hdgp_core.analysis.analysis import Analysis, encode_table, run_analysis
+from hdgp_core.errors import InputError
 from hdgp_core.lab.sample_tables import SAMPLES
 from hdgp_core.models.methods import Method
 from hdgp_core.tables import roles
@@ -18,7 +19,6 @@ from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.cache import remembered, shared
 from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.screen import main_controls
-from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import in_session, in_url, menu
 
@@ -37,6 +37,7 @@ OWN_FILE = "file"  # in the URL, so that a reload knows that it lost one. It hol
 # Streamlit keeps the last results on screen while a file is sent, and until new ones replace them.
 ANSWER = '[data-testid="stMainBlockContainer"] > * > *:not(:has(.st-key-upload, h1))'
 HIDE_WHILE_SENDING = f'.stApp:has(.st-key-upload [data-testid="stFileChip"]) {ANSWER}'
+SMALL_LINE = '.st-key-roles [data-testid="stText"] * { font-size: 0.875rem }'
 HIDE_STALE = '[data-testid="stMain"] [data-stale="true"]'
 
 
@@ -74,25 +75,29 @@ def load_table() -> Loaded:
         "encoding", key, lambda: encode_table(table, target, roles=wishes), READING
     )
     kind = "Sample" if source.about else "File"
-    line.caption(f"**{kind} {literal(source.name)}.** {literal(encoding.summary)}")
+    line.text(f"{kind} {source.name}. {encoding.summary}")
     arguments = f"{as_python}, target={target!r}" + (f", roles={wishes!r}" if wishes else "")
     st.session_state["_loaded_table"] = loaded = Loaded(key, source, table, encoding, arguments)
     return loaded
 
 
 def uploaded_source() -> Source | None:
-    """Draws the upload box. If a reload lost the visitor's file, says so and ends the page."""
+    """Draws the upload box. If a reload lost the visitor's file, refuses to go on."""
     source = opened_file("Upload a CSV, TSV, text or .xlsx file", "upload")
     shown = st.session_state.get("_shown_upload")
     st.session_state["_shown_upload"] = digest = source and source.digest
     hidden = HIDE_WHILE_SENDING if source is None else HIDE_STALE if digest != shown else "none"
-    st.html(f"<style>{hidden} {{ visibility: hidden }}</style>")
+    st.html(f"<style>{hidden} {{ opacity: 0 !important }} {SMALL_LINE}</style>")
     if source:
         st.query_params[OWN_FILE] = "yours"
     elif shown:  # the visitor closed it
         st.query_params.pop(OWN_FILE, None)
     elif OWN_FILE in st.query_params:
-        _ask_for_lost_file()
+        st.button("Use a sample instead", on_click=st.query_params.pop, args=(OWN_FILE, None))
+        raise InputError(
+            "This page showed a file of yours, which is not kept when the page is reloaded or its "
+            "link is shared. Upload it again, or use a sample instead."
+        )
     return source
 
 
@@ -118,17 +123,6 @@ def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
         lambda on_progress: run_analysis(loaded.table, loaded.encoding, method, seed, on_progress),
         keep=2,
     )
-
-
-def _ask_for_lost_file() -> None:
-    page = st._main  # the upload box may be in the sidebar, and `with` has no way back out
-    page.info(
-        "This page showed a file of yours. Files are not kept when a page is reloaded or its "
-        "link is shared: upload it again.",
-        icon=":material/upload_file:",
-    )
-    page.button("Use a sample instead", on_click=st.query_params.pop, args=(OWN_FILE, None))
-    st.stop()
 
 
 def _picked_sample() -> Source:

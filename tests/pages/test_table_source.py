@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 
-from tests.pages.driving import ran, upload
+from tests.pages.driving import click, ran, upload
 
 
 def test_bad_uploads_get_a_message(visit, runs):
@@ -28,3 +28,24 @@ def test_another_sheet_can_be_chosen_after_a_refusal(visit, runs):
     app = upload(visit("table", method="AHGP"), stream.getvalue())
     assert "Too few rows" in app.error[0].value
     assert ran(next(box for box in app.selectbox if box.label == "Sheet").set_value("all")).success
+
+
+def test_the_roles_are_stated_and_can_be_changed(visit, runs):
+    app = upload(visit("table", method="AHGP"), runs)
+    assert app.text[0].value == (
+        "File runs.csv. Target: yield. Inputs: temperature, minutes, catalyst, stirring. "
+        "Set aside: run (a row number or ID)."
+    )
+    next(box for box in app.multiselect if box.label == "Other outcomes").set_value(["stirring"])
+    app = ran(next(box for box in app.selectbox if box.label == "Batches").set_value("catalyst"))
+    loaded = app.session_state["_loaded_table"]
+    assert (loaded.outcomes, loaded.group) == (["stirring"], "catalyst")
+    assert "Inputs: temperature, minutes. Other outcomes: stirring." in app.text[0].value
+
+
+def test_no_sample_stands_in_for_a_file_that_a_reload_lost(visit, runs):
+    marked = upload(visit("table", method="AHGP"), runs.head(3)).query_params
+    assert "file" in marked and "runs" not in str(marked)
+    app = visit("table", method="AHGP", file="yours")
+    assert "Upload it again" in app.error[0].value and not (app.text or app.success)
+    assert click(app, "Use a sample").text[0].value.startswith("Sample")

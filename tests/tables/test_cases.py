@@ -105,8 +105,13 @@ def test_words_keep_their_meaning():
     meanings = {row: word.meaning for row, word in read.words["y"].items()}
     assert meanings == {0: FAILED, 1: PENDING, 2: BELOW, 3: ABOVE, 4: UNKNOWN}
     np.testing.assert_array_equal(read.frame["y"][:5], [np.nan, np.nan, np.nan, 100, np.nan])
-    given = pd.DataFrame({"x": TEMPS, "y": ["failed", *RESULTS[1:]]})
-    assert question(as_table(given)) == ("y", ["x"])
+
+
+def test_a_frame_keeps_its_labels_but_not_its_failed_runs_as_text():
+    given = pd.DataFrame({"x": ["1.1", "1.10"] * 4, "y": ["failed", *map(str, RESULTS[1:])]})
+    read = as_table(given)
+    assert question(read) == ("y", ["x"]) and read.frame["x"].equals(given["x"])
+    assert read.rows_meaning("y", FAILED) == [0]
 
 
 @pytest.mark.parametrize(
