@@ -12,7 +12,7 @@ from hdgp_core.errors import InputError, quoted
 from hdgp_core.tables import names, times
 from hdgp_core.tables.cells import DATE, UNKNOWN, Word, is_missing, unguard_formula
 from hdgp_core.tables.layout import Layout
-from hdgp_core.tables.numbers import NumberCells, TypedColumn, are_few, note_words
+from hdgp_core.tables.number_cells import NumberCells, TypedColumn, are_few, note_words
 from hdgp_core.tables.spelling import Spelling
 
 DECIMAL_NAMES = {".": "point", ",": "comma"}

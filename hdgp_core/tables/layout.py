@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from hdgp_core.errors import InputError
-from hdgp_core.tables.blocks import main_block
+from hdgp_core.tables.blocks import end_of_table, main_block
 from hdgp_core.tables.cells import is_missing, is_number
 from hdgp_core.tables.grid import Grid, require_size
 from hdgp_core.tables.header import distinct_names, header_span, merge_headings, uncommented
@@ -119,10 +119,12 @@ def _data_rows(
     grid: Grid, body: Body, first: int, headings: list[Row]
 ) -> tuple[list[int], list[str]]:
     """Indices of the rows that hold data, and a note on each kind of row that does not."""
-    kinds = ("comment", "repeated header", "summary", "footnote")
+    kinds = ("comment", "repeated header", "summary", "footnote", "second table")
     dropped: dict[str, list[int]] = {kind: [] for kind in kinds}
     kept: list[int] = []
-    for k in range(first, len(grid.rows)):
+    end = end_of_table(grid, body, first)
+    dropped["second table"] += range(end, len(grid.rows))
+    for k in range(first, end):
         row = grid.rows[k]
         if row in headings and not (body.is_data(row) and len(row) < 5):
             dropped["repeated header"].append(k)
@@ -152,7 +154,9 @@ def _data_rows(
 
 
 def _is_commented_out(row: Row, body: Body) -> bool:
-    """A label such as "#12" may start a row of data."""
+    """A label such as "#12" may start a row of data. A lone "Day 2" among numbers is a divider."""
+    if len(row) == 1 < body.width and 0 in body.numeric:
+        return not (is_value(row[0]) or is_missing(row[0]))
     return is_comment(row) and (0 in body.numeric or not any(map(is_number, row[1:])))
 
 

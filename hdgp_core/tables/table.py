@@ -15,7 +15,7 @@ from hdgp_core.tables.cells import Word
 from hdgp_core.tables.columns import DECIMAL_NAMES, ColumnReader, merge_spellings
 from hdgp_core.tables.grid import MAX_BYTES, read_text
 from hdgp_core.tables.layout import Layout, Places, find_layout
-from hdgp_core.tables.numbers import NumberCells, TypedColumn
+from hdgp_core.tables.number_cells import NumberCells, TypedColumn
 from hdgp_core.tables.spelling import Spelling
 from hdgp_core.tables.tool_exports import unfinished_trials
 from hdgp_core.tables.workbook import UNCALCULATED, is_workbook, read_workbook
@@ -195,7 +195,9 @@ def as_table(source: object, as_text: Collection[str] = ()) -> Table:
         for name, cells in given.items()
         if name not in as_text and (column := _retyped(cells, notes))
     }
-    frame = given.assign(**{name: column.values for name, column in typed.items()})
+    frame = given.copy()
+    for name, column in typed.items():
+        frame[name] = column.values
     digest = hashlib.sha256(pd.util.hash_pandas_object(given.astype(str)).to_numpy()).hexdigest()
     return _with_meanings(Table(frame, tuple(notes), sha256=digest, origin=given), typed)
 

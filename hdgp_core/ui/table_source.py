@@ -18,7 +18,7 @@ from hdgp_core.tables.target import default_target, target_choices
 from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.cache import remembered, shared
 from hdgp_core.ui.jobs import long_work
-from hdgp_core.ui.screen import main_controls
+from hdgp_core.ui.screen import main_controls, on_phone
 from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import in_session, in_url, menu
 
@@ -66,7 +66,9 @@ def load_table() -> Loaded:
     with st.sidebar:
         table, as_python = read_source(source)
     prefix = hashlib.sha256(f"{source.digest}{as_python}".encode()).hexdigest()[:12]
-    row = st.container(horizontal=True, wrap=False, vertical_alignment="center", key="roles")
+    row = st.container(
+        horizontal=not on_phone(), wrap=on_phone(), vertical_alignment="center", key="roles"
+    )
     line = row.container().empty()
     with row.popover("Change", icon=":material/table:", key="preview"):
         target, wishes = _role_controls(source, table, prefix)
@@ -91,9 +93,9 @@ def uploaded_source() -> Source | None:
     if source:
         st.query_params[OWN_FILE] = "yours"
     elif shown:  # the visitor closed it
-        st.query_params.pop(OWN_FILE, None)
+        _forget_own_file()
     elif OWN_FILE in st.query_params:
-        st.button("Use a sample instead", on_click=st.query_params.pop, args=(OWN_FILE, None))
+        st.button("Use a sample instead", on_click=_forget_own_file)
         raise InputError(
             "This page showed a file of yours, which is not kept when the page is reloaded or its "
             "link is shared. Upload it again, or use a sample instead."
@@ -123,6 +125,10 @@ def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
         lambda on_progress: run_analysis(loaded.table, loaded.encoding, method, seed, on_progress),
         keep=2,
     )
+
+
+def _forget_own_file() -> None:
+    st.query_params.pop(OWN_FILE, None)
 
 
 def _picked_sample() -> Source:

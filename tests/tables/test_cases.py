@@ -149,6 +149,8 @@ def test_values(cells, values):
         (",Mean,33.3\n,SD,15.0", 8),
         ("\nStatistics\nMean,55,33.3\nSource: our lab", 8),
         ("* measured twice,,\nNote: see book 3,,", 8),
+        ("\nRegression\nterm,estimate,p\nslope,0.6,0.001\noffset,3.9,0.02", 8),
+        ("\nnew,stock,used\nS8,55,30.1\nS9,20,11.2", 11),
         ("control,55,30.1\nblank,20,11.2", 10),
         ("centre,55,", 9),
         ("S8,,\nMean,55,33.3", 9),
@@ -203,6 +205,13 @@ def test_records_and_other_results_are_neither_target_nor_inputs(names, row, inp
         return row.format(k=k, x=x, y=y, shuffled=3 * k % 8 + 1, third=k % 3)
 
     assert question(table(names, spell)) == ("y", inputs)
+
+
+def test_a_longer_block_beside_the_table_and_a_divider_inside_it():
+    read = table("x,y,,c,a", lambda k, x, y: f"{x},{y},,{k},0.{k}", ",,,8,0.8")
+    assert read.frame.to_dict("list") == {"x": TEMPS, "y": RESULTS}
+    read = table("x,y", lambda k, x, y: "Day 2,\n" * (k == 4) + f"{x},{y}")
+    assert read.frame.to_dict("list") == {"x": TEMPS, "y": RESULTS}
 
 
 def test_a_yield_that_comes_first_is_still_the_target():
