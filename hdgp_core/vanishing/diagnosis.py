@@ -85,8 +85,9 @@ def diagnose(model: Any, X: Any = None, y: Any = None) -> Diagnosis:
             f"The model already holds {rows} rows, and y has {len(y)}. Leave out X and y: a model "
             "is judged on its own rows."
         )
+    judged = np.arange(rows)
     if rows > MOST_ROWS:
-        gp = gp.take(spread_rows(gp.inputs, gp.targets, MOST_ROWS))
+        gp = gp.take(judged := spread_rows(gp.inputs, gp.targets, MOST_ROWS))
         notes.append(f"Judged on {MOST_ROWS:,} of its {rows:,} rows.")
 
     comparison, matrix = Comparison(gp.inputs, gp.targets), _KernelMatrix.of(gp)
@@ -97,6 +98,11 @@ def diagnose(model: Any, X: Any = None, y: Any = None) -> Diagnosis:
     judgement = judge(
         score, rows=rows, inputs=inputs, dead=dead, reference=ours, reference_name="HDGP's fit"
     )
+    if outliers := sorted(int(judged[each.row]) for each in comparison.our_fit.outliers):
+        notes.append(
+            f"No other row bears out y in row(s) {outliers}, counted from 0, so they are not "
+            "scored. The model and any repaired copy still hold them: drop any that are errors."
+        )
     if own.has_signal and score.error - own.error > LEAST_SHORTFALL:
         notes.append(
             f"With its hyperparameters held fixed it would seem to explain {own.skill:.0%}, but "

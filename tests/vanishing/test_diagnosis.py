@@ -106,6 +106,14 @@ def test_noise_learned_by_heart_is_not_healthy(rng):
     assert "no signal" in str(diagnosis)
 
 
+def test_a_gross_error_is_named_and_does_not_pass_for_noise():
+    X, y = rows_of(40, 2)
+    y[5] = -99
+    diagnosis = hd.diagnose(fitted_botorch(X, y))
+    assert diagnosis.status != "healthy" and diagnosis.reference_error < 0.1
+    assert "row(s) [5]" in str(diagnosis)
+
+
 def test_a_dead_pipeline_on_z_scores_is_repaired_fitted_or_not():
     X, y = rows_of(60, 60)
     frame = pd.DataFrame(X).add_prefix("x")

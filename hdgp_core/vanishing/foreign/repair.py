@@ -15,6 +15,7 @@ from hdgp_core.vanishing.foreign.scoring import Comparison
 
 STEPS, CLIMB_ROWS = 60, 1000
 TETHER_WIDTH = 1.5  # of log ℓ, around the start: without it, idle inputs learn the noise
+GENTLE_NOISE = 0.05  # of the amplitude
 LENGTHSCALE_REACH = 1e3  # the most that the climb may multiply or divide one by
 # As shares of the target's variance, such that the kernel matrix can still be factored.
 DOUBLE_AMPLITUDE, DOUBLE_NOISE = (1e-4, 1e3), (1e-7, 1e3)
@@ -95,10 +96,14 @@ def _climb(start: ForeignGP, limits: Limits, single_precision: bool) -> ForeignG
             density, pull = density + own_density, pull + own_pull
         return -value - density / rows, -(slopes + pull / rows)[free]
 
-    point = np.log(values[free])
-    if free.any():
-        point = minimize(objective, point, Bounds(np.log(low[free]), np.log(high[free])), STEPS)[0]
-    return at(point, start)
+    if not free.any():
+        return at(np.empty(0), start)
+    # From little noise, the first steps can be steep enough to leap into a poor optimum.
+    gentle = np.append(values[:-1], max(values[-1], GENTLE_NOISE * values[-2])).clip(low, high)
+    bounds = Bounds(np.log(low[free]), np.log(high[free]))
+    beginnings = np.log(np.unique([values[free], gentle[free]], axis=0))
+    summits = [minimize(objective, point, bounds, STEPS)[0] for point in beginnings]
+    return at(min(summits, key=lambda point: objective(point)[0]), start)
 
 
 def _changes(reader: Reader, fit: ForeignGP) -> list[str]:

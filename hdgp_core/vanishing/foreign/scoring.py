@@ -78,7 +78,7 @@ class Comparison:
         copies = np.tile(self.X, (math.ceil(NEW_POINTS / len(self.X)), 1))
         points = np.random.default_rng(0).permuted(copies, axis=0)
         gaps = gp.predict(points) + gp.prior_mean[0] - self.our_fit.predict(points)[0]
-        return float(np.mean(gaps**2) / self.y.var())
+        return float(np.mean(gaps**2) / self.y[self._is_plausible].var())
 
     @cached_property
     def _settings(self) -> Array:
@@ -93,7 +93,14 @@ class Comparison:
 
     @cached_property
     def _means(self) -> Array:
-        return np.select(self._folds, [self.y[~held].mean() for held in self._folds])
+        means = [self.y[~held & self._is_plausible].mean() for held in self._folds]
+        return np.select(self._folds, means)
+
+    @cached_property
+    def _is_plausible(self) -> Array:
+        """A gross error is not scored: nothing predicts it, and it would drown all else."""
+        return ~np.isin(np.arange(len(self.y)), [each.row for each in self.our_fit.outliers])
 
     def _score(self, predicted: Array) -> Score:
-        return Score.of(self.y, predicted, self._means, self._settings)
+        kept = self._is_plausible
+        return Score.of(self.y[kept], predicted[kept], self._means[kept], self._settings[kept])
