@@ -11,7 +11,7 @@ from hdgp_core.ui import scoreboard
 from hdgp_core.ui.ahgp_snippet import known_task_snippet
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.lesson import COMPONENTS, STEPS, optimized_fit
-from hdgp_core.ui.screen import main_controls
+from hdgp_core.ui.screen import main_controls, on_phone
 from hdgp_core.ui.widgets import chart, in_url, reproduce, seed_input, switch
 
 EXPECTED = {
@@ -19,13 +19,14 @@ EXPECTED = {
     inspection.COPY_COLUMN: "A copy of the target should get the shortest lengthscale, and make "
     "the other inputs needless.",
 }
+KERNEL = r"k(x,x')=a\prod_d\sum_m w_{dm}\,e^{-2\pi^2v_{dm}\Delta_d^2}\cos(2\pi\mu_{dm}\Delta_d)"
 SPAN = 3.4  # a standardized uniform input spans 3.46
 
 
 def tampering(task: inspection.KnownTask, before: np.ndarray, seed: int) -> list[str]:
     """Returns the columns that the visitor appended."""
     st.subheader("Shuffle it, or add a column", anchor=False)
-    with st.container(horizontal=True, vertical_alignment="center", gap="large"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         shuffled = st.toggle("Shuffle rows and columns", **in_url("shuffle"))
         extras = st.pills(
             "Append",
@@ -94,9 +95,7 @@ def main() -> None:
         "A table is drawn from a GP whose kernel we know. The network reads the table and writes a "
         "spectral mixture for each input, in one pass."
     )
-    st.latex(
-        r"k(x,x')=a\prod_{d}\sum_{m}w_{dm}\,e^{-2\pi^2v_{dm}\Delta_d^2}\cos(2\pi\mu_{dm}\Delta_d)"
-    )
+    st.latex(r"\footnotesize " * on_phone() + KERNEL)
     with main_controls():
         inputs = st.slider("Inputs d", 1, 10, 4, **in_url("known_d", "dimension"))
     with st.sidebar:

@@ -89,9 +89,11 @@ def main() -> None:
     with st.sidebar:
         name, options = method_controls(loaded)
         seed = seed_input()
-    method, progress = Method.of(name, **options), st.container()
+    method = Method.of(name, **options)
     answer = (loaded.key, method, seed)
-    verdict_area, network_area, details_area = sections.areas_for(answer, 3)
+    with st.container(gap=None):  # or the finished progress line would leave one
+        progress, (verdict_area,) = st.container(), sections.areas_for(answer, 1)
+    network_area, details_area = sections.areas_for(answer, 2)
     with progress:
         network = sections.network_fit(loaded, method, seed)
     if network is None:
@@ -108,7 +110,6 @@ def main() -> None:
     sections.mark_shown(answer)
     with details_area():
         body = st.container()
-        sections.notes(analysis.notes)
         reproduce(snippet(loaded, name, options, seed))
         with body:
             tabs(loaded, analysis, network, method)

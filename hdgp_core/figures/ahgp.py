@@ -55,7 +55,7 @@ def mixture(curves: MixtureCurves, name: str) -> Figure:
     figure = _kernel_and_spectrum(name, curves.densities.sum(0).max())
     _add_pair(figure, curves, slice(None), "sum", AHGP_COLOUR, width=4)
     for k in np.flatnonzero(curves.weights > 0):
-        label = f"{100 * curves.weights[k]:.3g}% at ℓ = {curves.lengthscales[k]:.3g}"
+        label = f"weight {curves.weights[k]:.2g} at ℓ = {curves.lengthscales[k]:.3g}"
         _add_pair(
             figure, curves, slice(k, k + 1), label, NEUTRAL, DASHES[k % len(DASHES)], width=1.5
         )

@@ -11,12 +11,9 @@ from hdgp_core.models.fit import Fit
 from hdgp_core.tables.features import Encoding
 
 SWITCHED_OFF = 100  # times the input's range
-NAMED_INPUTS, LONGEST_TICK = 24, 14
+NAMED_INPUTS, LONGEST_TICK, LEVEL_LETTERS = 24, 14, 50
 METHOD_LABELS = {"refined": "Refined", "ahgp": "AHGP", "optimized": "Optimized"}
-READING = (
-    "A short lengthscale means a fast-changing effect. One beyond the input's range means a "
-    "gentle, nearly straight effect, which can still be strong."
-)
+READING = "Under 1, an effect bends. Over 1 it is nearly straight, but may be strong."
 WHY_TWO = (
     "Two methods give two lengthscales because they fit two kernels. AHGP's number sums up a "
     "mixture, predicted in one pass; the other is tuned by likelihood. Data pin a long lengthscale "
@@ -54,7 +51,7 @@ def side_by_side(analysis: Analysis, network: Fit) -> pd.DataFrame:
 def lengthscale_chart(table: pd.DataFrame) -> Figure:
     """Short ones are at the top, where the eye looks for what stands out."""
     is_named = len(table) <= NAMED_INPUTS
-    figure = canvas(None if is_named else "Inputs, in the file's order", "ℓ ÷ input's range", 270)
+    figure = canvas(None if is_named else "Inputs, in the file's order", "ℓ ÷ input's range", 250)
     places, ratios = np.arange(1, len(table) + 1), table["÷ range"]
     hover = {"hovertext": table["Input"].map(plain), "hovertemplate": "%{hovertext}: %{y:.3g}"}
     figure.add(dots(places, ratios, "AHGP", AHGP_COLOUR, 11 if is_named else 7, **hover))
@@ -63,7 +60,8 @@ def lengthscale_chart(table: pd.DataFrame) -> Figure:
     figure.update_xaxes(range=[0.4, len(table) + 0.6])
     if is_named:
         ticks = [plain(_shortened(name)) for name in table["Input"]]
-        figure.update_xaxes(tickvals=places, ticktext=ticks, tickfont_size=12)
+        tilt = -45 if sum(map(len, ticks)) > LEVEL_LETTERS else None  # None leaves it to Plotly
+        figure.update_xaxes(tickvals=places, ticktext=ticks, tickfont_size=12, tickangle=tilt)
     mark(figure, "y", SWITCHED_OFF, "switched off below")
     return figure.update_layout(showlegend=False, margin_t=12).with_data(lambda: table)
 

@@ -19,6 +19,7 @@ from hdgp_core.models.methods import Method
 from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.jobs import long_work
+from hdgp_core.ui.screen import on_phone
 from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import GLOSSARY, literal
 from hdgp_core.ui.widgets import chart, download
@@ -83,11 +84,10 @@ def network_answer(encoding: Encoding, network: Fit) -> DeltaGenerator:
         figure = lengthscales.lengthscale_chart(table)
         chart(figure, "lengthscales", "Each input's lengthscale", lengthscales.READING)
     with right.container(key="ahgp-lengthscales"):
-        numbers_table(table, "AHGP's lengthscales", min(270, 38 + 35 * len(table)))
-        st.caption(
-            f"In each input's own units. Noise: ±{network.noise_variance**0.5:.3g}. The downloads "
-            "hold every hyperparameter."
-        )
+        if on_phone():
+            st.space()  # for the table's toolbar, which is always shown there
+        numbers_table(table, "AHGP's lengthscales", min(250, 38 + 35 * len(table)))
+        st.caption(f"In each input's units. Noise: ±{network.noise_variance**0.5:.3g}.")
     return standing
 
 
@@ -102,12 +102,16 @@ def numbers_table(table: pd.DataFrame, alt: str, height: int) -> None:
 
 
 def qualify(standing: DeltaGenerator, analysis: Analysis) -> None:
-    """What validation says about the network's lengthscales."""
-    if caveat := lengthscales.caveat(analysis):
-        standing.markdown(f":orange[{caveat}]")
-        st.html(FADED)
-    else:
-        standing.caption("From one pass of the network.")
+    """What validation says about the network's lengthscales, and what they rest on."""
+    with standing.container(horizontal=True, vertical_alignment="center"):
+        if caveat := lengthscales.caveat(analysis):
+            st.markdown(f":orange[{caveat}]", width="stretch")
+            st.html(FADED)
+        else:
+            st.caption("From one pass of the network.", width="stretch")
+        if analysis.notes:
+            with st.popover(f"Assumed or changed ({len(analysis.notes)})", type="tertiary"):
+                st.text(_bullets(analysis.notes))
 
 
 def verdict(loaded: Loaded, analysis: Analysis) -> None:
@@ -146,4 +150,8 @@ def _overrides(loaded: Loaded, analysis: Analysis) -> dict[str, dict[str, object
 def notes(lines: tuple[str, ...]) -> None:
     if lines:
         with st.expander(f"What was assumed or changed ({len(lines)})"):
-            st.text("\n".join(f"• {line}" for line in lines))
+            st.text(_bullets(lines))
+
+
+def _bullets(lines: tuple[str, ...]) -> str:
+    return "\n".join(f"• {line}" for line in lines)
