@@ -91,13 +91,6 @@ def test_the_bounds_page_names_its_table_keeps_one_convention_and_survives_a_typ
     assert thresholds["rows"][0][2] == "9.31" and "τ = 9.31" in labels
 
 
-def test_the_calculator_knows_the_inputs_scale(visit):
-    app = visit("bounds", my_d=60, my_start=1)
-    assert app.success[0].value.startswith("**Safe.**")
-    app = ran(app.selectbox(key="my_scale").set_value("z-scores"))
-    assert app.error[0].value.startswith("**Dead.**") and "3.464√d" in app.error[0].value
-
-
 def test_the_plateau_stays_on_the_chart_however_many_points_there_are():
     points = [(x, np.sin(6 * x)) for x in np.linspace(0, 1, 40)]
     panel = lengthscale_effect([LENGTHSCALE], "se", points).scene(0.003).panels[1]

@@ -1,0 +1,120 @@
+"""Each step and exercise of docs/lesson-plan.md gives the result that it states.
+
+The counter-examples on the starts page have their own tests, beside the code that trains them.
+"""
+
+import math
+import re
+from pathlib import Path
+from urllib.parse import parse_qs, urlparse
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from hdgp_core.vanishing.bounds import Vanishing
+from tests.pages.driving import click, figures_of, ran, text_of
+from tests.pages.live import live_figures_of, marks_of, scene_of
+
+ROOT = Path(__file__).parents[2]
+PLAN = (ROOT / "docs/lesson-plan.md").read_text("utf-8")
+
+
+def follow(link):
+    assert f"`{link}`" in PLAN
+    address, app = urlparse(link), AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
+    app.query_params.update(parse_qs(address.query))
+    return ran(app.switch_page(f"pages/{address.path[1:] or 'start'}.py"))
+
+
+def crossings(app):
+    return app.table[0].value.set_index("Kernel and start")
+
+
+def test_the_gradient_dies_and_is_cured_and_the_warm_up_has_a_plateau():
+    glance, _, conditioning, lengthscale = live_figures_of(follow("/"))
+    moves = {"d": 10}, {"d": 300}, {"d": 300, "from": "√d"}
+    assert [scene_of(glance, **move)["badge"] for move in moves] == ["safe", "dead", "safe"]
+    bands = [scene_of(conditioning, seen=n)["panels"][0]["marks"][0] for n in range(10)]
+    assert (np.diff([np.mean(band["high"] - band["low"]) for band in bands]) < 0).all()
+    panels = [scene_of(lengthscale, ell=ell)["panels"][1] for ell in (0.003, 0.01, 0.15)]
+    shortest, short, best = (marks_of(panel)["your ℓ"]["y"][0] for panel in panels)
+    assert shortest == pytest.approx(short, abs=1e-4) and best > short + 5
+
+
+def test_the_matrix_is_the_identity_until_the_cure_and_the_words_follow():
+    def titles(app):
+        return [panel["title"] for panel in scene_of(live_figures_of(app)[0], dim=300)["panels"]]
+
+    app = follow("/cause")
+    assert titles(app)[1:3] == ["2. The matrix is nearly I", "3. The gradient is dead"]
+    assert "nearly I" in titles(ran(app.segmented_control(key="kernel").set_value("Matérn")))[1]
+    cured = titles(ran(app.selectbox(key="start").set_value("√d")))
+    assert cured[1:3] == ["2. Points are correlated", "3. The gradient is safe"]
+
+
+def test_a_doubled_start_and_matern_only_postpone_it():
+    app = follow("/gradients?starts=0.5&starts=1")
+    table = crossings(app).loc[["SE from 0.5", "SE from 1", "Matérn from 0.5"]].astype(int)
+    assert 3 < table.iloc[1, -1] / table.iloc[0, -1] < 4
+    assert (table.iloc[2] > table.iloc[0]).all() and (
+        table.iloc[:, 0] < table.iloc[:, -1] / 2
+    ).all()
+    overlaid = figures_of(ran(app.toggle(key="gpytorch").set_value(True)))[0]["data"]
+    assert "GPyTorch, float64" in [trace["name"] for trace in overlaid]
+
+
+def test_the_lemma_is_late_and_speaks_of_one_pair_and_scale_matters():
+    app = follow("/bounds")
+    scene = scene_of(live_figures_of(app)[0])
+    assert [row[1:] for row in scene["tables"][0]["rows"][:3]] == [
+        [172, 205, 219, 250, 264, 294],
+        [980, 1040, 1064, 1116, 1137, 1185],
+        [83, 90, 93, 99, 101, 107],
+    ]
+    app.number_input(key="my_d").set_value(60)
+    app.text_input(key="my_start").set_value("1")
+    app = ran(app.select_slider(key="pairs").set_value(100))
+    (one,), (many,) = scene["panels"], scene_of(live_figures_of(app)[0])["panels"]
+    before, after = (panel["marks"][1] for panel in (one, many))
+    assert np.interp(0.5, after["y"], after["x"]) > 1.4 * np.interp(0.5, before["y"], before["x"])
+    assert (one["x"], one["y"]) == (many["x"], many["y"])
+    assert app.success[0].value.startswith("**Safe.**")
+    app = ran(app.selectbox(key="my_scale").set_value("z-scores"))
+    assert app.error[0].value.startswith("**Dead.**") and "3.464√d" in app.error[0].value
+
+
+def test_one_arm_is_dead_and_the_other_healthy():
+    assert re.findall(r"-badge\[(dead|healthy)\]", text_of(follow("/starts"))) == [
+        "dead",
+        "healthy",
+    ]
+
+
+def test_optimization_shows_the_failure_at_once():
+    app = click(follow("/optimization?problem=Hartmann6+in+300&start_b=√d"), "Step")
+    lines = [each.value for each in app.markdown if ", step 1:" in each.value]
+    assert ["dead" in line for line in lines] == [True, False]
+    standings = follow("/compare").dataframe[0].value.set_index("arm")
+    assert standings.loc["SE from ln 2", "dead share"] > 0.95
+
+
+def test_a_dead_fit_of_friedmans_function_is_repaired(visit):
+    sample = "Friedman's function among 95 decoys"
+    app = visit("table", sample=sample, method="Optimized", fit_kernel="SE", fit_start="0.1")
+    assert app.selectbox(key="sample").value == sample and "never moved" in app.error[0].value
+    assert "A clear signal" in click(app, "Repair it").success[0].value
+
+
+def test_the_first_two_exercises(visit):
+    estimate = 12 * math.log(2) ** 2 * math.log(1e16)
+    assert f"About {estimate:.0f}." in PLAN
+    assert int(crossings(visit("gradients")).loc["SE from ln 2"].iloc[-1]) > estimate
+    xu, gpytorch = (Vanishing("se", convention=each).critical_factor for each in ("xu", "gpytorch"))
+    assert f"{xu:.3f} in Xu's, and {gpytorch:.3f} in GPyTorch's" in PLAN
+
+
+def test_the_third_exercise():
+    text = text_of(follow("/starts?task_d=50&task_n=60&A_start=√d&B_prior=Hvarfner"))
+    free, with_prior = map(float, re.findall(r"Test MSE \*\*(.*?)\*\*", text))
+    assert free > 1 and with_prior < 0.9 and "badge[dead]" not in text
