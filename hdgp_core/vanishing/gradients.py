@@ -113,15 +113,15 @@ class _Pairs:
     def log10_gradients(self, arms: Sequence[KernelStart]) -> Tensor:
         """(arms, samples), by the likelihood's formula."""
         samples, rows, dimension = self.X.shape
-        found = []
+        logarithms = []
         for arm in arms:
             kernel, lengthscale = KERNELS[arm.kernel], arm.start.lengthscale(dimension)
             largest = kernel.log_slope(self.closest / lengthscale**2)
             pull = self._pull(kernel, lengthscale, largest)
             slopes = algebra.pair_sums(pull.mT, self.X).double()
             size = slopes.norm(dim=1) * (-math.expm1(-lengthscale) / (rows * lengthscale**3))
-            found.append(size.clamp_(min=1e-300).log_() + largest.view(samples))
-        return torch.stack(found) / math.log(10)
+            logarithms.append(size.clamp_(min=1e-300).log_() + largest.view(samples))
+        return torch.stack(logarithms) / math.log(10)
 
     def _pull(self, kernel: type[RadialKernel], lengthscale: float, largest: Tensor) -> Tensor:
         """-W above the diagonal, over the closest pair's slope, whose logarithm is `largest`."""

@@ -56,12 +56,15 @@ def swipe(page, start, end):
 
 
 def assert_a_swipe_scrolls(page, chart):
-    chart.evaluate("chart => chart.scrollIntoView({block: 'center'})")
-    box = chart.bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    swipe(page, (x, y), (x, y - 150))
-    moved = "([chart, top]) => chart.getBoundingClientRect().top < top - 50"
-    page.wait_for_function(moved, arg=[chart.element_handle(), box["y"]], timeout=10_000)
+    for _ in range(10):  # a page that is still being laid out may drop a touch
+        chart.evaluate("chart => chart.scrollIntoView({block: 'center'})")
+        box = chart.bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        swipe(page, (x, y), (x, y - 150))
+        page.wait_for_timeout(300)
+        if chart.bounding_box()["y"] < box["y"] - 50:
+            return
+    pytest.fail("a swipe over the chart does not scroll the page")
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -1,5 +1,8 @@
 import pytest
 
+from hdgp_core.figures.data import figure_data
+from hdgp_core.figures.phone import for_phone
+from hdgp_core.ui import widgets
 from hdgp_core.ui.frame import PAGES
 from hdgp_core.ui.text import literal
 from tests.pages.driving import figures_of, text_of
@@ -12,7 +15,13 @@ SMALL_COMPARISON = {"task_d": 10, "task_n": 40}
 def test_every_page_draws_unasked_names_its_device_and_shows_code_that_runs(
     name, visit, capsys, tmp_path, monkeypatch
 ):
+    drawn = []
+    monkeypatch.setattr(widgets, "for_phone", lambda figure: drawn.append(figure) or figure)
+    monkeypatch.setattr(widgets, "on_phone", lambda: True)
     app = visit(name, **SMALL_COMPARISON)
+    for figure in drawn:
+        for_phone(figure).to_plotly(check=True)
+        assert not {"y", "z"} & set(figure_data(figure)), "a download has an unnamed column"
     assert (figures_of(app) or live_figures_of(app)) and "Computing on: C" in text_of(app)
     if name in ("table", "next"):
         (tmp_path / "borehole.csv").write_bytes(app.session_state["_loaded_table"].source.content)

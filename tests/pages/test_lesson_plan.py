@@ -20,6 +20,12 @@ ROOT = Path(__file__).parents[2]
 PLAN = (ROOT / "docs/lesson-plan.md").read_text("utf-8")
 
 
+@pytest.fixture(autouse=True)
+def patient_jobs(monkeypatch):
+    """A test waits for training without looking at it, which a job takes for being abandoned."""
+    monkeypatch.setattr("hdgp_core.ui.jobs.PATIENCE_SECONDS", 300)
+
+
 def follow(link):
     assert f"`{link}`" in PLAN
     address, app = urlparse(link), AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)

@@ -84,7 +84,7 @@ def test_the_bounds_page_names_its_table_keeps_one_convention_and_survives_a_typ
     scene = scene_of(constant, l0=0.7)
     table, thresholds, _ = scene["tables"]
     assert "recomputed" in table["title"] and "one pair, ℓ₀ = 0.7" in table["exported_header"][0]
-    assert "one pair" in table["latex"] and "0.7" in table["latex"]
+    assert "one pair" in table["latex"] and all(each["latex"].isascii() for each in scene["tables"])
     printed = printed_by("\n".join(scene["code"]), capsys)
     assert [list(map(int, line[1:])) for line in printed] == [row[1:] for row in table["rows"]]
     labels = [note["text"] for note in figures_of(app)[0]["layout"]["annotations"]]

@@ -30,11 +30,11 @@ def test_the_sweep_matches_the_engine(kernel, start, repeat):
     expected = []
     for d in dimensions:
         lengthscales = torch.full((d,), arm.start.lengthscale(d), dtype=torch.float64)
-        found = Likelihood(Dataset(X[0, :, :d], y[0], None, None, 0, 1))(
+        slopes = Likelihood(Dataset(X[0, :, :d], y[0], None, None, 0, 1))(
             KERNELS[kernel](lengthscales), math.log(2)
         )
         expected.append(
-            math.log10(gradient_magnitude(lengthscales.numpy(), found.lengthscale_slopes.numpy()))
+            math.log10(gradient_magnitude(lengthscales.numpy(), slopes.lengthscale_slopes.numpy()))
         )
     np.testing.assert_allclose(
         gradient_curves(X, y, [arm], dimensions)[0].median, expected, atol=1e-4
@@ -83,9 +83,9 @@ def test_no_design_rescues_a_constant_start(design):
 def test_the_lemmas_boundary_lies_where_the_measured_gradient_is_gone():
     X, y = hartmann_samples(30, 1000, [0])
     for kernel in KERNELS:
-        found = anatomy.gradient_map(X, y, kernel, [100, 300, 1000])
-        beyond = found.dimensions >= found.lemma_dimensions[:, None]
-        assert beyond.any() and found.log10_gradients[beyond].max() < -16
+        measured = anatomy.gradient_map(X, y, kernel, [100, 300, 1000])
+        beyond = measured.dimensions >= found.lemma_dimensions[:, None]
+        assert beyond.any() and measured.log10_gradients[beyond].max() < -16
     assert anatomy.dissect(X, KernelStart("se", LN2), 600).typical == pytest.approx(
         10 / math.log(2), rel=0.02
     )
@@ -97,12 +97,12 @@ def test_the_calculator_tells_risk_from_safety():
 
 
 def test_the_warm_up_matches_scikit_learn_and_is_the_prior_without_points():
-    found = warm_up.warm_up(warm_up.OPENING_POINTS, "se", 0.2)
+    belief = warm_up.warm_up(warm_up.OPENING_POINTS, "se", 0.2)
     oracle = GaussianProcessRegressor(RBF(0.2), alpha=warm_up.NOISE, optimizer=None)
-    oracle.fit(found.points[:, :1], found.points[:, 1])
+    oracle.fit(belief.points[:, :1], found.points[:, 1])
     np.testing.assert_allclose(
-        (found.mean, found.std), oracle.predict(warm_up.GRID[:, None], return_std=True), atol=1e-8
+        (belief.mean, found.std), oracle.predict(warm_up.GRID[:, None], return_std=True), atol=1e-8
     )
-    assert found.log_likelihood == pytest.approx(oracle.log_marginal_likelihood())
+    assert belief.log_likelihood == pytest.approx(oracle.log_marginal_likelihood())
     prior = warm_up.warm_up([], "matern", 0.2)
     assert (prior.mean == 0).all() and (prior.std == 1).all()

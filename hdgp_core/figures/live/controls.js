@@ -15,7 +15,7 @@ function slider({ label, options, help }, opening, move, settle) {
   const last = options.length - 1;
   const input = element("input", { type: "range", min: 0, max: last, value: opening, ariaLabel: label });
   const [shown, play] = [element("output"), button("", () => (sweep ? stop() : start()))];
-  let sweep;
+  let sweep, keyIsHeld;
 
   function show() {
     shown.textContent = input.ariaValueText = options[input.valueAsNumber];
@@ -48,7 +48,13 @@ function slider({ label, options, help }, opening, move, settle) {
     move(input.valueAsNumber);
     show();
   };
-  input.onchange = stop;
+  // A held key fires "change" at every step, and Safari limits how often the address may change.
+  input.onchange = () => keyIsHeld || stop();
+  input.onkeydown = ({ repeat }) => void (keyIsHeld = repeat);
+  input.onkeyup = input.onblur = () => {
+    if (keyIsHeld) stop();
+    keyIsHeld = false;
+  };
   play.className = "play";
   show();
   const name = element("span", { title: help }, `${label} = `, shown);

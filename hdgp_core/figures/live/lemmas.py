@@ -201,7 +201,7 @@ def _three_ways(
             "Kernel": KERNEL_LABELS[kernel],
             "d": int(each.dimensions[k]),
             names[0]: "vacuous" if each.lemma[k] == vacuous else f"{each.lemma[k]:.6g}",
-            names[1]: f"{each.exact[k]:.6g}",
+            names[1]: f"{each.exact[k]:.6g}" if each.exact[k] else "0, or under 1e-308",
             "Simulated": f"{each.simulated[k]:.4g}",
             "95% interval, low": f"{each.low[k]:.4g}",
             "high": f"{each.high[k]:.4g}",
