@@ -84,7 +84,7 @@ def test_the_lemmas_boundary_lies_where_the_measured_gradient_is_gone():
     X, y = hartmann_samples(30, 1000, [0])
     for kernel in KERNELS:
         measured = anatomy.gradient_map(X, y, kernel, [100, 300, 1000])
-        beyond = measured.dimensions >= found.lemma_dimensions[:, None]
+        beyond = measured.dimensions >= measured.lemma_dimensions[:, None]
         assert beyond.any() and measured.log10_gradients[beyond].max() < -16
     assert anatomy.dissect(X, KernelStart("se", LN2), 600).typical == pytest.approx(
         10 / math.log(2), rel=0.02
@@ -99,9 +99,9 @@ def test_the_calculator_tells_risk_from_safety():
 def test_the_warm_up_matches_scikit_learn_and_is_the_prior_without_points():
     belief = warm_up.warm_up(warm_up.OPENING_POINTS, "se", 0.2)
     oracle = GaussianProcessRegressor(RBF(0.2), alpha=warm_up.NOISE, optimizer=None)
-    oracle.fit(belief.points[:, :1], found.points[:, 1])
+    oracle.fit(belief.points[:, :1], belief.points[:, 1])
     np.testing.assert_allclose(
-        (belief.mean, found.std), oracle.predict(warm_up.GRID[:, None], return_std=True), atol=1e-8
+        (belief.mean, belief.std), oracle.predict(warm_up.GRID[:, None], return_std=True), atol=1e-8
     )
     assert belief.log_likelihood == pytest.approx(oracle.log_marginal_likelihood())
     prior = warm_up.warm_up([], "matern", 0.2)
