@@ -2,95 +2,116 @@
 
 import streamlit as st
 
-from hdgp_core.analysis.verdict import Status
-from hdgp_core.campaign.suggestions import Request, SuggestionBatch, plan_experiments, with_new_rows
-from hdgp_core.figures.tables import hopes
-from hdgp_core.models.methods import Method
-from hdgp_core.tables.table import read_table
-from hdgp_core.tables.writing import to_csv
-from hdgp_core.ui.frame import run_page
+from hdgp_core.campaign.batches import MOST_SUGGESTIONS, SuggestionBatch, next_batch
+from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.campaign.campaign_records import document_of
+from hdgp_core.campaign.doubts import doubts
+from hdgp_core.campaign.table_campaigns import describe_campaign
+from hdgp_core.errors import InputError
+from hdgp_core.ui import campaign_sections as sections
+from hdgp_core.ui.cache import remembered
+from hdgp_core.ui.campaign_editors import goal_switch, history_editor, round_editor, setup_editor
+from hdgp_core.ui.campaign_source import BLANK, current, open_campaign
+from hdgp_core.ui.frame import refusals, run_page
 from hdgp_core.ui.jobs import long_work
-from hdgp_core.ui.limits import limits
+from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.table_sections import notes
-from hdgp_core.ui.table_source import Loaded, analysis_of, load_table
-from hdgp_core.ui.uploads import upload
-from hdgp_core.ui.widgets import chart, download, in_url, reproduce, seed_input, switch
-
-DIRECTIONS = {"Maximize": "maximize", "Minimize": "minimize"}
+from hdgp_core.ui.text import literal
+from hdgp_core.ui.uploads import opened_file
+from hdgp_core.ui.widgets import download, in_url_and_session, reproduce, seed_input
 
 
-def show(loaded: Loaded, plan: SuggestionBatch) -> None:
-    st.subheader("Try these", anchor=False)
-    predictions_first = [*plan.suggestions.columns[-2:], *plan.suggestions.columns[:-2]]
-    st.dataframe(
-        plan.suggestions[predictions_first],
-        hide_index=True,
-        key="suggestions",
-        alt="Suggested experiments",
-    )
+def next_round(campaign: Campaign, batch: SuggestionBatch, key: str) -> None:
+    st.markdown(sections.headline(campaign, batch))
+    buttons, results = round_editor(campaign, batch, key)
+    notebook = current().notebook
+    with buttons, refusals():
+        extended, suffix = notebook.with_rows(results), notebook.suffix
+        download("Your table with these rows", extended.to_file, f"next-experiments{suffix}")
+        save_button(campaign)
+    st.caption("Type each result and record the round, or fill in the file and upload it.")
+
+
+def save_button(campaign: Campaign) -> None:
+    about = "The set-up and every recorded round, to open here another day."
     download(
-        "Your table with these rows",
-        lambda: to_csv(with_new_rows(loaded.table, plan)),
-        "next-experiments.csv",
-        type="primary",
+        "Save the campaign",
+        lambda: document_of(campaign).to_bytes(),
+        sections.CAMPAIGN_FILE,
+        help=about,
     )
-    st.caption(
-        "Fill in the blank targets, upload the file here, and go on. Rows still blank count as "
-        "under way."
+
+
+def plan(summary: "st.delta_generator.DeltaGenerator") -> None:
+    with main_controls():
+        count = int(
+            st.number_input("Experiments", 1, MOST_SUGGESTIONS, 4, **in_url_and_session("count"))
+        )
+    with st.sidebar:
+        goal_switch()
+        with st.expander("Replicates, seed and candidates"):
+            runs = int(
+                st.number_input("Runs of each", 1, 12, 1, **in_url_and_session("replicates"))
+            )
+            seed = seed_input(keep=in_url_and_session)
+            listed = opened_file("Choose among a list of candidates", "candidates")
+    desk = current()
+    made = desk.serial, seed, listed and listed.digest
+    campaign = remembered(
+        "campaign",
+        made,
+        lambda: desk.notebook.campaign(seed, listed and listed.content),
+        "Reading the set-up…",
     )
-    notice = (
-        "A suggestion may be predicted below the best: its wide interval is the reason to try it."
-    )
-    chart(
-        hopes(plan.suggestions, plan.best, loaded.encoding.target),
-        "hopes",
-        "Predictions for the suggestions",
-        notice,
-    )
-    st.subheader("Best so far", anchor=False)
-    st.dataframe(
-        plan.best[[*plan.best.columns[-3:], *plan.best.columns[:-3]]], alt="The best rows so far"
-    )
-    st.caption(
-        "The best measured row may have been lucky. The best predicted one allows for the noise."
-    )
-    notes((*loaded.table.notes, *loaded.encoding.notes, *plan.notes))
+    summary.caption(f"{desk.origin} {literal(describe_campaign(campaign, desk.notebook.ignored))}")
+    key, batch, warnings = (*made, count, runs), None, st.container()
+    try:
+        batch = long_work(
+            "plan",
+            key,
+            "Choosing experiments",
+            lambda tick: next_batch(campaign, count, runs, False, tick),
+        )
+    except InputError as error:
+        st.error(literal(str(error)), icon=":material/block:")
+    if batch:
+        next_round(campaign, batch, str(hash(key)))
+    else:
+        save_button(campaign)
+    verdict = st.container()
+    for caution in dict.fromkeys(
+        [*desk.notebook.standing_cautions, *(batch.cautions if batch else ())]
+    ):
+        warnings.warning(literal(caution))
+    if campaign._observations.done.any():
+        sections.charts(campaign, batch)
+        sections.best_so_far(campaign, batch)
+    notes(tuple(dict.fromkeys([*desk.notebook.standing_notes, *(batch.notes if batch else ())])))
+    reproduce(sections.snippet(desk, count, runs, seed, listed.name if listed else None))
+    if batch and not batch.is_design:
+        doubted = long_work(
+            "doubts",
+            made,
+            "Checking the model on held-out rows",
+            lambda tick: doubts(campaign, tick),
+        )
+        for doubt in doubted or ():
+            verdict.info(literal(doubt))
 
 
 def main() -> None:
-    loaded = load_table()
-    with st.sidebar:
-        direction = switch("Goal", DIRECTIONS, "Maximize", **in_url("goal"))
-        count = st.slider("Experiments", 1, 12, 4, **in_url("count"))
-        seed = seed_input()
-        listed = upload("Or choose among a list of candidates", "candidates")
-    chosen = limits(loaded)
-    if (analysis := analysis_of(loaded, Method(), seed)) is None:
-        return
-    if analysis.verdict.status is not Status.SIGNAL:
-        st.warning(f"**{analysis.verdict.headline}** So these suggestions mostly explore.")
-    request = Request(
-        direction,
-        count,
-        **chosen,
-        candidates=read_table(listed).frame if listed else None,
-        seed=seed,
-    )
-    key = (loaded.key, direction, count, repr(chosen), hash(listed), seed)
-    plan = long_work(
-        "plan",
-        key,
-        "Choosing experiments",
-        lambda on_progress: plan_experiments(loaded.encoding, Method(), request, on_progress),
-    )
-    if plan is not None:
-        show(loaded, plan)
-    given = "".join(f", {name}={value!r}" for name, value in chosen.items() if value)
-    given += ', candidates="candidates.csv"' if listed else ""
-    reproduce(
-        f"import hdgp_core as hd\n\nprint(hd.suggest({loaded.arguments}, direction={direction!r}, "
-        f"count={count}{given}, seed={seed}))"
-    )
+    desk = open_campaign()
+    summary = st.empty()
+    is_new = desk.start == BLANK and not len(desk.notebook.rows)
+    with st.expander("Set-up: inputs, targets and constraints", is_new, icon=":material/tune:"):
+        setup_editor()
+    if rows := len(current().notebook.rows):
+        with (
+            st.expander(f"All {rows:,} experiments: type late results, or correct a cell"),
+            refusals(),
+        ):
+            history_editor()
+    plan(summary)
 
 
 run_page("Next experiments", main)

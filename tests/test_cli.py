@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,10 +43,10 @@ def test_help_is_light_and_the_library_needs_no_dashboard(root):
 
 def test_fit_gives_the_librarys_numbers(file, runs, capsys):
     inputs = ["temperature", "minutes"]
-    found = run_json(capsys, "fit", file, "--method", "ahgp", "--inputs", *inputs)
-    assert (found["target"], found["inputs"]) == ("yield", inputs)
+    report = run_json(capsys, "fit", file, "--method", "ahgp", "--inputs", *inputs)
+    assert (report["target"], report["inputs"]) == ("yield", inputs)
     np.testing.assert_allclose(
-        found["lengthscales"], hd.fit(runs[inputs], runs["yield"], "ahgp").lengthscales
+        report["lengthscales"], hd.fit(runs[inputs], runs["yield"], "ahgp").lengthscales
     )
 
 
@@ -75,10 +76,10 @@ def test_bounds_prints_the_slides_table(capsys):
 
 
 def test_optimize_finds_a_peak_and_saves_its_study(file, capsys):
-    found = run_json(
+    report = run_json(
         capsys, "optimize", "--problem", "forrester", "--steps", "8", "--out", "s.json"
     )
-    assert found["best_y"] == hd.Study.load("s.json").best_y > 5.9
+    assert report["best_y"] == hd.Study.load("s.json").best_y > 5.9
 
 
 def test_a_killed_run_resumes_as_if_never_stopped(file, capsys):
@@ -93,9 +94,9 @@ def test_a_killed_run_resumes_as_if_never_stopped(file, capsys):
 
 
 def test_optimize_tunes_a_lasso_on_the_users_table(file, capsys):
-    found = run_json(capsys, "optimize", "--table", file, "--steps", "1", "--out", "r.json")
-    assert found == run_json(capsys, "optimize", "--resume", "r.json", "--steps", "1")
-    assert len(found["best_x"]) == 6  # three numbers, and a category of three levels
+    report = run_json(capsys, "optimize", "--table", file, "--steps", "1", "--out", "r.json")
+    assert report == run_json(capsys, "optimize", "--resume", "r.json", "--steps", "1")
+    assert len(report["best_x"]) == 6  # three numbers, and a category of three levels
 
 
 def test_train_writes_weights_that_fit_uses_and_never_overwrites_them(file, capsys):
@@ -134,3 +135,36 @@ def test_a_refusal_is_one_line_and_status_two(file, capsys, arguments, message):
     assert main(arguments) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("hdgp: ") and message in line
+
+
+SETUP = """constraints = ["temp + 10*passes <= 150"]
+[inputs]
+temp = { low = 20, high = 120, step = 5 }
+passes = { low = 1, high = 8, integer = true }
+ligand = ["XPhos", "PPh3"]
+[targets]
+yield = "maximize"
+"""
+
+
+def test_suggest_runs_a_campaign_from_a_set_up_file(file, capsys):
+    Path("setup.toml").write_text(SETUP)
+    run_json(capsys, "suggest", "setup.toml", "--count", "6", "--out", "p.csv", "--save", "c.json")
+    plate = hd.read_table("p.csv").frame
+    assert list(plate) == ["round", "temp", "passes", "ligand", "yield"] and len(plate) == 6
+    plate.assign(**{"yield": plate["temp"] + plate["passes"]}).to_csv("p.csv", index=False)
+    by_setup = run_json(capsys, "suggest", "p.csv", "--setup", "setup.toml", "--out", "q.xlsx")
+    by_saved = run_json(capsys, "suggest", "p.csv", "--setup", "c.json", "--save", "c.json")
+    assert by_setup["suggestions"] == by_saved["suggestions"]
+    assert all(row["temp"] + 10 * row["passes"] <= 150 for row in by_setup["suggestions"])
+    assert hd.read_table("q.xlsx").frame["round"].tolist() == [0] * 6 + [1] * 4
+    assert hd.Campaign.load("c.json").history["status"].tolist() == ["done"] * 6 + ["pending"] * 4
+    Path("setup.toml").write_text(SETUP.replace("step", "stpe"))
+    assert main(["suggest", "setup.toml"]) == 2 and "inputs.temp.stpe" in capsys.readouterr().err
+
+
+def test_suggest_takes_several_goals(runs, file, capsys):
+    runs.head(12).to_csv("runs.csv", index=False)
+    report = run_json(capsys, "suggest", "runs.csv", "--goals", "yield=maximize", "stirring=0.5")
+    assert "stirring (0.5)" in report["roles"] and len(report["pareto"]) > 1
+    assert {"predicted_yield", "predicted_stirring_std"} < set(report["suggestions"][0])

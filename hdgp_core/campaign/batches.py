@@ -1,59 +1,131 @@
-"""Choosing a batch, one point after another, by BoTorch's log noisy expected improvement."""
+"""A campaign's next batch, with its predictions and the best rows that it hopes to beat."""
 
-import warnings
-from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
+import pandas as pd
 
 from hdgp_core.arrays import Array
-from hdgp_core.gp.dataset import as_array
-from hdgp_core.models.fit import Fit
+from hdgp_core.campaign.observations import Observations
+from hdgp_core.campaign.predictions import Predictor
+from hdgp_core.campaign.strategies.states import StrategyState
+from hdgp_core.errors import InputError, require_whole
+from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.space.precision import weighable
+from hdgp_core.space.targets import Target, on_front
+from hdgp_core.tables.table import with_columns
 
-BASELINE_ROWS, MOST_PENDING, SAMPLES, BLOCK = 24, 64, 128, 256
+if TYPE_CHECKING:
+    from hdgp_core.campaign.campaign import Campaign
+
+MOST_SUGGESTIONS = 384
+RIVALS = 1500  # the best predicted row is sought among so many of the best measured
+DESIGN_NOTE = "The results cannot guide a model yet, so these settings spread over the space."
 
 
-def tempered(values: Array) -> Array:
-    """Values to maximize, with those under the median on a logarithmic scale.
+@dataclass(frozen=True, eq=False)
+class SuggestionBatch:
+    suggestions: pd.DataFrame  # the inputs, then a mean and a deviation for each outcome
+    best: pd.DataFrame  # the best measured row and the best predicted, or else the Pareto set
+    pending: Observations
+    is_design: bool
+    cautions: tuple[str, ...]  # the notes that belong beside the answer
+    notes: tuple[str, ...]
+    strategy_state: StrategyState | None
 
-    How badly the worst experiments failed would otherwise set the model's amplitude, and so send
-    the search after uncertainty. The better half keeps its shape.
-    """
-    middle = np.median(values)
-    lead = (values - middle) / (values.max() - middle or np.ptp(values))
-    return np.where(lead < 0, -np.log1p(np.abs(lead)), lead)
+    @property
+    def settings(self) -> pd.DataFrame:
+        """The suggestions without their predictions."""
+        return self.suggestions.iloc[:, : -2 * self.pending.outcomes.shape[1]]
 
 
-def noisy_improvement(fit: Fit, X: Array, seed: int) -> Callable[[Array, Array], Array]:
-    """A function that scores candidates, given the pending rows. The fit's target is maximized.
+def next_batch(
+    campaign: "Campaign",
+    count: int,
+    replicates: int = 1,
+    remeasure: bool = False,
+    on_progress: OnProgress = ignore_progress,
+) -> SuggestionBatch:
+    """It leaves the campaign as it is."""
+    size = require_whole("count", count, 1) * require_whole("number of replicates", replicates, 1)
+    if size > MOST_SUGGESTIONS:
+        raise InputError(f"Ask for at most {MOST_SUGGESTIONS} suggestions at a time, not {size}.")
+    engine, columns, rows = campaign._engine, campaign._columns, campaign._observations
+    if engine.candidates is None:
+        engine = replace(engine, space=weighable(engine.space, rows.settings))
+    context = engine.context(rows, count, campaign._strategy_state, remeasure, on_progress)
+    proposal = engine.propose(context)
+    distinct = context.region.settled(proposal.points, context.rng)
+    if not len(distinct):
+        raise InputError(
+            "Every allowed setting is already measured or under way. Widen the bounds, shorten a "
+            "step, add candidates, or allow settings to be measured again."
+        )
+    predictors = [Predictor.of(context, k) for k in range(len(engine.targets))]
 
-    The baseline is pruned here, by upper bound, since BoTorch would draw from the global
-    generator to do it.
-    """
-    import botorch
+    def predicted(frame: pd.DataFrame, settings: Array) -> pd.DataFrame:
+        added = {}
+        for target, predictor in zip(engine.targets, predictors, strict=True):
+            name = f"predicted_{target.name}" if len(predictors) > 1 else "predicted"
+            added[name], added[f"{name}_std"] = predictor(engine.space.to_cube(settings))
+        return with_columns(frame, **added)
 
-    known = np.unique(X, axis=0)
-    mean, std = fit.predict(known)
-    baseline = torch.as_tensor(known[np.argsort(-(mean + std), kind="stable")[:BASELINE_ROWS]])
-    # BoTorch's smoothing constants assume a target of order 1.
-    objective = botorch.acquisition.LinearMCObjective(
-        torch.tensor([1 / fit.data.y_scale], dtype=torch.float64)
+    settings = distinct.repeat(replicates, axis=0)
+    frame = columns.frame_of(settings)
+    if campaign._candidates:
+        frame = frame.join(campaign._candidates.other_columns(settings, engine.space.names))
+    suggestions, leaders = predicted(frame, settings), best_rows(rows, engine.targets)
+    labels = leaders.tolist()
+    if len(predictors) == 1 and len(leaders):
+        target = engine.targets[0]
+        rivals = admitted_rows(rows, engine.targets)
+        rivals = rivals[np.argsort(-target.merit(rows.outcomes[rivals, 0]), kind="stable")[:RIVALS]]
+        merits = target.merit(predictors[0](engine.space.to_cube(rows.settings[rivals]))[0])
+        leaders = np.append(leaders, rivals[merits.argmax()])
+        labels = ["best measured", "best predicted"]
+    best = predicted(columns.results_of(rows[leaders]), rows.settings[leaders]).set_axis(labels)
+
+    cautions = [*campaign._cautions, *(text for each in predictors for text in each.cautions)]
+    cautions += [proposal.failure] if proposal.failure else []
+    if not len(leaders) and rows.done.any():
+        cautions.append("No row has every target measured and within its limits yet.")
+    notes = [*campaign._assumed, *dict.fromkeys(note for each in predictors for note in each.notes)]
+    notes += [DESIGN_NOTE] * proposal.is_design
+    if len(distinct) < count:
+        notes.append(f"Only {len(distinct)} allowed setting(s) are left that have not been tried.")
+    suggestions.attrs["notes"] = [*cautions, *notes]
+    blank = np.full((len(settings), len(predictors)), np.nan)
+    pending = Observations.of(settings, blank, round=rows.next_round)
+    return SuggestionBatch(
+        suggestions,
+        best,
+        pending,
+        proposal.is_design,
+        tuple(cautions),
+        tuple(notes),
+        proposal.strategy_state,
     )
-    model = fit.to_botorch()
 
-    @torch.no_grad()
-    def score(candidates: Array, pending: Array) -> Array:
-        with warnings.catch_warnings(action="ignore"):  # BoTorch reports its own jitter
-            acquisition = botorch.acquisition.qLogNoisyExpectedImprovement(
-                model,
-                baseline,
-                botorch.sampling.SobolQMCNormalSampler(torch.Size([SAMPLES]), seed=seed),
-                objective,
-                X_pending=torch.as_tensor(pending[-MOST_PENDING:]) if len(pending) else None,
-                prune_baseline=False,
-                cache_root=False,
-            )
-            blocks = torch.as_tensor(candidates)[:, None, :].split(BLOCK)
-            return as_array(torch.cat([acquisition(block) for block in blocks]))
 
-    return score
+def best_rows(rows: Observations, targets: tuple[Target, ...]) -> Array:
+    """The places of the Pareto set, from the best in the first target down. One target has one."""
+    admitted = admitted_rows(rows, targets)
+    merits = np.column_stack(
+        [
+            each.merit(rows.outcomes[admitted, k])
+            for k, each in enumerate(targets)
+            if each.is_optimized
+        ]
+    )
+    front = np.flatnonzero(on_front(merits))
+    front = front[np.argsort(-merits[front, 0], kind="stable")]
+    return admitted[front if merits.shape[1] > 1 else front[:1]]
+
+
+def admitted_rows(rows: Observations, targets: tuple[Target, ...]) -> Array:
+    """The rows with every target measured, and within every limit."""
+    admitted = rows.done
+    for target, values in zip(targets, rows.outcomes.T, strict=True):
+        admitted &= target.allows(values) & (np.isfinite(values) | (not target.is_optimized))
+    return np.flatnonzero(admitted)

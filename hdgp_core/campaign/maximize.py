@@ -1,4 +1,6 @@
-"""The search for an acquisition's maximum on the unit cube."""
+"""The search for an acquisition's maximum: through a list, by gradient, and by nudges."""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
@@ -7,40 +9,68 @@ from scipy.optimize import Bounds, minimize
 
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.acquisition import Acquisition
+from hdgp_core.campaign.region import SAME_POINT, Region
 from hdgp_core.gp.dataset import Dataset, as_array
 
 CANDIDATES, CLIMBS = 256, 4
 STEPS_FROM_NEAR, STEPS_FROM_AFAR = 15, 20
 PARENTS, NUDGED_INPUTS, NUDGE = 5, 20, 0.1
-SAME_POINT = 1e-6
+NEIGHBOURS, REACHES = 96, (0.15, 0.05, 0.015, 0.004)  # shares of each range, round after round
+FEWEST_NUMBERS_TO_CLIMB = 5  # with fewer, nudges get as near, and sooner
 
 
 def best_point(
-    acquisition: Acquisition, data: Dataset, rng: Generator, near_best: bool
-) -> tuple[Array, float]:
-    """A point not yet known, and the steepest gradient among the starts of the climbs to it."""
-    known = as_array(data.inputs)
-    candidates = rng.random((CANDIDATES, data.dimension))
-    if near_best:
-        candidates = np.vstack([candidates, _neighbours(known, as_array(data.targets), rng)])
-    starts = candidates[np.argsort(-acquisition(candidates), kind="stable")[:CLIMBS]]
+    acquisition: Acquisition, data: Dataset, region: Region, rng: Generator, near_best: bool = True
+) -> tuple[Array | None, float | None]:
+    """A free point of the region, if any is left. On a plain box, also the steepest gradient seen.
 
-    def descent(flat: Array) -> tuple[float, Array]:
-        scores, slopes = acquisition.with_slopes(flat.reshape(starts.shape))
-        return -scores.sum(), -slopes.ravel()
+    `data` holds the points known so far, whose best ones are worth searching around.
+    """
+    known, space = as_array(data.inputs), region.space
+    leaders = np.argsort(-as_array(data.targets))[:PARENTS] if near_best else np.empty(0, int)
+    if region.is_box:
+        return _best_in_box(acquisition, known, leaders, rng)
 
-    # The climbs are independent, so their sum is one problem with one call to the posterior a step.
-    climbed = minimize(
-        descent,
-        starts.ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(0, 1),
-        options={"maxiter": STEPS_FROM_NEAR if near_best else STEPS_FROM_AFAR},
-    ).x.reshape(starts.shape)
-    finalists = np.vstack([climbed, starts, candidates[:1]])
-    steepest = max(map(dnrm2, acquisition.with_slopes(starts)[1]))
-    return best_fresh(finalists, acquisition(finalists), known), steepest
+    def climbed(settings: Array) -> Array:
+        free = (~space.is_category & (space.high > space.low))[space.owners]
+        points = _climb(acquisition, space.to_cube(settings), STEPS_FROM_NEAR, free)
+        return region.feasibility.repaired(space.from_cube(points), rng)
+
+    climbs = np.sum(~space.is_category) >= FEWEST_NUMBERS_TO_CLIMB
+    setting = best_setting(
+        lambda settings: acquisition(space.to_cube(settings)),
+        region,
+        rng,
+        space.from_cube(known[leaders]),
+        climbed if climbs else None,
+    )
+    return None if setting is None else space.to_cube(setting[None])[0], None
+
+
+def best_setting(
+    score: Callable[[Array], Array],
+    region: Region,
+    rng: Generator,
+    leaders: Array | None = None,
+    climbed: Callable[[Array], Array] | None = None,
+) -> Array | None:
+    """The best of a list, or of a wide sample and then ever nearer neighbours of the best so far.
+
+    Nudges serve steps, levels and constraints alike, which a gradient would not.
+    """
+    if (listed := region.listed) is not None:
+        return listed[score(listed).argmax()] if len(listed) else None
+    settings = region.sample(rng, CANDIDATES)
+    if leaders is not None and len(leaders):
+        settings = np.vstack([settings, region.near(rng.choice(leaders, CANDIDATES), rng, NUDGE)])
+    scores = score(settings)
+    for place, reach in enumerate(REACHES):
+        parents = settings[np.argsort(-scores, kind="stable")[:PARENTS]]
+        added = region.near(rng.choice(parents, NEIGHBOURS), rng, reach)
+        if climbed and place == 1:
+            added = np.vstack([added, climbed(parents[:CLIMBS])])
+        settings, scores = np.vstack([settings, added]), np.append(scores, score(added))
+    return region.first_untaken(settings[np.argsort(-scores, kind="stable")])
 
 
 def best_fresh(points: Array, scores: Array, known: Array) -> Array:
@@ -49,9 +79,28 @@ def best_fresh(points: Array, scores: Array, known: Array) -> Array:
     return next(fresh, ranked[0])
 
 
-def _neighbours(known: Array, targets: Array, rng: Generator) -> Array:
-    """Points near the best ones. Far from the data, the acquisition's gradient vanishes too."""
-    neighbours = known[rng.choice(np.argsort(-targets)[:PARENTS], CANDIDATES)]
-    nudged = rng.random(neighbours.shape) < NUDGED_INPUTS / known.shape[1]
-    neighbours[nudged] += rng.normal(0, NUDGE, nudged.sum())
-    return neighbours.clip(0, 1)
+def _best_in_box(
+    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
+) -> tuple[Array, float]:
+    candidates = rng.random((CANDIDATES, known.shape[1]))
+    if len(leaders):  # far from the data, the acquisition's gradient vanishes too
+        neighbours = known[rng.choice(leaders, CANDIDATES)]
+        nudged = rng.random(neighbours.shape) < NUDGED_INPUTS / known.shape[1]
+        neighbours[nudged] += rng.normal(0, NUDGE, nudged.sum())
+        candidates = np.vstack([candidates, neighbours.clip(0, 1)])
+    starts = candidates[np.argsort(-acquisition(candidates), kind="stable")[:CLIMBS]]
+    climbed = _climb(acquisition, starts, STEPS_FROM_NEAR if len(leaders) else STEPS_FROM_AFAR)
+    finalists = np.vstack([climbed, starts, candidates[:1]])
+    steepest = max(map(dnrm2, acquisition.with_slopes(starts)[1]))
+    return best_fresh(finalists, acquisition(finalists), known), steepest
+
+
+def _climb(acquisition: Acquisition, starts: Array, steps: int, free: Array | bool = True) -> Array:
+    """The climbs are independent, so their sum is one problem, with one prediction a step."""
+
+    def descent(flat: Array) -> tuple[float, Array]:
+        scores, slopes = acquisition.with_slopes(flat.reshape(starts.shape))
+        return -scores.sum(), -(slopes * free).ravel()
+
+    options = {"jac": True, "method": "L-BFGS-B", "options": {"maxiter": steps}}
+    return minimize(descent, starts.ravel(), bounds=Bounds(0, 1), **options).x.reshape(starts.shape)

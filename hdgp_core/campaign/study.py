@@ -1,44 +1,35 @@
-"""Ask-and-tell Bayesian optimization."""
+"""Ask-and-tell optimization of arrays: the engine, on a plain box with one target."""
 
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from pydantic import Field
 
-from hdgp_core.arrays import (
-    Array,
-    as_bounds,
-    as_inputs,
-    as_targets,
-    from_cube,
-    in_order_of,
-    latin_hypercubes,
-    to_cube,
-)
-from hdgp_core.campaign.strategies import STRATEGIES
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, StrategyOptions
-from hdgp_core.campaign.strategies.standard import random_search
+from hdgp_core.arrays import Array, as_bounds, as_inputs, as_targets, from_cube, in_order_of
+from hdgp_core.campaign.engine import Engine
+from hdgp_core.campaign.observations import Observations
+from hdgp_core.campaign.saving import save_merging
+from hdgp_core.campaign.strategies import STRATEGIES, checked_options, plain_options
+from hdgp_core.campaign.strategies.context import Proposal
+from hdgp_core.campaign.strategies.designs import latin_design
+from hdgp_core.campaign.strategies.states import StrategyState
 from hdgp_core.campaign.study_files import StoredStudy
-from hdgp_core.errors import InputError, NumericalError, require_choice, require_whole
-from hdgp_core.gp.algebra import one_blas_thread
-from hdgp_core.gp.device import falling_back
+from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.models.fit import Fit
 from hdgp_core.schemas import Document, Part
-from hdgp_core.storage import FilePath, back_up, locked, read_file, write_atomically
+from hdgp_core.space.search_space import SearchSpace
+from hdgp_core.space.targets import DIRECTIONS, Target
+from hdgp_core.storage import FilePath, locked, read_file
 
 RUN_FORMAT = "hdgp-run"
-DIRECTIONS = {"maximize": 1, "minimize": -1}
 LONGEST_REASON = 200
-SAVE_PATIENCE_SECONDS = 5  # another process's save takes far less
-NUMERICAL_ERRORS = (NumericalError, np.linalg.LinAlgError, torch.linalg.LinAlgError)
 
 
 class Study:
@@ -65,11 +56,28 @@ class Study:
         if initial_points is None:
             initial_points = min(max(2 * len(self.bounds), 5), 20)
         self.initial_points = require_whole("number of initial points", initial_points, 2)
-        self.strategy, self._options = strategy, checked_options(strategy, options)
-        self.X, self.y = np.empty((0, len(self.bounds))), np.empty(0)
+        self.strategy = strategy
+        self._engine = Engine(
+            SearchSpace.box(self.bounds),
+            (Target("y", direction),),
+            self.seed,
+            self.initial_points,
+            strategy,
+            checked_options(strategy, options),
+            latin_design,
+        )
+        self._observations = Observations.none(len(self.bounds), 1)
         self.failures: tuple[tuple[int, str], ...] = ()  # a row, and what went wrong there
-        self._strategy_states: dict[int, Array] = {}  # by the number of rows that each proposal saw
+        self._strategy_states: dict[int, StrategyState] = {}  # by the rows that each proposal saw
         self._seen: dict[Path, StoredStudy] = {}  # each file, as this study last read or wrote it
+
+    @property
+    def X(self) -> Array:
+        return self._observations.settings
+
+    @property
+    def y(self) -> Array:
+        return self._observations.outcomes[:, 0]
 
     @property
     def best_x(self) -> Array:
@@ -85,7 +93,7 @@ class Study:
         y = as_targets(y, len(X), gaps=True)
         for row in len(self.y) + np.flatnonzero(np.isnan(y)):
             self._note(int(row), "The objective gave no finite value.")
-        self.X, self.y = np.vstack([self.X, X]), np.append(self.y, y)
+        self._observations += _observed(X, y)
 
     def ask(self, count: int = 1) -> Array:
         """The next points to try, (count, d). Asking again before `tell` gives the same ones."""
@@ -133,12 +141,13 @@ class Study:
 
         Anything else that would be lost is kept in a backup. Each comes with a warning.
         """
-        with locked(path, SAVE_PATIENCE_SECONDS):
-            if Path(path).is_file():
-                self._protect(Path(path))
-            document = document_of(self)
-            write_atomically(path, document.to_bytes())
-            self._seen = {**self._seen, Path(path).resolve(): document}
+        saved = save_merging(
+            path,
+            lambda: document_of(self),
+            self._seen.get(Path(path).resolve()),
+            lambda results: self.tell(*zip(*results, strict=True)),
+        )
+        self._seen = {**self._seen, Path(path).resolve(): saved}
 
     @classmethod
     def load(cls, path: FilePath) -> "Study":
@@ -153,27 +162,6 @@ class Study:
         study._seen = {Path(path).resolve(): stored}
         return study
 
-    def _protect(self, path: Path) -> None:
-        """Keep whatever saving over the file would lose."""
-        content, seen = read_file(path), self._seen.get(path.resolve())
-        try:
-            there = StoredStudy.parse(content)
-        except InputError:
-            if content:
-                warnings.warn(back_up(path), stacklevel=3)
-            return
-        mine = document_of(self)
-        lacking = there.results_missing_from(mine)
-        goes_on = seen is not None and not seen.results_missing_from(there)
-        if not there.asks_the_same_as(mine) or (lacking and not goes_on):
-            warnings.warn(back_up(path), stacklevel=3)
-        elif lacking:
-            self.tell(*zip(*lacking, strict=True))
-            warnings.warn(
-                f"Another study added {len(lacking)} result(s) to {path}. They are merged in.",
-                stacklevel=3,
-            )
-
     def _note(self, row: int, reason: str) -> None:
         if (failure := (row, reason[:LONGEST_REASON])) not in self.failures:
             self.failures += (failure,)
@@ -184,52 +172,22 @@ class Study:
         return int(np.nanargmax(DIRECTIONS[self.direction] * self.y))
 
 
-def checked_options(strategy: str, options: Mapping[str, Any]) -> StrategyOptions:
-    known = STRATEGIES[require_choice("strategy", strategy, STRATEGIES)].options
-    for name in options:
-        if name not in known:
-            cure = f"Its options are: {', '.join(known)}." if known else "Leave it out."
-            raise InputError(f"The strategy {strategy!r} has no option {name!r}. {cure}")
-    return StrategyOptions(**options)
+def _observed(X: Array, y: Array) -> Observations:
+    """To a study, NaN is a failure."""
+    return Observations.of(X, y[:, None], np.isnan(y))
 
 
-@one_blas_thread()
 def propose(study: Study, count: int = 1) -> Proposal:
-    """The next points, with the reasons. If the model fails, they are random and that is noted."""
-    told = len(study.y)
-    if told < study.initial_points:
-        design = latin_hypercubes(len(study.bounds), study.initial_points, told + count, study.seed)
-        return Proposal(design[told:])
-    if np.isfinite(study.y).sum() < 2:
-        return random_search(_context(study, count))
-    strategy = STRATEGIES[study.strategy].propose
-    try:
-        proposal, _ = falling_back(lambda: strategy(_context(study, count)))
-        if not np.isfinite(proposal.points).all():
-            raise NumericalError("its proposal was not finite.")
-    except NUMERICAL_ERRORS as error:
-        reason = f"The model failed, so the point is random: {error}"
-        warnings.warn(reason, RuntimeWarning, stacklevel=2)
-        study._note(told, reason)
-        return random_search(_context(study, count))
+    """The next points, with the reasons. Asking again goes on from the same earlier state."""
+    told, states, engine = len(study.y), study._strategy_states, study._engine
+    latest = max((rows for rows in states if rows < told), default=None)
+    state = None if latest is None else states[latest]
+    proposal = engine.propose(engine.context(study._observations, count, state))
+    if proposal.failure:
+        study._note(told, proposal.failure)
     if proposal.strategy_state is not None:
-        study._strategy_states = {**study._strategy_states, told: proposal.strategy_state}
+        study._strategy_states = {**states, told: proposal.strategy_state}
     return proposal
-
-
-def _context(study: Study, count: int) -> ProposalContext:
-    told = len(study.y)
-    latest = max((rows for rows in study._strategy_states if rows < told), default=None)
-    return ProposalContext(
-        to_cube(study.X, study.bounds),
-        DIRECTIONS[study.direction] * study.y,
-        study.initial_points,
-        count,
-        study._options,
-        study.seed,
-        np.random.default_rng([study.seed, told]),
-        None if latest is None else study._strategy_states[latest],
-    )
 
 
 def measure(study: Study, f: Callable[[Array], Any], point: Array) -> None:
@@ -238,21 +196,20 @@ def measure(study: Study, f: Callable[[Array], Any], point: Array) -> None:
         value = as_targets(f(point[None].copy()), 1, gaps=True)
     except Exception as error:
         study._note(len(study.y), f"The objective raised {type(error).__name__}: {error}")
-        study.X, study.y = np.vstack([study.X, point]), np.append(study.y, np.nan)
+        study._observations += _observed(point[None], np.array([np.nan]))
     else:
         study.tell(point[None], value)
 
 
-def rewound(study: Study, rows: int) -> Study:
-    """A copy, as it was with that many results."""
-    earlier = copy(study)
-    earlier.X, earlier.y = study.X[:rows], study.y[:rows]
-    return earlier
+def with_values(study: Study, y: Array) -> Study:
+    """A copy with only its first len(y) rows, and those values there."""
+    changed = copy(study)
+    changed._observations = _observed(study.X[: len(y)], y)
+    return changed
 
 
 def document_of(study: Study) -> StoredStudy:
-    known, chosen = STRATEGIES[study.strategy].options, asdict(study._options)
-    options = {name: np.array(chosen[name]).item() for name in known}  # NumPy's numbers are no JSON
+    options = plain_options(study.strategy, study._engine.options)
     return StoredStudy.of(
         names=study.names,
         bounds=study.bounds.tolist(),
@@ -262,7 +219,7 @@ def document_of(study: Study) -> StoredStudy:
         X=study.X.tolist(),
         y=[None if np.isnan(value) else value for value in study.y],
         failures=study.failures,
-        memories={rows: state.tolist() for rows, state in study._strategy_states.items()},
+        memories={rows: state.numbers.tolist() for rows, state in study._strategy_states.items()},
     )
 
 
@@ -272,7 +229,9 @@ def study_from(stored: StoredStudy) -> Study:
     if stored.y:
         study.tell(stored.X, stored.y)
     study.failures = tuple(stored.failures)
-    study._strategy_states = {rows: np.array(state) for rows, state in stored.memories.items()}
+    if kind := STRATEGIES[study.strategy].state:
+        states = stored.memories.items()
+        study._strategy_states = {rows: kind.of(np.array(numbers)) for rows, numbers in states}
     return study
 
 

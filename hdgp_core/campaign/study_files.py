@@ -1,6 +1,8 @@
 """The `hdgp-study` file."""
 
 from collections import Counter
+from functools import reduce
+from operator import or_
 from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt, model_validator
@@ -32,8 +34,8 @@ class StoredStudy(Document):
             raise ValueError("an option repeats another key")
         return self
 
-    def results_missing_from(self, other: "StoredStudy") -> list[Result]:
-        return list((self._results() - other._results()).elements())
+    def results_missing_from(self, *others: "StoredStudy") -> list[Result]:
+        return list((self._results() - reduce(or_, map(StoredStudy._results, others))).elements())
 
     def asks_the_same_as(self, other: "StoredStudy") -> bool:
         keys = ("names", "bounds", "direction")

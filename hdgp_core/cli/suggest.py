@@ -5,67 +5,172 @@ import json
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from hdgp_core.cli.outputs import print_notes, progress, write_output
-from hdgp_core.cli.tables import add_table_arguments, load
+from hdgp_core.cli.tables import add_table_arguments, chosen_roles, read
 from hdgp_core.errors import InputError
+
+if TYPE_CHECKING:
+    from hdgp_core.campaign.batches import SuggestionBatch
+    from hdgp_core.campaign.campaign import Campaign
+    from hdgp_core.campaign.table_roles import Roles
+    from hdgp_core.tables.table import Table
+
+SETUP, SAVED = ".toml", ".json"
+INFERENCE_FLAGS = ("target", "goals", "inputs", "bounds", "integers", "steps", "log", "linear")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "With no table yet, FILE may itself be a set-up or a saved campaign."
     add_table_arguments(parser)
     parser.add_argument("--direction", default="maximize", help="maximize (default) or minimize")
     parser.add_argument("--count", type=int, default=4, help="default: 4")
     many = {"action": "extend", "nargs": "+", "default": []}
     for flag, form, about in (
+        ("--goals", "NAME=GOAL", "several targets: maximize, minimize, observe, or a value to hit"),
         ("--bounds", "NAME=LOW:HIGH", "or NAME=LEVEL:LEVEL:...; default: the table's"),
         ("--integers", "NAME", "inputs that take whole numbers only"),
+        ("--steps", "NAME=STEP", "default: the table's precision"),
+        ("--log", "NAME", "inputs to search on a log scale"),
+        ("--linear", "NAME", "inputs not to search on one"),
         ("--fixed", "NAME=VALUE", "inputs to hold"),
-        ("--constraint", "RULE", "such as 'a + b + c == 1' or '2*a - b <= 0'"),
+        ("--constraint", "RULE", "such as 'a + b + c == 1', 'a < 2*b', or 'cost <= 5'"),
     ):
         parser.add_argument(flag, metavar=form, help=about, **many)  # type: ignore[arg-type]
-    parser.add_argument("--candidates", type=Path, metavar="FILE", help="choose among these rows")
     parser.add_argument(
-        "--out", type=Path, metavar="FILE", help="write the table plus the new rows"
+        "--no-sums", action="store_true", help="do not keep the table's constant sums"
     )
+    parser.add_argument("--replicates", type=int, default=1, help="runs of each setting")
+    parser.add_argument("--remeasure", action="store_true", help="allow settings already measured")
+    for flag, about in (
+        ("--setup", "inputs and targets: a .toml set-up, or a saved .json campaign"),
+        ("--candidates", "choose among these rows"),
+        ("--out", "write the table plus the new rows"),
+        ("--save", "write the whole campaign, with the new rows pending"),
+    ):
+        parser.add_argument(flag, type=Path, metavar="FILE", help=about)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.storage import require_distinct
 
-    require_distinct([arguments.out], [arguments.file, arguments.candidates])
-    table, encoding = load(arguments)
+    has_table = arguments.file.suffix.lower() not in (SETUP, SAVED)
+    if arguments.setup and not has_table:
+        raise InputError("FILE is a set-up, and so is --setup. Give a table as FILE, or drop one.")
+    setup = arguments.setup if has_table else arguments.file
+    is_saved = bool(setup) and setup.suffix.lower() == SAVED
+    sources = [arguments.file if has_table else None, arguments.candidates]
+    require_distinct([arguments.out], [*sources, setup, arguments.save])
+    require_distinct([arguments.save], [*sources, None if is_saved else setup])
+    table = read(arguments) if has_table else None
 
-    from hdgp_core.campaign.suggestions import Request, plan_experiments, with_new_rows
-    from hdgp_core.models.methods import Method
-    from hdgp_core.space.constraint_parser import parse_rule
-    from hdgp_core.tables.table import read_table
-    from hdgp_core.tables.writing import to_csv
+    from hdgp_core.campaign.batches import next_batch
+    from hdgp_core.campaign.table_campaigns import with_new_rows
 
-    names = [each.name for each in encoding.inputs]
-    request = Request(
-        arguments.direction,
-        arguments.count,
-        {name: text.split(":") for name, text in _pairs(arguments.bounds, names).items()},
-        arguments.integers,
-        _pairs(arguments.fixed, names),
-        [parse_rule(rule, names) for rule in arguments.constraint],
-        read_table(arguments.candidates).frame if arguments.candidates else None,
-        arguments.seed,
-    )
-    with progress("Choosing experiments") as on_progress:
-        plan = plan_experiments(encoding, Method(), request, on_progress)
-    notes = [*table.notes, *encoding.notes, *plan.notes]
-    if arguments.json:
-        exact = {"date_format": "iso", "double_precision": 15}
-        suggestions = json.loads(plan.suggestions.to_json(orient="records", **exact))
-        best = json.loads(plan.best.to_json(orient="index", **exact))
-        print(json.dumps({"suggestions": suggestions, **best, "notes": notes}, indent=2))
+    if is_saved:
+        campaign, roles = _resumed(setup, table, arguments), None
     else:
-        print(f"Next experiments to {request.direction} {encoding.target!r}:\n")
-        print(plan.suggestions.to_string(index=False), plan.best.to_string(), sep="\n\n")
-        print_notes(notes)
+        campaign, roles = _begun(setup, table, arguments)
+    with progress("Choosing experiments") as on_progress:
+        asked = arguments.count, arguments.replicates, arguments.remeasure
+        batch = next_batch(campaign, *asked, on_progress)
+    _report(campaign, roles, batch, arguments.json)
     if arguments.out:
-        write_output(arguments.out, to_csv(with_new_rows(table, plan)))
+        content = with_new_rows(table, campaign, batch, arguments.out.suffix)
+        write_output(arguments.out, content)
+    if arguments.save:
+        campaign._accept(batch)
+        campaign.save(arguments.save)
+
+
+def _resumed(path: Path, table: "Table | None", arguments: argparse.Namespace) -> "Campaign":
+    from hdgp_core.campaign.campaign import Campaign
+
+    _refuse(arguments, (*INFERENCE_FLAGS, "fixed", "constraint", "candidates", "seed"), path)
+    campaign = Campaign.load(path)
+    if table is not None:
+        campaign.tell(table)
+    return campaign
+
+
+def _begun(
+    path: Path | None, table: "Table | None", arguments: argparse.Namespace
+) -> "tuple[Campaign, Roles | None]":
+    from hdgp_core.campaign.campaign import Campaign
+    from hdgp_core.campaign.campaign_files import Setup
+    from hdgp_core.campaign.table_campaigns import campaign_from_table
+    from hdgp_core.space.parameters import number_or_text
+    from hdgp_core.storage import read_file
+
+    setup = Setup.from_toml(read_file(path)) if path else Setup(inputs={}, targets={})
+    names = [*setup.inputs, *(() if table is None else table.frame.columns)]
+    shared: dict[str, Any] = {
+        "constraints": [*setup.constraints, *arguments.constraint],
+        "fixed": setup.fixed | _pairs(arguments.fixed, names),
+        "candidates": arguments.candidates,
+        "seed": arguments.seed,
+    }
+    if path:
+        _refuse(arguments, INFERENCE_FLAGS, path)
+        if table is None:
+            return Campaign(setup.space, setup.targets, **shared), None
+        shared |= {"space": setup.space, "inputs": list(setup.inputs), "infer_sums": False}
+        return campaign_from_table(table, setup.targets, **shared)
+    goals = {name: number_or_text(goal) for name, goal in _pairs(arguments.goals, names).items()}
+    if goals and arguments.target:
+        goals = {arguments.target: arguments.direction} | goals
+    steps: dict[str, Any] = _pairs(arguments.steps, names)
+    steps |= {name: number_or_text(step) for name, step in steps.items()}
+    return campaign_from_table(
+        table,
+        goals or arguments.target,
+        direction=arguments.direction,
+        bounds={name: text.split(":") for name, text in _pairs(arguments.bounds, names).items()},
+        integers=arguments.integers,
+        steps=steps,
+        log=dict.fromkeys(arguments.log, True) | dict.fromkeys(arguments.linear, False),
+        infer_sums=not arguments.no_sums,
+        inputs=arguments.inputs,
+        roles=chosen_roles(arguments),
+        **shared,
+    )
+
+
+def _report(
+    campaign: "Campaign", roles: "Roles | None", batch: "SuggestionBatch", as_json: bool
+) -> None:
+    from hdgp_core.campaign.table_campaigns import describe_campaign
+    from hdgp_core.tables.writing import json_records
+
+    summary, notes = (
+        describe_campaign(campaign, roles.unused if roles else {}),
+        [*batch.cautions, *batch.notes],
+    )
+    if as_json:
+        rows = json_records(batch.best)
+        best = (
+            {"pareto": rows}
+            if len(campaign.targets) > 1
+            else dict(zip(batch.best.index, rows, strict=True))
+        )
+        report = {"roles": summary, "suggestions": json_records(batch.suggestions), **best}
+        print(json.dumps(report | {"notes": notes}, indent=2))
+        return
+    print(summary, *(f"Warning: {caution}" for caution in batch.cautions), sep="\n")
+    print(f"\nNext experiments to {campaign._columns.aims}:\n")
+    numbered = batch.suggestions.set_axis(range(1, len(batch.suggestions) + 1))
+    print(numbered.dropna(axis=1, how="all").to_string())
+    if len(batch.best):
+        print("\nBest so far:\n", batch.best.dropna(axis=1, how="all").to_string(), sep="\n")
+    print_notes(batch.notes)
+
+
+def _refuse(arguments: argparse.Namespace, flags: Collection[str], setup: Path) -> None:
+    if given := [flag for flag in flags if getattr(arguments, flag)]:
+        raise InputError(
+            f"{setup} settles that already. Leave out --{given[0]}, or edit the set-up."
+        )
 
 
 def _pairs(items: list[str], names: Collection[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from hdgp_core.analysis.analysis import encode_table
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.study import checked_options
+from hdgp_core.campaign.strategies import checked_options
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.lab.runs import ArmOptions, RunSetup
 from hdgp_core.storage import FilePath

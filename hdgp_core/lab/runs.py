@@ -11,7 +11,7 @@ import numpy as np
 
 from hdgp_core.arrays import Array, from_cube, to_cube
 from hdgp_core.campaign.strategies.context import Proposal
-from hdgp_core.campaign.study import Study, measure, propose
+from hdgp_core.campaign.study import Study, measure, propose, with_values
 from hdgp_core.errors import InputError, require_between, require_whole
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.problems.catalogue import Problem, problem_named, weighted_lasso
@@ -92,29 +92,32 @@ class Run:
         study = copy(self.study)
         measure(study, self.setup.problem, self.steps[-1].proposal)
         truths = np.append(self.truths, study.y[-1])
-        study.y = truths + _noise(self.setup, truths[: study.initial_points], len(truths))
+        noise = _noise(self.setup, truths[: study.initial_points], len(truths))
+        study = with_values(study, truths + noise)
         return Run(self.setup, self.arm, study, truths, self.steps)._with_proposal()
 
     def _with_proposal(self) -> "Run":
         study, began = self.study, time.perf_counter()
-        found = propose(study)
+        proposal = propose(study)
         seconds = time.perf_counter() - began
         best = distance = None
         if not np.isnan(study.y).all():
             best = float(self.truths[np.nanargmax(study.y)])
-            distance = float(np.linalg.norm(found.points[0] - to_cube(study.best_x, study.bounds)))
+            distance = float(
+                np.linalg.norm(proposal.points[0] - to_cube(study.best_x, study.bounds))
+            )
         step = RunStep(
             best,
-            from_cube(found.points[0], study.bounds),
+            from_cube(proposal.points[0], study.bounds),
             distance,
-            found.lengthscales,
-            found.stop_reason,
-            found.fit_gradient,
-            found.acquisition_gradient,
-            found.fit_seconds,
-            seconds - found.fit_seconds,
+            proposal.lengthscales,
+            proposal.stop_reason,
+            proposal.fit_gradient,
+            proposal.acquisition_gradient,
+            proposal.fit_seconds,
+            seconds - proposal.fit_seconds,
         )
-        return Run(self.setup, self.arm, study, self.truths, (*self.steps, step), found)
+        return Run(self.setup, self.arm, study, self.truths, (*self.steps, step), proposal)
 
 
 def _noise(setup: RunSetup, initial_values: Array, rows: int) -> Array:

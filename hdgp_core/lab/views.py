@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.campaign.study import propose, rewound
+from hdgp_core.campaign.study import propose, with_values
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sections import GRID_POINTS, Section, grid_over, layers
 
@@ -17,7 +17,7 @@ View = tuple[Section, ...]  # empty where no model stands behind the proposal
 def view_of(run: Run, step: int) -> View:
     """The whole space in one or two dimensions. Above that, slices through the best point."""
     problem, record = run.setup.problem, run.steps[step]
-    study = rewound(run.study, run.study.initial_points + step)
+    study = with_values(run.study, run.study.y[: run.study.initial_points + step])
     proposal = run.latest if run.latest and step == len(run.steps) - 1 else propose(study)
     if (landscape := proposal.landscape) is None or proposal.lengthscales is None:
         return ()

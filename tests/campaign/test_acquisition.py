@@ -35,14 +35,12 @@ def posterior(request, rng):
 
 
 def test_log_ei_matches_monte_carlo_and_high_precision_in_the_tail(rng):
-    found = log_expected_improvement(np.array([0.3, -30.0]), np.array([0.8, 1.0]), 1.0)[0]
-    assert np.exp(found[0]) == pytest.approx(
+    logs = log_expected_improvement(np.array([0.3, -30.0]), np.array([0.8, 1.0]), 1.0)[0]
+    assert np.exp(logs[0]) == pytest.approx(
         (rng.normal(0.3, 0.8, 10**6) - 1).clip(0).mean(), rel=0.01
     )
     with mpmath.workdps(50):
-        assert found[1] == pytest.approx(
-            float(mpmath.log(mpmath.npdf(-31) - 31 * mpmath.ncdf(-31)))
-        )
+        assert logs[1] == pytest.approx(float(mpmath.log(mpmath.npdf(-31) - 31 * mpmath.ncdf(-31))))
 
 
 @pytest.mark.parametrize("acquisition", FORMULAS.values())

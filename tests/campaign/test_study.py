@@ -225,3 +225,17 @@ def test_the_embedding_keeps_to_its_subspace():
     problem = problem_named("hartmann6-in-50")
     study = advance(hd.Study(problem.bounds, strategy="embedding"), problem, 45)
     assert np.linalg.matrix_rank(study.X[20:] - 0.5, tol=1e-9) == 20
+
+
+def test_results_told_out_of_order_are_not_proposed_again():
+    study = hd.Study([(0, 1)] * 4)
+    design = study.ask(8)
+    study.tell(design[[6, 2, 7]], [1, 2, 3])
+    np.testing.assert_array_equal(study.ask(5), design[[0, 1, 3, 4, 5]])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_region_that_returns_a_penalty_does_not_ruin_the_search(seed):
+    study = hd.Study([(0, 1)] * 3, "minimize", seed)
+    study.optimize(lambda X: np.where(X[:, 0] > 0.6, 1000, ((X - 0.4) ** 2).sum(1)), 30)
+    assert study.best_y < 1e-3

@@ -3,12 +3,7 @@ import pandas as pd
 import pytest
 
 import hdgp_core as hd
-from hdgp_core.analysis.analysis import encode_table
-from hdgp_core.campaign.batches import tempered
-from hdgp_core.campaign.suggestions import Request, plan_experiments, with_new_rows
-from hdgp_core.models.methods import Method
-from hdgp_core.space.constraint_parser import parse_rule
-from hdgp_core.tables.writing import to_csv
+from hdgp_core.cli import main
 
 INPUTS = ["temperature", "minutes", "catalyst", "stirring"]
 
@@ -30,38 +25,29 @@ def test_suggests_near_the_peak_and_minimizing_the_negative_agrees(runs):
     assert first["predicted"] == pytest.approx(81.5, abs=2)
 
 
-def test_tempering_shrinks_a_disaster_and_keeps_the_order_and_the_better_half():
-    values = np.array([-1e6, 0, 1, 2, 3, 4, 10])
-    found = tempered(values)
-    assert (np.diff(found) > 0).all() and found[0] > -12
-    np.testing.assert_allclose(found[3:], (values[3:] - 2) / 8)
-    np.testing.assert_allclose(tempered(5 * values - 7), found)
-    assert np.isfinite(tempered(np.array([0.0, 1, 1, 1]))).all()
-
-
 def test_bounds_integers_levels_and_fixed_inputs_hold(runs):
     bounds = {"temperature": (105, 120), "catalyst": ["Pd", "Ni"]}
-    found = hd.suggest(runs, count=3, bounds=bounds, integers=["minutes"], fixed={"stirring": 0.25})
-    assert found["temperature"].between(105, 120).all() and set(found["catalyst"]) <= {"Pd", "Ni"}
-    assert (found["minutes"] % 1 == 0).all() and (found["stirring"] == 0.25).all()
-    assert not found.duplicated(INPUTS).any()
+    batch = hd.suggest(runs, count=3, bounds=bounds, integers=["minutes"], fixed={"stirring": 0.25})
+    assert batch["temperature"].between(105, 120).all() and set(batch["catalyst"]) <= {"Pd", "Ni"}
+    assert (batch["minutes"] % 1 == 0).all() and (batch["stirring"] == 0.25).all()
+    assert not batch.duplicated(INPUTS).any()
 
 
 @pytest.mark.parametrize("integers", [[], ["a"], ["a", "b", "c"]])
 def test_mixtures_sum_to_their_total(blends, integers):
     rules = [(list("abc"), "==", 100), ({"a": 1, "b": -2}, "<=", 0)]
-    found = hd.suggest(blends, count=2, constraints=rules, integers=integers)
-    np.testing.assert_allclose(found[list("abc")].sum(axis=1), 100, atol=1e-6)
-    assert (found["a"] <= 2 * found["b"] + 1e-6).all() and (found[integers] % 1 == 0).all(axis=None)
-    assert abs(found["a"][0] - 48) < 6
+    batch = hd.suggest(blends, count=2, constraints=rules, integers=integers)
+    np.testing.assert_allclose(batch[list("abc")].sum(axis=1), 100, atol=1e-6)
+    assert (batch["a"] <= 2 * batch["b"] + 1e-6).all() and (batch[integers] % 1 == 0).all(axis=None)
+    assert abs(batch["a"][0] - 48) < 6
 
 
 def test_candidates_that_are_measured_or_pending_are_never_suggested(runs):
     candidates = pd.concat([runs[INPUTS][:3], runs[INPUTS][:3].assign(temperature=[69, 70, 71])])
     table = pd.concat([runs, candidates[-1:]])
-    found = hd.suggest(table, count=5, candidates=candidates)
-    assert sorted(found["temperature"]) == [69, 70]
-    assert "Only 2" in found.attrs["notes"][-1]
+    batch = hd.suggest(table, count=5, candidates=candidates)
+    assert sorted(batch["temperature"]) == [69, 70]
+    assert "Only 2" in batch.attrs["notes"][-1]
 
 
 def test_a_pending_row_steers_the_next_suggestion_away():
@@ -72,21 +58,92 @@ def test_a_pending_row_steers_the_next_suggestion_away():
     assert abs(first["x"][0] - second["x"][0]) > 0.02
 
 
-def test_the_download_is_the_table_plus_blank_rows_and_can_be_read_again(runs):
-    runs = runs.assign(lab="north").astype({"stirring": object}).rename(columns={"minutes": "=1+1"})
+def test_the_output_is_the_table_plus_blank_rows_and_can_be_read_again(runs, tmp_path):
+    runs = runs.astype({"stirring": object}).rename(columns={"minutes": "=1+1"}).head(30)
+    runs.insert(1, "lab", "north")
     runs.loc[3, "stirring"] = "<0.01"
-    table = hd.read_table(runs.to_csv(index=False).encode())
-    plan = plan_experiments(encode_table(table, "yield"), Method(), Request(count=2))
-    assert list(plan.best.index) == ["best measured", "best predicted"]
-    assert plan.best["yield"].iloc[0] == runs["yield"].max()
-    content = to_csv(with_new_rows(table, plan))
-    assert b",<0.01," in content
-    again = hd.read_table(content)
-    pd.testing.assert_frame_equal(again.frame[:50], table.frame)
-    assert set(again.frame["lab"]) == {"north"} and again.frame["run"].isna().sum() == 2
-    encoding = encode_table(again, "yield")
-    assert encoding.labels == encode_table(table, "yield").labels
-    np.testing.assert_array_equal(encoding.pending["temperature"], plan.settings["temperature"])
+    given, out = tmp_path / "runs.csv", tmp_path / "next.csv"
+    runs.to_csv(given, index=False)
+    assert main(["suggest", str(given), "--count", "2", "--out", str(out)]) == 0
+    assert out.read_bytes().startswith(given.read_bytes())
+    added = hd.read_table(out).frame[30:]
+    assert set(added["lab"]) == {"north"} and added[["run", "yield"]].isna().all(axis=None)
+    assert added["temperature"].tolist() == hd.suggest(given, count=2)["temperature"].tolist()
+
+
+def test_a_constant_sum_a_log_scale_and_the_precision_are_inferred_and_said(rng):
+    frame = pd.DataFrame((100 * rng.dirichlet([4, 3, 2], 14)).round(1), columns=list("abc"))
+    frame.insert(1, "rate", [float(f"{value:.2g}") for value in 10 ** rng.uniform(-5, 0, 14)])
+    frame["passes"] = rng.integers(1, 9, 14)
+    frame["y"] = frame["a"] - 5 * (np.log10(frame["rate"]) + 3) ** 2
+    batch = hd.suggest(frame, count=6)
+    tenths = 10 * batch[list("abc")]
+    np.testing.assert_allclose(tenths, tenths.round(), atol=1e-9)
+    assert (tenths.round().sum(axis=1) == 1000).all() and batch["passes"].dtype == int
+    assert batch["rate"].map(lambda value: float(f"{value:.2g}") == value).all()
+    assert 1e-4 < batch["rate"].median() < 1e-2
+    notes = " ".join(batch.attrs["notes"])
+    assert "a + b + c == 100" in notes and "log scale" in notes and "'a' 0.1" in notes
+    free = hd.Campaign.from_table(frame, "y", infer_sums=False, log={"rate": False})
+    assert not free.constraints and not free.space["rate"].log
+
+
+def test_no_sum_or_log_scale_is_seen_in_plain_columns(rng):
+    for rows in (4, 6, 12, 40) * 10:
+        frame = pd.DataFrame(rng.uniform(0, 100, (rows, 6)).round(), columns=list("abcdey"))
+        campaign = hd.Campaign.from_table(frame, "y", inputs=list("abcde"))
+        assert not campaign.constraints
+        assert rows < 12 or not any(each.log for each in campaign.space.values())
+
+
+def test_an_input_held_so_far_and_an_untried_level_can_be_opened(runs):
+    table = runs.head(20).assign(stirring=0.5)
+    bounds = {"stirring": (0.2, 0.8), "catalyst": ["Pt", "Ru"]}
+    batch = hd.suggest(table, count=6, bounds=bounds)
+    assert batch["stirring"].between(0.2, 0.8).all() and batch["stirring"].nunique() > 1
+    assert set(batch["catalyst"]) == {"Pt", "Ru"}
+    assert "stirring" not in hd.suggest(table, count=1)
+
+
+def test_a_table_that_fills_its_own_grid_gets_a_finer_one():
+    x = np.arange(0, 11)
+    batch = hd.suggest(pd.DataFrame({"dose": x, "y": -((x - 4.4) ** 2)}), count=1)
+    assert batch["dose"][0] == pytest.approx(4.4, abs=0.21)
+
+
+def test_a_second_outcome_is_not_proposed_as_a_setting(runs):
+    table = runs.head(20).assign(ton=lambda frame: frame["yield"] / (0.5 + frame["stirring"]))
+    with pytest.warns(UserWarning, match="'ton' looks measured"):
+        assert "ton" not in hd.suggest(table, "yield", count=1)
+    unnamed = table.rename(columns={"ton": "q"})
+    with pytest.warns(UserWarning, match="'q' may be measured"):
+        hd.suggest(unnamed, "yield", count=1)
+    limited = hd.suggest(unnamed, "yield", roles={"q": "outcome"}, constraints=["q <= 60"])
+    assert "q" not in limited and limited["predicted_q"].median() < 66
+    assert "ton" in hd.suggest(table, "yield", count=1, roles={"ton": "number"})
+
+
+def test_a_failed_run_is_avoided_and_a_blank_one_is_pending():
+    x = np.linspace(0, 1, 11).round(2) + 0.001
+    text = "x,y\n" + "".join(f"{v:.3f},{'failed' if v > 0.65 else v}\n" for v in x) + "0.621,\n"
+    campaign = hd.Campaign.from_table(text.encode(), "y")
+    assert campaign.history["status"].tolist() == ["done"] * 7 + ["failed"] * 4 + ["pending"]
+    assert campaign.ask(2)["x"].max() < 0.7
+
+
+def test_with_every_setting_as_a_candidate_it_matches_a_campaign(rng):
+    levels = {"base": list("pqrs"), "ligand": list("ABCDEFG"), "temp": [20, 40, 90]}
+    table = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    table["y"] = table["ligand"].map(ord) + table["base"].map(ord) / 2 + table["temp"] / 50
+    tried = table.sample(6, random_state=1)
+    campaign = hd.Campaign(
+        {name: hd.Choice(each) for name, each in levels.items()}, {"y": "maximize"}
+    )
+    campaign.tell(tried)
+    asked, suggested = campaign.ask(3), hd.suggest(tried, count=3, candidates=table)
+    # Untried levels are alike to the model, so which one comes first is a matter of order.
+    np.testing.assert_allclose(suggested["predicted"], asked["predicted"], rtol=1e-6)
+    assert "y" not in suggested
 
 
 @pytest.mark.parametrize(
@@ -98,6 +155,8 @@ def test_the_download_is_the_table_plus_blank_rows_and_can_be_read_again(runs):
         ({"bounds": {"a": (0.2, 0.8)}, "integers": ["a"]}, "No allowed value"),
         ({"fixed": {"z": 1}}, "Unknown input 'z'"),
         ({"direction": "up"}, "Unknown direction"),
+        ({"fixed": {"a": 90}, "bounds": {"a": (0, 50)}}, "outside its bounds"),
+        ({"fixed": {"a": 150}}, "table's own"),
         ({"count": 0}, "count"),
         ({"candidates": pd.DataFrame({"a": [1.0]})}, "lack 'b', 'c'"),
     ],
@@ -105,16 +164,3 @@ def test_the_download_is_the_table_plus_blank_rows_and_can_be_read_again(runs):
 def test_refusals(blends, options, message):
     with pytest.raises(hd.InputError, match=message):
         hd.suggest(blends, **options)
-
-
-def test_typed_rules():
-    names = ["a", "a-b", "flow rate", "18:01"]
-    assert parse_rule("a-b + 2.5*flow rate - a ≤ 1e2", names) == (
-        {"a-b": 1, "flow rate": 2.5, "a": -1},
-        "<=",
-        100,
-    )
-    assert parse_rule("18:01=3", names) == ({"18:01": 1}, "=", 3)
-    for bad in ("a + z == 1", "a < 1", "a + == 1", "__import__('os')"):
-        with pytest.raises(hd.InputError, match="Cannot read"):
-            parse_rule(bad, names)

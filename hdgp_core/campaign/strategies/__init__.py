@@ -1,10 +1,26 @@
 """Every way to propose points: each is a function from a ProposalContext to a Proposal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from hdgp_core.campaign.strategies import botorch_strategies, standard, structured, trust_region
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
+import numpy as np
+
+from hdgp_core.campaign.strategies import (
+    averaged,
+    botorch_strategies,
+    standard,
+    structured,
+    trust_region,
+)
+from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, StrategyOptions
+from hdgp_core.campaign.strategies.states import (
+    GroupingState,
+    KernelState,
+    MixtureState,
+    StrategyState,
+)
+from hdgp_core.errors import InputError, require_choice
 
 FITTING = ("kernel", "start", "optimizer", "prior", "steps", "warm")
 SEARCHING = ("prior_mean", "acquisition", "near_best")
@@ -15,19 +31,38 @@ class Strategy:
     label: str
     propose: Callable[[ProposalContext], Proposal]
     options: tuple[str, ...] = ()  # those that it reads
+    state: type[StrategyState] | None = None  # what it keeps between proposals
     slow: bool = False  # seconds a step, so the dashboard gives it a process of its own
+    any_targets: bool = False  # several, a value to hit, or limits on outcomes
 
 
 STRATEGIES = {
-    "gp": Strategy("Standard GP", standard.fitted_gp, FITTING + SEARCHING),
+    "gp": Strategy("Standard GP", standard.fitted_gp, FITTING + SEARCHING, KernelState),
     "ahgp": Strategy("AHGP", standard.predicted_gp, SEARCHING),
     "mixture": Strategy(
-        "Optimized mixture", standard.fitted_mixture, ("steps", "warm", *SEARCHING)
+        "Optimized mixture", standard.fitted_mixture, ("steps", "warm", *SEARCHING), MixtureState
     ),
-    "random": Strategy("Random search", standard.random_search),
+    "random": Strategy("Random search", standard.random_search, any_targets=True),
     "botorch": Strategy("Stock BoTorch", botorch_strategies.stock_botorch, slow=True),
     "saas": Strategy("MAP-SAAS", botorch_strategies.map_saas, slow=True),
-    "turbo": Strategy("TuRBO", trust_region.turbo, (*FITTING, "prior_mean")),
-    "embedding": Strategy("Random embedding", structured.random_embedding, FITTING + SEARCHING),
-    "additive": Strategy("Additive GP", structured.additive_gp, SEARCHING),
+    "turbo": Strategy("TuRBO", trust_region.turbo, (*FITTING, "prior_mean"), KernelState),
+    "embedding": Strategy(
+        "Random embedding", structured.random_embedding, FITTING + SEARCHING, KernelState
+    ),
+    "additive": Strategy("Additive GP", structured.additive_gp, SEARCHING, GroupingState),
+    "averaged": Strategy("Averaged GP", averaged.averaged_gp, any_targets=True),
 }
+
+
+def checked_options(strategy: str, options: Mapping[str, Any]) -> StrategyOptions:
+    known = STRATEGIES[require_choice("strategy", strategy, STRATEGIES)].options
+    for name in options:
+        if name not in known:
+            cure = f"Its options are: {', '.join(known)}." if known else "Leave it out."
+            raise InputError(f"The strategy {strategy!r} has no option {name!r}. {cure}")
+    return StrategyOptions(**options)
+
+
+def plain_options(strategy: str, options: StrategyOptions) -> dict[str, Any]:
+    """Those that the strategy reads, for a file. NumPy's numbers are no JSON."""
+    return {name: np.array(getattr(options, name)).item() for name in STRATEGIES[strategy].options}

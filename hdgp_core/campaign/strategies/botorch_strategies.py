@@ -49,8 +49,11 @@ def _step(context: ProposalContext, model_name: str, **search: int) -> Proposal:
         botorch.fit_gpytorch_mll(gpytorch.ExactMarginalLogLikelihood(model.likelihood, model))
         seconds, best = time.perf_counter() - began, data.targets.max()
         acquisition = single = botorch.acquisition.LogExpectedImprovement(model, best)
-        if context.count > 1:
-            acquisition = botorch.acquisition.qLogExpectedImprovement(model, best)
+        pending = data.tensor(context.pending) if len(context.pending) else None
+        if context.count > 1 or pending is not None:
+            acquisition = botorch.acquisition.qLogExpectedImprovement(
+                model, best, X_pending=pending
+            )
         points, _ = botorch.optim.optimize_acqf(
             acquisition, cube, context.count, RESTARTS, RAW_SAMPLES, search or None
         )

@@ -9,12 +9,19 @@ from numpy.random import Generator
 
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.acquisition import ACQUISITIONS
+from hdgp_core.campaign.observations import Observations
+from hdgp_core.campaign.penalties import capped, narrowed
+from hdgp_core.campaign.region import Region
+from hdgp_core.campaign.strategies.states import StrategyState
 from hdgp_core.errors import InputError, require_choice
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
+from hdgp_core.progress import OnProgress
+from hdgp_core.space.search_space import SearchSpace
+from hdgp_core.space.targets import Target
 from hdgp_core.starts import parse_start
 
 # From points on the unit cube to the posterior's mean and standard deviation, in y's units, and
@@ -51,18 +58,40 @@ class StrategyOptions:
 
 @dataclass(frozen=True)
 class ProposalContext:
-    points: Array  # all tried so far, in order
-    values: Array  # to be maximized; NaN where the objective failed
+    region: Region
+    targets: tuple[Target, ...]
+    observations: Observations
     initial_points: int
     count: int  # how many to propose
     options: StrategyOptions
     seed: int
     rng: Generator  # new for each step
-    strategy_state: Array | None  # what the last proposal asked to keep
+    strategy_state: StrategyState | None  # what the last proposal asked to keep
+    on_progress: OnProgress
+
+    @property
+    def space(self) -> SearchSpace:
+        return self.region.space
 
     @property
     def dimension(self) -> int:
-        return self.points.shape[1]
+        return len(self.space.owners)
+
+    @cached_property
+    def points(self) -> Array:
+        """All that are done or failed, in order."""
+        return self.space.to_cube(self.observations.settings[~self.observations.pending])
+
+    @property
+    def pending(self) -> Array:
+        return self.space.to_cube(self.observations.settings[self.observations.pending])
+
+    @cached_property
+    def values(self) -> Array:
+        """The target at `points`, to be maximized, with penalties capped. NaN for a failure."""
+        rows = self.observations[~self.observations.pending]
+        target, values = self.targets[0], np.where(rows.failed, np.nan, rows.outcomes[:, 0])
+        return narrowed(self.points, target.merit(capped(target, self.points, values)))
 
     @cached_property
     def data(self) -> Dataset:
@@ -76,11 +105,20 @@ class ProposalContext:
     @cached_property
     def successes(self) -> Dataset:
         good = np.isfinite(self.values)
-        cube = np.tile([0.0, 1.0], (self.dimension, 1))
-        return Dataset.of(self.points[good], self.values[good], cube)
+        return on_cube(self.points[good], self.values[good])
 
     def since(self, row: int) -> "ProposalContext":
-        return replace(self, points=self.points[row:], values=self.values[row:])
+        """Without the first `row` of `points`."""
+        rows = self.observations
+        return replace(self, observations=rows[rows.pending | ((~rows.pending).cumsum() > row)])
+
+    def in_box(self, mapped: Callable[[Array], Array]) -> "ProposalContext":
+        """The same results, with every point mapped to a plain cube of another size."""
+        points = mapped(self.space.to_cube(self.observations.settings))
+        region = Region(SearchSpace.box(_cube(points)), points)
+        return replace(
+            self, region=region, observations=replace(self.observations, settings=points)
+        )
 
 
 @dataclass(frozen=True)
@@ -94,5 +132,15 @@ class Proposal:
     fit_gradient: float | None = None  # at the start of the fit
     acquisition_gradient: float | None = None
     fit_seconds: float = 0.0
-    strategy_state: Array | None = None
+    strategy_state: StrategyState | None = None
     fit: FittedGP[Posterior] | None = None
+    is_design: bool = False  # no result guided it
+    failure: str | None = None  # why the strategy gave way to chance
+
+
+def on_cube(points: Array, values: Array) -> Dataset:
+    return Dataset.of(points, values, _cube(points))
+
+
+def _cube(points: Array) -> Array:
+    return np.tile([0.0, 1.0], (points.shape[1], 1))

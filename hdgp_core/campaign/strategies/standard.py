@@ -10,6 +10,7 @@ from hdgp_core.arrays import Array
 from hdgp_core.campaign.acquisition import ACQUISITIONS, Acquisition
 from hdgp_core.campaign.maximize import best_point
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
+from hdgp_core.campaign.strategies.states import KernelState, MixtureState
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import optimize
 from hdgp_core.gp.mixture_fitting import climb_mixture, cold_start
@@ -18,20 +19,24 @@ from hdgp_core.gp.posterior import Posterior, moments_in_units
 WARM_STEPS = {"adam": 40, "lbfgs": 10}  # each step adds one row, so the optimum barely moves
 MIXTURE_COMPONENTS, MIXTURE_STEPS = 4, 40
 
-# From an acquisition and its posterior, to a point and the acquisition's gradient, if it used one.
-Chooser = Callable[[Acquisition, Posterior], tuple[Array, float | None]]
+# From an acquisition and its posterior, to a point.
+Chooser = Callable[[Acquisition, Posterior], Array]
 
 
 def random_search(context: ProposalContext) -> Proposal:
-    return Proposal(context.rng.random((context.count, context.dimension)))
+    if context.region.is_box:
+        return Proposal(context.rng.random((context.count, context.dimension)))
+    settings = context.region.sample(context.rng, 4 * context.count)
+    return Proposal(context.space.to_cube(settings[: context.count]))
 
 
 def fitted_gp(context: ProposalContext, choose: Chooser | None = None) -> Proposal:
-    options, settings = context.options, context.options.settings
-    if context.strategy_state is not None:
+    options, settings, warm = context.options, context.options.settings, None
+    if isinstance(context.strategy_state, KernelState):
         settings = replace(settings, steps=settings.steps or WARM_STEPS[settings.optimizer])
-    fit = optimize(context.data, settings, warm=context.strategy_state)
-    reached = np.append(fit.lengthscales, [fit.posterior.amplitude, fit.posterior.noise])
+        warm = context.strategy_state.numbers
+    fit = optimize(context.data, settings, warm=warm)
+    reached = KernelState(fit.lengthscales, fit.posterior.amplitude, fit.posterior.noise)
     return replace(acquire(context, fit, choose), strategy_state=reached if options.warm else None)
 
 
@@ -41,31 +46,40 @@ def predicted_gp(context: ProposalContext) -> Proposal:
 
 def fitted_mixture(context: ProposalContext) -> Proposal:
     """AHGP's kernel, found by likelihood. With no prior, a warm one may keep an early overfit."""
-    start = context.strategy_state
-    if start is None:
-        start = cold_start(context.dimension, MIXTURE_COMPONENTS)
+    start = cold_start(context.dimension, MIXTURE_COMPONENTS)
+    if isinstance(context.strategy_state, MixtureState):
+        start = context.strategy_state.numbers
     fit, reached = climb_mixture(context.data, start, context.options.steps or MIXTURE_STEPS)
-    return replace(acquire(context, fit), strategy_state=reached if context.options.warm else None)
+    state = MixtureState(reached) if context.options.warm else None
+    return replace(acquire(context, fit), strategy_state=state)
 
 
 def acquire(
     context: ProposalContext, fit: FittedGP[Posterior], choose: Chooser | None = None
 ) -> Proposal:
     """Each point of a batch is believed to give its predicted mean, so that the next differs."""
-    options, rng, data = context.options, context.rng, fit.data
-
-    def climb(acquisition: Acquisition, posterior: Posterior) -> tuple[Array, float]:
-        return best_point(acquisition, posterior.data, rng, options.near_best)
-
+    options, rng, region = context.options, context.rng, context.region
     shown = believed = _avoiding(fit.posterior, context.points[np.isnan(context.values)])
-    first = ACQUISITIONS[options.acquisition](believed, rng)
-    point, gradient = (choose or climb)(first, believed)
-    points = [point]
+    points: list[Array] = []
+    acquisitions, gradients, latest = [], [], context.pending
     while len(points) < context.count:
-        latest = data.tensor(points[-1][None])
-        believed = believed.given(latest, believed.mean(latest))
-        acquisition = ACQUISITIONS[options.acquisition](believed, rng)
-        points.append((choose or climb)(acquisition, believed)[0])
+        context.on_progress()
+        if len(latest):
+            believed = believed.given(
+                fit.data.tensor(latest), believed.mean(fit.data.tensor(latest))
+            )
+        acquisitions.append(ACQUISITIONS[options.acquisition](believed, rng))
+        point, gradient = (
+            (choose(acquisitions[-1], believed), None)
+            if choose
+            else best_point(acquisitions[-1], believed.data, region, rng, options.near_best)
+        )
+        gradients.append(gradient)
+        if point is None:
+            break
+        points.append(point)
+        latest, region = point[None], region.after(point)
+    first, gradient = acquisitions[0], gradients[0]
 
     def landscape(where: Array) -> tuple[Array, Array, Array]:
         worth = first(where)
@@ -74,7 +88,7 @@ def acquire(
 
     fit_gradient = fit.trace[0].gradient_norm if fit.trace else None
     diagnosis = fit.lengthscales, fit.stop_reason, fit_gradient, gradient, fit.seconds
-    return Proposal(np.array(points), landscape, *diagnosis, fit=fit)
+    return Proposal(np.reshape(points, (-1, context.dimension)), landscape, *diagnosis, fit=fit)
 
 
 def _avoiding(posterior: Posterior, failed: Array) -> Posterior:

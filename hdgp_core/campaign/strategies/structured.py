@@ -9,6 +9,7 @@ import numpy as np
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
 from hdgp_core.campaign.strategies.standard import acquire, fitted_gp, random_search
+from hdgp_core.campaign.strategies.states import GroupingState
 from hdgp_core.gp.additive import fit_additive
 
 EMBEDDED_INPUTS, OWN_INITIAL_POINTS = 20, 10
@@ -29,16 +30,16 @@ def random_embedding(context: ProposalContext) -> Proposal:
         return 0.5 + (points - 0.5) @ spread.T / np.bincount(source)
 
     own = context.since(context.initial_points)
-    inside = replace(own, points=lowered(own.points))
+    inside = own.in_box(lowered)
     opening = np.isfinite(own.values).sum() < min(OWN_INITIAL_POINTS, context.initial_points)
-    found = random_search(inside) if opening else fitted_gp(inside)
-    found = replace(found, points=0.5 + (found.points - 0.5) @ spread)
-    if (landscape := found.landscape) is None or found.lengthscales is None:
-        return found
+    proposal = random_search(inside) if opening else fitted_gp(inside)
+    proposal = replace(proposal, points=0.5 + (proposal.points - 0.5) @ spread)
+    if (landscape := proposal.landscape) is None or proposal.lengthscales is None:
+        return proposal
     return replace(
-        found,
+        proposal,
         landscape=lambda points: landscape(lowered(points)),
-        lengthscales=found.lengthscales[source],
+        lengthscales=proposal.lengthscales[source],
         fit=None,
     )
 
@@ -48,8 +49,8 @@ def additive_gp(context: ProposalContext) -> Proposal:
     began, data, rng = time.perf_counter(), context.data, context.rng
     size = min(GROUP_SIZE, math.ceil(data.dimension / 2))
     order, lengthscale = rng.permutation(data.dimension), FIRST_LENGTHSCALE
-    if context.strategy_state is not None:
-        order, lengthscale = context.strategy_state[:-1].astype(int), context.strategy_state[-1]
+    if isinstance(context.strategy_state, GroupingState):
+        order, lengthscale = context.strategy_state.order, context.strategy_state.lengthscale
     kept = fit_additive(data, order, size, lengthscale)
     # Inputs of groups that explain little are the likeliest to be moved.
     idleness = kept.lengthscales[order] * rng.lognormal(size=len(order))
@@ -61,4 +62,4 @@ def additive_gp(context: ProposalContext) -> Proposal:
     fits = [kept, *(fit_additive(data, groups, size, reach) for groups, reach in trials[1:])]
     best = int(np.argmax([fit.posterior.log_likelihood for fit in fits]))
     fit = replace(fits[best], seconds=time.perf_counter() - began)
-    return replace(acquire(context, fit), strategy_state=np.append(*trials[best]))
+    return replace(acquire(context, fit), strategy_state=GroupingState(*trials[best]))

@@ -42,13 +42,13 @@ def turbo(context: ProposalContext) -> Proposal:
         return random_search(context)
     centre = local.points[np.nanargmax(local.values)]
 
-    def choose(draw: Acquisition, posterior: Posterior) -> tuple[Array, None]:
+    def choose(draw: Acquisition, posterior: Posterior) -> Array:
         logs = as_array(posterior.lengthscales.log())
         reach = side / 2 * np.exp(logs - logs.mean())
         low, high = (centre - reach).clip(0), (centre + reach).clip(max=1)
         shape = min(CANDIDATES_AN_INPUT * dimension, MOST_CANDIDATES), dimension
         moved = rng.random(shape) < MOVED_INPUTS / dimension
         candidates = np.where(moved, low + (high - low) * rng.random(shape), centre)
-        return best_fresh(candidates, draw(candidates), local.points), None
+        return best_fresh(candidates, draw(candidates), local.points)
 
     return fitted_gp(replace(local, options=replace(local.options, acquisition="thompson")), choose)

@@ -1,0 +1,138 @@
+"""The `hdgp-campaign` file, and the set-up that it shares with a hand-written TOML file."""
+
+import tomllib
+from collections import Counter
+from functools import reduce
+from operator import or_
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, NonNegativeInt, ValidationError, field_validator, model_validator
+
+from hdgp_core.errors import InputError
+from hdgp_core.schemas import Document, Part, require_shape
+from hdgp_core.space.parameters import Choice, Integer, Parameter, Real
+
+Cell = bool | int | float | str | None
+
+
+class StoredInput(Part):
+    """Either `low` and `high`, or `levels`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    low: float | None = None
+    high: float | None = None
+    step: float | None = None
+    log: bool = False
+    integer: bool = False
+    levels: list[Cell] | None = None
+    excluded: list[Cell] = []  # noqa: RUF012  (pydantic copies a default)
+    ordered: bool = True
+
+    @classmethod
+    def of(cls, each: Parameter) -> Self:
+        if isinstance(each, Choice):
+            return cls(levels=list(each.levels), excluded=list(each.excluded), ordered=each.ordered)
+        is_whole = isinstance(each, Integer)
+        return cls(low=each.low, high=each.high, step=each.step, log=each.log, integer=is_whole)
+
+    def parameter(self, name: str) -> Parameter:
+        try:
+            if self.levels is not None:
+                return Choice(self.levels, excluded=self.excluded, ordered=self.ordered)
+            if self.low is None or self.high is None:
+                raise InputError("Give it a low and a high bound, or levels.")
+            if self.integer:
+                return Integer(self.low, self.high, step=self.step or 1, log=self.log)
+            return Real(self.low, self.high, step=self.step, log=self.log)
+        except InputError as error:
+            raise InputError(f"The input {name!r} is refused. {error}") from None
+
+
+class Setup(Part):
+    """What may be tried, and what is wanted."""
+
+    inputs: dict[str, StoredInput]
+    targets: dict[str, float | str]
+    constraints: list[str | tuple[dict[str, float], str, float]] = []  # noqa: RUF012
+    fixed: dict[str, Cell] = {}  # noqa: RUF012
+
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def _lists_are_levels(cls, inputs: Any) -> Any:
+        if not isinstance(inputs, dict):
+            return inputs
+        return {
+            k: {"levels": each} if isinstance(each, list) else each for k, each in inputs.items()
+        }
+
+    @classmethod
+    def from_toml(cls, content: bytes) -> Self:
+        try:
+            return cls.model_validate(tomllib.loads(content.decode("utf-8-sig")), extra="forbid")
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"The set-up is not valid TOML ({error}). Correct it.") from None
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"][:3]))
+            raise InputError(
+                f"The set-up is wrong at {place!r}: {fault['msg']}. It holds constraints first, "
+                "then [inputs], [targets] and [fixed]."
+            ) from None
+
+    @property
+    def space(self) -> dict[str, Parameter]:
+        return {name: each.parameter(name) for name, each in self.inputs.items()}
+
+
+class StoredRow(Part):
+    round: NonNegativeInt
+    status: Literal["pending", "done", "failed"]
+    settings: tuple[Cell, ...]  # in the order of the inputs
+    outcomes: tuple[float | None, ...]  # in the order of the targets
+
+
+class StoredCampaign(Document):
+    FORMAT, VERSION, KIND = "hdgp-campaign", 1, "saved campaign"
+
+    setup: Setup
+    candidates: dict[str, list[Cell]] | None
+    seed: NonNegativeInt
+    options: dict[str, Any]
+    strategy_state: list[float] | None
+    units: dict[str, str]
+    dates: list[str]
+    notes: list[str]
+    cautions: list[str]
+    rows: list[StoredRow]
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        for row in self.rows:
+            require_shape("a row's settings", row.settings, len(self.setup.inputs))
+            require_shape("a row's outcomes", row.outcomes, len(self.setup.targets))
+        if len({len(cells) for cells in (self.candidates or {}).values()}) > 1:
+            raise ValueError("the candidates' columns differ in length")
+        if self.options.keys() & {"self", "space", "seed", "candidates", *Setup.model_fields}:
+            raise ValueError("an option repeats another key")
+        return self
+
+    def asks_the_same_as(self, other: "StoredCampaign") -> bool:
+        same_order = all(
+            list(getattr(self.setup, key)) == list(getattr(other.setup, key))
+            for key in ("inputs", "targets")
+        )
+        return same_order and (self.setup, self.candidates) == (other.setup, other.candidates)
+
+    def results_missing_from(self, *others: "StoredCampaign") -> list[StoredRow]:
+        """A pending row is missing only if its settings are."""
+        lacking = self._results() - reduce(or_, (other._results() for other in others))
+        tried = {row.settings for other in others for row in other.rows}
+        return [
+            row
+            for row in lacking.elements()
+            if row.status != "pending" or row.settings not in tried
+        ]
+
+    def _results(self) -> Counter[StoredRow]:
+        return Counter(row.model_copy(update={"round": 0}) for row in self.rows)

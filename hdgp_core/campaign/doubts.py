@@ -1,0 +1,41 @@
+"""Whether a campaign's results hold a signal, by the same verdict as on any table."""
+
+from hdgp_core.analysis.analysis import encode_table, run_analysis
+from hdgp_core.analysis.verdict import Status
+from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.campaign.penalties import capped
+from hdgp_core.campaign.strategies.averaged import varies
+from hdgp_core.errors import InputError
+from hdgp_core.models.methods import Method
+from hdgp_core.progress import OnProgress
+from hdgp_core.tables.table import Table
+from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_SIGNAL
+
+EXPLORING = "So the predictions are rough, and these suggestions mostly explore."
+
+
+def doubts(campaign: Campaign, on_progress: OnProgress) -> list[str]:
+    """A sentence for each target that cross-validation cannot predict."""
+    columns, rows = campaign._columns, campaign._observations[campaign._observations.done]
+    if len(rows) < FEWEST_ROWS_FOR_SIGNAL:
+        return [f"{len(rows)} results cannot tell a signal from chance. {EXPLORING}"]
+    settings, points, sentences = (
+        columns.frame_of(rows.settings),
+        columns.space.to_cube(rows.settings),
+        [],
+    )
+    for target, values in zip(columns.targets, rows.outcomes.T, strict=True):
+        if not (target.is_optimized and varies(values)):
+            continue
+        table = Table(settings.assign(**{target.name: capped(target, points, values)}))
+        try:
+            encoding = encode_table(table, target.name, columns.space.names)
+        except InputError as error:  # too few rows have this target, or they do not differ
+            sentences.append(f"{error} {EXPLORING}")
+            continue
+        verdict = run_analysis(
+            table, encoding, Method(), campaign._engine.seed, on_progress
+        ).verdict
+        if verdict.status is not Status.SIGNAL:
+            sentences.append(f"{target.name!r}: {verdict.headline} {EXPLORING}")
+    return sentences

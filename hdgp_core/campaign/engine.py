@@ -1,0 +1,86 @@
+"""The one optimizer, behind Campaign, Study, suggest and the Optuna sampler."""
+
+import warnings
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+
+from hdgp_core.arrays import Array
+from hdgp_core.campaign.observations import Observations
+from hdgp_core.campaign.region import Region
+from hdgp_core.campaign.strategies import STRATEGIES
+from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, StrategyOptions
+from hdgp_core.campaign.strategies.designs import covering_design
+from hdgp_core.campaign.strategies.standard import random_search
+from hdgp_core.campaign.strategies.states import StrategyState
+from hdgp_core.errors import NumericalError
+from hdgp_core.gp.algebra import one_blas_thread
+from hdgp_core.gp.device import falling_back
+from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.space.search_space import SearchSpace
+from hdgp_core.space.targets import Target
+
+NUMERICAL_ERRORS = (NumericalError, np.linalg.LinAlgError, torch.linalg.LinAlgError)
+
+
+@dataclass(frozen=True, eq=False)
+class Engine:
+    """What is searched and how. It holds no results, so equal observations give equal points."""
+
+    space: SearchSpace
+    targets: tuple[Target, ...]
+    seed: int
+    initial_points: int  # with fewer results, `design` proposes instead of the strategy
+    strategy: str = "averaged"
+    options: StrategyOptions = field(default_factory=StrategyOptions)
+    design: Callable[[ProposalContext], Proposal] = covering_design
+    candidates: Array | None = None  # the only settings allowed
+
+    def context(
+        self,
+        observations: Observations,
+        count: int,
+        strategy_state: StrategyState | None = None,
+        remeasure: bool = False,
+        on_progress: OnProgress = ignore_progress,
+    ) -> ProposalContext:
+        taken = ~observations.done if remeasure else slice(None)
+        return ProposalContext(
+            Region(self.space, observations.settings[taken], self.candidates),
+            self.targets,
+            observations,
+            self.initial_points,
+            count,
+            self.options,
+            self.seed,
+            np.random.default_rng([self.seed, len(observations)]),
+            strategy_state,
+            on_progress,
+        )
+
+    @one_blas_thread()
+    def propose(self, context: ProposalContext) -> Proposal:
+        """Points of the cube, with the reasons. If the model fails, they are random."""
+
+        def afresh() -> ProposalContext:
+            return replace(context, rng=deepcopy(context.rng))
+
+        rows, listed = context.observations, context.region.listed
+        if listed is not None and not len(listed):
+            return Proposal(np.empty((0, context.dimension)))
+        if (~rows.pending).sum() < self.initial_points:
+            return self.design(afresh())
+        if rows.done.sum() < 2:
+            return (random_search if context.region.is_box else covering_design)(afresh())
+        try:
+            proposal, _ = falling_back(lambda: STRATEGIES[self.strategy].propose(afresh()))
+            if not np.isfinite(proposal.points).all():
+                raise NumericalError("its proposal was not finite.")
+        except NUMERICAL_ERRORS as error:
+            failure = f"The model failed, so the point is random: {error}"
+            warnings.warn(failure, RuntimeWarning, stacklevel=2)
+            return replace(random_search(afresh()), failure=failure)
+        return proposal

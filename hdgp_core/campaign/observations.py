@@ -1,0 +1,59 @@
+"""The record of a campaign: every experiment, whether pending, done or failed."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from hdgp_core.arrays import Array
+
+PENDING, DONE, FAILED = "pending", "done", "failed"
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """A row for each experiment. It is a value: every change makes a new one."""
+
+    settings: Array  # (n, inputs)
+    outcomes: Array  # (n, targets), with NaN for what is not known
+    failed: Array
+    rounds: Array  # the batch that each came in, from 0
+
+    @classmethod
+    def of(
+        cls, settings: Array, outcomes: Array, failed: Array | bool = False, round: int = 0
+    ) -> "Observations":
+        rows = len(settings)
+        return cls(settings, outcomes, np.zeros(rows, bool) | failed, np.full(rows, round))
+
+    @classmethod
+    def none(cls, inputs: int, targets: int) -> "Observations":
+        return cls.of(np.empty((0, inputs)), np.empty((0, targets)))
+
+    def __len__(self) -> int:
+        return len(self.settings)
+
+    def __getitem__(self, rows: Array | slice) -> "Observations":
+        return Observations(*(column[rows] for column in self._columns))
+
+    def __add__(self, later: "Observations") -> "Observations":
+        return Observations(*map(np.concatenate, zip(self._columns, later._columns, strict=True)))
+
+    @property
+    def done(self) -> Array:
+        return ~np.isnan(self.outcomes).all(1) & ~self.failed
+
+    @property
+    def pending(self) -> Array:
+        return np.isnan(self.outcomes).all(1) & ~self.failed
+
+    @property
+    def statuses(self) -> Array:
+        return np.select([self.failed, self.done], [FAILED, DONE], PENDING)
+
+    @property
+    def next_round(self) -> int:
+        return int(self.rounds.max(initial=-1)) + 1
+
+    @property
+    def _columns(self) -> list[Array]:
+        return [getattr(self, field.name) for field in fields(self)]

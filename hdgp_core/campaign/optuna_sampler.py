@@ -1,0 +1,122 @@
+"""The engine as a sampler for Optuna, whose storage then serves any number of workers."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hdgp_core.arrays import LARGEST_VALUE, Array
+from hdgp_core.campaign.engine import Engine
+from hdgp_core.campaign.observations import Observations
+from hdgp_core.errors import require_whole
+from hdgp_core.space.parameters import Choice, Integer, Parameter, Real
+from hdgp_core.space.search_space import SearchSpace
+from hdgp_core.space.targets import checked_targets
+
+try:
+    from optuna.distributions import (
+        BaseDistribution,
+        CategoricalDistribution,
+        FloatDistribution,
+        IntDistribution,
+    )
+    from optuna.samplers import BaseSampler, RandomSampler
+    from optuna.search_space import intersection_search_space
+    from optuna.study import Study
+    from optuna.trial import FrozenTrial, TrialState
+except ImportError as error:
+    raise ImportError('OptunaSampler needs Optuna: pip install "hdgp[optuna]".') from error
+
+PROPOSED = (
+    "hdgp:proposed"  # a running trial's parameters, which Optuna stores only as it asks for them
+)
+
+
+class OptunaSampler(BaseSampler):
+    """Running trials are pending, and failed ones are avoided. A pruned one counts as poor.
+
+    Parameters that only some trials have are drawn at random. Workers may share a seed.
+    """
+
+    def __init__(self, seed: int | None = None, *, initial_points: int = 10) -> None:
+        self.seed = secrets.randbits(32) if seed is None else require_whole("seed", seed)
+        self.initial_points = require_whole("number of initial points", initial_points, 2)
+
+    def infer_relative_search_space(
+        self, study: Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        shared = intersection_search_space(study.get_trials(deepcopy=False))
+        return {name: each for name, each in shared.items() if not each.single()}
+
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        if not search_space:
+            return {}
+        goals = {f"value {k}": way.name.lower() for k, way in enumerate(study.directions)}
+        space = SearchSpace({name: _parameter(each) for name, each in search_space.items()})
+        engine = Engine(space, checked_targets(goals), self.seed, self.initial_points)
+        others = [each for each in study.get_trials(deepcopy=False) if each.number != trial.number]
+        context = engine.context(_observations(others, search_space, engine), 1)
+        context = replace(context, rng=np.random.default_rng([self.seed, trial.number]))
+        settings = context.region.settled(engine.propose(context).points, context.rng)
+        if not len(settings):  # all have been tried
+            return {}
+        proposed = dict(zip(search_space, settings[0].tolist(), strict=True))
+        study._storage.set_trial_system_attr(trial._trial_id, PROPOSED, proposed)
+        return {
+            name: search_space[name].to_external_repr(value) for name, value in proposed.items()
+        }
+
+    def sample_independent(
+        self,
+        study: Study,
+        trial: FrozenTrial,
+        param_name: str,
+        param_distribution: BaseDistribution,
+    ) -> Any:
+        seed = np.random.SeedSequence([self.seed, trial.number, *param_name.encode()])
+        sampler = RandomSampler(int(seed.generate_state(1)[0]))
+        return sampler.sample_independent(study, trial, param_name, param_distribution)
+
+
+def _parameter(distribution: BaseDistribution) -> Parameter:
+    """A setting holds Optuna's own internal number for each parameter."""
+    if isinstance(distribution, CategoricalDistribution):
+        return Choice(range(len(distribution.choices)), ordered=False)
+    assert isinstance(distribution, IntDistribution | FloatDistribution)
+    kind = Integer if isinstance(distribution, IntDistribution) else Real
+    return kind(distribution.low, distribution.high, step=distribution.step, log=distribution.log)
+
+
+def _observations(
+    trials: Sequence[FrozenTrial], distributions: dict[str, BaseDistribution], engine: Engine
+) -> Observations:
+    placed = [(trial, setting) for trial in trials if (setting := _setting(trial, distributions))]
+    signs = np.array([target.sign for target in engine.targets])
+    outcomes = np.full((len(placed), len(signs)), np.nan)
+    for row, (trial, _) in enumerate(placed):
+        if trial.state.is_finished() and trial.values is not None:
+            outcomes[row] = trial.values  # for a pruned trial, the last that it reported
+    states = np.array([trial.state for trial, _ in placed], dtype=int)
+    outcomes[~(np.abs(outcomes) <= LARGEST_VALUE).all(1)] = np.nan
+    has_values = ~np.isnan(outcomes).any(1)
+    if (complete := has_values & (states == TrialState.COMPLETE)).any():
+        pruned, middle = states == TrialState.PRUNED, np.median(signs * outcomes[complete], axis=0)
+        outcomes[pruned] = signs * np.minimum(signs * outcomes[pruned], middle)
+    is_under_way = np.isin(states, [TrialState.RUNNING, TrialState.WAITING])
+    settings: Array = np.reshape([setting for _, setting in placed], (-1, len(distributions)))
+    return Observations.of(settings, outcomes, ~has_values & ~is_under_way)
+
+
+def _setting(trial: FrozenTrial, distributions: dict[str, BaseDistribution]) -> list[float] | None:
+    values = dict(trial.system_attrs.get(PROPOSED, {}))
+    for name, value in trial.params.items():
+        if trial.distributions[name] != distributions.get(name, trial.distributions[name]):
+            return None
+        values[name] = trial.distributions[name].to_internal_repr(value)
+    return (
+        [values[name] for name in distributions] if values.keys() >= distributions.keys() else None
+    )

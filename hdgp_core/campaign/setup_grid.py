@@ -1,0 +1,138 @@
+"""A campaign's inputs and targets as one grid, with a row for each column of its table."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.campaign.campaign_files import StoredInput
+from hdgp_core.errors import InputError
+from hdgp_core.space.parameters import Choice, Integer, Parameter, level_key, number_or_text
+
+NUMBER, INTEGER, CATEGORY, IGNORE = "Number", "Integer", "Category", "Ignore"
+MAXIMIZE, MINIMIZE, HIT, OBSERVE = "Maximize", "Minimize", "Hit value", "Observe"
+INPUT_ROLES, OUTCOME_ROLES = (NUMBER, INTEGER, CATEGORY), (MAXIMIZE, MINIMIZE, HIT, OBSERVE)
+# "Value" is where an input is held, or what a target is to hit.
+COLUMNS = {
+    "Name": "str",
+    "Role": "str",
+    "Low": float,
+    "High": float,
+    "Step": float,
+    "Log": bool,
+    "Levels": "str",
+    "Value": "str",
+}
+
+
+def as_grid(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    grid = pd.DataFrame(list(rows), columns=list(COLUMNS))
+    return grid.assign(Log=grid["Log"].eq(True)).astype(COLUMNS)
+
+
+def grid_of(campaign: Campaign, others: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """The targets come first. `others` gives a role to each column that is not used."""
+    rows: dict[str, dict[str, Any]] = {}
+    for name, goal in campaign.targets.items():
+        is_word = isinstance(goal, str)
+        rows[name] = (
+            {"Role": str(goal).title()} if is_word else {"Role": HIT, "Value": level_key(goal)}
+        )
+    for name, parameter in campaign.space.items():
+        held = campaign._columns.space.fixed.get(name)
+        rows[name] = _cells(parameter) | {"Value": level_key(held) or None}
+    rows |= {name: {"Role": role} for name, role in (others or {}).items() if name not in rows}
+    return as_grid({"Name": name, **cells} for name, cells in rows.items())
+
+
+def rows_of(grid: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """The named rows, with None in every empty cell."""
+    rows = {}
+    for cells in grid.to_dict("records"):
+        row = {key: None if pd.isna(cell) or cell == "" else cell for key, cell in cells.items()}
+        if (name := (row["Name"] or "").strip()) in rows:
+            raise InputError(f"Two rows of the set-up are named {name!r}. Rename or delete one.")
+        if name:
+            rows[name] = row | {"Name": name, "Log": bool(row["Log"])}
+    return rows
+
+
+def edits_carried(
+    inferred: pd.DataFrame, edited: pd.DataFrame, fresh: pd.DataFrame
+) -> pd.DataFrame:
+    """The fresh grid, with every row in which the edited one differs from the inferred."""
+    before, mine, rows = rows_of(inferred), rows_of(edited), rows_of(fresh)
+    for name, row in mine.items():
+        if row != before.get(name):
+            rows[name] = row
+        elif name in rows:  # a search that closes in would hide the wide ratios
+            rows[name]["Log"] = row["Log"] and (rows[name]["Low"] or 0) > 0
+    return as_grid(rows[name] for name in {**mine, **rows} if name in rows)
+
+
+def arguments_of(grid: pd.DataFrame) -> dict[str, Any]:
+    """The grid as `from_table`'s arguments. What an input leaves empty is then inferred."""
+    rows = rows_of(grid)
+    if unassigned := [name for name, row in rows.items() if row["Role"] is None]:
+        raise InputError(f"{unassigned[0]!r} has no role yet. Choose one in the set-up.")
+    inputs = {name: row for name, row in rows.items() if row["Role"] in INPUT_ROLES}
+    targets = {name: _goal(row) for name, row in rows.items() if row["Role"] in OUTCOME_ROLES}
+    if not inputs or not targets:
+        lacking = "target" if inputs else "input"
+        raise InputError(f"The set-up has no {lacking}. Add a row for one, or change a role.")
+    space = {name: each for name, row in inputs.items() if (each := _parameter(row))}
+    rest = {name: row for name, row in inputs.items() if name not in space}
+    arguments = {
+        "targets": targets,
+        "space": space,
+        "inputs": list(inputs),
+        "fixed": {name: row["Value"].strip() for name, row in inputs.items() if row["Value"]},
+        "roles": {name: "category" for name, row in rest.items() if row["Role"] == CATEGORY},
+        "integers": [name for name, row in rest.items() if row["Role"] == INTEGER],
+        "steps": {name: row["Step"] for name, row in rest.items() if row["Step"]},
+        "log": {name: True for name, row in rest.items() if row["Log"]},
+    }
+    return {key: value for key, value in arguments.items() if value}
+
+
+def _cells(parameter: Parameter) -> dict[str, Any]:
+    if isinstance(parameter, Choice):
+        names = list(map(level_key, parameter.levels))
+        has_commas = any("," in name for name in names)
+        levels = "; ".join(names) + ";" if has_commas else ", ".join(names)
+        return {"Role": NUMBER if parameter.ordered else CATEGORY, "Levels": levels}
+    role = INTEGER if isinstance(parameter, Integer) else NUMBER
+    step = None if role == INTEGER and parameter.step == 1 else parameter.step
+    return {
+        "Role": role,
+        "Low": parameter.low,
+        "High": parameter.high,
+        "Step": step,
+        "Log": parameter.log,
+    }
+
+
+def _goal(row: dict[str, Any]) -> str | float:
+    if row["Role"] != HIT:
+        return str(row["Role"]).lower()
+    if isinstance(value := number_or_text(row["Value"] or ""), str):
+        raise InputError(f"{row['Name']!r} is to hit a value. Type that number under Value.")
+    return value
+
+
+def _parameter(row: dict[str, Any]) -> Parameter | None:
+    name, text, is_category = row["Name"], row["Levels"], row["Role"] == CATEGORY
+    if text:
+        separator = next(each for each in (";", ", ", ",") if each in text + ",")
+        levels: list[Any] = [level.strip() for level in re.split(separator, text) if level.strip()]
+        if not is_category:
+            levels = list(map(number_or_text, levels))
+            if any(isinstance(level, str) for level in levels):
+                raise InputError(f"The levels of {name!r} are not all numbers. Make it a Category.")
+        return StoredInput(levels=levels, ordered=not is_category).parameter(name)
+    if is_category or (row["Low"] is None and row["High"] is None):
+        return None
+    numbers = {key.lower(): row[key] for key in ("Low", "High", "Step", "Log")}
+    return StoredInput(**numbers, integer=row["Role"] == INTEGER).parameter(name)

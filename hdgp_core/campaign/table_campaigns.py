@@ -1,0 +1,296 @@
+"""A campaign from a table: the space inferred, whatever the user stated kept, and the rows told."""
+
+import math
+import warnings
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
+
+from hdgp_core.analysis.leaks import leak_warnings
+from hdgp_core.campaign.batches import SuggestionBatch
+from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.campaign.observations import Observations
+from hdgp_core.campaign.table_inputs import (
+    Stated,
+    category_input,
+    describe_inputs,
+    number_input,
+    some,
+)
+from hdgp_core.campaign.table_roles import FEWEST_ROWS_TO_JUDGE, Roles, campaign_roles, round_column
+from hdgp_core.errors import InputError, quoted
+from hdgp_core.space.constraint_parser import Constraint, as_constraints
+from hdgp_core.space.feasibility import Feasibility
+from hdgp_core.space.inference import constant_sums
+from hdgp_core.space.parameters import Choice, Parameter, Real, level_key
+from hdgp_core.space.search_space import SearchSpace, checked_inputs
+from hdgp_core.space.targets import OBSERVE, checked_targets
+from hdgp_core.tables.features import Encoding, numbers_in
+from hdgp_core.tables.new_rows import read_new_rows
+from hdgp_core.tables.roles import (
+    CATEGORY,
+    IGNORED,
+    NUMBER,
+    OUTCOME,
+    TARGET,
+    Assignment,
+    columns_in_role,
+)
+from hdgp_core.tables.table import Table, as_table
+from hdgp_core.tables.target import default_target
+from hdgp_core.tables.write_back import write_back
+
+
+def campaign_from_table(
+    source: Any,
+    targets: Any = None,
+    *,
+    direction: str = "maximize",
+    space: Mapping[str, Parameter] | None = None,
+    bounds: Mapping[str, Any] | None = None,
+    integers: Collection[str] = (),
+    steps: Mapping[str, float] | None = None,
+    log: Mapping[str, bool] | None = None,
+    fixed: Mapping[str, Any] | None = None,
+    constraints: Iterable[Any] = (),
+    infer_sums: bool = True,
+    candidates: Any = None,
+    inputs: Collection[str] | None = None,
+    roles: Mapping[str, str] | None = None,
+    **options: Any,
+) -> tuple[Campaign, Roles]:
+    """`direction` is for a target that is only named, or left to be found."""
+    table, chosen, fixed = as_table(source), dict(roles or {}), dict(fixed or {})
+    frame, goals = table.frame, _goals(table, targets, direction, chosen)
+    integers = [integers] if isinstance(integers, str) else integers
+    wishes: dict[str, Mapping[str, Any]] = {
+        "parameter": checked_inputs(space) if space else {},
+        "bounds": bounds or {},
+        "is_integer": dict.fromkeys(integers, True),
+        "step": steps or {},
+        "log": log or {},
+        "fixed": fixed,
+    }
+    named = list(dict.fromkeys(name for wish in wishes.values() for name in wish))
+    if unknown := [name for name in named if name not in frame.columns or name in goals]:
+        raise InputError(
+            f"Unknown input {unknown[0]!r}: the table has no such column among its settings. "
+            "Correct the name, or add the column."
+        )
+    rules = [constraints] if isinstance(constraints, str) else list(constraints or ())
+    parsed = as_constraints(rules, list(frame.columns))
+    summed = [name for rule in parsed if len(rule.weights) > 1 for name in rule.weights]
+    named += [name for name in summed if name not in goals and chosen.get(name) != OUTCOME]
+
+    texts = [
+        name for name in frame.columns if not is_numeric_dtype(frame[name]) and frame[name].count()
+    ]
+    glance = (
+        None
+        if candidates is None
+        else read_new_rows(candidates, table.reading, (), texts, {}).frame
+    )
+    given_roles = campaign_roles(table, goals, inputs, chosen, named, glance)
+    assigned, names = given_roles.assigned, given_roles.inputs
+    for name in (name for rule in parsed for name in rule.weights):
+        if assigned[name].role == OUTCOME:
+            goals.setdefault(name, OBSERVE)
+        elif assigned[name].role == IGNORED:
+            raise InputError(
+                f"A constraint names {name!r}, which is set aside ({assigned[name].reason}). "
+                "Make it an input or an outcome."
+            )
+    if not names:
+        raise InputError(
+            "No column is left to vary. Give bounds for an input, or add rows that differ."
+        )
+    listed = (
+        None
+        if candidates is None
+        else read_new_rows(candidates, table.reading, names, texts, table.units)
+    )
+    stated = {
+        name: Stated(**{key: wish[name] for key, wish in wishes.items() if name in wish})
+        for name in names
+    }
+    numbers = [name for name in names if assigned[name].role == NUMBER]
+    balanced = {name for rule in parsed if rule.relation == "==" for name in rule.weights}
+    sums = _sums(frame[numbers], balanced) if infer_sums and listed is None else []
+
+    def inferred(name: str, fineness: float) -> Parameter:
+        said, column = stated[name], None if listed is None else listed.frame[name]
+        if isinstance(said.parameter, Choice) or (
+            assigned[name].role == CATEGORY and not said.parameter
+        ):
+            return category_input(frame[name], column, said)
+        return said.parameter or number_input(frame[name], column, said, fineness)
+
+    # The table's own precision, unless that leaves nothing to try.
+    limits = [rule for rule in (*parsed, *sums) if rule.weights.keys() <= set(names)]
+    for fineness in (1, 10, math.inf):
+        parameters = {name: inferred(name, fineness) for name in names}
+        if listed is not None or _has_room(SearchSpace(parameters, limits, fixed), frame[names]):
+            break
+    else:
+        if sums and not Feasibility(SearchSpace(parameters, limits, fixed)).is_satisfiable():
+            raise InputError(
+                f"No point meets {quoted(map(str, limits))} within the bounds and fixed values. "
+                "The sum is the table's own: widen the bounds, or do not infer sums."
+            )
+    campaign = Campaign(parameters, goals, [*rules, *sums], listed, fixed=fixed, **options)
+    dates = tuple(name for name in numbers if is_datetime64_any_dtype(frame[name]))
+    campaign._columns = replace(
+        campaign._columns, units={**table.units}, reading=table.reading, dates=dates
+    )
+    row_notes = tell_table(campaign, table, given_roles.round)
+    campaign._assumed = (
+        *table.notes,
+        *_set_aside(assigned),
+        *describe_inputs(parameters, stated, frame),
+        *(f"The rows keep {rule}, so the suggestions do too." for rule in sums),
+        *row_notes,
+        *campaign._assumed,
+    )
+    campaign._cautions = (*given_roles.cautions, *_leaks(table, assigned))
+    return campaign, given_roles
+
+
+def tell_table(campaign: Campaign, table: Table, round_name: str | None) -> list[str]:
+    """Make the table's rows the campaign's record, gaps and all. Returns what that assumed."""
+    columns = campaign._columns
+    rows, notes = columns.observations_in(table, lenient=True), []
+    if round_name:
+        rounds = table.frame[round_name]
+        rows = replace(rows, rounds=rounds.ffill().fillna(0).to_numpy(dtype=int))
+    has_gap = np.isnan(rows.settings).any(1)
+    if dropped := int((has_gap & ~rows.done).sum()):
+        notes.append(f"Left out {dropped:,} row(s) that have neither a result nor every input.")
+    rows = rows[rows.done | ~has_gap]
+    for name, values in zip(columns.space.names, rows.settings.T, strict=True):
+        if (gaps := np.isnan(values)).all() and len(values):
+            raise InputError(f"The input {name!r} is empty in every row with a result. Fill it in.")
+        if gaps.any():
+            is_listed = isinstance(columns.space.inputs[name], Choice)
+            values[gaps] = np.nanquantile(values, 0.5, method="lower" if is_listed else "linear")
+            notes.append(
+                f"Filled {gaps.sum():,} gap(s) in {name!r} with its median, {values[gaps][0]:g}."
+            )
+    campaign._observations = rows
+    return notes + _count_unfinished(rows)
+
+
+def with_new_rows(
+    table: Table | None, campaign: Campaign, batch: SuggestionBatch, suffix: str
+) -> bytes:
+    """The user's file, or else the record so far, and then the batch with its results blank."""
+    rows, new = campaign._observations, batch.settings
+    table = table or as_table(campaign._columns.sheet_of(rows))
+    if name := round_column(table.frame.drop(columns=[*campaign.space, *campaign.targets])):
+        new = new.assign(**{name: rows.next_round})
+    return write_back(table, rows=new, suffix=suffix)
+
+
+def describe_campaign(campaign: Campaign, unused: Mapping[str, str]) -> str:
+    """The question being answered, in one line. `unused` gives other columns, with a reason."""
+    fixed = campaign._columns.space.fixed
+
+    def remark(name: str, each: Parameter) -> str:
+        if name in fixed:
+            return f" (held at {level_key(fixed[name])})"
+        return " (log scale)" * (isinstance(each, Real) and each.log)
+
+    parts = {
+        "Target": [f"{name} ({level_key(goal)})" for name, goal in campaign.targets.items()],
+        "Inputs": [name + remark(name, each) for name, each in campaign.space.items()],
+        "Constraints": campaign.constraints,
+        "Set aside": [
+            name + f" ({reason})" * bool(reason)
+            for name, reason in unused.items()
+            if name not in campaign.targets
+        ],
+    }
+    return " ".join(f"{title}: {some(items, 8)}." for title, items in parts.items() if items)
+
+
+def warn_of_cautions(cautions: Iterable[str]) -> None:
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=3)
+
+
+def _goals(table: Table, targets: Any, direction: str, chosen: Mapping[str, str]) -> dict[str, Any]:
+    if targets is None:
+        taken = frozenset(name for name, role in chosen.items() if role != TARGET)
+        targets = default_target(table, taken)
+    if isinstance(targets, str | list | tuple):
+        targets = dict.fromkeys([targets] if isinstance(targets, str) else targets, direction)
+    return {target.name: target.goal for target in checked_targets(targets)}
+
+
+def _sums(numbers: pd.DataFrame, balanced: Collection[str]) -> list[Constraint]:
+    """An equation of the user's own replaces any that shares an input with it."""
+    if numbers.shape[1] < 2:
+        return []
+    values = np.column_stack([numbers_in(cells) for _, cells in numbers.items()])
+    sums = constant_sums(values, list(numbers.columns))
+    return [rule for rule in sums if not rule.weights.keys() & set(balanced)]
+
+
+def _has_room(space: SearchSpace, tried: pd.DataFrame) -> bool:
+    """Whether the space holds a setting that the table does not."""
+    feasibility, size = Feasibility(space), math.prod(map(float, space.counts))
+    if size > 100 * (len(tried) + 1):
+        return not space.constraints or feasibility.is_satisfiable()
+    grid = space.grid()
+    allowed = grid[feasibility.allows(grid)]
+    numbers = [
+        k
+        for k, name in enumerate(space.names)
+        if is_numeric_dtype(tried[name]) and not space.is_category[k]
+    ]
+    values = tried.iloc[:, numbers].to_numpy(dtype=float)
+    inside = ((values >= space.low[numbers]) & (values <= space.high[numbers])).all(1)
+    return len(allowed) > len(tried[inside].drop_duplicates())
+
+
+def _set_aside(assigned: Mapping[str, Assignment]) -> list[str]:
+    ignored = columns_in_role(assigned, IGNORED)
+    reasons = dict.fromkeys(assigned[name].reason for name in ignored)
+    notes = []
+    for reason in reasons:
+        names = quoted(name for name in ignored if assigned[name].reason == reason)
+        cure = " Give bounds or levels to vary one." * (reason == "constant")
+        notes.append(f"Set aside ({reason}): {names}.{cure}")
+    return notes
+
+
+def _count_unfinished(rows: Observations) -> list[str]:
+    notes = {
+        "{:,} row(s) have no result yet: pending, and not suggested again.": rows.pending.sum(),
+        "{:,} row(s) failed: settings like theirs are avoided.": rows.failed.sum(),
+    }
+    return [note.format(count) for note, count in notes.items() if count]
+
+
+def _leaks(table: Table, assigned: Mapping[str, Assignment]) -> list[str]:
+    targets, sentences = columns_in_role(assigned, TARGET), []
+    for name in targets:
+        cells = table.frame[name]
+        if (
+            is_numeric_dtype(cells)
+            and np.isfinite(cells.dropna()).all()
+            and cells.nunique() >= FEWEST_ROWS_TO_JUDGE
+        ):
+            alone = {
+                **assigned,
+                **dict.fromkeys(targets, Assignment(OUTCOME)),
+                name: Assignment(TARGET),
+            }
+            alone |= {
+                n: Assignment(IGNORED) for n in alone if not table.frame[n][cells.notna()].count()
+            }
+            sentences += leak_warnings(Encoding.of(table, alone))
+    return sentences

@@ -1,0 +1,110 @@
+"""What is measured, and what is wanted of it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hdgp_core.arrays import Array
+from hdgp_core.errors import InputError, quoted
+from hdgp_core.space.constraint_parser import Constraint
+from hdgp_core.space.parameters import is_number, require_number
+
+DIRECTIONS = {"maximize": 1, "minimize": -1}
+OBSERVE = "observe"  # an outcome that is only recorded, or kept within limits
+MOST_TARGETS = 5
+
+
+@dataclass(frozen=True)
+class Target:
+    """`goal` is a direction, OBSERVE, or a value to hit. Outside its limits a result is no use."""
+
+    name: str
+    goal: str | float
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def is_optimized(self) -> bool:
+        return self.goal != OBSERVE
+
+    @property
+    def is_limited(self) -> bool:
+        return self.low > -math.inf or self.high < math.inf
+
+    @property
+    def sign(self) -> int:
+        """Which way is better: 1, -1, or 0 if neither is."""
+        return DIRECTIONS.get(str(self.goal), 0)
+
+    def merit(self, values: Array) -> Array:
+        """Higher is better."""
+        return self.sign * values if isinstance(self.goal, str) else -np.abs(values - self.goal)
+
+    def allows(self, values: Array) -> Array:
+        return (values >= self.low) & (values <= self.high) | (not self.is_limited)
+
+    def __str__(self) -> str:
+        if isinstance(self.goal, str):
+            return f"{self.goal} {self.name!r}"
+        return f"bring {self.name!r} to {self.goal:g}"
+
+
+def checked_targets(goals: Any, limits: Iterable[Constraint] = ()) -> tuple[Target, ...]:
+    """From {name: goal}, and the constraints that each limit one of those outcomes."""
+    if not isinstance(goals, Mapping) or not goals:
+        raise InputError(f"The targets are {goals!r}. Give some, as in {{'yield': 'maximize'}}.")
+    targets = {str(name): Target(str(name), _goal(name, goal)) for name, goal in goals.items()}
+    optimized = [name for name, target in targets.items() if target.is_optimized]
+    if not optimized:
+        raise InputError("No outcome has a goal. Maximize or minimize one, or give a value to hit.")
+    if len(optimized) > MOST_TARGETS:
+        raise InputError(
+            f"{quoted(optimized)} are {len(optimized)} targets, and {MOST_TARGETS} is the most. "
+            f"Make the others {OBSERVE!r}, with limits."
+        )
+    for limit in limits:
+        name = next(name for name in limit.weights if name in targets)
+        targets[name] = _limited(targets[name], limit)
+    return tuple(targets.values())
+
+
+def _goal(name: str, goal: Any) -> str | float:
+    if is_number(goal):
+        return require_number(f"value to hit for {name!r}", goal)
+    if not isinstance(goal, str) or goal not in (*DIRECTIONS, OBSERVE):
+        raise InputError(
+            f"Unknown goal {goal!r} for {name!r}. Choose maximize, minimize or {OBSERVE}, or give "
+            "a number to hit."
+        )
+    return goal
+
+
+def _limited(target: Target, limit: Constraint) -> Target:
+    if len(limit.weights) > 1 or limit.relation == "==":
+        raise InputError(
+            f"The constraint {str(limit)!r} names the outcome {target.name!r}, which can only be "
+            "kept above or below a number. To aim at a value, make it the target's goal."
+        )
+    weight = limit.weights[target.name]
+    edge, is_upper = limit.total / weight, limit.relation.startswith("<") == (weight > 0)
+    if limit.is_strict:
+        edge = math.nextafter(edge, -math.inf if is_upper else math.inf)
+    if is_upper:
+        target = replace(target, high=min(target.high, edge))
+    else:
+        target = replace(target, low=max(target.low, edge))
+    if target.low >= target.high:
+        raise InputError(f"The limits on {target.name!r} leave it no room. Relax one of them.")
+    return target
+
+
+def on_front(merits: Array) -> Array:
+    """Which rows no other row beats: as good in every column, and better in one."""
+    kept = np.ones(len(merits), dtype=bool)
+    for row in np.argsort(-merits.sum(1)):
+        if kept[row]:
+            kept &= (merits > merits[row]).any(1) | (merits == merits[row]).all(1)
+    return kept

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import torch
+from botorch.utils.multi_objective.hypervolume import Hypervolume
+
+from hdgp_core.campaign.improvement import Belief, Improvement, open_boxes
+from hdgp_core.campaign.penalties import narrowed, penalized, tempered
+from hdgp_core.campaign.strategies.context import on_cube
+from hdgp_core.gp.sampled import sample_hyperparameters
+from hdgp_core.space.targets import Target, on_front
+
+TARGETS = [Target("u", "maximize"), Target("v", "minimize", high=1.2), Target("w", 0.5)]
+
+
+def acquisition(targets, rng, members):
+    X = rng.random((6, 2))
+    values = [np.sin(4 * X[:, 0]), X.sum(1), X[:, 1] ** 2][: len(targets)]
+    beliefs = [
+        Belief(target, sample_hyperparameters(on_cube(X, y), np.arange(2), members, rng).members)
+        for target, y in zip(targets, values, strict=True)
+    ]
+    merits = np.column_stack([target.merit(y) for target, y in zip(targets, values, strict=True)])
+    return Improvement(beliefs, open_boxes(merits)), merits
+
+
+@pytest.mark.parametrize("targets", [TARGETS[:2], TARGETS])
+def test_the_gain_is_the_mean_added_hypervolume_of_allowed_draws(targets, rng):
+    improvement, merits = acquisition(targets, rng, 1)
+    points = rng.random((50, 2))
+    point = points[[improvement(points).argmax()]]
+    draws = [rng.normal(*np.ravel(belief.moments(point)), 400) for belief in improvement.beliefs]
+    drawn = np.column_stack(
+        [target.merit(each) for target, each in zip(targets, draws, strict=True)]
+    )
+    hypervolume = Hypervolume(torch.tensor(improvement.boxes[0].min(0)))
+
+    def volume(rows):
+        return hypervolume.compute(torch.tensor(rows[on_front(rows)]))
+
+    gains = np.array([volume(np.vstack([merits, row])) for row in drawn]) - volume(merits)
+    gains *= draws[1] <= 1.2
+    scale = np.prod([belief.members[0].data.y_scale for belief in improvement.beliefs])
+    assert np.exp(improvement(point)[0]) * scale == pytest.approx(gains.mean(), rel=0.15)
+
+
+@pytest.mark.parametrize("targets", [TARGETS[:1], TARGETS])
+def test_its_gradient_matches_finite_differences(targets, rng):
+    improvement, points = acquisition(targets, rng, 2)[0], rng.random((4, 2))
+    scores, slopes = improvement.with_slopes(points)
+    rises = [improvement(points + h) - improvement(points - h) for h in 1e-6 * np.eye(2)]
+    np.testing.assert_allclose(scores, improvement(points), atol=1e-6)
+    np.testing.assert_allclose(slopes, np.transpose(rises) / 2e-6, rtol=5e-3, atol=1e-3)
+
+
+def test_members_agree_on_what_the_rows_settle_and_differ_on_the_rest(rng):
+    X = np.column_stack([rng.random(40), np.full(40, 0.5)])
+    data = on_cube(X, np.sin(12 * X[:, 0]) + rng.normal(0, 0.1, 40))
+    average = sample_hyperparameters(data, np.arange(2), 8, rng)
+    logs = np.log([member.lengthscales.numpy() for member in average.members])
+    assert logs[:, 0].std() < 0.5 * logs[:, 1].std()
+    assert np.sqrt(average.noise) * data.y_scale == pytest.approx(0.1, rel=0.3)
+
+
+def test_penalties_are_told_from_ordinary_values_and_from_a_search_that_has_closed_in(rng):
+    points, values = rng.random((12, 2)), rng.normal(size=12)
+    assert not penalized(points, values).any() and not penalized(points, -np.exp(values)).any()
+    for bad in ([-1000], [-20, -20], [-1e4, -1e9, -1e6]):
+        marked = penalized(points, np.append(values[len(bad) :], bad))
+        assert marked.tolist() == [False] * (12 - len(bad)) + [True] * len(bad)
+    yields = np.append(90 + values[:6], np.zeros(6))
+    assert (
+        not penalized(points, yields).any()
+        and 80 < narrowed(points, yields).min() < yields[:6].min()
+    )
+    huddled = np.vstack([0.5 + points[:8] / 100, points[8:]])
+    assert not penalized(huddled, -((huddled - 0.5) ** 2).sum(1)).any()
+
+
+def test_tempering_shrinks_a_disaster_and_keeps_the_order_and_the_better_half():
+    values = np.array([-1e6, 0, 1, 2, 3, 4, 10])
+    milder = tempered(values)
+    assert (np.diff(milder) > 0).all() and milder[0] > -100 and (milder[3:] == values[3:]).all()
+    np.testing.assert_allclose(tempered(5 * values - 7), 5 * milder - 7)
