@@ -28,6 +28,7 @@ SLIDER, STOPS = "Largest dimension", np.arange(100, 2001, 50)
 THINKING_SECONDS, TICK_SECONDS = (2, 6), 0.5
 PLAYERS, UPLOADERS, ALONE_MOVES = 2, 2, 60
 RUN_QUERY = "problem=Hartmann6 in 300&arm_a=HDGP's default&arm_count=1&run_seed={}"
+OTHER_PAGES = (("optimization", RUN_QUERY.format(PLAYERS)), ("table", ""))
 
 
 @dataclass
@@ -97,8 +98,9 @@ def _frames_of(visitor: Visitor) -> int:
 
 async def _teach(lesson: Lesson, server: int, sliders: int, rows: int) -> list[float]:
     """Returns the server's memory in megabytes, once a second."""
-    for page in PAGES[:sliders]:  # the lecturer came first
-        async with Visitor.at(lesson.address, page):
+    # The lecturer came first, and opened each page.
+    for page, query in (*((page, "") for page in PAGES[:sliders]), *OTHER_PAGES):
+        async with Visitor.at(lesson.address, page, query):
             lesson.ends = time.monotonic() + lesson.seconds
     memory = []
     everyone = asyncio.gather(

@@ -6,7 +6,6 @@ from typing import Any
 import streamlit as st
 
 from hdgp_core.errors import InputError
-from hdgp_core.figures.gradients import PRECISION_MARKS, gradient_panels
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.lesson.snippets import gradient_snippet
 from hdgp_core.starts import Start, parse_start
@@ -15,8 +14,7 @@ from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.text import GLOSSARY
 from hdgp_core.ui.widgets import STARTS, chart, in_url, question, reproduce
-from hdgp_core.vanishing.bounds import THRESHOLDS
-from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
+from hdgp_core.vanishing.gradients import KernelStart
 
 OPENING_STARTS = ["0.5", "ln 2", "0.1√d", "√d"]
 
@@ -40,20 +38,6 @@ def chosen_starts(problems: Any) -> list[Start]:
     return list(dict.fromkeys(starts))
 
 
-def crossings(curves: list[GradientCurve]) -> None:
-    rows = {
-        f"{KERNEL_LABELS[curve.arm.kernel]} from {curve.arm.start}": {
-            f"{name} ({level:.0e})": str(curve.crossing(level) or f"beyond {curve.dimensions[-1]}")
-            for name, level in sorted(THRESHOLDS.items(), key=lambda item: -item[1])
-        }
-        for curve in curves
-    }
-    st.subheader("The dimension at which each curve falls under…", anchor=False)
-    st.table(
-        [{"Kernel and start": label, **row} for label, row in rows.items()], border="horizontal"
-    )
-
-
 @fragment
 def measurement(choices: Any, controls: Any, table: Any, code: Any) -> None:
     table, code, problems = table.container(), code.container(), st.container()
@@ -72,13 +56,8 @@ def measurement(choices: Any, controls: Any, table: Any, code: Any) -> None:
         whole_depth = st.toggle("Show the whole depth", **in_url("deep"))
     if overlay:  # one sample, so that every gap between the two is GPyTorch's
         points = replace(points, seeds=1)
-    arms = [KernelStart(kernel, start) for kernel in KERNEL_LABELS for start in starts]
-    curves = lesson.curves(points, arms)
-    theirs = {
-        (arm, precision): lesson.gpytorch_curve(points, arm, precision)
-        for arm in (arms if overlay else [])
-        for precision in PRECISION_MARKS
-    }
+    arms = tuple(KernelStart(kernel, start) for kernel in KERNEL_LABELS for start in starts)
+    figure, crossings, dimensions = lesson.gradient_view(points, arms, whole_depth, overlay)
     notice = (
         "GPyTorch follows the true curve at first. Under about 10⁻⁶ in float32, and 10⁻¹² in "
         "float64, round-off can throw it far off; where its marks end, it returns exactly zero."
@@ -87,17 +66,13 @@ def measurement(choices: Any, controls: Any, table: Any, code: Any) -> None:
         "grows with √d does not."
     )
     notice += f" Median and range over {points.seeds} seed(s) of {points.description}."
-    chart(
-        gradient_panels(curves, whole_depth, theirs),
-        "gradients",
-        "Gradient against dimension",
-        notice,
-    )
+    chart(figure, "gradients", "Gradient against dimension", notice)
     with table:
-        crossings(curves)
+        st.subheader("The dimension at which each curve falls under…", anchor=False)
+        st.table(crossings, border="horizontal", hide_index=True)
     with code:
-        drawn = curves[0].dimensions.tolist()
-        reproduce(gradient_snippet(points, arms, sorted({drawn[len(drawn) // 2], drawn[-1]})))
+        middle_and_last = sorted({dimensions[len(dimensions) // 2], dimensions[-1]})
+        reproduce(gradient_snippet(points, arms, middle_and_last))
         lesson.offer_inputs(points)
 
 

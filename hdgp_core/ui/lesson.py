@@ -1,5 +1,6 @@
 """The controls and cached measurements that the lesson's pages share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,9 @@ from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError
+from hdgp_core.figures.gradients import PRECISION_MARKS, gradient_panels
+from hdgp_core.figures.spec import Figure
+from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.mixture_fitting import optimize_mixture
@@ -21,6 +25,7 @@ from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.cache import shared
 from hdgp_core.ui.widgets import download, in_url, seed_input
 from hdgp_core.vanishing import gradients
+from hdgp_core.vanishing.bounds import THRESHOLDS
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
 
 if TYPE_CHECKING:
@@ -58,7 +63,7 @@ def _measured(points: Points) -> dict[tuple[KernelStart, int | None], GradientCu
     return {}
 
 
-def curves(points: Points, arms: list[KernelStart]) -> list[GradientCurve]:
+def curves(points: Points, arms: Sequence[KernelStart]) -> list[GradientCurve]:
     """Only what is not yet measured costs anything: new arms, or a new largest dimension."""
     *steps, last = gradients.dimension_grid(points.dimension)
     # SciPy's Sobol points change with their dimension. Other samples only grow.
@@ -77,6 +82,26 @@ def curves(points: Points, arms: list[KernelStart]) -> list[GradientCurve]:
         store.clear()
     store.update({(arm, slot): known[arm, slot] for arm in arms for slot in (None, last)})
     return [known[arm, None].continued(known[arm, last]) for arm in arms]
+
+
+@shared(256)
+def gradient_view(
+    points: Points, arms: tuple[KernelStart, ...], whole_depth: bool, overlay: bool
+) -> tuple[Figure, pd.DataFrame, list[int]]:
+    """The chart, where its curves cross each threshold, and its dimensions. A class shares them."""
+    measured = curves(points, arms)
+    theirs = {
+        (arm, precision): gpytorch_curve(points, arm, precision)
+        for arm in (arms if overlay else ())
+        for precision in PRECISION_MARKS
+    }
+    dimensions = measured[0].dimensions.tolist()
+    table = {"Kernel and start": [f"{KERNEL_LABELS[arm.kernel]} from {arm.start}" for arm in arms]}
+    for name, level in sorted(THRESHOLDS.items(), key=lambda item: -item[1]):
+        table[f"{name} ({level:.0e})"] = [
+            str(curve.crossing(level) or f"beyond {dimensions[-1]}") for curve in measured
+        ]
+    return gradient_panels(measured, whole_depth, theirs), pd.DataFrame(table), dimensions
 
 
 @shared(128)

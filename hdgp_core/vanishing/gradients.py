@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -35,7 +36,7 @@ class GradientCurve:
     dimensions: Array
     log10_gradients: Array  # (seeds, dimensions)
 
-    @property
+    @cached_property
     def median(self) -> Array:
         return np.median(self.log10_gradients, axis=0)
 
