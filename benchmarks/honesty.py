@@ -17,7 +17,8 @@ from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.lab.scorecard import geometric_ratio
 
 FIRST_SEED, SEEDS = 1000, 20  # lower seeds served to design the method
-SETS = ("synthetic", "agnp", "airfoil", "concrete_slump", "crossed_barrel", "perovskite")
+SETS = ("synthetic", "agnp", "perovskite", "airfoil", "concrete_slump", "crossed_barrel")
+ROBUST_SETS = SETS[:3]  # relevance pursuit is too slow for the rest
 METHODS = ("refined", "botorch", "botorch-robust")
 MISTAKES = ("times 10", "-999", "4 deviations")
 TRAINING_ROWS, WRONG_SHARE = 150, 0.02
@@ -66,13 +67,15 @@ def families_summary(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def mistakes_summary(rows: pd.DataFrame) -> pd.DataFrame:
-    """Test RMSE with mistakes, over the same method's without and over ours without."""
+    """Test RMSE with mistakes, over ours on the clean table: geometric means, and the worst."""
     rmse = rows.pivot_table("rmse", ["set", "split"], ["wrong", "method"])
+    wrong, clean = rmse[True], rmse[False]["refined"]
+    shared = wrong.dropna()
     return pd.DataFrame(
         {
-            "over its own clean RMSE": geometric_ratio(rmse[True] / rmse[False], 1),
-            "worst case": (rmse[True] / rmse[False]).max(),
-            "over our clean RMSE": geometric_ratio(rmse[True], rmse[False]["refined"]),
+            "all tables": geometric_ratio(wrong.dropna(axis=1), clean),
+            "tables that all ran": geometric_ratio(shared, clean[shared.index]),
+            "worst case": wrong.div(clean, axis=0).max(),
         }
     )
 
@@ -93,6 +96,7 @@ def main() -> None:
     cases: list[dict[str, Any]] = [
         {"method": method, "set": name, "split": split, "wrong": wrong}
         for method, name, split, wrong in product(METHODS, sets, range(3), (False, True))
+        if method != "botorch-robust" or (wrong and name in ROBUST_SETS)
     ]
     cases += [{"family": family, "seed": seed} for seed, family in product(seeds, FAMILIES)]
     wanted = [

@@ -68,7 +68,7 @@ def cross_validate(
         fit = method.fit(known.X, known.y, 0, on_progress, noise=known.noise, groups=known.groups)
         predictions[:, held] = *fit.predict(new.X, new.noise), *fit.quantiles(new.X, new.noise)
         seconds += fit.seconds / folds.count
-        dead += fit.stop_reason is Stop.NEVER_MOVED
+        dead += fit.stop_reason is Stop.NEVER_MOVED and bool(np.ptp(known.X, axis=0).any())
         if spans:
             errors, changes = _redraw(fit, new.X, new.y, spans)
             harm[:, held] = np.abs(errors + changes).mean(1) - np.abs(errors)

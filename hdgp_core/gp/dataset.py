@@ -28,6 +28,7 @@ class Dataset:
     y_scale: float
     bends: Tensor | None = None  # if set, `inputs` have been warped by them
     known_noise: Tensor | None = None  # each row's variance; a model learns any noise beyond it
+    replicate_noise: float | None = None  # if rows are means, the variance of one measurement
 
     @classmethod
     def of(
@@ -66,7 +67,9 @@ class Dataset:
 
     @property
     def typical_noise(self) -> float:
-        """The known variance that a new measurement is taken to have: the rows' median."""
+        """The known variance that a new measurement is taken to have."""
+        if self.replicate_noise is not None:
+            return self.replicate_noise
         if self.known_noise is None:
             return 0.0
         return float(np.median(as_array(self.known_noise[self.known_noise >= 0])))

@@ -89,7 +89,9 @@ class Fit(FittedGP[Posterior]):
         if names := [self._labels[k] for k in self._log_inputs]:
             more = f" and {len(names) - LISTED_INPUTS:,} more" * (len(names) > LISTED_INPUTS)
             said.append(f"Skewed, and read on a log scale: {quoted(names[:LISTED_INPUTS])}{more}.")
-        if self.data.known_noise is not None:
+        if self.data.replicate_noise is not None:
+            said.append(f"Replicates were averaged into {self.data.rows:,} settings.")
+        elif self.data.known_noise is not None:
             said.append("Each row is weighed by its known noise. Any further noise is learned.")
         return tuple(said)
 
@@ -111,6 +113,7 @@ class Fit(FittedGP[Posterior]):
             "members": self.posterior.describe(),
             "target_scale": asdict(self.target_scale),
             "known_noise": None if known is None else (known * data.y_scale**2).tolist(),
+            "new_noise": data.typical_noise * data.y_scale**2,
             "outliers": [each.row for each in self.outliers],
             "extrapolation": self.readout.describe_widening(),
         }

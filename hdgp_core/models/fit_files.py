@@ -98,6 +98,7 @@ class StoredRows(Part):
     y_mean: float
     y_scale: PositiveFloat
     known_noise: list[NonNegativeFloat] | None
+    replicate_noise: NonNegativeFloat | None
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -114,7 +115,8 @@ class StoredRows(Part):
         )
         offset, scale = np.array([self.offset, self.scale])
         known = None if self.known_noise is None else targets.new_tensor(self.known_noise)
-        return Dataset(inputs, targets, offset, scale, self.y_mean, self.y_scale, known_noise=known)
+        data = Dataset(inputs, targets, offset, scale, self.y_mean, self.y_scale)
+        return replace(data, known_noise=known, replicate_noise=self.replicate_noise)
 
 
 class StoredStep(Part):
@@ -174,6 +176,7 @@ def to_bytes(fit: "Fit") -> bytes:
         for k, (weight, member) in enumerate(zip(model.weights, model.members, strict=True))
     ]
     rows = {name: getattr(data, name).tolist() for name in ("inputs", "targets", "offset", "scale")}
+    rows["replicate_noise"] = data.replicate_noise
     rows["known_noise"] = None if data.known_noise is None else data.known_noise.tolist()
     return StoredFit.of(
         method=fit.method,

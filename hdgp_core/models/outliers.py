@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from scipy.stats import t as student
+from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
@@ -18,10 +20,13 @@ NOTICED, SUSPECTED, GROSS = 4.0, 5.5, 7.0
 FALSE_ALARMS = 1e-3  # for a table; it raises GROSS where few rows leave the deviation unsure
 LEAST_HARM = 0.5  # of the target's deviation. A smaller error does little to a fit.
 FAR_GAP = 2.5  # far values are this many times farther from the median than any other
+TAIL_GAP = 1.75  # an error stands this far clear of the next, or the noise just has a long tail
 TREND_REACH = 2.5  # a value may be this many times farther from the median than predicted
 SAME_TIER = 0.25  # errors this share of the largest are judged along with it
 FEWEST_ALLIES, EXPLAINED = 3, 0.6
 LISTED = 5
+NUDGED_INPUTS, NUDGES = 4, (-0.1, -0.06, -0.03, 0.03, 0.06, 0.1)  # shares of an input's range
+ALIKE = 0.3  # of the error
 PLACEHOLDER = re.compile(r"-?9{3,}(\.9+)?|-99")
 
 
@@ -51,8 +56,10 @@ def outlier_warning(outliers: Sequence[Outlier], names: Sequence[str]) -> str:
 
 def without_outliers(look: FirstLook, protected: Array) -> FirstLook:
     """Suspects are left out, the rest refitted, and those that it can predict are put back."""
-    most = int(MOST_SHARE * len(look.kept))
-    for _ in range(ROUNDS if len(look.kept) >= FEWEST_ROWS else 0):
+    if len(placeholders := _placeholders(look, protected)):
+        look = _without(look, placeholders)
+    most = int(MOST_SHARE * look.kept.sum()) + int((~look.kept).sum())
+    for _ in range(ROUNDS if look.kept.sum() >= FEWEST_ROWS else 0):
         rows, room = np.flatnonzero(look.kept), most - int((~look.kept).sum())
         suspects = rows[_suspects(look.best, ~protected[rows], room)]
         if not len(suspects):
@@ -68,6 +75,17 @@ def _without(look: FirstLook, rows: Array) -> FirstLook:
     kept = look.kept.copy()
     kept[rows] = False
     return replace(look, kept=kept)
+
+
+def _placeholders(look: FirstLook, protected: Array) -> Array:
+    """Rows such as -999, far from all others. However many they are, they measure nothing."""
+    y = look.measurements.y
+    is_nines = np.array([bool(PLACEHOLDER.fullmatch(f"{value:.15g}")) for value in y])
+    others = y[look.kept & ~is_nines]
+    if len(others) < FEWEST_ROWS or np.ptp(others) == 0:
+        return np.empty(0, int)
+    is_far = np.abs(y - y.clip(others.min(), others.max())) > np.ptp(others)
+    return np.flatnonzero(is_nines & is_far & look.kept & ~protected)
 
 
 def _suspects(posterior: ExactPosterior, eligible: Array, most: int) -> Array:
@@ -119,24 +137,35 @@ def _confirmed(look: FirstLook, trial: FirstLook, suspects: Array) -> Array:
     """Those of the suspects that are gross errors, by the trial fit that left them all out."""
     measured, data, model = look.measurements, trial.data, trial.best
     y = measured.y[suspects]
-    mean, variance = map(as_array, model.moments(data.to_cube(measured.X[suspects])))
+    points = data.to_cube(measured.X[suspects])
+    mean, variance = map(as_array, model.moments(points))
     appraisal = trial.appraiser(model)
     variance = appraisal.amplitude_factor * variance + appraisal.noise_factor * model.noise
     if measured.noise is not None:
         variance += (measured.noise[suspects] / look.scale.stretch(y) / data.y_scale) ** 2
     errors = (look.scale.forward(y) - data.y_mean) / data.y_scale - mean
-    limit = max(GROSS, student.isf(FALSE_ALARMS / data.rows, data.rows / 2))
+    others, variances = map(as_array, model.leave_one_out())
+    tail = np.max(np.abs(others) / np.sqrt(variances))
+    limit = max(GROSS, student.isf(FALSE_ALARMS / data.rows, data.rows / 2), TAIL_GAP * tail)
     lead = mean - np.median(as_array(data.targets))
     extends_trend = (errors * lead > 0) & (np.abs(errors + lead) < TREND_REACH * np.abs(lead))
     is_gross = (np.abs(errors) > (limit * np.sqrt(variance)).clip(min=LEAST_HARM)) & ~extends_trend
-    if (is_placeholder := is_gross & [bool(PLACEHOLDER.fullmatch(f"{v:.15g}")) for v in y]).any():
-        return suspects[is_placeholder]
+    is_gross &= ~_lies_at_a_step(model, points, mean + errors, np.abs(errors))
     sizes = np.abs(errors) * data.y_scale
     tier = sizes >= SAME_TIER * sizes[is_gross].max(initial=0)
     if _bear_each_other_out(look, suspects[tier], sizes[tier]):
         return suspects[:0]
     # Lesser errors wait for a fit that the greater ones no longer distort, unless they are alone.
     return suspects[is_gross & (tier | ((is_gross & ~tier).sum() < FEWEST_ALLIES))]
+
+
+def _lies_at_a_step(model: ExactPosterior, points: Tensor, targets: Array, errors: Array) -> Array:
+    """Whether the model expects such a value a short way off, and so only misplaced the step."""
+    inputs = model.lengthscales.argsort()[:NUDGED_INPUTS]
+    axes = (inputs[:, None] == torch.arange(points.shape[1], device=points.device)).to(points)
+    nudges = (points.new_tensor(NUDGES)[:, None, None] * axes).flatten(end_dim=1)
+    nearby = as_array(model.mean((points[:, None] + nudges).flatten(end_dim=1)))
+    return np.abs(nearby.reshape(len(points), -1) - targets[:, None]).min(1) < ALIKE * errors
 
 
 def _bear_each_other_out(look: FirstLook, rows: Array, sizes: Array) -> bool:

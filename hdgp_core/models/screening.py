@@ -1,6 +1,6 @@
-"""Settling what is fitted: which rows, and the target on which scale.
+"""Settling what is fitted: which rows, the target on which scale, and replicates or their means.
 
-The two choices depend on each other. One wild value can pass for skew, and a long tail for wild
+The first two depend on each other. One wild value can pass for skew, and a long tail for wild
 values, so each scale is rid of its own outliers before the two are compared.
 """
 
@@ -20,11 +20,35 @@ SCALES = ("auto", "linear", "log")
 # of scale, and worth it whatever the squared error, which a few large values then decide.
 PROMISING, WORTHWHILE, DECISIVE = 0.08, 0.15, 0.8
 LEAST_TOTAL_GAIN, AS_CLOSE = 3.0, 1.1  # the second is a ratio of squared errors
+CLEARLY_WORSE = 1.5
+FEWEST_SETTINGS, WELL_REPLICATED = 5, 2 / 3  # to be averaged; the second is settings a row
 OUTLIER_COST = 10.0  # of the log-likelihood, for each row that only one scale has to set aside
 
 
 def screen(look: FirstLook, scale: str, protected: Array) -> FirstLook:
     """From a look at every row on the linear scale, to the look that the fit builds on."""
+    return _perhaps_averaged(_on_best_scale(look, scale, protected))
+
+
+def _perhaps_averaged(look: FirstLook) -> FirstLook:
+    """Replicates can share an error of their setting, which a GP would bend to follow.
+
+    Among their means, that error is noise like any other.
+    """
+    measured, rows, settings = look.measurements, look.data.rows, look.appraiser.distinct
+    if not FEWEST_SETTINGS <= settings <= WELL_REPLICATED * rows:
+        return look
+    if measured.noise is not None or measured.groups is not None:
+        return look
+    averaged = replace(look, averages_replicates=True)
+    of_rows, of_means = (
+        each.appraiser.apparent_error(each.best) * each.data.y_scale**2 for each in (look, averaged)
+    )
+    scatter = averaged.data.typical_noise * averaged.data.y_scale**2 * (1 - settings / rows)
+    return averaged if of_means + scatter < CLEARLY_WORSE * of_rows else look
+
+
+def _on_best_scale(look: FirstLook, scale: str, protected: Array) -> FirstLook:
     linear, y = without_outliers(look, protected), look.measurements.y
     if scale == "linear" or np.ptp(y[linear.kept]) == 0:
         return linear
