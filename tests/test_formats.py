@@ -59,3 +59,21 @@ def test_weights_and_hyperparameters_version_1(fixtures, tmp_path):
 
 def test_results_version_1(fixtures):
     assert Results.load(fixtures / "results-1.json").rows == [{"set": "a", "rmse": 0.5}]
+
+
+def test_fit_version_1(fixtures):
+    fit = hd.Fit.load(fixtures / "fit-1.json")
+    new = fit.predict_table(b"solvent,temp\nDMSO,56\nwater,28\nacetone,56\n")
+    np.testing.assert_allclose(new["predicted"], [7.720199, 0.356822, 3.825965], rtol=1e-5)
+    np.testing.assert_allclose(new["predicted_std"][:2], [0.848940, 0.041309], rtol=1e-4)
+    assert list(new["extrapolates_in"]) == ["", "", "solvent"]
+    assert (fit.target_scale.name, fit.outliers[0].row) == ("log", 5)
+
+
+def test_hyperparameters_version_2(fixtures):
+    stored = json.loads((fixtures / "hyperparameters-2.json").read_text())
+    now = hd.Fit.load(fixtures / "fit-1.json").hyperparameters
+    assert stored.keys() <= now.keys() and stored["version"] == 2
+    assert (stored["target_scale"], stored["outliers"]) == (now["target_scale"], now["outliers"])
+    for key in ("lengthscales", "mean", "noise_variance"):
+        np.testing.assert_allclose(now[key], stored[key], rtol=1e-9)

@@ -21,7 +21,7 @@ from hdgp_core.models.methods import Method, group_labels, require_fittable
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.tables.features import CategoryInput, Encoding
 from hdgp_core.tables.roles import GROUP, OUTCOME, assign_roles
-from hdgp_core.tables.table import Table, as_table, with_columns
+from hdgp_core.tables.table import Table, as_table
 
 CAVEATS = {
     Status.NO_SIGNAL: "no signal: no better than guessing the mean",
@@ -79,8 +79,7 @@ class Analysis:
 
     def predict(self, table: Any) -> pd.DataFrame:
         """The given rows, with a prediction, its uncertainty, and any extrapolation or caveat."""
-        predictions, caveat = self.fit.predict_table(table), CAVEATS.get(self.verdict.status)
-        return with_columns(predictions, caveat=caveat) if caveat else predictions
+        return self.fit.predict_table(table)
 
 
 def encode_table(
@@ -147,7 +146,7 @@ def run_analysis(
     return Analysis(
         verdict,
         relevance,
-        fit,
+        replace(fit, caveat=CAVEATS.get(verdict.status, "")),
         tuple(notes),
         table,
         encoding,

@@ -43,6 +43,7 @@ class Fit(FittedGP[Posterior]):
     target_scale: TargetScale = field(default_factory=TargetScale)  # `data` is on it
     outliers: tuple[Outlier, ...] = ()  # `data` lacks them
     widens: bool = False  # whether intervals grow outside the rows, beyond the GP's own
+    caveat: str = ""  # why its predictions are not to be trusted, if validation found a reason
 
     @classmethod
     def of(cls, fitted: FittedGP[Posterior], method: str) -> "Fit":
@@ -149,7 +150,8 @@ class Fit(FittedGP[Posterior]):
             names = [name for name, span in by_input if blamed[row, span].any()]
             flags["extrapolates_in"][row] = flags["extrapolates_in"][row] or _together(names)
         columns = {"predicted": mean, "predicted_std": std, "predicted_low": low}
-        predictions = with_columns(new.frame, **columns, predicted_high=high, **flags)
+        caveat = {"caveat": self.caveat} if self.caveat else {}
+        predictions = with_columns(new.frame, **columns, predicted_high=high, **flags, **caveat)
         predictions.attrs["notes"] = list(new.notes)
         return predictions
 

@@ -138,6 +138,7 @@ class StoredFit(Document):
     target_scale: TargetScale
     outliers: list[Outlier]
     widens: bool
+    caveat: str
     members: list[StoredMember] = Field(min_length=1, max_length=MOST_MEMBERS)
     trace: list[StoredStep]
     rows: StoredRows
@@ -188,6 +189,7 @@ def to_bytes(fit: "Fit") -> bytes:
         target_scale=fit.target_scale,
         outliers=fit.outliers,
         widens=fit.widens,
+        caveat=fit.caveat,
         members=members,
         trace=[vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit.trace],
         rows=rows | {"y_mean": data.y_mean, "y_scale": data.y_scale},
@@ -224,4 +226,5 @@ def fields_from(content: bytes) -> dict[str, Any]:
         "target_scale": stored.target_scale,
         "outliers": tuple(stored.outliers),
         "widens": stored.widens,
+        "caveat": stored.caveat,
     }

@@ -64,7 +64,8 @@ class Score:
 
     @property
     def has_signal(self) -> bool:
-        most_chance = MOST_CHANCE_IF_STRONG if self.skill > STRONG_SKILL else MOST_CHANCE
+        eased = MOST_CHANCE_IF_STRONG * min(self.skill / STRONG_SKILL, 1) ** 2
+        most_chance = max(MOST_CHANCE, eased)
         return self.skill > LEAST_SKILL and self.chance <= most_chance
 
     def falls_short_of(self, other: "Score") -> bool:
@@ -86,7 +87,7 @@ class Judgement:
 YARDSTICK = (
     "Dead: the lengthscales had no gradient to follow. Healthy: on unseen rows the fit explains "
     f"over {LEAST_SKILL:.0%} of the variance, and shuffled predictions do as well at most once in "
-    f"{1 / MOST_CHANCE:.0f} tries ({1 / MOST_CHANCE_IF_STRONG:.0f}, if it explains over half). "
+    f"{1 / MOST_CHANCE:.0f} tries (easing to {1 / MOST_CHANCE_IF_STRONG:.0f} as it nears half). "
     "Poor: it does not, or a reference fit explains "
     f"{LEAST_SHORTFALL:.0%} more of the variance, with half its squared error or twice its share. "
     f"Too little data: under {FEWEST_ROWS_FOR_SIGNAL} rows, or no fit finds a signal in fewer rows "
