@@ -13,7 +13,7 @@ from hdgp_core.tables.features import Encoding
 SWITCHED_OFF = 100  # times the input's range
 NAMED_INPUTS, LONGEST_TICK, LEVEL_LETTERS = 24, 14, 50
 METHOD_LABELS = {"refined": "Refined", "ahgp": "AHGP", "optimized": "Optimized"}
-READING = "Under 1, an effect bends. Over 1 it is nearly straight, but may be strong."
+READING = "A short ℓ lets an effect bend. One of a few ranges is straight, but may be strong."
 WHY_TWO = (
     "Two methods give two lengthscales because they fit two kernels. AHGP's number sums up a "
     "mixture, predicted in one pass; the other is tuned by likelihood. Data pin a long lengthscale "
