@@ -66,7 +66,8 @@ def tampering(task: inspection.KnownTask, before: np.ndarray, seed: int) -> list
 
 def kernels_compared(task: inspection.KnownTask, seed: int) -> np.ndarray:
     """Returns AHGP's lengthscales."""
-    predicted, optimized = inspection.one_pass(task.X, task.y), optimized_fit(*task.X.shape, seed)
+    predicted = inspection.one_pass(task.X, task.y)
+    optimized = optimized_fit(len(task.y), len(task.names), seed)
     places = {name: k for k, name in enumerate(task.names)}
     index = switch("Input", places, "x1", label_visibility="collapsed", **in_url("input"))
     mixtures = {

@@ -7,7 +7,7 @@ from pandas.api.types import is_string_dtype
 from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.analysis.relevance import DETECTED, POSSIBLE, UNDETECTED, readable
 from hdgp_core.analysis.slices import Slice
-from hdgp_core.arrays import INTERVAL, Array
+from hdgp_core.arrays import Array
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     ACCENT,
@@ -90,8 +90,8 @@ def predicted_against_observed(analysis: Analysis) -> Figure:
         figure.add(_set_aside(outliers, observed, on_log_axes))
 
     def table() -> pd.DataFrame:
-        columns = {"observed": observed, "predicted": mean}
-        columns |= {"predicted_low": held_out.low, "predicted_high": held_out.high}
+        interval = {"predicted_low": held_out.low, "predicted_high": held_out.high}
+        columns = {"observed": observed, "predicted": mean, **interval}
         rows = pd.DataFrame(columns, analysis.encoding.measured.index[analysis.folds.rows])
         parts = rows.assign(set_aside=False), outliers.iloc[:, :2].assign(set_aside=True)
         both = pd.concat(parts).sort_index()
@@ -169,23 +169,3 @@ def _positions(figure: Figure, axis: pd.Series, side: str) -> np.ndarray:
     update = figure.update_xaxes if side == "x" else figure.update_yaxes
     update(tickvals=places, ticktext=axis.map(plain))
     return places
-
-
-def hopes(suggestions: pd.DataFrame, best: pd.DataFrame, target: str) -> Figure:
-    """Each suggestion's prediction, beside the best so far. The last two columns are those."""
-    figure = canvas(None, plain(target), 300)
-    mean, std = suggestions.iloc[:, -2], suggestions.iloc[:, -1]
-    places, ends = np.arange(1, len(mean) + 1), [0.5, len(mean) + 0.5]
-    figure.add(
-        dots(
-            places,
-            mean,
-            "suggestion, with 95% interval",
-            ACCENT,
-            11,
-            error_y={"array": INTERVAL * std},
-        ),
-        line(ends, [best[target].iloc[0]] * 2, "best measured", NEUTRAL, "dash"),
-        line(ends, [best.iloc[1, -2]] * 2, "best predicted, of the measured rows", NEUTRAL, "dot"),
-    )
-    return figure.update_xaxes(title_text="Suggestion", dtick=1, range=ends)
