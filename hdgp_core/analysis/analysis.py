@@ -17,7 +17,7 @@ from hdgp_core.arrays import require_resolvable
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.models.first_look import Measurements
 from hdgp_core.models.fit import Fit
-from hdgp_core.models.methods import Method, group_labels, require_fittable
+from hdgp_core.models.methods import Method, group_labels, require_fittable, rows_to_fit
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.tables.features import CategoryInput, Encoding
 from hdgp_core.tables.roles import GROUP, OUTCOME, assign_roles
@@ -132,7 +132,8 @@ def run_analysis(
     on_progress: OnProgress = ignore_progress,
 ) -> Analysis:
     fit = fit_table(encoding, method, seed, on_progress)
-    fitted = np.delete(np.arange(len(encoding.y)), [each.row for each in fit.outliers])
+    screened = rows_to_fit(encoding.X, encoding.y, seed)  # any other row could be an outlier
+    fitted = np.setdiff1d(screened, [each.row for each in fit.outliers])
     folds = Folds.of(measurements_of(encoding), fitted, seed, _has_no_new_settings(encoding))
     if folds.count < 2:  # the rows that differ were set aside, or left out of the subsample
         folds = Folds.of(replace(measurements_of(encoding), groups=None), fitted, seed, True)
@@ -170,13 +171,14 @@ def _validation_notes(folds: Folds, fitted_rows: int) -> list[str]:
     notes, rows = [], len(folds.y)
     if rows < fitted_rows:
         notes.append(
-            f"Cross-validated on {rows:,} of the {fitted_rows:,} rows. The fit itself saw more, so "
-            "its error is likely lower."
+            f"Cross-validated on {rows:,} of the {fitted_rows:,} fitted rows. The fit itself saw "
+            "more, so its error is likely lower."
         )
     if folds.unit_count < rows:
-        alike = "repeat a setting, exactly or nearly," if folds.measurements.groups is None else ""
+        is_grouped = folds.measurements.groups is not None
+        alike = "share a batch" if is_grouped else "repeat a setting, exactly or nearly,"
         notes.append(
-            f"Rows that {alike or 'share a batch'} were held out together: {rows:,} rows count as "
+            f"Rows that {alike} were held out together: {rows:,} rows count as "
             f"{folds.unit_count:,}."
         )
     return notes

@@ -93,12 +93,11 @@ class Method:
         groups: Array | None = None,
     ) -> Fit:
         """The caller tells the user of the Fit's `outliers` and `choices`, in its own names."""
-        rows, notes = np.arange(len(y)), list(device_notes(len(y)))
+        rows, notes = rows_to_fit(X, y, seed), list(device_notes(len(y)))
         if self.keep != "all" and max(self.keep, default=0) >= len(y):
             raise InputError(f"There is no row {max(self.keep)} to keep. Count rows from 0.")
-        if len(y) > MOST_ROWS:
+        if len(rows) < len(y):
             notes.append(f"Fitted a subsample: {MOST_ROWS:,} of the {len(y):,} rows.")
-            rows = spread_rows(X, y, MOST_ROWS, seed)
         if constant := int((np.ptp(X[rows], axis=0) == 0).sum()):
             notes.append(f"{constant} constant input(s) were given a vast lengthscale.")
         on_progress()
@@ -161,6 +160,10 @@ class Method:
             said.append(f"{text} To restore, pass keep={rows if len(rows) < 9 else 'all'!r}.")
             warnings.warn(said[0], stacklevel=3)
         return replace(fit, notes=(*fit.notes, *said, *fit.choices))
+
+
+def rows_to_fit(X: Array, y: Array, seed: int) -> Array:
+    return spread_rows(X, y, MOST_ROWS, seed) if len(y) > MOST_ROWS else np.arange(len(y))
 
 
 def _outliers(fit: Fit, aside: Measurements, rows: Array, fitted_y: Array) -> tuple[Outlier, ...]:

@@ -73,6 +73,12 @@ def test_an_outlier_is_named_under_the_frames_index_and_can_be_restored(tmp_path
     assert main([*command, "--keep", "99"]) == 2
 
 
+def test_a_wrong_value_outside_a_long_tables_subsample_is_not_validated_on(monkeypatch):
+    monkeypatch.setattr("hdgp_core.models.methods.MOST_ROWS", 30)
+    analysis = analyzed(family("one value -999"))
+    assert analysis.verdict.status == "signal" and analysis.folds.y.min() > 0
+
+
 @pytest.mark.parametrize(
     "copy",
     [
