@@ -13,6 +13,8 @@ from hdgp_core.tables.separators import SEPARATOR_NAMES, guess_separator
 
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 50 * 2**20, 200_000, 5_000
 SPARE_ROWS = 100  # titles and headers, above the limit on data rows
+MAX_LINES = 2**20  # empty ones included: a spreadsheet exports no more
+SMALL_TABLE, LEAST_FILLED = 3_000_000, 0.1  # of more cells, this share must hold something
 # Among all encodings, short tables that are mostly digits get misjudged. With "ascii" listed, the
 # library settles for UTF-8 as soon as that reads well.
 ENCODINGS = ["ascii", "utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
@@ -34,7 +36,7 @@ class Grid:
 
     @classmethod
     def of(cls, numbered_rows: Iterable[tuple[int, list[str]]]) -> "Grid":
-        grid = cls()
+        grid, width, filled = cls(), 0, 0
         for line, cells in numbered_rows:
             if not any(cells):
                 continue
@@ -44,7 +46,14 @@ class Grid:
             if cells:
                 grid.rows.append(cells)
                 grid.lines.append(line)
-            require_size(len(grid.rows) - SPARE_ROWS, len(cells))
+            width, filled = max(width, len(cells)), filled + len(cells) - cells.count("")
+            require_size(len(grid.rows) - SPARE_ROWS, width)
+            # Short rows are padded, so a small file could ask for more memory than there is.
+            if width * len(grid.rows) > max(SMALL_TABLE, filled / LEAST_FILLED):
+                raise InputError(
+                    f"The table spans {width:,} columns and millions of cells, nearly all empty. "
+                    "Remove the empty columns, or check the separator."
+                )
         return grid
 
 
@@ -64,6 +73,8 @@ def read_text(content: bytes, separator: str | None, encoding: str | None) -> Gr
             f"This is a binary file, not a table: line {line} holds the control character "
             f"{control[0]!r}. Save it as CSV, TSV or .xlsx."
         )
+    if (lines := max(text.count("\n"), text.count("\r"))) > MAX_LINES:
+        require_size(lines, 0)
     if hint := EXCEL_HINT.match(text):
         separator, text = separator or hint[1], text[hint.end() - 1 :]
     if separator not in (None, *SEPARATOR_NAMES) and not re.fullmatch(r'[^"\r\n]', str(separator)):

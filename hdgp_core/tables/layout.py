@@ -23,8 +23,6 @@ from hdgp_core.tables.rows import (
 from hdgp_core.tables.summaries import find_summaries, resembles_others
 from hdgp_core.tables.units import SIZES
 
-SMALL_TABLE, LEAST_FILLED = 2_000_000, 0.2  # above that many cells, this share must hold something
-
 
 @dataclass(frozen=True)
 class Places:
@@ -54,7 +52,6 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
     """`header` is the line of the names, False for none, True for the first, None to detect."""
     if not whole.rows:
         raise InputError("The file is empty. Choose one with a row for each experiment.")
-    _require_filled(whole.rows)
     grid, positions = main_block(whole)
     body = Body(grid.rows)
     top, first = header_span(grid, body, header)
@@ -95,17 +92,6 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
         places,
         [*grid.notes, *notes],
     )
-
-
-def _require_filled(rows: list[Row]) -> None:
-    """Short rows are padded, so a small file could ask for more memory than there is."""
-    width = max(map(len, rows))
-    cells = width * len(rows)
-    if cells > SMALL_TABLE and sum(map(len, rows)) < LEAST_FILLED * cells:
-        raise InputError(
-            f"The table spans {len(rows):,} rows and {width:,} columns, but most rows are far "
-            "shorter. Remove the empty columns, or check the separator."
-        )
 
 
 def _is_row_label(cells: tuple[str, ...]) -> bool:

@@ -21,6 +21,7 @@ MAX_UNPACKED_BYTES = 200 * 2**20
 MAX_CELLS = 25_000_000  # as many as the largest text file can hold
 MOST_TAGS_AT_ONCE, MOST_TAGS = 400_000, 25_000_000
 MOST_EMPTY_CELLS = 3_000_000
+EMPTY_ELEMENT_ENDS = (b"/>", b'"></c>', b"<c></c>", b"<row></row>")
 UNCALCULATED = "=(not calculated)"
 PARSED_PARTS = re.compile(r"worksheets/[^/]*$|sharedStrings|styles|workbook\.xml")
 MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -94,7 +95,8 @@ def _require_small(archive: zipfile.ZipFile) -> None:
         with archive.open(name) as part:
             while chunk := part.read(2**18):
                 held = 0 if b"row>" in chunk or b"si>" in chunk else held + chunk.count(b"<")
-                total, empty = total + chunk.count(b"<"), empty + chunk.count(b"/>")
+                total += chunk.count(b"<")
+                empty += sum(map(chunk.count, EMPTY_ELEMENT_ENDS))
                 if held > MOST_TAGS_AT_ONCE or total > MOST_TAGS or empty > MOST_EMPTY_CELLS:
                     raise _too_many_cells()
 

@@ -42,6 +42,7 @@ def test_files_that_span_too_many_cells(tmp_path, root):
     names = ",".join(f"n{k}" for k in range(5000))
     files = {
         "short_rows.csv": (names + "\n1,2" * 20_000).encode(),
+        "line_ends.csv": b"1\n" * 20_000_000,
         "one_long_row.xlsx": workbook_with(b"<row>" + b"<c/>" * 12_000_000 + b"</row>"),
         "long_rows.xlsx": workbook_with((b"<row>" + b"<c/>" * 4000 + b"</row>") * 3000),
     }
@@ -49,6 +50,6 @@ def test_files_that_span_too_many_cells(tmp_path, root):
         (tmp_path / name).write_bytes(content)
     command = [sys.executable, "-c", UNDER_A_CAP, *(tmp_path / name for name in files)]
     run = subprocess.run(command, capture_output=True, text=True, cwd=root, check=True)
-    short, *long = run.stdout.splitlines()
-    assert "most rows are far shorter" in short
+    short, lines, *long = run.stdout.splitlines()
+    assert "nearly all empty" in short and "200,000 rows" in lines
     assert len(long) == 2 and all("too many cells" in message for message in long)
