@@ -78,10 +78,6 @@ class Table:
             return ".xlsm" if b"vbaProject" in self.origin.content else ".xlsx"
         return {",": ".csv", ";": ".csv", "\t": ".tsv"}.get(self.origin.separator, ".txt")
 
-    @property
-    def verbatim(self) -> dict[str, dict[int, str]]:
-        return {name: {k: w.text for k, w in words.items()} for name, words in self.words.items()}
-
     def rows_meaning(self, column: str, meaning: str) -> list[int]:
         return [row for row, word in self.words.get(column, {}).items() if word.meaning == meaning]
 
