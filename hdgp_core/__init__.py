@@ -7,6 +7,8 @@ from hdgp_core.errors import InputError
 
 if TYPE_CHECKING:
     from hdgp_core.analysis.analysis import Analysis, analyze
+    from hdgp_core.campaign.campaign import Campaign
+    from hdgp_core.campaign.optuna_sampler import OptunaSampler as OptunaSampler
     from hdgp_core.campaign.study import Study
     from hdgp_core.campaign.suggestions import suggest
     from hdgp_core.lab.problems.catalogue import problem
@@ -14,18 +16,26 @@ if TYPE_CHECKING:
     from hdgp_core.models.fit import Fit
     from hdgp_core.models.methods import fit
     from hdgp_core.quadrature.integration import integrate
+    from hdgp_core.space.parameters import Choice, Integer, Real
     from hdgp_core.tables.table import Table, read_table
     from hdgp_core.vanishing.bounds import vanishing_dimension
+    from hdgp_core.vanishing.diagnosis import diagnose
 
 __version__ = "0.1.0"
+# OptunaSampler is left out, so that `import *` works without its optional library.
 __all__ = [
     "Analysis",
+    "Campaign",
+    "Choice",
     "Fit",
     "InputError",
+    "Integer",
+    "Real",
     "Regressor",
     "Study",
     "Table",
     "analyze",
+    "diagnose",
     "fit",
     "integrate",
     "problem",
@@ -39,18 +49,18 @@ _HOMES = {
     "Analysis": "analysis.analysis",
     "Campaign": "campaign.campaign",
     "Choice": "space.parameters",
-    "Integer": "space.parameters",
-    "Real": "space.parameters",
-    "OptunaSampler": "campaign.optuna_sampler",
-    "diagnose": "vanishing.diagnosis",
-    "problem": "lab.problems.catalogue",
     "Fit": "models.fit",
+    "Integer": "space.parameters",
+    "OptunaSampler": "campaign.optuna_sampler",
+    "Real": "space.parameters",
     "Regressor": "models.estimator",
     "Study": "campaign.study",
     "Table": "tables.table",
     "analyze": "analysis.analysis",
+    "diagnose": "vanishing.diagnosis",
     "fit": "models.methods",
     "integrate": "quadrature.integration",
+    "problem": "lab.problems.catalogue",
     "read_table": "tables.table",
     "suggest": "campaign.suggestions",
     "vanishing_dimension": "vanishing.bounds",
@@ -64,4 +74,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_HOMES, "InputError", "__version__"]

@@ -9,7 +9,9 @@ def ran(element):
     app = element.run()
     if "start_comparison" in app.session_state:
         for job in app.session_state["start_comparison"].jobs:
-            job.thread.join()
+            while job.thread.is_alive():
+                job.poll()  # or it would end itself
+                job.thread.join(0.2)
         app = app.run()
     assert not app.exception, app.exception[0].stack_trace
     for figure in figures_of(app):
