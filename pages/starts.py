@@ -11,10 +11,11 @@ from hdgp_core.ui import start_comparison
 from hdgp_core.ui.badges import badge
 from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.jobs import long_work
-from hdgp_core.ui.starts_snippet import comparison_snippet
+from hdgp_core.ui.starts_snippet import ENCODED_FILE, comparison_snippet, encoded_csv
 from hdgp_core.ui.widgets import (
     KERNELS,
     chart,
+    download,
     in_url,
     menu,
     question,
@@ -119,6 +120,10 @@ def main() -> None:
         live = not all(job.poll() for job in running.jobs)
         fragment(board, run_every=TICK_SECONDS if live else None)(running, live)
         reproduce(comparison_snippet(setup))
+        if setup.table is not None:
+            download(
+                "The numbers that the code reads", lambda: encoded_csv(setup.table), ENCODED_FILE
+            )
     question(
         "loss",
         "A fit reports “converged”, and its loss went down. Did it learn the lengthscales?",

@@ -2,10 +2,20 @@
 
 import textwrap
 
-import streamlit as st
+import pandas as pd
 
 from hdgp_core.lesson import tasks
+from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.start_comparison import HARTMANN, SCALED, SINE, UNSCALED, ComparisonSetup
+
+ENCODED_FILE = "hdgp-encoded.csv"
+
+
+def encoded_csv(table: Encoding) -> bytes:
+    """The visitor's table as the numbers that the code reads."""
+    names = [f"input {k + 1}" for k in range(table.X.shape[1])]
+    return to_csv(pd.DataFrame(table.X, columns=names).assign(target=table.y))
 
 
 def comparison_snippet(setup: ComparisonSetup) -> str:
@@ -53,7 +63,7 @@ def _data(setup: ComparisonSetup) -> str:
             """
     held = tasks.table_test_rows(len(setup.table.y))
     return f"""
-        table = hd.analyze({st.session_state["_loaded_table"].arguments}, method="ahgp").encoding
-        rows = rng.permutation(len(table.y))[:{setup.rows + held}]
-        X, y, n, bounds = table.X[rows], table.y[rows], len(rows) - {held}, None
+        table = np.loadtxt("{ENCODED_FILE}", delimiter=",", skiprows=1, encoding="utf-8")
+        table = table[rng.permutation(len(table))[:{setup.rows + held}]]
+        X, y, n, bounds = table[:, :-1], table[:, -1], len(table) - {held}, None
         """

@@ -2,6 +2,7 @@ import pytest
 
 from hdgp_core.figures.data import figure_data
 from hdgp_core.figures.phone import for_phone
+from hdgp_core.lab.sample_tables import SAMPLES
 from hdgp_core.ui import widgets
 from hdgp_core.ui.frame import PAGES
 from hdgp_core.ui.text import literal
@@ -24,7 +25,7 @@ def test_every_page_draws_unasked_names_its_device_and_shows_code_that_runs(
         assert not {"y", "z"} & set(figure_data(figure)), "a download has an unnamed column"
     assert (figures_of(app) or live_figures_of(app)) and "Computing on: C" in text_of(app)
     if name in ("table", "next"):
-        (tmp_path / "borehole.csv").write_bytes(app.session_state["_loaded_table"].source.content)
+        (tmp_path / "borehole.csv").write_bytes(SAMPLES["borehole"].csv())
         monkeypatch.chdir(tmp_path)
     if name == "compare":  # its code is a plan for `hdgp sweep`
         return

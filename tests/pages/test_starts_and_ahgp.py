@@ -5,6 +5,7 @@ import pytest
 
 from hdgp_core.figures.data import figure_data
 from hdgp_core.figures.training import lengthscale_paths
+from hdgp_core.ui.starts_snippet import ENCODED_FILE, encoded_csv
 from tests.pages.driving import click, figures_of, ran, text_of, upload
 
 SMALL_COMPARISON = {"task_d": 10, "task_n": 40}
@@ -33,8 +34,8 @@ def test_the_snippet_follows_the_settings(visit, capsys, data):
 
 def test_the_snippet_follows_the_visitors_table(visit, runs, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    runs.to_csv("runs.csv", index=False)
     app = upload(visit("table", method="AHGP"), runs)
+    (tmp_path / ENCODED_FILE).write_bytes(encoded_csv(app.session_state["_loaded_table"].encoding))
     app.query_params["data"] = app.session_state["data"] = "Your table"
     assert_the_snippet_gives_the_errors_shown(ran(app.switch_page("pages/starts.py")), capsys)
 
