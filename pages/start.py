@@ -67,7 +67,7 @@ def main() -> None:
             "that gradient vanishes, unless they start long enough.",
             width="stretch",
         )
-        about = "An article with these figures that works offline. It takes a moment to make."
+        about = "An article with these figures that works offline. The first takes half a minute."
         download("The lesson as one file", lesson_file, "lesson.html", help=about, type="tertiary")
     live("glance", dimension.at_a_glance, dimension.GLANCE_CONTROLS)
     st.caption(OUTLOOK_YARDSTICK)

@@ -1,5 +1,6 @@
 """The fits and the optimization run that the lesson file lets a reader scrub through."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,25 +19,35 @@ TEST_ROWS = 100
 
 
 @dataclass(frozen=True)
-class JudgedFit:
+class TestedFit:
     fit: Fit
     observed: Array  # the rows held out
     predicted: Array
-    judgement: Judgement
+    score: Score
+
+    def judged(self, rivals: Sequence["TestedFit"] = ()) -> Judgement:
+        """Against the best other fit of the same data, if there is one."""
+        scores = [rival.score for rival in rivals if rival is not self]
+        return judge(
+            self.score,
+            rows=self.fit.data.rows,
+            inputs=self.fit.data.dimension,
+            dead=self.fit.stop_reason is Stop.NEVER_MOVED,
+            reference=min(scores, key=lambda score: score.error, default=None),
+            reference_name="the best other fit",
+        )
 
 
 def hartmann_fit(
     dimension: int, rows: int, most_rows: int, method: str, **options: Any
-) -> JudgedFit:
+) -> TestedFit:
     """On the first `rows` of `most_rows` uniform points. Only the first six inputs matter."""
     X, y = (as_array(each[0]) for each in hartmann_samples(TEST_ROWS + most_rows, dimension, [0]))
     test, train = slice(TEST_ROWS), slice(TEST_ROWS, TEST_ROWS + rows)
     bounds = [(0, 1)] * dimension if method == "optimized" else None
     fitted = fit(X[train], y[train], method, bounds=bounds, **options)
     predicted = fitted.predict(X[test])[0]
-    score, dead = Score.of(y[test], predicted, y[train].mean()), fitted.stop_reason
-    judgement = judge(score, rows=rows, inputs=dimension, dead=dead is Stop.NEVER_MOVED)
-    return JudgedFit(fitted, y[test], predicted, judgement)
+    return TestedFit(fitted, y[test], predicted, Score.of(y[test], predicted, y[train].mean()))
 
 
 def optimization_steps(steps: int) -> list[Section]:

@@ -1,4 +1,3 @@
-
 // Streamlit calls this on every run of the page. The server never hears of a slider's moves, so
 // the address knows its value best.
 export default function ({ data, parentElement, setTriggerValue }) {

@@ -1,9 +1,12 @@
-
-for (const root of document.querySelectorAll(".live")) mountLive(root, JSON.parse(root.textContent));
+for (const root of document.querySelectorAll(".live"))
+  mountLive(root, JSON.parse(root.textContent));
 
 // A question keeps its answer to itself until the reader has guessed.
 for (const question of document.querySelectorAll(".question")) {
-  const [choices, answer] = [question.querySelectorAll("button"), question.querySelector(".answer")];
+  const [choices, answer] = [
+    question.querySelectorAll("button"),
+    question.querySelector(".answer"),
+  ];
   const verdict = element("b");
   answer.prepend(verdict, " ");
   for (const choice of choices) {

@@ -16,19 +16,16 @@ from hdgp_core.figures.style import (
     NEUTRAL,
     start_style,
 )
+from hdgp_core.gp.minimizer import DEFAULT_STEPS
 from hdgp_core.lab import sweep_summary
 from hdgp_core.lab.sweep_files import Sweep
-from hdgp_core.lesson.demonstrations import JudgedFit, hartmann_fit, optimization_steps
+from hdgp_core.lesson.demonstrations import TestedFit, hartmann_fit, optimization_steps
 from hdgp_core.lesson.samples import FEWEST_INPUTS
 
-TRAINING_INPUTS, TRAINING_ROWS, TRAINING_STEPS = 200, 500, 200  # the rows are as in Xu et al.
-STEPS_SHOWN = (*range(20), *range(20, TRAINING_STEPS + 1, 4))
-ARMS = (  # kernel, start and prior
-    ("SE", "ln 2", None),
-    ("Matérn", "ln 2", None),
-    ("SE", "√d", None),
-    ("SE", "√d", "hvarfner"),
-)
+TRAINING_INPUTS, TRAINING_ROWS = 200, 500  # the rows are as in Xu et al.
+TRAINING_STEPS = DEFAULT_STEPS["adam"]
+STEPS_SHOWN = (*range(20), *range(20, 100, 4), *range(100, TRAINING_STEPS + 1, 10))
+ARMS = (("SE", "ln 2"), ("Matérn", "ln 2"), ("SE", "√d"))
 OPTIMIZATION_STEPS = 10
 AHGP_INPUTS, AHGP_ROWS = 20, (10, 15, 20, 30, 40, 60, 80, 100, 130, 160, 200, 250, 300)
 
@@ -42,19 +39,17 @@ def starts_side_by_side() -> LiveFigure:
             kernel=KERNELS_BY_LABEL[kernel],
             start=STARTS[start].lengthscale(TRAINING_INPUTS),
             optimizer="adam",
-            prior=prior,
-            steps=TRAINING_STEPS,
         )
-        for kernel, start, prior in ARMS
+        for kernel, start in ARMS
     ]
     up = _lengthscale_axis([point.lengthscales for arm in arms for point in arm.fit.trace])
 
     def scene(step: int) -> Scene:
         panels = []
-        for place, ((kernel, start, prior), arm) in enumerate(zip(ARMS, arms, strict=True)):
+        for place, ((kernel, start), arm) in enumerate(zip(ARMS, arms, strict=True)):
             now, colour = arm.fit.trace[: step + 1][-1], start_style(STARTS[start])[0]
-            title = f"{kernel} from {start}{', with a prior' * bool(prior)}"
-            caption = f"Loss now: {now.loss:.2f}. At the end: {arm.judgement}"
+            title = f"{kernel} from {start}: loss {now.loss:.2f}"
+            caption = f"At the end: {arm.judged(arms)}"
             key = f"lengthscales-{place + 1}"
             panels.append(_lengthscales(key, title, now.lengthscales, up, colour, caption))
         return Scene(f"Every lengthscale after {step} step{'s' * (step != 1)} of Adam", panels)
@@ -136,7 +131,7 @@ def ahgp_pass() -> LiveFigure:
                 _lengthscales("ahgp", title, one.fit.lengthscales, up, AHGP_COLOUR, caption),
                 _held_out(one),
             ],
-            one.judgement.health,
+            one.judged().health,
         )
 
     return LiveFigure([Control("rows", "Rows shown to the network", AHGP_ROWS, 20)], scene)
@@ -164,11 +159,11 @@ def _lengthscales(
     return Panel(key, title, across, up, marks, caption=caption)
 
 
-def _held_out(judged: JudgedFit) -> Panel:
-    ends = [judged.observed.min() - 0.4, judged.observed.max() + 0.4]
+def _held_out(tested: TestedFit) -> Panel:
+    ends = [tested.observed.min() - 0.4, tested.observed.max() + 0.4]
     marks = [
         Mark("line", "perfect", NEUTRAL, ends, ends, dash="dash", size=1.5),
-        Mark("dots", "a row", AHGP_COLOUR, judged.observed, judged.predicted, size=3, opacity=0.7),
+        Mark("dots", "a row", AHGP_COLOUR, tested.observed, tested.predicted, size=3, opacity=0.7),
     ]
     axes = Axis("Observed", ends[0], ends[1]), Axis("Predicted", ends[0], ends[1])
-    return Panel("held-out", "On unseen rows", *axes, marks, caption=judged.judgement.reason)
+    return Panel("held-out", "On unseen rows", *axes, marks, caption=tested.judged().reason)

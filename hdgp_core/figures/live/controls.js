@@ -9,11 +9,18 @@ function element(name, properties = {}, ...children) {
   return made;
 }
 
-const button = (textContent, onclick) => element("button", { type: "button", textContent, onclick });
+const button = (textContent, onclick) =>
+  element("button", { type: "button", textContent, onclick });
 
 function slider({ label, options, help }, opening, move, settle) {
   const last = options.length - 1;
-  const input = element("input", { type: "range", min: 0, max: last, value: opening, ariaLabel: label });
+  const input = element("input", {
+    type: "range",
+    min: 0,
+    max: last,
+    value: opening,
+    ariaLabel: label,
+  });
   const [shown, play] = [element("output"), button("", () => (sweep ? stop() : start()))];
   let sweep, keyIsHeld;
 
@@ -69,7 +76,8 @@ function switchOf({ label, options, help }, opening, move, settle) {
       settle();
     }),
   );
-  const press = (chosen) => choices.forEach((choice, place) => (choice.ariaPressed = place === chosen));
+  const press = (chosen) =>
+    choices.forEach((choice, place) => (choice.ariaPressed = place === chosen));
   press(opening);
   const group = element("div", { role: "group", ariaLabel: label }, ...choices);
   return element("div", { className: "switch" }, element("span", { title: help }, label), group);

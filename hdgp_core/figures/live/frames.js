@@ -5,7 +5,9 @@ function sceneAt(part, places) {
   if (Array.isArray(part)) return part.map((each) => sceneAt(each, places));
   if ("by" in part) return sceneAt(part.frames[places[part.by]], places);
   if ("float32" in part) return unpacked(sceneAt(part.float32, places));
-  return Object.fromEntries(Object.entries(part).map(([key, each]) => [key, sceneAt(each, places)]));
+  return Object.fromEntries(
+    Object.entries(part).map(([key, each]) => [key, sceneAt(each, places)]),
+  );
 }
 
 function unpacked(base64) {

@@ -7,15 +7,31 @@ function setMarkup(node, markup) {
 }
 
 function panelView({ share, takes_points }, setting, onPoint) {
-  const [title, legend, caption, reading] = ["title", "legend", "caption", "reading"].map((className) => element("div", { className }));
+  const [title, legend, caption, reading] = ["title", "legend", "caption", "reading"].map(
+    (className) => element("div", { className }),
+  );
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
-  const plot = element("div", { className: takes_points && onPoint ? "plot takes-points" : "plot" }, svg, reading);
+  const plot = element(
+    "div",
+    { className: takes_points && onPoint ? "plot takes-points" : "plot" },
+    svg,
+    reading,
+  );
   let panel, frame, size;
-  const files = element("div", { className: "files" },
+  const files = element(
+    "div",
+    { className: "files" },
     button("Data", () => saveCsv(panel.key, rowsOf(panel, setting()))),
     button("Image", () => saveImage(panel, size.width, size.height)),
   );
-  const node = element("figure", {}, title, legend, plot, element("figcaption", {}, caption, files));
+  const node = element(
+    "figure",
+    {},
+    title,
+    legend,
+    plot,
+    element("figcaption", {}, caption, files),
+  );
   node.style.flexGrow = share;
   svg.role = "img";
 
@@ -25,7 +41,15 @@ function panelView({ share, takes_points }, setting, onPoint) {
     setText(title, panel.title);
     setText(caption, panel.caption);
     svg.ariaLabel = `${panel.title} ${panel.caption}`;
-    setMarkup(legend, legendOf(panel).map(([swatch, text]) => `<span>${tag("svg", { width: 26, height: 12 }, swatch)}${escaped(text)}</span>`).join(""));
+    setMarkup(
+      legend,
+      legendOf(panel)
+        .map(
+          ([swatch, text]) =>
+            `<span>${tag("svg", { width: 26, height: 12 }, swatch)}${escaped(text)}</span>`,
+        )
+        .join(""),
+    );
     if (!size?.width) return; // in a closed tab
     frame = frameOf(panel, size.width, size.height);
     setMarkup(svg, drawPanel(panel, frame));
@@ -36,7 +60,8 @@ function panelView({ share, takes_points }, setting, onPoint) {
     return [clientX - box.left, clientY - box.top];
   }
 
-  plot.onpointermove = (event) => event.pointerType === "mouse" && setText(reading, readingAt(panel, frame, ...pointer(event)));
+  plot.onpointermove = (event) =>
+    event.pointerType === "mouse" && setText(reading, readingAt(panel, frame, ...pointer(event)));
   plot.onpointerleave = () => setText(reading, "");
   plot.onclick = (event) => {
     const [x, y] = pointer(event);
@@ -51,14 +76,26 @@ function panelView({ share, takes_points }, setting, onPoint) {
 }
 
 function tableView({ folded }) {
-  const [title, grid] = [folded ? element("summary") : element("div", { className: "title" }), element("table")];
+  const [title, grid] = [
+    folded ? element("summary") : element("div", { className: "title" }),
+    element("table"),
+  ];
   let table;
-  const files = element("div", { className: "files" },
+  const files = element(
+    "div",
+    { className: "files" },
     button("CSV", () => saveCsv(table.key, [table.exported_header, ...table.rows])),
     button("LaTeX", () => save(`${table.key}.tex`, table.latex, "text/plain")),
   );
-  const node = element(folded ? "details" : "figure", { className: "table" }, title, element("div", { className: "scrolls" }, grid), files);
-  const row = (name, cells) => `<tr>${cells.map((cell) => `<${name}>${escaped(cell)}</${name}>`).join("")}</tr>`;
+  const node = element(
+    folded ? "details" : "figure",
+    { className: "table" },
+    title,
+    element("div", { className: "scrolls" }, grid),
+    files,
+  );
+  const row = (name, cells) =>
+    `<tr>${cells.map((cell) => `<${name}>${escaped(cell)}</${name}>`).join("")}</tr>`;
 
   function show(latest) {
     table = latest;
@@ -81,8 +118,11 @@ function codeView() {
 
 // `chosen` holds options to open on, by key. `onSettle(key, option)` hears of a control let go.
 function mountLive(root, { controls, scene: frames }, { chosen = {}, onSettle, onPoint } = {}) {
-  const places = Object.fromEntries(controls.map(({ key, options, opening }) => [key, options.indexOf(chosen[key] ?? opening)]));
-  const setting = () => Object.fromEntries(controls.map(({ key, options }) => [key, options[places[key]]]));
+  const places = Object.fromEntries(
+    controls.map(({ key, options, opening }) => [key, options.indexOf(chosen[key] ?? opening)]),
+  );
+  const setting = () =>
+    Object.fromEntries(controls.map(({ key, options }) => [key, options[places[key]]]));
   const first = sceneAt(frames, places);
   const panels = first.panels.map((panel) => panelView(panel, setting, onPoint));
   const [tables, code] = [first.tables.map(tableView), codeView()];
@@ -97,18 +137,24 @@ function mountLive(root, { controls, scene: frames }, { chosen = {}, onSettle, o
     code.show(scene.code);
   }
 
-  const inputs = controls.filter(({ options }) => options.length > 1).map((control) => {
-    const { key } = control;
-    const move = (place) => {
-      if (place === places[key]) return;
-      places[key] = place;
-      draw();
-    };
-    return (control.slider ? slider : switchOf)(control, places[key], move, () => onSettle?.(key, setting()[key]));
-  });
+  const inputs = controls
+    .filter(({ options }) => options.length > 1)
+    .map((control) => {
+      const { key } = control;
+      const move = (place) => {
+        if (place === places[key]) return;
+        places[key] = place;
+        draw();
+      };
+      return (control.slider ? slider : switchOf)(control, places[key], move, () =>
+        onSettle?.(key, setting()[key]),
+      );
+    });
   const rows = [];
   const rowAt = (place) => (rows[place] ??= element("div", { className: "row" }));
-  const [folds, open] = [true, false].map((folded) => tables.filter((_, k) => first.tables[k].folded === folded).map((view) => view.node));
+  const [folds, open] = [true, false].map((folded) =>
+    tables.filter((_, k) => first.tables[k].folded === folded).map((view) => view.node),
+  );
   rowAt(0).append(...open);
   panels.forEach((view, k) => rowAt(first.panels[k].row).append(view.node));
   root.replaceChildren(

@@ -39,10 +39,14 @@ function ticksOf({ low, high, log, ticks }, room) {
     }
   } else {
     const rough = (high - low) / Math.max(room, 2);
-    const step = [1, 2, 5, 10].map((lead) => lead * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
+    const step = [1, 2, 5, 10]
+      .map((lead) => lead * 10 ** Math.floor(Math.log10(rough)))
+      .find((size) => size >= rough);
     for (let k = Math.ceil(low / step); k * step <= high + step / 1e6; k++) values.push(k * step);
   }
-  return values.filter((value) => !log || (value >= low && value <= high)).map((value) => [value, shortNumber(value, 6)]);
+  return values
+    .filter((value) => !log || (value >= low && value <= high))
+    .map((value) => [value, shortNumber(value, 6)]);
 }
 
 function frameOf(panel, width, height) {
@@ -52,7 +56,14 @@ function frameOf(panel, width, height) {
     [left, right, bottom] = [(width - side) / 2, (width + side) / 2, top + side];
   }
   const [foot, head] = panel.cells?.symmetric ? [top, bottom] : [bottom, top];
-  return { left, right, top, bottom, x: scale(panel.x, left, right), y: scale(panel.y, foot, head) };
+  return {
+    left,
+    right,
+    top,
+    bottom,
+    x: scale(panel.x, left, right),
+    y: scale(panel.y, foot, head),
+  };
 }
 
 function drawAxes(panel, { left, right, top, bottom, x, y }) {
@@ -60,10 +71,14 @@ function drawAxes(panel, { left, right, top, bottom, x, y }) {
   const parts = across.map(([value, text]) => label(x(value), bottom + 19, text, "middle"));
   for (const [value, text] of ticksOf(panel.y, (bottom - top) / 40)) {
     const at = y(value);
-    parts.push(tag("path", { d: `M${left} ${at}H${right}`, stroke: "currentColor", opacity: 0.13 }));
+    parts.push(
+      tag("path", { d: `M${left} ${at}H${right}`, stroke: "currentColor", opacity: 0.13 }),
+    );
     parts.push(label(left - 6, at + 4, text, "end"));
   }
-  parts.push(label((left + right) / 2, bottom + (across.length ? 39 : 19), panel.x.title, "middle"));
+  parts.push(
+    label((left + right) / 2, bottom + (across.length ? 39 : 19), panel.x.title, "middle"),
+  );
   parts.push(label(-(top + bottom) / 2, 13, panel.y.title, "middle", { transform: "rotate(-90)" }));
   return parts.join("");
 }
@@ -72,7 +87,8 @@ function shade({ colours }, share) {
   const along = share * (colours.length - 1);
   const stop = Math.min(Math.floor(along), colours.length - 2);
   const channel = (colour, k) => parseInt(colour.slice(1 + 2 * k, 3 + 2 * k), 16);
-  const mixed = (k) => channel(colours[stop], k) * (stop + 1 - along) + channel(colours[stop + 1], k) * (along - stop);
+  const mixed = (k) =>
+    channel(colours[stop], k) * (stop + 1 - along) + channel(colours[stop + 1], k) * (along - stop);
   return `rgb(${[0, 1, 2].map((k) => Math.round(mixed(k)))})`;
 }
 
@@ -86,71 +102,131 @@ function drawCells(cells, frame) {
   for (const [column, row, value] of cellsOf(cells)) {
     const share = Math.min(Math.max((value - cells.low) / (cells.high - cells.low), 0), 1);
     const level = Math.round(share * SHADES);
-    paths[level] = `${paths[level] ?? ""}M${xs[column]} ${ys[row]}H${xs[column + 1]}V${ys[row + 1]}H${xs[column]}Z`;
+    paths[level] =
+      `${paths[level] ?? ""}M${xs[column]} ${ys[row]}H${xs[column + 1]}V${ys[row + 1]}H${xs[column]}Z`;
   }
-  return paths.map((d, level) => tag("path", { d, fill: shade(cells, level / SHADES), "shape-rendering": "crispEdges" })).join("");
+  return paths
+    .map((d, level) =>
+      tag("path", { d, fill: shade(cells, level / SHADES), "shape-rendering": "crispEdges" }),
+    )
+    .join("");
 }
 
 function drawMark(mark, { x, y, left, right, top, bottom }) {
   const { colour, size, opacity } = mark;
-  const points = (values) => mark.x.flatMap((at, k) => (Number.isFinite(values[k]) ? [[x(at), y(values[k])]] : []));
+  const points = (values) =>
+    mark.x.flatMap((at, k) => (Number.isFinite(values[k]) ? [[x(at), y(values[k])]] : []));
   const through = (places) => (places.length ? `M${places.join("L")}` : "");
-  const filled = (places) => tag("path", { d: through(places), fill: colour, opacity: 0.25 * opacity });
-  const stroke = { fill: "none", stroke: colour, "stroke-width": size, "stroke-linejoin": "round", opacity };
+  const filled = (places) =>
+    tag("path", { d: through(places), fill: colour, opacity: 0.25 * opacity });
+  const stroke = {
+    fill: "none",
+    stroke: colour,
+    "stroke-width": size,
+    "stroke-linejoin": "round",
+    opacity,
+  };
   if (mark.kind === "band") return filled([...points(mark.low), ...points(mark.high).reverse()]);
   const places = points(mark.y);
   if (mark.kind === "cursor") {
-    const [cx, cy] = [Math.min(Math.max(places[0][0], left), right), Math.min(Math.max(places[0][1], top), bottom)];
+    const [cx, cy] = [
+      Math.min(Math.max(places[0][0], left), right),
+      Math.min(Math.max(places[0][1], top), bottom),
+    ];
     const look = { class: "cursor", fill: colour, stroke: "currentColor", "stroke-width": 2 };
     const isBelow = places[0][1] > bottom + 1;
-    return isBelow ? tag("path", { d: `M${cx} ${cy + 4}l-9 -15h18Z`, ...look }) : tag("circle", { cx, cy, r: 8, ...look });
+    return isBelow
+      ? tag("path", { d: `M${cx} ${cy + 4}l-9 -15h18Z`, ...look })
+      : tag("circle", { cx, cy, r: 8, ...look });
   }
   if (mark.kind === "dots") {
-    const whiskers = mark.low ? mark.x.map((at, k) => `M${x(at)} ${y(mark.low[k])}V${y(mark.high[k])}`).join("") : "";
+    const whiskers = mark.low
+      ? mark.x.map((at, k) => `M${x(at)} ${y(mark.low[k])}V${y(mark.high[k])}`).join("")
+      : "";
     const circles = places.map(([cx, cy]) => tag("circle", { cx, cy, r: size }));
-    return tag("path", { d: whiskers, ...stroke, "stroke-width": 1 }) + tag("g", { fill: colour, opacity, "data-name": mark.name }, circles.join(""));
+    return (
+      tag("path", { d: whiskers, ...stroke, "stroke-width": 1 }) +
+      tag("g", { fill: colour, opacity, "data-name": mark.name }, circles.join(""))
+    );
   }
-  const outline = tag("path", { d: through(places), ...stroke, "stroke-dasharray": DASHES[mark.dash] });
-  return mark.kind === "area" ? filled([[places[0][0], bottom], ...places, [places.at(-1)[0], bottom]]) + outline : outline;
+  const outline = tag("path", {
+    d: through(places),
+    ...stroke,
+    "stroke-dasharray": DASHES[mark.dash],
+  });
+  return mark.kind === "area"
+    ? filled([[places[0][0], bottom], ...places, [places.at(-1)[0], bottom]]) + outline
+    : outline;
 }
 
 function drawRule({ axis, at, label: text, colour }, { x, y, left, right, top, bottom }) {
   const d = axis === "x" ? `M${x(at)} ${top}V${bottom}` : `M${left} ${y(at)}H${right}`;
   const line = tag("path", { d, stroke: colour, "stroke-width": 1.5, "stroke-dasharray": "6 5" });
   if (axis === "y") return line + label(right, y(at) + 15, text, "end");
-  return line + (right - x(at) < 70 ? label(x(at) - 5, top + 12, text, "end") : label(x(at) + 5, top + 12, text, "start"));
+  return (
+    line +
+    (right - x(at) < 70
+      ? label(x(at) - 5, top + 12, text, "end")
+      : label(x(at) + 5, top + 12, text, "start"))
+  );
 }
 
 function drawPanel(panel, frame) {
   const { left, right, top, bottom } = frame;
-  const [cursors, marks] = [true, false].map((wanted) => panel.marks.filter((mark) => (mark.kind === "cursor") === wanted));
+  const [cursors, marks] = [true, false].map((wanted) =>
+    panel.marks.filter((mark) => (mark.kind === "cursor") === wanted),
+  );
   const drawn = (some) => some.map((mark) => drawMark(mark, frame)).join("");
   // An inner <svg> clips what it holds, and needs no id, which figures on one page would share.
   const box = { x: left, y: top, width: right - left, height: bottom - top };
-  const inside = tag("svg", { ...box, viewBox: Object.values(box).join(" ") }, (panel.cells ? drawCells(panel.cells, frame) : "") + drawn(marks));
-  return drawAxes(panel, frame) + inside + panel.rules.map((rule) => drawRule(rule, frame)).join("") + drawn(cursors);
+  const inside = tag(
+    "svg",
+    { ...box, viewBox: Object.values(box).join(" ") },
+    (panel.cells ? drawCells(panel.cells, frame) : "") + drawn(marks),
+  );
+  return (
+    drawAxes(panel, frame) +
+    inside +
+    panel.rules.map((rule) => drawRule(rule, frame)).join("") +
+    drawn(cursors)
+  );
 }
 
 // The legend, as [a 26 × 12 drawing, its text].
 function legendOf(panel) {
   const swatch = ({ kind, colour, size, dash, opacity }) => {
-    if (kind === "dots" || kind === "cursor") return tag("circle", { cx: 13, cy: 6, r: 5, fill: colour });
+    if (kind === "dots" || kind === "cursor")
+      return tag("circle", { cx: 13, cy: 6, r: 5, fill: colour });
     if (kind !== "line") return tag("rect", { width: 26, height: 12, fill: colour, opacity: 0.35 });
-    return tag("path", { d: "M0 6H26", stroke: colour, "stroke-width": size, "stroke-dasharray": DASHES[dash], opacity });
+    return tag("path", {
+      d: "M0 6H26",
+      stroke: colour,
+      "stroke-width": size,
+      "stroke-dasharray": DASHES[dash],
+      opacity,
+    });
   };
-  const ends = (panel.cells?.ends ?? []).map((text, end) => [tag("rect", { width: 26, height: 12, fill: shade(panel.cells, end) }), text]);
-  return [...ends, ...panel.marks.map((mark) => [swatch(mark), mark.legend ?? mark.name])].filter(([, text]) => text);
+  const ends = (panel.cells?.ends ?? []).map((text, end) => [
+    tag("rect", { width: 26, height: 12, fill: shade(panel.cells, end) }),
+    text,
+  ]);
+  return [...ends, ...panel.marks.map((mark) => [swatch(mark), mark.legend ?? mark.name])].filter(
+    ([, text]) => text,
+  );
 }
 
 // The values at the drawn point nearest to the mouse.
 function readingAt(panel, frame, pointerX, pointerY) {
   const { cells, marks } = panel;
-  const readings = marks.filter((mark) => mark.y).flatMap((mark) => mark.x.map((x, k) => [x, mark.y[k], mark.name]));
+  const readings = marks
+    .filter((mark) => mark.y)
+    .flatMap((mark) => mark.x.map((x, k) => [x, mark.y[k], mark.name]));
   for (const [column, row, value] of cells ? cellsOf(cells) : []) {
     readings.push([cells.x[column], cells.y[row], `${cells.name} ${shortNumber(value)}`]);
   }
   const gap = ([x, y]) => Math.hypot(frame.x(x) - pointerX, frame.y(y) - pointerY);
-  const [x, y, name] = readings.filter((each) => gap(each) < 24).sort((a, b) => gap(a) - gap(b))[0] ?? [];
+  const [x, y, name] =
+    readings.filter((each) => gap(each) < 24).sort((a, b) => gap(a) - gap(b))[0] ?? [];
   const said = (axis, value) => `${axis.column ?? axis.title} = ${shortNumber(value, 4)}`;
   return name ? `${name}: ${said(panel.x, x)}, ${said(panel.y, y)}` : "";
 }
