@@ -5,8 +5,9 @@ import streamlit as st
 from hdgp_core.figures.live import dimension, foundations
 from hdgp_core.lesson.warm_up import OPENING_POINTS, Observations
 from hdgp_core.ui.frame import PAGES, fragment, page_path, run_page
-from hdgp_core.ui.live import lesson_file, live
-from hdgp_core.ui.widgets import download, kernel_switch, question
+from hdgp_core.ui.lesson_file import lesson_download
+from hdgp_core.ui.live import live
+from hdgp_core.ui.widgets import kernel_switch, question
 from hdgp_core.vanishing.health import OUTLOOK_YARDSTICK
 
 MOST_POINTS, MOST_UNDOS = 40, 100
@@ -67,8 +68,7 @@ def main() -> None:
             "that gradient vanishes, unless they start long enough.",
             width="stretch",
         )
-        about = "An article with these figures that works offline. The first takes half a minute."
-        download("The lesson as one file", lesson_file, "lesson.html", help=about, type="tertiary")
+        corner = st.container(width=220)
     live("glance", dimension.at_a_glance, dimension.GLANCE_CONTROLS)
     st.caption(OUTLOOK_YARDSTICK)
     st.header("Warm up in one dimension", anchor=False)
@@ -86,6 +86,8 @@ def main() -> None:
         st.page_link(
             page_path(name), label=f"**{title}.** {about}", icon=":material/arrow_forward:"
         )
+    with corner:  # last, since it may wait
+        lesson_download()
 
 
 run_page("Why Gaussian processes fail in high dimensions", main)

@@ -19,7 +19,7 @@ from hdgp_core.ui.text import literal
 
 P = ParamSpec("P")
 
-# A page's file name is its URL, which links rely on. The first page also answers at the root.
+# A page's file name is its URL, which links rely on. The first page is at the root instead.
 PAGES = {
     "start": ("Start", "The failure and its cure, in ten seconds."),
     "gradients": ("Gradients", "Measure the gradient against dimension, for any start."),

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 
 import streamlit as st
-import torch
 
 from hdgp_core.figures.live.figure import Control, LiveFigure, renderer
 from hdgp_core.ui.cache import shared
@@ -45,14 +44,6 @@ def live(
             on_point(*map(float, point))
 
     _component(key=slot, data=data, on_point_change=take_point)
-
-
-@shared(1)
-def lesson_file() -> bytes:
-    from hdgp_core.figures.article import article  # it loads the optimizer and the network
-
-    torch.set_num_threads(1)  # a download has a thread of its own
-    return article().encode()
 
 
 @shared(64)

@@ -69,7 +69,7 @@ def assert_a_swipe_scrolls(page, chart):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_works_on_a_phone(page, name):
-    page.goto(f"/{name}?{QUICK_SETTINGS}")
+    page.goto(f"/{'' if name == 'start' else name}?{QUICK_SETTINGS}")
     expect(page.locator(DRAWN).first).to_be_attached()
     expect(page.locator(".modebar-btn")).to_have_count(0)  # once the server knows the width
     expect(page.get_by_text("training", exact=True)).to_have_count(0)
@@ -93,7 +93,12 @@ def test_a_page_works_on_a_phone(page, name):
 
 def test_the_lesson_file_works_offline_on_a_phone(page, tmp_path):
     page.goto("/")
-    content = downloaded(page, "The lesson as one file")
+    expect(page.get_by_text("The way through")).to_be_attached()
+    settle(page)
+    page.get_by_role("button", name="The lesson as one file").click()
+    expect(page.get_by_role("button", name="Save lesson.html")).to_be_visible(timeout=240_000)
+    settle(page)
+    content = downloaded(page, "Save lesson.html")
     assert len(content) < 15e6
     (path := tmp_path / "lesson.html").write_bytes(content)
     asked, errors, page = [], [], page.context.new_page()

@@ -51,10 +51,16 @@ FIGURES: dict[str, Callable[[], LiveFigure]] = {
 }
 
 
-def article(on_progress: OnProgress = ignore_progress) -> str:
+def packed_figure(name: str) -> str:
+    return FIGURES[name]().to_json()
+
+
+def article(
+    on_progress: OnProgress = ignore_progress, packed: Callable[[str], str] = packed_figure
+) -> str:
     figures = {}
-    for name, build in FIGURES.items():
-        frames = f'<script type="application/json">{build().to_json()}</script>'
+    for name in FIGURES:
+        frames = f'<script type="application/json">{packed(name)}</script>'
         figures[name] = f'<div class="live" id="{name}-figure">{frames}</div>'
         on_progress()
     text, style, script = (
