@@ -13,10 +13,11 @@ from pydantic import PlainSerializer
 
 from hdgp_core.arrays import LARGEST_VALUE, Array
 from hdgp_core.errors import InputError, quoted
-from hdgp_core.tables.cells import PENDING, is_missing, is_number
+from hdgp_core.tables.cells import PENDING, is_missing
 from hdgp_core.tables.columns import level_key
 from hdgp_core.tables.names import CASE_MATTERS
 from hdgp_core.tables.new_rows import read_new_rows, require_inputs
+from hdgp_core.tables.number_cells import first_misfit
 from hdgp_core.tables.roles import (
     CATEGORY,
     GROUP,
@@ -283,11 +284,10 @@ def numbers_in(cells: pd.Series) -> Array:
     if is_datetime64_any_dtype(cells):
         return ((cells.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
     if not is_numeric_dtype(cells) and cells.count():
-        texts = cells.dropna().astype(str)
-        first = next((text for text in texts if not is_number(text)), texts.iloc[0])
+        row = first_misfit(cells := cells.reset_index(drop=True))
         raise InputError(
-            f"Column {cells.name!r} holds text where numbers in one unit are needed, such as "
-            f"{first[:40]!r}. Correct it."
+            f"Column {cells.name!r} holds text where numbers are needed: {str(cells[row])[:40]!r} "
+            f"in data row {row + 1}. Make it a number, with a unit if the others have one."
         )
     values = cells.to_numpy(dtype=float, na_value=np.nan)
     if (huge := np.abs(values) > LARGEST_VALUE).any():

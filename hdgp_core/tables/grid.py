@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import charset_normalizer
+import chardet
 
 from hdgp_core.errors import InputError
 from hdgp_core.tables.records import split_records
@@ -15,9 +15,9 @@ MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 50 * 2**20, 200_000, 5_000
 SPARE_ROWS = 100  # titles and headers, above the limit on data rows
 MAX_LINES = 2**20  # empty ones included: a spreadsheet exports no more
 SMALL_TABLE, LEAST_FILLED = 3_000_000, 0.1  # of more cells, this share must hold something
-# Among all encodings, short tables that are mostly digits get misjudged. With "ascii" listed, the
-# library settles for UTF-8 as soon as that reads well.
-ENCODINGS = ["ascii", "utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
+# Among all encodings, short tables that are mostly digits get misjudged. chardet trusts valid
+# UTF-8, where charset-normalizer may score a short file's "°C" higher as cp1252's "Â°C".
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"]
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
 
@@ -66,7 +66,7 @@ def require_size(rows: int, columns: int) -> None:
 
 def read_text(content: bytes, separator: str | None, encoding: str | None) -> Grid:
     text, encoding = _decode(content, encoding)
-    text = text.removeprefix("\ufeff").rstrip("\x1a")
+    text = text.removeprefix("\ufeff")
     if control := CONTROL_CHARACTER.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise InputError(
@@ -90,14 +90,16 @@ def read_text(content: bytes, separator: str | None, encoding: str | None) -> Gr
 
 
 def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding is None:
-        match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
-        if match is None:
-            raise InputError(
-                "The file is binary, or in a rare encoding. Name that, or save as CSV."
-            )
-        return str(match), match.encoding.replace("ascii", "utf_8").replace("_", "-")
+    content = content.rstrip(b"\x1a")  # the end mark of DOS
+    encoding = (
+        encoding
+        or chardet.detect(content, include_encodings=ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
+    )
     try:
-        return content.decode(encoding), codecs.lookup(encoding).name
+        name = codecs.lookup(encoding or "utf-8").name
+        return content.decode(name), "utf-8" if name in ("ascii", "utf-8-sig") else name
     except (LookupError, ValueError) as error:
-        raise InputError(f"The file is not {encoding} text. Name another encoding.") from error
+        raise InputError(
+            f"The file is binary, or not {encoding or 'plain'} text. Name its encoding, or save it "
+            "as CSV."
+        ) from error

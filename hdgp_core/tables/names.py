@@ -37,6 +37,10 @@ SURE_RESULT = re.compile(
     re.IGNORECASE,
 )
 NUMBERED_RESULT = re.compile(r"(y|response|output|objective)[ _]?\d", re.IGNORECASE)
+REPLICATE = re.compile(
+    r"(.*[ _])?(rep(licate|eat|l)?|trial|reading|measurement)[ _.#-]*\d+.*", re.IGNORECASE
+)
+TEMPERATURE = _any_word("temp|temperature|temperatur|temperatura|température|^t$|°c")
 CASE_MATTERS = _any_word("smiles|genotype|allele|formula|unit")
 _ERROR = r"sd|std|stdev|stddev|se|sem|err|error|sigma|unc|uncertainty|±|\+/-"
 _BARE_ERROR = r"sd|sem|std?\.? ?dev\.?|±|\+/-"

@@ -20,12 +20,14 @@ from hdgp_core.tables.cells import (
     is_missing,
     parse_quantity,
 )
-from hdgp_core.tables.names import BOOKKEEPING, REMARK, RESULT
+from hdgp_core.tables.names import BOOKKEEPING, REMARK, RESULT, TEMPERATURE
 from hdgp_core.tables.spelling import Spelling
 from hdgp_core.tables.units import conversion
 
 PLAIN_CHARACTERS = re.compile(r"[-+0-9.eE\n]*")
 NOT_DETERMINED = ("nd", "n.d.")  # gaps, yet no sign that a result is still to come
+ROOM_TEMPERATURE = re.compile(r"r\.?t\.?|room( temp\w*\.?)?|ambient", re.IGNORECASE)
+ROOM_CELSIUS = 25.0
 STRAY_SHARE, STRAY_SHARE_OF_MEASUREMENTS = 0.15, 0.4
 
 
@@ -122,6 +124,8 @@ class NumberCells:
         for cell, count in present.items():
             if quantity := parse_quantity(cell):
                 self.quantities[cell] = quantity
+            elif ROOM_TEMPERATURE.fullmatch(cell) and self._is_in_celsius():
+                self.quantities[cell] = Quantity(ROOM_CELSIUS, ROOM_CELSIUS)
             elif Word.of(cell).meaning == UNKNOWN and (strays := strays + count) > most:
                 return False
         if not self.quantities:
@@ -137,6 +141,15 @@ class NumberCells:
         # Few distinct numbers beside a word are levels, as in "RT, 40, 60".
         are_measured = len(self.quantities) > max(4, present.total() / 3)
         return (are_measured or are_few(strays, present)) and self._choose_unit()
+
+    def _is_in_celsius(self) -> bool:
+        """A temperature with no sign of kelvins or of Fahrenheit."""
+        numbers = list(filter(None, map(parse_quantity, set(self.cells))))
+        has_other_unit = re.search(
+            r"\b[KF]\b|_[KF]$", " ".join([self.name, *(q.unit for q in numbers)])
+        )
+        is_low = any(quantity.value(".") < 200 for quantity in numbers)
+        return bool(TEMPERATURE.search(self.name)) and is_low and not has_other_unit
 
     def _awaits_numbers(self, present: Counter[str]) -> bool:
         """Whether a column without any is empty, or holds only words such as "pending"."""
@@ -175,6 +188,8 @@ class NumberCells:
             remarks.append(f"took {self.unit!r} as the unit and kept the numbers as written.")
         if self.unit == "%" and (bare := [c for c, q in quantities if not q.unit and values[c]]):
             remarks.append(f"read {bare[0]!r}, which has no percent sign, as {values[bare[0]]:g}%.")
+        if room := next(filter(ROOM_TEMPERATURE.fullmatch, self.quantities), None):
+            remarks.append(f"read {room!r} as {ROOM_CELSIUS:g} °C. Type a number if it was not.")
         if limit := next((c for c, q in quantities if q.is_limit), None):
             remarks.append(f"read limits such as {limit!r} as the limit itself.")
         if spread := next((c for c, q in quantities if q.deviation), None):
@@ -205,6 +220,19 @@ class NumberCells:
             for cell in bracketed:
                 del values[cell]
         notes.append(f"In column {self.name!r}, read bracketed cells such as {first} {reading}")
+
+
+def first_misfit(cells: pd.Series) -> int:
+    """The row of the first cell that keeps a column from being numbers in one unit."""
+    texts = cells.dropna().astype(str)
+    quantities = {row: parse_quantity(text) for row, text in texts.items()}
+    unit = next((each.unit for each in quantities.values() if each and each.unit), "")
+    misfits = (
+        row
+        for row, each in quantities.items()
+        if (conversion(each.unit, unit) is None if each else Word.of(texts[row]).meaning == UNKNOWN)
+    )
+    return next(misfits, texts.index[0])
 
 
 def are_few(strays: int, present: Counter[str]) -> bool:

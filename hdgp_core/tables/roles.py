@@ -13,7 +13,12 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.tables import names
 from hdgp_core.tables.table import Origin, Table
-from hdgp_core.tables.target import default_target, is_error_column, require_numeric_target
+from hdgp_core.tables.target import (
+    default_target,
+    is_error_column,
+    replicates_of,
+    require_numeric_target,
+)
 from hdgp_core.tables.tool_exports import recognize
 from hdgp_core.tables.units import unit_in_name
 
@@ -28,7 +33,7 @@ ROW_NUMBER = "a row number or ID"
 @dataclass(frozen=True)
 class Assignment:
     role: str
-    reason: str = ""  # why a column is ignored
+    reason: str = ""  # why a column is ignored, or what is guessed in an input
 
 
 def require_column(frame: pd.DataFrame, name: object) -> str:
@@ -64,6 +69,7 @@ def assign_roles(
         natural = {name: natural_role(frame[name]) for name in listed}
         chosen = {name: natural.get(name, IGNORED) for name in frame.columns} | chosen
     measured, exported = frame[frame[target].notna()], _export_roles(frame)
+    replicates = replicates_of(measured, target)
 
     def assign(name: str) -> Assignment:
         if name == target:
@@ -72,11 +78,13 @@ def assign_roles(
             return _as_chosen(measured[name], chosen[name])
         if name in exported:
             return exported[name] or _as_chosen(measured[name], natural_role(frame[name]))
-        if _is_another_result(name, target):
+        if name in replicates or _is_another_result(name, target):
             return Assignment(OUTCOME)
         reason = _lack(measured[name], natural_role(frame[name]))
         reason = reason or _reason_to_ignore(measured[name], table)
-        return Assignment(IGNORED, reason) if reason else Assignment(natural_role(frame[name]))
+        if reason:
+            return Assignment(IGNORED, reason)
+        return Assignment(natural_role(frame[name]), _filled_word(measured[name], table))
 
     assigned = {name: assign(name) for name in frame.columns}
     counters = [name for name, given in assigned.items() if given.reason == ROW_NUMBER]
@@ -92,9 +100,13 @@ def columns_in_role(assigned: Mapping[str, Assignment], *roles: str) -> list[str
 def describe_roles(assigned: Mapping[str, Assignment]) -> str:
     """The question being answered, in one line."""
     aside = [f"{_listed(same, 3)} ({reason})" for reason, same in set_aside(assigned).items()]
+    inputs = [
+        f"{name} ({assigned[name].reason})" if assigned[name].reason else name
+        for name in columns_in_role(assigned, NUMBER, CATEGORY)
+    ]
     parts = {
         "Target": columns_in_role(assigned, TARGET),
-        "Inputs": columns_in_role(assigned, NUMBER, CATEGORY) or ["none"],
+        "Inputs": inputs or ["none"],
         "Other outcomes": columns_in_role(assigned, OUTCOME),
         "Groups": columns_in_role(assigned, GROUP),
         "Set aside": ["; ".join(aside) or "nothing"],
@@ -128,6 +140,12 @@ def _export_roles(frame: pd.DataFrame) -> dict[str, Assignment | None]:
     roles |= dict.fromkeys(frame.columns, Assignment(IGNORED, f"{export.tool}'s records"))
     roles |= dict.fromkeys(export.results, Assignment(OUTCOME))
     return roles | dict.fromkeys(export.parameters)
+
+
+def _filled_word(cells: pd.Series, table: Table) -> str:
+    """A setting such as "reflux" is no gap, so the guess at it is stated with the roles."""
+    words, gaps = table.words.get(str(cells.name), {}), cells.index[cells.isna()]
+    return next((f"the median for {words[k].text[:20]!r}" for k in gaps if k in words), "")
 
 
 def _is_another_result(name: str, target: str) -> bool:

@@ -2,17 +2,19 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.errors import InputError
 from hdgp_core.tables import names
-from hdgp_core.tables.cells import FAILED, UNKNOWN, Word, is_missing, is_number, parse_quantity
+from hdgp_core.tables.cells import FAILED, UNKNOWN, is_missing, is_number
+from hdgp_core.tables.number_cells import first_misfit
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.tool_exports import recognize
 
 STARTS_AS_NUMBER = re.compile(r"[-+<>~≈(\[$€£ ]*[.,]?\d")
-FEWEST_RESULTS = 3
+FEWEST_RESULTS, MOST_REPLICATES = 3, 8
 
 
 def target_choices(frame: pd.DataFrame) -> list[str]:
@@ -43,14 +45,7 @@ def require_numeric_target(table: Table, name: str) -> None:
         raise InputError(f"The target {name!r} holds no values. Fill some in, or choose another.")
     if is_numeric_dtype(cells):
         return
-    quantities = {row: parse_quantity(str(cell)) for row, cell in cells.items()}
-    unit = next((each.unit for each in quantities.values() if each and each.unit), "")
-    odd = [
-        row
-        for row, each in quantities.items()
-        if (each.unit != unit if each else Word.of(str(cells[row])).meaning == UNKNOWN)
-    ]
-    row = next(iter(odd), cells.index[0])
+    row = first_misfit(cells)
     raise InputError(
         f"The target {name!r} holds text or dates, such as {str(cells[row])[:40]!r} on "
         f"{table.place(row)}. Make such cells numbers in one unit, or choose another target."
@@ -61,6 +56,28 @@ def is_error_column(frame: pd.DataFrame, name: str) -> bool:
     """Whether it gives the uncertainty of a column just before it."""
     place = frame.columns.get_loc(name)
     return any(names.is_error_of(name, other) for other in frame.columns[max(place - 6, 0) : place])
+
+
+def replicates_of(measured: pd.DataFrame, target: str) -> list[str]:
+    """Repeated measurements of the target: named so, or the columns before it that it averages."""
+    numeric = measured.select_dtypes("number")
+    named = list(filter(names.REPLICATE.fullmatch, numeric.columns))
+    if len(named) > 1 or target not in numeric:
+        return named
+    place = numeric.columns.get_loc(target)
+    before = numeric.iloc[:, max(place - MOST_REPLICATES, 0) : place]
+    if before.shape[1] and is_error_column(measured, before.columns[-1]):
+        before = before.iloc[:, :-1]
+    y = numeric[target].astype(float)
+    if len(y) < 4 or not np.isfinite(before.fillna(0).assign(y=y).to_numpy(float)).all():
+        return []
+    for count in range(2, before.shape[1] + 1):
+        columns = before.iloc[:, -count:].astype(float)
+        # Rounding apart. Inputs that a simulated target averages are not correlated.
+        is_mean = (columns.mean(axis=1) - y).abs().quantile(0.9) < 0.1 * columns.std(axis=1).mean()
+        if is_mean and columns.corr().min(axis=None) > 0.5:
+            return list(columns.columns)
+    return []
 
 
 def _holds_results(table: Table, name: str) -> bool:

@@ -8,7 +8,7 @@ import pytest
 
 import hdgp_core as hd
 from hdgp_core.tables.cells import ABOVE, BELOW, FAILED, PENDING, UNKNOWN
-from hdgp_core.tables.roles import assign_roles, columns_in_role
+from hdgp_core.tables.roles import assign_roles, columns_in_role, describe_roles
 from hdgp_core.tables.table import as_table
 
 CASES = Path(__file__).with_name("cases")
@@ -212,6 +212,23 @@ def test_a_longer_block_beside_the_table_and_a_divider_inside_it():
     assert read.frame.to_dict("list") == {"x": TEMPS, "y": RESULTS}
     read = table("x,y", lambda k, x, y: "Day 2,\n" * (k == 4) + f"{x},{y}")
     assert read.frame.to_dict("list") == {"x": TEMPS, "y": RESULTS}
+
+
+def test_a_row_of_utf8_is_never_taken_for_cp1252():
+    read = hd.read_table("T (°C);½ life;coût €\n80.3 °C;45.0 °C;12.7 °C\n".encode())
+    assert read.frame.to_dict("list") == {"T (°C)": [80.3], "½ life": [45], "coût €": [12.7]}
+
+
+@pytest.mark.parametrize("names", ["Rep 1,Rep 2", "links,rechts"])
+def test_replicates_beside_their_mean_are_no_inputs(names):
+    read = table(f"x,{names},y", lambda k, x, y: f"{x},{y - k % 3:.1f},{y + k % 3:.1f},{y}")
+    assert question(read) == ("y", ["x"])
+
+
+def test_room_temperature_is_a_number_and_other_words_are_stated():
+    read = table("Temp,y\nrt,5\nreflux,9", lambda k, x, y: f"{x},{y}")
+    assert read.frame["Temp"][0] == 25 and "'rt' as 25 °C" in read.notes[0]
+    assert "Inputs: Temp (the median for 'reflux')." in describe_roles(assign_roles(read))
 
 
 def test_a_yield_that_comes_first_is_still_the_target():

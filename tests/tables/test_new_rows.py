@@ -41,6 +41,13 @@ def test_another_unit_is_converted_with_a_note_or_refused(features):
         features.read(rows.replace("dose", "dose (g)").format(5).encode())
 
 
+def test_a_refusal_names_the_cell_at_fault(features):
+    doses = ("1 g", "5 mg", "60")
+    rows = "lot,day,dose,mass\n" + "".join(f"007,2024-02-01,{dose},2\n" for dose in doses)
+    with pytest.raises(hd.InputError, match="'60' in data row 3"):
+        features.encode(features.read(rows.encode()).frame)
+
+
 def test_given_options_carry_over_where_they_fit():
     table = hd.read_table("длина:y\n1:2\n3:5\n".encode("cp1251"), separator=":", encoding="cp1251")
     features = Encoding.of(table, assign_roles(table)).features
