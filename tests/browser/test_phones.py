@@ -75,7 +75,6 @@ def test_a_page_works_on_a_phone(page, name):
     expect(page.get_by_text("training", exact=True)).to_have_count(0)
     settle(page)
     chart = page.locator(CHART).filter(visible=True).first
-    assert_a_swipe_scrolls(page, chart)
     assert not page.locator(".js-plotly-plot").evaluate_all(OVER_A_CHART)
     assert not page.locator("h1, h2, h3, h4, .headline, .title").evaluate_all(BROKEN_WORDS)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= WIDTH
@@ -89,6 +88,7 @@ def test_a_page_works_on_a_phone(page, name):
         )
     )
     assert any(-50 < gap < HEIGHT for gap in gaps), "no control within a screen above the chart"
+    assert_a_swipe_scrolls(page, chart)
 
 
 def test_the_lesson_file_works_offline_on_a_phone(page, tmp_path):
