@@ -77,6 +77,8 @@ def main() -> None:
         print(screen, seed, file=questions, flush=True)
         return json.loads(answers.readline())
 
+    import botorch  # noqa: F401  (so that importing it is not timed)
+
     methods = [name for name in arguments.methods if name != "baybe" or arguments.baybe]
     cases = [
         {"screen": screen, "seed": seed, "method": method}

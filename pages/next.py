@@ -1,6 +1,7 @@
 """What should I try next?"""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from hdgp_core.campaign.batches import MOST_SUGGESTIONS, SuggestionBatch, next_batch
 from hdgp_core.campaign.campaign import Campaign
@@ -22,14 +23,13 @@ from hdgp_core.ui.widgets import download, in_url_and_session, reproduce, seed_i
 
 
 def next_round(campaign: Campaign, batch: SuggestionBatch, key: str) -> None:
-    st.markdown(sections.headline(campaign, batch))
+    st.markdown(f"{sections.headline(campaign, batch)} Type the results here, or fill in the file.")
     buttons, results = round_editor(campaign, batch, key)
     notebook = current().notebook
     with buttons, refusals():
         extended, suffix = notebook.with_rows(results), notebook.suffix
         download("Your table with these rows", extended.to_file, f"next-experiments{suffix}")
         save_button(campaign)
-    st.caption("Type each result and record the round, or fill in the file and upload it.")
 
 
 def save_button(campaign: Campaign) -> None:
@@ -42,7 +42,7 @@ def save_button(campaign: Campaign) -> None:
     )
 
 
-def plan(summary: "st.delta_generator.DeltaGenerator") -> None:
+def plan(summary: DeltaGenerator, details: DeltaGenerator) -> None:
     with main_controls():
         count = int(
             st.number_input("Experiments", 1, MOST_SUGGESTIONS, 4, **in_url_and_session("count"))
@@ -86,8 +86,11 @@ def plan(summary: "st.delta_generator.DeltaGenerator") -> None:
     if campaign._observations.done.any():
         sections.charts(campaign, batch)
         sections.best_so_far(campaign, batch)
-    notes(tuple(dict.fromkeys([*desk.notebook.standing_notes, *(batch.notes if batch else ())])))
-    reproduce(sections.snippet(desk, count, runs, seed, listed.name if listed else None))
+    with details:
+        notes(
+            tuple(dict.fromkeys([*desk.notebook.standing_notes, *(batch.notes if batch else ())]))
+        )
+        reproduce(sections.snippet(desk, count, runs, seed, listed.name if listed else None))
     if batch and not batch.is_design:
         doubted = long_work(
             "doubts",
@@ -96,7 +99,7 @@ def plan(summary: "st.delta_generator.DeltaGenerator") -> None:
             lambda tick: doubts(campaign, tick),
         )
         for doubt in doubted or ():
-            verdict.info(literal(doubt))
+            verdict.markdown(f":orange-badge[Rough] {literal(doubt)}")
 
 
 def main() -> None:
@@ -105,13 +108,14 @@ def main() -> None:
     is_new = desk.start == BLANK and not len(desk.notebook.rows)
     with st.expander("Set-up: inputs, targets and constraints", is_new, icon=":material/tune:"):
         setup_editor()
+    answer = st.container()
     if rows := len(current().notebook.rows):
-        with (
-            st.expander(f"All {rows:,} experiments: type late results, or correct a cell"),
-            refusals(),
-        ):
+        label = f"All {rows:,} experiments: type late results, or correct a cell"
+        with st.expander(label, icon=":material/table:"), refusals():
             history_editor()
-    plan(summary)
+    details = st.container()
+    with answer, refusals():
+        plan(summary, details)
 
 
 run_page("Next experiments", main)

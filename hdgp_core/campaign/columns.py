@@ -13,7 +13,7 @@ from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.parameters import Choice, Integer, as_level
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target
-from hdgp_core.tables.cells import FAILED, PENDING, UNKNOWN, Word, is_missing
+from hdgp_core.tables.cells import ABOVE, BELOW, FAILED, UNKNOWN, Word, is_missing
 from hdgp_core.tables.features import numbers_in
 from hdgp_core.tables.new_rows import read_new_rows
 from hdgp_core.tables.table import Reading, Table, free_name
@@ -73,12 +73,12 @@ class Columns:
     def observations_in(self, table: Table, round: int = 0, lenient: bool = False) -> Observations:
         """A blank result is pending. A word such as "failed", or infinity, is a failure.
 
-        If `lenient`, inputs may have gaps, and any other word is a run that gave no value.
+        If `lenient`, inputs may have gaps, and an unknown word counts as blank.
         """
-        columns = [_results(table, name, lenient) for name in self.outcomes]
-        outcomes, broke, ended = (np.column_stack(part) for part in zip(*columns, strict=True))
+        columns = [_results(table, target, lenient) for target in self.targets]
+        outcomes, broke = (np.column_stack(part) for part in zip(*columns, strict=True))
         matters = [target.is_optimized or target.is_limited for target in self.targets]
-        failed = broke[:, matters].any(1) | ((ended | broke).any(1) & np.isnan(outcomes).all(1))
+        failed = broke[:, matters].any(1) | (broke.any(1) & np.isnan(outcomes).all(1))
         return Observations.of(self.settings_in(table.frame, lenient), outcomes, failed, round)
 
     def frame_of(self, settings: Array) -> pd.DataFrame:
@@ -126,21 +126,22 @@ def _as_frame(rows: dict[str, Any] | list[Any] | pd.Series) -> pd.DataFrame:
         raise InputError(f"The rows make no table ({error}). Give a frame.") from error
 
 
-def _results(table: Table, name: str, lenient: bool) -> tuple[Array, Array, Array]:
-    """The numbers, the rows that failed, and the rows that ended in another word."""
+def _results(table: Table, target: Target, lenient: bool) -> tuple[Array, Array]:
+    """The numbers, and which rows failed. "Not detected" is a failure only if more is better."""
+    name, too_poor = target.name, {1: BELOW, -1: ABOVE}.get(target.sign)
     cells, words = table.frame[name], dict(table.words.get(name, {}))
     values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
     is_text = not is_numeric_dtype(cells)
     if is_text:  # no cell was a number, or too few were
         texts = cells[np.isnan(values)].dropna().astype(str)
         words |= {row: Word.of(text) for row, text in texts.items() if not is_missing(text)}
-    broke, ended = np.abs(values) > LARGEST_VALUE, np.zeros(len(values), dtype=bool)
+    broke = np.abs(values) > LARGEST_VALUE
     for row, word in words.items():
         if word.meaning == UNKNOWN and (is_text or not lenient):
             raise InputError(
                 f"The result {word.text[:40]!r} for {name!r} on {table.place(row)} is no number. "
                 "Give a number, the word 'failed', or nothing if it is still under way."
             )
-        broke[row], ended[row] = word.meaning == FAILED, word.meaning != PENDING
+        broke[row] = word.meaning == FAILED or (word.meaning == too_poor and np.isnan(values[row]))
     values[broke] = np.nan
-    return values, broke, ended
+    return values, broke

@@ -11,7 +11,7 @@ from hdgp_core.progress import OnProgress
 from hdgp_core.tables.table import Table
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_SIGNAL
 
-EXPLORING = "So the predictions are rough, and these suggestions mostly explore."
+EXPLORING = "So these suggestions mostly explore."
 
 
 def doubts(campaign: Campaign, on_progress: OnProgress) -> list[str]:
@@ -36,6 +36,10 @@ def doubts(campaign: Campaign, on_progress: OnProgress) -> list[str]:
         verdict = run_analysis(
             table, encoding, Method(), campaign._engine.seed, on_progress
         ).verdict
-        if verdict.status is not Status.SIGNAL:
+        if verdict.status is Status.TOO_FEW_ROWS:
+            sentences.append(
+                f"{len(rows)} results show no sure signal in {target.name!r} yet. {EXPLORING}"
+            )
+        elif verdict.status is not Status.SIGNAL:
             sentences.append(f"{target.name!r}: {verdict.headline} {EXPLORING}")
     return sentences

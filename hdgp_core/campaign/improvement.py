@@ -20,7 +20,6 @@ from hdgp_core.space.targets import Target, on_front
 REFERENCE_MARGIN = 0.1
 MOST_FRONT_ROWS = {2: 200, 3: 30, 4: 14, 5: 10}  # by the number of targets: boxes multiply
 SMALLEST_GAIN, SLOPE_STEP = 1e-300, 1e-5
-REF = "median"
 
 
 @dataclass(frozen=True)
@@ -133,14 +132,9 @@ def open_boxes(merits: Array) -> Array | None:
         return np.array([[[merits.max()]], [[np.inf]]])
     front = np.unique(merits[on_front(merits)], axis=0)
     spans = np.where(np.ptp(merits, axis=0) > 0, np.ptp(merits, axis=0), 1)
-    reference = np.minimum(
-        front.min(0) - REFERENCE_MARGIN * np.ptp(front, axis=0), np.median(merits, 0)
-    )
-    if REF == "all":
-        reference = merits.min(0) - REFERENCE_MARGIN * spans
-    if REF == "front":
-        reference = front.min(0) - REFERENCE_MARGIN * spans
-    reference = np.minimum(reference, front.min(0) - 1e-3 * spans)
+    # A gain counts from a little below the front, or from the middle of the rows if that is lower.
+    margin = np.maximum(REFERENCE_MARGIN * np.ptp(front, axis=0), 1e-3 * spans)
+    reference = np.minimum(front.min(0) - margin, np.median(merits, axis=0))
     while len(front) > MOST_FRONT_ROWS[targets]:
         # Two near neighbours become the corner that dominates both, so no gain is counted twice.
         gaps = np.abs((front[:, None] - front) / spans).sum(2) + np.diag([np.inf] * len(front))

@@ -1,6 +1,5 @@
 """A campaign from a table: the space inferred, whatever the user stated kept, and the rows told."""
 
-import math
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -16,25 +15,21 @@ from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.table_inputs import (
     Stated,
-    category_input,
-    describe_inputs,
-    number_input,
     some,
 )
 from hdgp_core.campaign.table_roles import FEWEST_ROWS_TO_JUDGE, Roles, campaign_roles, round_column
+from hdgp_core.campaign.table_spaces import infer_space
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.constraint_parser import Constraint, as_constraints
-from hdgp_core.space.feasibility import Feasibility
-from hdgp_core.space.inference import constant_sums
 from hdgp_core.space.parameters import Choice, Parameter, Real, level_key
-from hdgp_core.space.search_space import SearchSpace, checked_inputs
+from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.space.targets import OBSERVE, checked_targets
-from hdgp_core.tables.features import Encoding, numbers_in
+from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.new_rows import read_new_rows
 from hdgp_core.tables.roles import (
     CATEGORY,
+    GROUP,
     IGNORED,
-    NUMBER,
     OUTCOME,
     TARGET,
     Assignment,
@@ -64,99 +59,42 @@ def campaign_from_table(
     **options: Any,
 ) -> tuple[Campaign, Roles]:
     """`direction` is for a target that is only named, or left to be found."""
-    table, chosen, fixed = as_table(source), dict(roles or {}), dict(fixed or {})
+    table, chosen = as_table(source), dict(roles or {})
     frame, goals = table.frame, _goals(table, targets, direction, chosen)
-    integers = [integers] if isinstance(integers, str) else integers
-    wishes: dict[str, Mapping[str, Any]] = {
+    wishes: dict[str, Mapping[str, Any]] = {  # by the fields of Stated
         "parameter": checked_inputs(space) if space else {},
         "bounds": bounds or {},
-        "is_integer": dict.fromkeys(integers, True),
+        "is_integer": dict.fromkeys([integers] if isinstance(integers, str) else integers, True),
         "step": steps or {},
         "log": log or {},
-        "fixed": fixed,
+        "fixed": fixed or {},
     }
-    named = list(dict.fromkeys(name for wish in wishes.values() for name in wish))
-    if unknown := [name for name in named if name not in frame.columns or name in goals]:
-        raise InputError(
-            f"Unknown input {unknown[0]!r}: the table has no such column among its settings. "
-            "Correct the name, or add the column."
-        )
     rules = [constraints] if isinstance(constraints, str) else list(constraints or ())
     parsed = as_constraints(rules, list(frame.columns))
-    summed = [name for rule in parsed if len(rule.weights) > 1 for name in rule.weights]
-    named += [name for name in summed if name not in goals and chosen.get(name) != OUTCOME]
+    named = _named_inputs(frame, wishes.values(), parsed, goals, chosen)
+    glance = _read_candidates(candidates, table, ())
+    given = campaign_roles(table, goals, inputs, chosen, named, glance.frame if glance else None)
+    goals |= _limited_outcomes(parsed, given)
 
-    texts = [
-        name for name in frame.columns if not is_numeric_dtype(frame[name]) and frame[name].count()
-    ]
-    glance = (
-        None
-        if candidates is None
-        else read_new_rows(candidates, table.reading, (), texts, {}).frame
-    )
-    given_roles = campaign_roles(table, goals, inputs, chosen, named, glance)
-    assigned, names = given_roles.assigned, given_roles.inputs
-    for name in (name for rule in parsed for name in rule.weights):
-        if assigned[name].role == OUTCOME:
-            goals.setdefault(name, OBSERVE)
-        elif assigned[name].role == IGNORED:
-            raise InputError(
-                f"A constraint names {name!r}, which is set aside ({assigned[name].reason}). "
-                "Make it an input or an outcome."
-            )
-    if not names:
-        raise InputError(
-            "No column is left to vary. Give bounds for an input, or add rows that differ."
-        )
-    listed = (
-        None
-        if candidates is None
-        else read_new_rows(candidates, table.reading, names, texts, table.units)
-    )
+    listed = _read_candidates(candidates, table, given.inputs)
     stated = {
-        name: Stated(**{key: wish[name] for key, wish in wishes.items() if name in wish})
-        for name in names
+        name: Stated(
+            given.assigned[name].role == CATEGORY,
+            **{field: wish[name] for field, wish in wishes.items() if name in wish},
+        )
+        for name in given.inputs
     }
-    numbers = [name for name in names if assigned[name].role == NUMBER]
-    balanced = {name for rule in parsed if rule.relation == "==" for name in rule.weights}
-    sums = _sums(frame[numbers], balanced) if infer_sums and listed is None else []
-
-    def inferred(name: str, fineness: float) -> Parameter:
-        said, column = stated[name], None if listed is None else listed.frame[name]
-        if isinstance(said.parameter, Choice) or (
-            assigned[name].role == CATEGORY and not said.parameter
-        ):
-            return category_input(frame[name], column, said)
-        return said.parameter or number_input(frame[name], column, said, fineness)
-
-    # The table's own precision, unless that leaves nothing to try.
-    limits = [rule for rule in (*parsed, *sums) if rule.weights.keys() <= set(names)]
-    for fineness in (1, 10, math.inf):
-        parameters = {name: inferred(name, fineness) for name in names}
-        if listed is not None or _has_room(SearchSpace(parameters, limits, fixed), frame[names]):
-            break
-    else:
-        if sums and not Feasibility(SearchSpace(parameters, limits, fixed)).is_satisfiable():
-            raise InputError(
-                f"No point meets {quoted(map(str, limits))} within the bounds and fixed values. "
-                "The sum is the table's own: widen the bounds, or do not infer sums."
-            )
-    campaign = Campaign(parameters, goals, [*rules, *sums], listed, fixed=fixed, **options)
-    dates = tuple(name for name in numbers if is_datetime64_any_dtype(frame[name]))
+    inferred = infer_space(frame, stated, parsed, listed.frame if listed else None, infer_sums)
+    rules += inferred.sums
+    campaign = Campaign(inferred.inputs, goals, rules, listed, fixed=fixed, **options)
+    dates = [n for n in stated if is_datetime64_any_dtype(frame[n]) and not stated[n].is_category]
     campaign._columns = replace(
-        campaign._columns, units={**table.units}, reading=table.reading, dates=dates
+        campaign._columns, units={**table.units}, reading=table.reading, dates=tuple(dates)
     )
-    row_notes = tell_table(campaign, table, given_roles.round)
-    campaign._assumed = (
-        *table.notes,
-        *_set_aside(assigned),
-        *describe_inputs(parameters, stated, frame),
-        *(f"The rows keep {rule}, so the suggestions do too." for rule in sums),
-        *row_notes,
-        *campaign._assumed,
-    )
-    campaign._cautions = (*given_roles.cautions, *_leaks(table, assigned))
-    return campaign, given_roles
+    notes = [*table.notes, *_set_aside(given.assigned), *inferred.notes]
+    campaign._assumed = (*notes, *tell_table(campaign, table, given.round), *campaign._assumed)
+    campaign._cautions = (*given.cautions, *_leaks(table, given.assigned))
+    return campaign, given
 
 
 def tell_table(campaign: Campaign, table: Table, round_name: str | None) -> list[str]:
@@ -230,30 +168,42 @@ def _goals(table: Table, targets: Any, direction: str, chosen: Mapping[str, str]
     return {target.name: target.goal for target in checked_targets(targets)}
 
 
-def _sums(numbers: pd.DataFrame, balanced: Collection[str]) -> list[Constraint]:
-    """An equation of the user's own replaces any that shares an input with it."""
-    if numbers.shape[1] < 2:
-        return []
-    values = np.column_stack([numbers_in(cells) for _, cells in numbers.items()])
-    sums = constant_sums(values, list(numbers.columns))
-    return [rule for rule in sums if not rule.weights.keys() & set(balanced)]
+def _named_inputs(
+    frame: pd.DataFrame,
+    wishes: Iterable[Mapping[str, Any]],
+    constraints: list[Constraint],
+    goals: Collection[str],
+    chosen: Mapping[str, str],
+) -> list[str]:
+    """The columns that the user treats as inputs, by limiting them or putting them in a sum."""
+    named = [name for wish in wishes for name in wish]
+    if unknown := [name for name in named if name not in frame.columns or name in goals]:
+        raise InputError(
+            f"Unknown input {unknown[0]!r}: the table has no such column among its settings. "
+            "Correct the name, or add the column."
+        )
+    summed = [name for rule in constraints if len(rule.weights) > 1 for name in rule.weights]
+    return named + [name for name in summed if name not in goals and chosen.get(name) != OUTCOME]
 
 
-def _has_room(space: SearchSpace, tried: pd.DataFrame) -> bool:
-    """Whether the space holds a setting that the table does not."""
-    feasibility, size = Feasibility(space), math.prod(map(float, space.counts))
-    if size > 100 * (len(tried) + 1):
-        return not space.constraints or feasibility.is_satisfiable()
-    grid = space.grid()
-    allowed = grid[feasibility.allows(grid)]
-    numbers = [
-        k
-        for k, name in enumerate(space.names)
-        if is_numeric_dtype(tried[name]) and not space.is_category[k]
+def _limited_outcomes(constraints: list[Constraint], roles: Roles) -> dict[str, str]:
+    """The outcomes that have a limit but no goal."""
+    named = {name: roles.assigned[name] for rule in constraints for name in rule.weights}
+    for name in columns_in_role(named, IGNORED, GROUP):
+        raise InputError(
+            f"A constraint names {name!r}, which is set aside ({roles.unused[name]}). Make it an "
+            "input or an outcome."
+        )
+    return dict.fromkeys(columns_in_role(named, OUTCOME), OBSERVE)
+
+
+def _read_candidates(source: Any, table: Table, inputs: Collection[str]) -> Table | None:
+    if source is None:
+        return None
+    texts = [
+        name for name, cells in table.frame.items() if cells.count() and not is_numeric_dtype(cells)
     ]
-    values = tried.iloc[:, numbers].to_numpy(dtype=float)
-    inside = ((values >= space.low[numbers]) & (values <= space.high[numbers])).all(1)
-    return len(allowed) > len(tried[inside].drop_duplicates())
+    return read_new_rows(source, table.reading, inputs, texts, table.units)
 
 
 def _set_aside(assigned: Mapping[str, Assignment]) -> list[str]:
@@ -269,7 +219,7 @@ def _set_aside(assigned: Mapping[str, Assignment]) -> list[str]:
 
 def _count_unfinished(rows: Observations) -> list[str]:
     notes = {
-        "{:,} row(s) have no result yet: pending, and not suggested again.": rows.pending.sum(),
+        "{:,} row(s) have no value yet: pending, and not suggested again.": rows.pending.sum(),
         "{:,} row(s) failed: settings like theirs are avoided.": rows.failed.sum(),
     }
     return [note.format(count) for note, count in notes.items() if count]

@@ -1,6 +1,7 @@
 """An input's bounds, step, scale and levels, from its column and from what the user stated."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -24,6 +25,7 @@ MISSPELLING = 0.75  # the likeness at which a new level is taken for a slip
 class Stated:
     """What the user said of one input. None leaves it to be inferred."""
 
+    is_category: bool
     parameter: Parameter | None = None
     bounds: Any = None
     is_integer: bool = False
@@ -94,7 +96,7 @@ def number_input(
 
 
 def describe_inputs(
-    inputs: dict[str, Parameter], stated: dict[str, Stated], frame: pd.DataFrame
+    inputs: dict[str, Parameter], stated: Mapping[str, Stated], frame: pd.DataFrame
 ) -> list[str]:
     """What was inferred, in a sentence for each kind."""
     ranges, logs, steps, untried = [], [], [], []

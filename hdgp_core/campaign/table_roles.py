@@ -68,7 +68,9 @@ def campaign_roles(
     counted = has_result | (has_result.sum() < FEWEST_ROWS_TO_JUDGE)
     marked = replace(table, frame=frame.assign(**{first: np.where(counted, 0.0, np.nan)}))
     others = dict.fromkeys(targets, OUTCOME)
-    assigned = assign_roles(marked, first, inputs, {**chosen, **others})
+    assigned = dict.fromkeys(frame.columns, Assignment(IGNORED, "empty"))
+    if len(frame):
+        assigned = assign_roles(marked, first, inputs, {**chosen, **others})
     assigned |= dict.fromkeys(targets, Assignment(TARGET))
 
     listed = [inputs] if isinstance(inputs, str) else list(inputs or ())
@@ -77,7 +79,8 @@ def campaign_roles(
         was_left_out = assigned[name].reason == "not chosen"
         if was_left_out and name in stated:
             raise InputError(f"Unknown input {name!r}: it is left out. Use it, or drop its limits.")
-        if name in stated or (
+        is_asked_for = name in stated or (name in wanted and assigned[name].reason == "empty")
+        if is_asked_for or (
             not was_left_out and _varies_elsewhere(name, assigned, frame, candidates)
         ):
             assigned[name] = Assignment(chosen.get(name) or natural_role(frame[name]))
@@ -85,6 +88,10 @@ def campaign_roles(
     if round_name:
         assigned[round_name] = Assignment(IGNORED, "the round")
     cautions = _set_outcomes_aside(frame[has_result], assigned, wanted)
+    if not columns_in_role(assigned, NUMBER, CATEGORY):
+        raise InputError(
+            "No column is left to vary. Give bounds for an input, or add rows that differ."
+        )
     return Roles(assigned, round_name, tuple(cautions))
 
 

@@ -88,7 +88,11 @@ def _predicted(batch: SuggestionBatch | None, column: int) -> tuple[Array, Array
 
 def _numbered(x: Array, y: Array, name: str) -> Spec:
     marks = dots(x, y, name, ACCENT, 10, marker={"symbol": "diamond"})
-    marks.set(text=[str(number + 1) for number in range(len(x))], textposition="top right")
+    marks.set(
+        text=[str(number + 1) for number in range(len(x))],
+        textposition="top right",
+        cliponaxis=False,
+    )
     return marks.set(mode="markers+text" if len(x) <= MOST_NUMBERED else "markers")
 
 

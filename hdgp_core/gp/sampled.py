@@ -22,7 +22,7 @@ from hdgp_core.progress import OnProgress, ignore_progress
 # Each prior is log-normal: its median, and the deviation of its logarithm. A lengthscale's median
 # is this times the root of the number of inputs.
 NUMBER_LENGTHSCALE, CATEGORY_LENGTHSCALE = (0.5, 0.8), (1.4, 0.5)
-AMPLITUDE, NOISE = (2.0, 1.0), (0.02, 1.5)
+AMPLITUDE, NOISE = (2.0, 1.0), (0.005, 2.0)
 LIMITS = (1e-2, 1e4), (1e-2, 1e4), (1e-6, 10.0)  # of a lengthscale, the amplitude and the noise
 STEPS, CLIMB_ROWS = 12, 500
 

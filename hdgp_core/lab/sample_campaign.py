@@ -29,7 +29,7 @@ def simulate(settings: pd.DataFrame, seed: int) -> pd.DataFrame:
     known = settings["ligand"].map(lambda name: LIGANDS.get(name, LIGANDS["PPh3"]))
     ceiling, best_temp, price = np.array(known.tolist()).T
     temp, hours, loading = settings[["temp", "hours", "loading"]].to_numpy(dtype=float).T
-    rate = 0.35 * np.abs(loading) ** 0.7 * np.exp(-(((temp - best_temp) / 30) ** 2))
+    rate = 0.3 * np.abs(loading) ** 0.4 * np.exp(-(((temp - best_temp) / 30) ** 2))
     noise = np.random.default_rng(seed).normal(0, NOISE, len(settings))
     yields = (-ceiling * np.expm1(-rate * hours) + noise).clip(0, 100).round(1)
     results = {

@@ -54,7 +54,8 @@ def charts(campaign: Campaign, batch: SuggestionBatch | None) -> None:
 
 
 def best_so_far(campaign: Campaign, batch: SuggestionBatch | None) -> None:
-    best = campaign.best if batch is None else batch.best.dropna(axis=1, how="all")
+    is_single = batch is not None and len(campaign.targets) == 1
+    best = batch.best.dropna(axis=1, how="all") if batch and is_single else campaign.best
     if not len(best):
         return
     st.subheader("Best so far", anchor=False)

@@ -131,6 +131,12 @@ def test_a_failed_run_is_avoided_and_a_blank_one_is_pending():
     assert campaign.ask(2)["x"].max() < 0.7
 
 
+def test_not_detected_is_avoided_only_if_more_is_better():
+    text = b"x,y\n0.11,1.5\n0.32,2.5\n0.53,n.d.\n0.74,3.5\n"
+    for direction, status in (("maximize", "failed"), ("minimize", "pending")):
+        assert hd.Campaign.from_table(text, {"y": direction}).history["status"][2] == status
+
+
 def test_with_every_setting_as_a_candidate_it_matches_a_campaign(rng):
     levels = {"base": list("pqrs"), "ligand": list("ABCDEFG"), "temp": [20, 40, 90]}
     table = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)

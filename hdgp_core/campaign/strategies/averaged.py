@@ -17,7 +17,8 @@ from hdgp_core.gp.dataset import spread_rows
 from hdgp_core.gp.sampled import sample_hyperparameters
 from hdgp_core.space.targets import OBSERVE, Target
 
-MEMBERS = ((60, 6), (150, 4), (400, 2))  # up to so many rows, so many draws; beyond, one
+# Up to so many rows, so many draws of the hyperparameters; beyond, one. A list is cheap to search.
+MEMBERS_FOR_LIST, MEMBERS_FOR_SPACE = ((60, 6), (150, 4), (400, 2)), ((20, 4), (400, 2))
 MOST_ROWS = 2000
 CAREFUL_PICKS = 16  # later points of a batch each heed one member, which also spreads them
 SHORTLIST = 2048  # of a long list, as scored for the batch's first point
@@ -86,7 +87,8 @@ def model_of(context: ProposalContext, values: Array, target: Target) -> Average
         best = np.argsort(-target.merit(values), kind="stable")[: MOST_ROWS // 4]
         kept = np.union1d(best, spread_rows(points, values, MOST_ROWS - len(best)))
         points, values = points[kept], values[kept]
-    members = next((count for most, count in MEMBERS if len(context.observations) <= most), 1)
+    schedule = MEMBERS_FOR_SPACE if context.region.listed is None else MEMBERS_FOR_LIST
+    members = next((count for most, count in schedule if len(context.observations) <= most), 1)
     owners = context.space.owners
     return sample_hyperparameters(
         on_cube(points, values), owners, members, context.rng, context.on_progress
