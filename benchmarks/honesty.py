@@ -18,7 +18,7 @@ from hdgp_core.lab.scorecard import geometric_ratio
 
 FIRST_SEED, SEEDS = 1000, 20  # lower seeds served to design the method
 SETS = ("synthetic", "airfoil", "agnp", "concrete_slump", "crossed_barrel", "perovskite")
-ROBUST_SETS = SETS[:2]  # relevance pursuit can take minutes for one fit
+ROBUST_SETS = SETS[:1]  # on the real tables, relevance pursuit takes minutes for one fit
 METHODS = ("refined", "botorch", "botorch-robust")
 MISTAKES = ("times 10", "-999", "4 deviations")
 TRAINING_ROWS, WRONG_SHARE = 150, 0.02

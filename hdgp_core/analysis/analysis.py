@@ -19,6 +19,7 @@ from hdgp_core.models.first_look import Measurements
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method, group_labels, require_fittable, rows_to_fit
 from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.tables.cells import ABOVE, BELOW
 from hdgp_core.tables.features import CategoryInput, Encoding
 from hdgp_core.tables.roles import GROUP, OUTCOME, assign_roles
 from hdgp_core.tables.table import Table, as_table
@@ -120,7 +121,12 @@ def fit_table(
         method = replace(method, keep=tuple(places.tolist()))
     rows = measurements_of(encoding)
     fit = method.fit(rows.X, rows.y, seed, on_progress, noise=rows.noise, groups=rows.groups)
-    fit = fit.with_features(encoding.features)
+    scale = fit.target_scale  # cells such as ">10" pile up at a limit that the truth does pass
+    if ABOVE in encoding.meanings:
+        scale = replace(scale, ceiling=None)
+    if BELOW in encoding.meanings and scale.floor:
+        scale = replace(scale, floor=0.0 if scale.floor > 0 and not scale.log else None)
+    fit = replace(fit, target_scale=scale).with_features(encoding.features)
     return replace(fit, notes=(*fit.notes, *outlier_warnings(encoding, fit), *fit.choices))
 
 

@@ -71,16 +71,17 @@ class Readout:
         return mean, terms[..., 1:].square().sum(-1) + doubts.square().sum(-1)
 
     def quantiles(self, points: Tensor, noise: Tensor | None = None) -> Tensor:
-        """(3, points): the low end of the 95% interval, the median, and the high end."""
-        mean, std = self._measured(points, noise)
+        """(3, points): the low end of the 95% interval, the median, and the high end.
+
+        Any doubt is added on the GP's scale, so that a log scale keeps its interval's lean.
+        """
+        data, (mean, std) = self.posterior.data, self._measured(points, noise)
+        median, doubts = self._limited(points, unlimited := self._in_units(mean))
+        cut = (self.scale.forward(median) - self.scale.forward(unlimited)) / data.y_scale
+        unit = self.outside_std if self.scale.log else data.y_scale
+        variance = std.square() + cut.square() + (doubts[..., 1:] / unit).square().sum(-1)
         sides = mean.new_tensor([[-1.0], [0.0], [1.0]])
-        plain = self._in_units(mean + sides * INTERVAL * std)
-        median, doubts = self._limited(points, plain[1])
-        reach = ((plain - plain[1]).square() + INTERVAL**2 * doubts.square().sum(-1)).sqrt()
-        ends = self.scale.limited(median + sides * reach)
-        if log := self.scale.log:
-            return ends.clip(min=log.origin) if log.sign > 0 else ends.clip(max=log.origin)
-        return ends
+        return self.scale.limited(self._in_units(mean + cut + sides * INTERVAL * variance.sqrt()))
 
     def joint(
         self, points: Tensor, mean: Tensor, covariance: Tensor

@@ -211,6 +211,7 @@ class Encoding(Features):
     roles: Mapping[str, Assignment]
     notes: tuple[str, ...]
     deviations: pd.Series | None = None  # of the target, where its cells are written "a ± b"
+    meanings: frozenset[str] = frozenset()  # of the words among the target's cells, such as ABOVE
 
     @classmethod
     def of(cls, source: Table | pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
@@ -232,6 +233,7 @@ class Encoding(Features):
             roles,
             notes,
             table.deviations.get(target),
+            frozenset(word.meaning for word in table.words.get(target, {}).values()),
             units={**table.units},
             reading=table.reading,
         )

@@ -94,11 +94,38 @@ def test_any_monotone_copy_of_the_target_is_a_leak(copy):
     assert list(leaks(encode_table(as_table(rows.assign(copy=copy(rows["y"]))), "y"))) == ["copy"]
 
 
+def test_repeats_beside_their_mean_are_a_leak_but_the_terms_of_a_formula_are_not(rng):
+    X = rng.random((40, 3))
+    repeats = effect(X) + 0.3 * rng.normal(size=(3, 40))
+    rows = table(X, repeats.mean(0).round(3), a=repeats[0], b=repeats[1], c=repeats[2])
+    chosen = encode_table(as_table(rows), "y", roles=dict.fromkeys("abc", "number"))
+    assert list(leaks(chosen)) == ["a", "b", "c"]
+    assert not leaks(encode_table(as_table(table(X, X.sum(1))), "y"))
+
+
+def test_an_outlier_with_a_filled_input_says_so(rng):
+    X = rng.random((60, 3))
+    rows = table(X, 4 * X[:, 0] + X[:, 1] + 0.02 * rng.normal(size=60))
+    rows.loc[rows["x0"].idxmin(), "x0"] = np.nan
+    encoding = encode_table(as_table(rows), "y")
+    assert "because its 'x0' was filled in" in str(fit_table(encoding, Method("ahgp"), 0).notes)
+
+
 def test_a_leak_qualifies_the_verdict_until_it_is_marked_as_an_outcome():
     rows = family("noise").assign(IC50=lambda rows: 10 ** (-10 * rows["y"] + 100))
     leaking, marked = analyzed(rows), analyzed(rows, outcomes=["IC50"])
     assert leaking.verdict.leaks == ("IC50",) and "leak" in leaking.verdict.headline
     assert (marked.verdict.status, marked.verdict.leaks) == ("no signal", ())
+
+
+def test_an_assays_limit_is_no_ceiling():
+    rows = family("log-normal")
+    for word, ceiling in ((">5", None), ("5", 5)):
+        cells = rows.assign(y=rows["y"].astype(object).where(rows["y"] < 5, word))
+        encoding = encode_table(hd.read_table(cells.to_csv(index=False).encode()), "y")
+        fit = fit_table(encoding, Method("ahgp", scale="log"), 0)
+        low, high = fit.interval([1.2, 0.5, 1, 0.5, 0.5])
+        assert fit.target_scale.ceiling == ceiling and low > 0 and (high > 5) == (ceiling is None)
 
 
 def test_an_unseen_level_gets_an_interval_that_spans_the_known_ones(runs):
