@@ -71,7 +71,7 @@ function saveImage(panel, width, height) {
     "font-family": "sans-serif",
     "font-size": 13,
   };
-  const drawing = drawPanel(panel, frameOf(panel, width, height));
+  const drawing = layersOf(panel, frameOf(panel, width, height)).join("");
   save(
     `${panel.key}.svg`,
     tag("svg", { ...size, ...look }, drawing + legend.join("")),

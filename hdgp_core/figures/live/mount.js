@@ -1,5 +1,6 @@
 // A live figure: its controls, then its scene, which is drawn again whenever one of them moves.
 
+const svgElement = (name) => document.createElementNS("http://www.w3.org/2000/svg", name);
 const setText = (node, text) => node.textContent === text || (node.textContent = text);
 
 function setMarkup(node, markup) {
@@ -10,7 +11,7 @@ function panelView({ share, takes_points }, setting, onPoint) {
   const [title, legend, caption, reading] = ["title", "legend", "caption", "reading"].map(
     (className) => element("div", { className }),
   );
-  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  const svg = svgElement("svg");
   const plot = element(
     "div",
     { className: takes_points && onPoint ? "plot takes-points" : "plot" },
@@ -52,7 +53,9 @@ function panelView({ share, takes_points }, setting, onPoint) {
     );
     if (!size?.width) return; // in a closed tab
     frame = frameOf(panel, size.width, size.height);
-    setMarkup(svg, drawPanel(panel, frame));
+    layersOf(panel, frame).forEach((markup, k) =>
+      setMarkup(svg.children[k] ?? svg.appendChild(svgElement("g")), markup),
+    );
   }
 
   function pointer({ clientX, clientY }) {

@@ -171,25 +171,25 @@ function drawRule({ axis, at, label: text, colour }, { x, y, left, right, top, b
   );
 }
 
-function drawPanel(panel, frame) {
+// From back to front. Most layers are the same from frame to frame, and need no new painting.
+function layersOf(panel, frame) {
   const { left, right, top, bottom } = frame;
-  const [cursors, marks] = [true, false].map((wanted) =>
-    panel.marks.filter((mark) => (mark.kind === "cursor") === wanted),
-  );
-  const drawn = (some) => some.map((mark) => drawMark(mark, frame)).join("");
-  // An inner <svg> clips what it holds, and needs no id, which figures on one page would share.
   const box = { x: left, y: top, width: right - left, height: bottom - top };
-  const inside = tag(
-    "svg",
-    { ...box, viewBox: Object.values(box).join(" ") },
-    (panel.cells ? drawCells(panel.cells, frame) : "") + drawn(marks),
-  );
-  return (
-    drawAxes(panel, frame) +
-    inside +
-    panel.rules.map((rule) => drawRule(rule, frame)).join("") +
-    drawn(cursors)
-  );
+  // An inner <svg> clips what it holds, and needs no id, which figures on one page would share.
+  const clipped = (content) =>
+    tag("svg", { ...box, viewBox: Object.values(box).join(" ") }, content);
+  const drawn = (areCursors) =>
+    panel.marks
+      .filter((mark) => (mark.kind === "cursor") === areCursors)
+      .map((mark) => drawMark(mark, frame))
+      .join("");
+  return [
+    drawAxes(panel, frame),
+    panel.cells ? clipped(drawCells(panel.cells, frame)) : "",
+    clipped(drawn(false)),
+    panel.rules.map((rule) => drawRule(rule, frame)).join(""),
+    drawn(true),
+  ];
 }
 
 // The legend, as [a 26 × 12 drawing, its text].
