@@ -38,8 +38,8 @@ def constant_start(events: tuple[Vanishing, ...], typed: str, points: int) -> No
     live("lemma42", lemmas.constant_start, [lemmas.CONSTANT_START], events, probabilities, points)
     st.markdown(
         "**Lemma 4.2** is true but late, and speaks of one pair, uniform on the unit cube. A fit's "
-        "gradient is lost only when every pair is past τ: raise n in the sidebar, and the "
-        "curves move right."
+        "gradient is lost only when every pair is past τ: the more points (in the "
+        "sidebar), the farther right the curves lie."
     )
     st.latex(
         r"P(\rho\ge\tau)>1-2\exp\!\Big(-\frac{(d-6\ell_0^2\tau^2)^2}{18d}\Big)"

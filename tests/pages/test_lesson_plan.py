@@ -84,6 +84,9 @@ def test_the_lemma_is_late_and_speaks_of_one_pair_and_scale_matters():
     (one,), (many,) = scene["panels"], scene_of(live_figures_of(app)[0])["panels"]
     before, after = (panel["marks"][1] for panel in (one, many))
     assert np.interp(0.5, after["y"], after["x"]) > 1.4 * np.interp(0.5, before["y"], before["x"])
+    headline = scene_of(live_figures_of(app)[0])["headline"]
+    stated = int(re.search(r"100 points .* d ≈ (\d+)", headline)[1])
+    assert np.interp(stated, after["x"], after["y"]) == pytest.approx(0.95, abs=0.03)
     assert (one["x"], one["y"]) == (many["x"], many["y"])
     assert app.success[0].value.startswith("**Safe.**")
     app = ran(app.selectbox(key="my_scale").set_value("z-scores"))

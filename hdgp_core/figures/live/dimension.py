@@ -23,7 +23,7 @@ from hdgp_core.lesson.snippets import gradient_snippet
 from hdgp_core.starts import NAMED_STARTS
 from hdgp_core.vanishing.bounds import Vanishing
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart, gradient_curves
-from hdgp_core.vanishing.health import Outlook, outlook
+from hdgp_core.vanishing.health import DEAD_GRADIENT, Outlook, outlook
 
 STARTS = {"ln 2": NAMED_STARTS["ln2"], "√d": NAMED_STARTS["sqrt_d"]}
 # Finer at the low end, where the matrix fades.
@@ -40,7 +40,8 @@ MAP_FLOOR = -20
 VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 CIVIDIS = ("#00224e", "#434e6c", "#7d7c78", "#bcae6c", "#fee838")
 GRADIENT_AXIS = Axis.of_powers("Gradient magnitude", USUAL_FLOOR, 1, "log10 gradient")
-RULES = [Rule("y", level, label) for label, level in GRADIENT_RULES.items()]
+LEVELS = {**GRADIENT_RULES, "Adam stalls": math.log10(DEAD_GRADIENT)}
+RULES = [Rule("y", level, label) for label, level in LEVELS.items()]
 
 
 def at_a_glance(controls: Sequence[Control] = GLANCE_CONTROLS) -> LiveFigure:
@@ -48,8 +49,8 @@ def at_a_glance(controls: Sequence[Control] = GLANCE_CONTROLS) -> LiveFigure:
     points = Points(dimension=GLANCE_DIMENSIONS[-1])
     X, y = points.draw()
     arms = [KernelStart(KERNELS_BY_LABEL[k], STARTS[start]) for k in kernels for start in starts]
-    dial = "Under the dashed lines an optimizer has nothing to follow."
-    dial += " From √d the gradient stays above them." * ("√d" in starts)
+    dial = "Under the first dashed line a fit is at risk, and under the second it is dead."
+    dial += " From √d the gradient stays above both." * ("√d" in starts)
     matrix = "Where it is the identity, no point says anything about another."
     curves = gradient_curves(X, y, arms, dimensions)
 
@@ -167,7 +168,7 @@ def _distances(pairs: anatomy.Anatomy, arm: KernelStart) -> Panel:
         else "More inputs push the pile to the right."
     )
     converted = (
-        f" It is √2 times the paper's {event.tau:.2f}: here SE is exp(−ρ²/2), there exp(−ρ²)."
+        f" (Xu et al. write SE as exp(−ρ²), which makes τ smaller by √2: {event.tau:.2f}.)"
         if arm.kernel == "se"
         else ""
     )
@@ -178,8 +179,8 @@ def _distances(pairs: anatomy.Anatomy, arm: KernelStart) -> Panel:
         Axis("", 0, 1.08, ticks=[], column="value"),
         marks,
         [Rule("x", event.reach, f"τ = {event.reach:.2f}")],
-        caption=f"The closest pair is at {pairs.closest:.3g}. {motion} Past τ a pair's slope is "
-        f"under machine ε.{converted}",
+        caption=f"The closest pair is at {pairs.closest:.3g}. {motion} Past the line τ, "
+        f"a pair's slope is lost in round-off.{converted}",
         share=3,
     )
 

@@ -65,9 +65,7 @@ def constant_start(
         setting = _setting(events[0], f"ℓ₀ = {lengthscale:g}")
         se, title = events[0], f"The chance that {who} {'is' if points == 2 else 'are'} past τ"
         return Scene(
-            f"From ℓ₀ = {lengthscale:g}, one SE pair is 95% sure to be lost by d = "
-            f"{se.exact_dimension(lengthscale, 0.95):,}; the lemma says "
-            f"{se.certain_dimension(lengthscale, 0.95):,}",
+            _when_lost(se, lengthscale, points),
             [Panel("lemma42", title, *axes, marks, caption=caption)],
             tables=[
                 _dimensions(tuple(events), lengthscale, tuple(probabilities), setting),
@@ -109,6 +107,18 @@ def growing_start(controls: Sequence[Control], events: Sequence[Vanishing]) -> L
         return Scene(f"From ℓ₀ = {factor:g}√d, {claim}", panels, tables=[table])
 
     return LiveFigure(controls, scene)
+
+
+def _when_lost(se: Vanishing, lengthscale: float, points: int) -> str:
+    """Where SE's two curves reach 95%."""
+    pairs = math.comb(points, 2)
+    exact = se.exact_dimension(lengthscale, 0.95 ** (1 / pairs))
+    lemma = se.certain_dimension(lengthscale, 1 - 0.05 / pairs)
+    who = "one SE pair is" if pairs == 1 else f"all SE pairs of {points} points are"
+    return (
+        f"From ℓ₀ = {lengthscale:g}, {who} 95% sure to be lost by d {'=' if pairs == 1 else '≈'} "
+        f"{exact:,}; the lemma says {lemma:,}"
+    )
 
 
 def _setting(event: Vanishing, start: str) -> str:
