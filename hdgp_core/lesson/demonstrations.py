@@ -52,7 +52,7 @@ def hartmann_fit(
 
 def optimization_steps(steps: int) -> list[Section]:
     """Our default optimizer on Forrester's function, before each proposal is tried."""
-    run, sections = Run.begin(RunSetup("forrester", initial_points=3), {}), list[Section]()
+    run, sections = Run.begin(RunSetup("forrester"), {}), list[Section]()
     for step in range(steps + 1):
         sections += view_of(run, step)
         run = run.advanced()

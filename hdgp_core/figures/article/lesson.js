@@ -7,12 +7,14 @@ for (const question of document.querySelectorAll(".question")) {
     question.querySelectorAll("button"),
     question.querySelector(".answer"),
   ];
+  const right = question.querySelector("[data-right]");
   const verdict = element("b");
   answer.prepend(verdict, " ");
   for (const choice of choices) {
     choice.onclick = () => {
       for (const each of choices) each.ariaPressed = each === choice;
-      verdict.textContent = "right" in choice.dataset ? "Yes." : "Not quite.";
+      verdict.textContent =
+        choice === right ? "Yes." : `Not quite. The answer is “${right.textContent}”.`;
       question.classList.add("answered");
     };
   }
