@@ -7,18 +7,21 @@ import numpy as np
 from scipy.stats import binom
 
 from hdgp_core.analysis.folds import Folds
-from hdgp_core.analysis.leaks import leak_warnings, leaks
+from hdgp_core.analysis.leaks import LISTED, leak_warnings, leaks
 from hdgp_core.analysis.outliers import outlier_warnings
 from hdgp_core.analysis.validation import HeldOut, score
 from hdgp_core.arrays import standardize
+from hdgp_core.errors import quoted
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.features import Encoding, NumberInput
+from hdgp_core.tables.names import RESULT
 from hdgp_core.vanishing import health
 
 FEWEST_UNITS_FOR_NONE = 10  # settings or batches
 TWIN_CORRELATION = 0.9
+STRAY_GAP, SPANS_DECADES = 3.0, 100.0  # times the others' range; the ratio of their ends
 
 
 class Status(StrEnum):
@@ -61,7 +64,8 @@ def judge(
     if ridge.rmse < 0.9 * gp.rmse and score(folds, ridge, TargetScale()).has_signal:
         warnings.append("Ridge regression predicts better here than this GP does.")
     if status is Status.SIGNAL:
-        warnings += _twins(encoding)
+        warnings += _result_names(encoding) + _twins(encoding)
+    warnings += _stray_inputs(encoding)[:LISTED]
     details += fit.target_scale.statements()
     return Verdict(status, headline, tuple(details), tuple(warnings), copies)
 
@@ -105,6 +109,35 @@ def _status(
 
 def _percent(share: float) -> str:
     return "under 1%" if share < 0.005 else "over 99%" if 0.995 < share < 1 else f"{share:.0%}"
+
+
+def _result_names(encoding: Encoding) -> list[str]:
+    """A single letter is no hint, since y is as often a coordinate."""
+    numbers = [each.name for each in encoding.inputs if isinstance(each, NumberInput)]
+    if not (names := [name for name in numbers if len(name) > 1 and RESULT.search(name)]):
+        return []
+    return [
+        f"Used as input, though named like a result: {quoted(names[:LISTED])}. A measured result "
+        "takes the credit from the settings that cause it, so mark any such as an outcome."
+    ]
+
+
+def _stray_inputs(encoding: Encoding) -> list[str]:
+    """A lone value far from the rest, such as 700 for 70, stretches the input's whole scale."""
+    warnings = []
+    for label, values in zip(encoding.labels, encoding.X.T, strict=True):
+        row = np.abs(values - np.median(values)).argmax()
+        others = np.delete(values, row)
+        low, high = others.min(), others.max()
+        if len(others) < FEWEST_UNITS_FOR_NONE or low == high or 0 < SPANS_DECADES * low < high:
+            continue
+        if max(values[row] - high, low - values[row]) > STRAY_GAP * (high - low):
+            warnings.append(
+                f"The input {label!r} is {values[row]:.4g} in data row "
+                f"{encoding.measured.index[row] + 1}, and {low:.4g} to {high:.4g} in all others. "
+                "It was fitted as given: correct it if it is a slip."
+            )
+    return warnings
 
 
 def _twins(encoding: Encoding) -> list[str]:

@@ -118,6 +118,13 @@ def test_a_leak_qualifies_the_verdict_until_it_is_marked_as_an_outcome():
     assert (marked.verdict.status, marked.verdict.leaks) == ("no signal", ())
 
 
+def test_a_stray_input_and_one_named_like_a_result_are_pointed_out(runs):
+    runs.loc[4, "temperature"] = 700
+    rows = runs.rename(columns={"stirring": "purity", "yield": "y"})
+    text = str(analyzed(rows, roles={"purity": "number"}).verdict)
+    assert "'temperature' is 700 in data row 5" in text and "like a result: 'purity'" in text
+
+
 def test_an_assays_limit_is_no_ceiling():
     rows = family("log-normal")
     for word, ceiling in ((">5", None), ("5", 5)):
