@@ -1,9 +1,7 @@
 """The first screen of the page that analyzes a table: the verdict and the network's answer."""
 
 from collections.abc import Callable, Hashable
-from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -38,7 +36,11 @@ def areas_for(answer: Hashable, count: int) -> list[Callable[[], Any]]:
     if st.session_state.get("_shown_answer") != answer:
         mark_shown(None)
         return [st.empty().container for _ in range(count)]
-    return [partial(nullcontext, st.container()) for _ in range(count)]
+    return [_opener(st.container()) for _ in range(count)]
+
+
+def _opener(area: DeltaGenerator) -> Callable[[], DeltaGenerator]:
+    return lambda: area
 
 
 def mark_shown(answer: Hashable) -> None:

@@ -128,3 +128,10 @@ def test_the_report_and_the_charts_carry_units_and_the_outliers_own_value(runs):
     report = html_report(analysis)
     assert '"text":"time (min)"' in report and "row 7: -999" in report
     assert report.index("AHGP's lengthscales") < report.index("Which inputs matter")
+
+
+def test_the_verdict_stays_above_the_lengthscales_when_the_page_runs_again(visit):
+    app = visit("table", method="AHGP")
+    for shown in (app, ran(app)):
+        kinds = [element.type for element in shown.main]
+        assert kinds.index("success") < kinds.index("plotly_chart")
