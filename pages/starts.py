@@ -48,7 +48,7 @@ def board(running: start_comparison.StartComparison, live: bool) -> None:
             f"at {step}. :small[{judgement.reason}]",
             help=YARDSTICK,
         )
-    notice = "A flat bundle never moved."
+    notice = "Each line is one lengthscale. If an arm's lines all stay flat, it is dead."
     if task.data.dimension > len(task.relevant) > 0:
         notice += " Only the coloured inputs matter: they should end far below the grey ones."
     if task.data.dimension - len(task.relevant) > training.DRAWN_PATHS:

@@ -51,14 +51,11 @@ class Diagnosis:
         """A fitted copy of the same class, started from HDGP's fit. The original is untouched.
 
         It keeps the model's build, priors and bounds if it can do well with them. If not, a
-        warning says what was changed.
+        warning says what was changed; so does one if the copy still predicts badly.
         """
-        model, changes = repair(self._reader, self._gp, self._comparison)
-        if changes:
-            listed = ", ".join(changes)
-            warnings.warn(
-                f"The model's build held it back, so its copy has {listed}.", stacklevel=3
-            )
+        model, cautions = repair(self._reader, self._gp, self._comparison)
+        if cautions:
+            warnings.warn(" ".join(cautions), stacklevel=3)
         return model
 
     def __str__(self) -> str:
@@ -219,8 +216,8 @@ def _faults(reader: Reader) -> list[str]:
     faults = {
         "One lengthscale serves all inputs, so none can be switched off.": shared,
         f"The inputs' spreads differ {spreads.max() / spreads.min():.2g}-fold, and their "
-        "lengthscales do not. Scale the inputs.": np.ptp(gp.lengthscales) == 0
-        and spreads.max() > MISMATCH * spreads.min(),
+        "lengthscales do not follow. Scale the inputs.": spreads.max() > MISMATCH * spreads.min()
+        and (np.ptp(gp.lengthscales) == 0 or (gp.inputs.std(0) > MISMATCH * gp.lengthscales).any()),
         f"{at_bound.sum()} lengthscale(s) sit on a bound.": at_bound.any(),
         f"The model expects a variance of {expected:.3g} about its mean, and y has "
         f"{size:.3g}. Standardize y.": not size / MISMATCH < expected < size * MISMATCH,

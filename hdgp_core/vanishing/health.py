@@ -90,8 +90,8 @@ YARDSTICK = (
     f"{1 / MOST_CHANCE:.0f} tries (easing to {1 / MOST_CHANCE_IF_STRONG:.0f} as it nears half). "
     "Poor: it does not, or a reference fit explains "
     f"{LEAST_SHORTFALL:.0%} more of the variance, with half its squared error or twice its share. "
-    f"Too little data: under {FEWEST_ROWS_FOR_SIGNAL} rows, or no fit finds a signal in fewer rows "
-    f"than inputs or than {FEWEST_ROWS_FOR_NONE}."
+    f"Too little data: under {FEWEST_ROWS_FOR_SIGNAL} rows, or no fit finds a signal in under "
+    f"{FEWEST_ROWS_FOR_NONE} rows, or in fewer rows than inputs."
 )
 
 

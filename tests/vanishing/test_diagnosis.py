@@ -211,3 +211,21 @@ def test_what_it_cannot_read_is_refused_by_name():
     for model, cause in unreadable_models():
         with pytest.raises(hd.InputError, match=cause):
             pytest.fail(f"{cause}: {hd.diagnose(model)}")
+
+
+def test_a_fast_wave_that_was_taken_for_noise_is_repaired(rng):
+    years = np.append(np.linspace(1990, 2020, 90), rng.uniform(1990, 2020, 100))[:, None]
+    y = np.sin(2.5 * years[:, 0]) + 0.1 * rng.normal(size=190)
+    with warnings.catch_warnings(action="ignore"):
+        model = GaussianProcessRegressor(sk.RBF(30.0) + sk.WhiteKernel()).fit(years[:90], y[:90])
+        better = hd.diagnose(model).repaired()
+    assert model.score(years[90:], y[90:]) < 0.1 and better.score(years[90:], y[90:]) > 0.9
+
+
+def test_a_repair_that_falls_short_says_so(smooth, monkeypatch):
+    model = GaussianProcessRegressor(sk.RBF([1e-3, 1e-7, 1e-3]), optimizer=None).fit(*smooth)
+    monkeypatch.setattr("hdgp_core.vanishing.foreign.repair._climb", lambda *_: diagnosis._gp)
+    diagnosis = hd.diagnose(model)
+    assert "Scale the inputs" in str(diagnosis)
+    with pytest.warns(UserWarning, match="fell short"):
+        diagnosis.repaired()

@@ -16,6 +16,7 @@ from hdgp_core.vanishing.foreign.scoring import Comparison
 STEPS, CLIMB_ROWS = 60, 1000
 TETHER_WIDTH = 1.5  # of log ℓ, around the start: without it, idle inputs learn the noise
 GENTLE_NOISE = 0.05  # of the amplitude
+LOCAL_REACH = 2  # a local start's lengthscale, in distances to the nearest neighbour
 LENGTHSCALE_REACH = 1e3  # the most that the climb may multiply or divide one by
 # As shares of the target's variance, such that the kernel matrix can still be factored.
 DOUBLE_AMPLITUDE, DOUBLE_NOISE = (1e-4, 1e3), (1e-7, 1e3)
@@ -25,13 +26,14 @@ TOLERATED_RATIO, TOLERATED_GAPS = 1.5, (1e-4, 0.1)
 
 
 def repair(reader: Reader, gp: ForeignGP, comparison: Comparison) -> tuple[Any, list[str]]:
-    """The copy, and what had to change in its build. `gp` is the reader's, on the scored rows."""
+    """The copy, and what its user must be told. `gp` is the reader's, on the scored rows."""
     ours, variance = comparison.our_fit, gp.targets.var()
     noise = max(ours.noise_share * variance - gp.known_noise.mean(), 1e-4 * variance)
     start = replace(gp, lengthscales=ours.lengthscales, amplitude=variance, noise=noise)
     if comparison.fair_score(gp).error < comparison.our_score.error / TOLERATED_RATIO:
         lengthscales = np.broadcast_to(gp.lengthscales, gp.inputs.shape[1])  # it knows better
         start = replace(gp, lengthscales=lengthscales, noise=max(gp.noise, 1e-4 * variance))
+    start = _local_if_better(start, comparison)
     alike = start if len(gp.lengthscales) > 1 else _isotropic(start)
     builds = [(alike, reader.limits), (replace(alike, offset_variance=0.0), reader.lifted_limits)]
     if len(gp.lengthscales) < gp.inputs.shape[1]:
@@ -43,9 +45,37 @@ def repair(reader: Reader, gp: ForeignGP, comparison: Comparison) -> tuple[Any, 
     best = max(errors.min(), comparison.our_score.error)  # to do better than ours may be luck
     tolerance = np.clip((TOLERATED_RATIO - 1) * best, *TOLERATED_GAPS)
     chosen = int(np.argmax(errors <= best + tolerance))
+    cautions = _shortfalls(comparison, fits[chosen])
     if chosen == 0:
-        return reader.with_values(fits[0]), []
-    return reader.rebuilt(fits[chosen]), _changes(reader, fits[chosen])
+        return reader.with_values(fits[0]), cautions
+    changes = ", ".join(_changes(reader, fits[chosen]))
+    cautions.insert(0, f"The model's build held it back, so its copy has {changes}.")
+    return reader.rebuilt(fits[chosen]), cautions
+
+
+def _shortfalls(comparison: Comparison, copy: ForeignGP) -> list[str]:
+    score, ours, cautions = comparison.score(copy), comparison.our_score, []
+    if score.falls_short_of(ours):
+        cautions.append(
+            f"The repair fell short: the copy's error on unseen rows is {score.error:.2g}, against "
+            f"{ours.error:.2g} for HDGP's own fit. Use hd.fit(X, y) instead."
+        )
+    if outliers := len(comparison.our_fit.outliers):
+        cautions.append(
+            f"The copy still holds the {outliers} row(s) that the diagnosis names as gross errors. "
+            "Drop them if they are wrong."
+        )
+    return cautions
+
+
+def _local_if_better(start: ForeignGP, comparison: Comparison) -> ForeignGP:
+    """Our fit may owe its skill to a fine detail, which its one lengthscale an input leaves out."""
+    if not comparison.score(start).falls_short_of(comparison.our_score):
+        return start
+    nearest = start.rho_squared.masked_fill(start.same_setting, math.inf).amin(1).median()
+    lengthscales = start.lengthscales * LOCAL_REACH * math.sqrt(nearest)
+    local = replace(start, lengthscales=lengthscales, noise=GENTLE_NOISE * start.amplitude)
+    return min(start, local, key=lambda gp: comparison.score(gp).error)
 
 
 def _isotropic(gp: ForeignGP) -> ForeignGP:
