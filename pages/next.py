@@ -7,6 +7,7 @@ from hdgp_core.campaign.batches import MOST_SUGGESTIONS, SuggestionBatch, next_b
 from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.campaign_records import document_of
 from hdgp_core.campaign.doubts import doubts
+from hdgp_core.campaign.predictions import EXPLORING
 from hdgp_core.campaign.table_campaigns import describe_campaign
 from hdgp_core.errors import InputError
 from hdgp_core.ui import campaign_sections as sections
@@ -91,7 +92,7 @@ def plan(summary: DeltaGenerator, details: DeltaGenerator) -> None:
             tuple(dict.fromkeys([*desk.notebook.standing_notes, *(batch.notes if batch else ())]))
         )
         reproduce(sections.snippet(desk, count, runs, seed, listed.name if listed else None))
-    if batch and not batch.is_design:
+    if batch and not batch.is_design and EXPLORING not in " ".join(batch.cautions):
         doubted = long_work(
             "doubts",
             made,

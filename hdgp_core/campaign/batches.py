@@ -9,10 +9,13 @@ import pandas as pd
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.predictions import Predictor
+from hdgp_core.campaign.slips import without_slips
 from hdgp_core.campaign.strategies.states import StrategyState
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.precision import weighable
+from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target, on_front
 from hdgp_core.tables.table import with_columns
 
@@ -28,6 +31,7 @@ DESIGN_NOTE = "The results cannot guide a model yet, so these settings spread ov
 class SuggestionBatch:
     suggestions: pd.DataFrame  # the inputs, then a mean and a deviation for each outcome
     best: pd.DataFrame  # the best measured row and the best predicted, or else the Pareto set
+    heeded: Observations  # the record, less any slip
     pending: Observations
     is_design: bool
     cautions: tuple[str, ...]  # the notes that belong beside the answer
@@ -54,6 +58,7 @@ def next_batch(
     engine, columns, rows = campaign._engine, campaign._columns, campaign._observations
     if engine.candidates is None:
         engine = replace(engine, space=weighable(engine.space, rows.settings))
+    rows, slips = without_slips(engine, rows, on_progress)
     context = engine.context(rows, count, campaign._strategy_state, remeasure, on_progress)
     proposal = engine.propose(context)
     distinct = context.region.settled(proposal.points, context.rng)
@@ -86,8 +91,20 @@ def next_batch(
         labels = ["best measured", "best predicted"]
     best = predicted(columns.results_of(rows[leaders]), rows.settings[leaders]).set_axis(labels)
 
-    cautions = [*campaign._cautions, *(text for each in predictors for text in each.cautions)]
+    cautions = [
+        *slips,
+        *campaign._cautions,
+        *(text for each in predictors for text in each.cautions),
+    ]
     cautions += [proposal.failure] if proposal.failure else []
+    limits = [rule for rule in engine.space.constraints if rule.relation != "=="]
+    if (
+        limits
+        and not Feasibility(SearchSpace(engine.space.inputs, limits))
+        .allows(rows.settings[leaders])
+        .all()
+    ):
+        cautions.append("Among the best rows so far is one that breaks a constraint on the inputs.")
     if not len(leaders) and rows.done.any():
         cautions.append("No row has every target measured and within its limits yet.")
     notes = [*campaign._assumed, *dict.fromkeys(note for each in predictors for note in each.notes)]
@@ -100,6 +117,7 @@ def next_batch(
     return SuggestionBatch(
         suggestions,
         best,
+        rows,
         pending,
         proposal.is_design,
         tuple(cautions),

@@ -130,7 +130,10 @@ def _results(table: Table, target: Target, lenient: bool) -> tuple[Array, Array]
     """The numbers, and which rows failed. "Not detected" is a failure only if more is better."""
     name, too_poor = target.name, {1: BELOW, -1: ABOVE}.get(target.sign)
     cells, words = table.frame[name], dict(table.words.get(name, {}))
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
+    numbers = cells if is_numeric_dtype(cells) else cells.astype(str).str.rstrip("% ")
+    values = pd.to_numeric(numbers, errors="coerce").to_numpy(
+        dtype=float, na_value=np.nan, copy=True
+    )
     is_text = not is_numeric_dtype(cells)
     if is_text:  # no cell was a number, or too few were
         texts = cells[np.isnan(values)].dropna().astype(str)

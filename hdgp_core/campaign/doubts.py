@@ -4,14 +4,13 @@ from hdgp_core.analysis.analysis import encode_table, run_analysis
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.penalties import capped
+from hdgp_core.campaign.predictions import EXPLORING
 from hdgp_core.campaign.strategies.averaged import varies
 from hdgp_core.errors import InputError
 from hdgp_core.models.methods import Method
 from hdgp_core.progress import OnProgress
 from hdgp_core.tables.table import Table
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_SIGNAL
-
-EXPLORING = "So these suggestions mostly explore."
 
 
 def doubts(campaign: Campaign, on_progress: OnProgress) -> list[str]:

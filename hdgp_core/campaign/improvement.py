@@ -28,6 +28,7 @@ class Belief:
 
     target: Target
     members: Sequence[Posterior]
+    boldness: float = 1.0  # multiplies every deviation
 
     @property
     def measured(self) -> Array:
@@ -44,7 +45,7 @@ class Belief:
         data = self.members[0].data
         at = data.tensor(points)
         means, variances = _stacked([member.moments(at) for member in self.members])
-        return data.y_mean + data.y_scale * means, data.y_scale * np.sqrt(variances)
+        return data.y_mean + data.y_scale * means, self.boldness * data.y_scale * np.sqrt(variances)
 
     def moments_and_slopes(self, points: Array) -> tuple[Array, Array, Array, Array]:
         data = self.members[0].data
@@ -53,7 +54,8 @@ class Belief:
         means, variances, mean_slopes, variance_slopes = _stacked(parts)
         stds, scale = np.sqrt(variances), data.y_scale
         std_slopes = variance_slopes / (2 * stds[..., None])
-        return data.y_mean + scale * means, scale * stds, scale * mean_slopes, scale * std_slopes
+        wide = self.boldness * scale
+        return data.y_mean + scale * means, wide * stds, scale * mean_slopes, wide * std_slopes
 
 
 @dataclass(frozen=True)

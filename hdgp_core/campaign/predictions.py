@@ -9,15 +9,18 @@ from hdgp_core.campaign.penalties import capped, penalized
 from hdgp_core.campaign.strategies.averaged import model_of, varies
 from hdgp_core.campaign.strategies.context import ProposalContext
 from hdgp_core.gp.algebra import one_blas_thread
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.models.methods import FEWEST_ROWS, Method
 from hdgp_core.models.outliers import outlier_warning
 from hdgp_core.space.targets import Target
+from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE, LEAST_SKILL, STRONG_SKILL, Score
 
-FEWEST_ROWS_FOR_FIT = 40
-LISTED_ROWS = 6
+FEWEST_ROWS_FOR_FIT, ROWS_A_COORDINATE = 15, 2
+EXPLORING = "So these suggestions mostly explore."
+LISTED_ROWS, FOLDS, MOST_FOLDED_ROWS = 6, 5, 300
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ class Predictor:
         if known.sum() < FEWEST_ROWS or not varies(measured):
             return cls(None)
         values, cautions = capped(target, points, measured), _cautions(target, points, measured)
-        if known.sum() < FEWEST_ROWS_FOR_FIT or not np.ptp(points[known], axis=0).all():
+        needed = max(FEWEST_ROWS_FOR_FIT, min(ROWS_A_COORDINATE * context.dimension, 100))
+        if known.sum() < needed or not np.ptp(points[known], axis=0).all():
             return cls(
                 FittedGP(model_of(context, values, target), Stop.CONVERGED, 0.0), (), cautions
             )
@@ -50,7 +54,13 @@ class Predictor:
         if fit.outliers:
             names = [f"row {np.flatnonzero(known)[each.row] + 1}" for each in fit.outliers]
             cautions += (f"In predicting {target.name!r}: {outlier_warning(fit.outliers, names)}",)
-        return cls(fit, fit.notes, cautions)
+        if (
+            target.is_optimized
+            and known.sum() >= FEWEST_ROWS_FOR_NONE
+            and not _has_signal(fit, points[known], values[known])
+        ):
+            cautions += (f"No signal was found in {target.name!r} on held-out rows. {EXPLORING}",)
+        return cls(fit, (*fit.choices, *fit.notes), cautions)
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """The mean, and the standard deviation of a new measurement."""
@@ -59,17 +69,24 @@ class Predictor:
         return self.model.predict(points)
 
 
+def _has_signal(fit: FittedGP[Posterior], points: Array, values: Array) -> bool:
+    """Leaving one row out flatters a fit tuned on few. A weak signal there must pass in folds."""
+    observed, errors = as_array(fit.data.targets), as_array(fit.posterior.leave_one_out()[0])
+    score = Score.of(observed, observed - errors, float(observed.mean()))
+    if not score.has_signal or score.skill > STRONG_SKILL or len(values) > MOST_FOLDED_ROWS:
+        return score.has_signal
+    predicted, folds = np.empty(len(values)), np.arange(len(values)) % FOLDS
+    for held in (folds == fold for fold in range(FOLDS)):
+        predicted[held] = Method("ahgp").fit(points[~held], values[~held]).predict(points[held])[0]
+    return Score.of(values, predicted, float(values.mean())).skill > LEAST_SKILL
+
+
 def _cautions(target: Target, points: Array, values: Array) -> tuple[str, ...]:
     cautions, merits = [], target.merit(values)
     if (bad := penalized(points, merits)).any():
         cautions.append(
             f"{target.name!r} is far worse in {_rows(bad, values)} than anywhere else. Taken as "
             "penalties: such settings are avoided, and count as the worst of the other values."
-        )
-    if target.sign and (good := penalized(points, -merits)).sum() == 1:
-        cautions.append(
-            f"{target.name!r} is far better in {_rows(good, values)} than anywhere else, and "
-            "steers the search. If that is a slip, correct it; if not, repeat that experiment."
         )
     return tuple(cautions)
 

@@ -17,7 +17,13 @@ from hdgp_core.campaign.table_inputs import (
     Stated,
     some,
 )
-from hdgp_core.campaign.table_roles import FEWEST_ROWS_TO_JUDGE, Roles, campaign_roles, round_column
+from hdgp_core.campaign.table_roles import (
+    FEWEST_ROWS_TO_JUDGE,
+    UNWANTED,
+    Roles,
+    campaign_roles,
+    round_column,
+)
 from hdgp_core.campaign.table_spaces import infer_space
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.constraint_parser import Constraint, as_constraints
@@ -86,14 +92,26 @@ def campaign_from_table(
     }
     inferred = infer_space(frame, stated, parsed, listed.frame if listed else None, infer_sums)
     rules += inferred.sums
-    campaign = Campaign(inferred.inputs, goals, rules, listed, fixed=fixed, **options)
+    converted = listed and replace(listed, units={})  # or its units would be checked again
+    campaign = Campaign(inferred.inputs, goals, rules, converted, fixed=fixed, **options)
     dates = [n for n in stated if is_datetime64_any_dtype(frame[n]) and not stated[n].is_category]
     campaign._columns = replace(
         campaign._columns, units={**table.units}, reading=table.reading, dates=tuple(dates)
     )
     notes = [*table.notes, *_set_aside(given.assigned), *inferred.notes]
     campaign._assumed = (*notes, *tell_table(campaign, table, given.round), *campaign._assumed)
-    campaign._cautions = (*given.cautions, *_leaks(table, given.assigned))
+    guessed = [name for name, goal in goals.items() if targets is None and goal == "maximize"]
+    wrong_way = [
+        f"{name!r} was taken as the target and is maximized, though less of it sounds better. "
+        "Choose the target and its direction."
+        for name in filter(UNWANTED.search, guessed)
+    ]
+    campaign._cautions = (
+        *wrong_way,
+        *inferred.cautions,
+        *given.cautions,
+        *_leaks(table, given.assigned),
+    )
     return campaign, given
 
 

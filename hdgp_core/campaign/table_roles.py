@@ -28,9 +28,10 @@ from hdgp_core.tables.table import Table
 ROUND = re.compile(r"(round|iteration|generation)([ _.-]*(number|no|nr))?\.?", re.IGNORECASE)
 MEASURE = re.compile(
     r"(?<![^\W\d_])(ton|tof|turnover|cost|price|viscosity|stability|strength|hardness|toughness"
-    r"|impurity|error|rmse|latency|runtime|throughput|measured|ee|e.factor|sty)(?![^\W\d_])",
+    r"|impurity|error|rmse|latency|runtime|throughput|measured|rep|replicate|reading|ee|e.factor|sty)(?![^\W\d_])",
     re.IGNORECASE,
 )
+UNWANTED = re.compile(r"\b(impurit|cost|price|loss|error|rmse|latency|defect|waste)", re.IGNORECASE)
 FEWEST_ROWS_TO_JUDGE, FOLLOWS_TARGET = 8, 0.8
 
 

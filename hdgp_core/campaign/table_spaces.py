@@ -13,8 +13,8 @@ from hdgp_core.campaign.table_inputs import Stated, category_input, describe_inp
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.constraint_parser import Constraint
 from hdgp_core.space.feasibility import Feasibility
-from hdgp_core.space.inference import constant_sums
-from hdgp_core.space.parameters import Choice, Parameter
+from hdgp_core.space.inference import constant_sums, lone_extreme
+from hdgp_core.space.parameters import Choice, Parameter, Real
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.tables.features import numbers_in
 
@@ -26,6 +26,7 @@ class InferredSpace:
     inputs: dict[str, Parameter]
     sums: list[Constraint]
     notes: list[str]
+    cautions: list[str]
 
 
 def infer_space(
@@ -58,7 +59,15 @@ def infer_space(
             "sum is the table's own: widen the bounds, or do not infer sums."
         )
     kept = [f"The rows keep {rule}, so the suggestions do too." for rule in sums]
-    return InferredSpace(inputs, sums, [*describe_inputs(inputs, stated, frame), *kept])
+    cautions = [
+        f"A bound of {name!r} rests on one far value, {extreme:g}. If that is a slip, correct it "
+        "or give bounds: suggestions may go that far."
+        for name, each in inputs.items()
+        if isinstance(each, Real) and not each.log and candidates is None
+        if stated[name].bounds is None and stated[name].parameter is None and name not in fixed
+        if (extreme := lone_extreme(numbers_in(frame[name]))) is not None
+    ]
+    return InferredSpace(inputs, sums, [*describe_inputs(inputs, stated, frame), *kept], cautions)
 
 
 def _sums(numbers: pd.DataFrame, constraints: Sequence[Constraint]) -> list[Constraint]:

@@ -6,6 +6,7 @@ import pandas as pd
 from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.campaign.batches import SuggestionBatch, admitted_rows, best_rows
 from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.penalties import penalized
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import ACCENT, NEUTRAL, canvas, dots, line, plain, translucent
@@ -17,7 +18,7 @@ MOST_NUMBERED, MOST_TICKS = 12, 12
 
 def progress(campaign: Campaign, batch: SuggestionBatch | None, name: str) -> Figure:
     """Each round's results, the best so far, and what the next round is predicted to give."""
-    rows, targets = campaign._observations, campaign._columns.targets
+    rows, targets = _rows(campaign, batch), campaign._columns.targets
     column = list(campaign.targets).index(name)
     target, values, rounds = targets[column], rows.outcomes[:, column], rows.rounds
     places = rounds + _spread(rounds)
@@ -47,7 +48,7 @@ def progress(campaign: Campaign, batch: SuggestionBatch | None, name: str) -> Fi
 
 def trade_off(campaign: Campaign, batch: SuggestionBatch | None, across: str, up: str) -> Figure:
     """The measured rows in two targets, with the Pareto set marked."""
-    rows, targets = campaign._observations, campaign._columns.targets
+    rows, targets = _rows(campaign, batch), campaign._columns.targets
     pair = [list(campaign.targets).index(name) for name in (across, up)]
     front = rows.outcomes[best_rows(rows, targets)][:, pair]
     figure = canvas(plain(across), plain(up), HEIGHT)
@@ -76,6 +77,10 @@ def trade_off(campaign: Campaign, batch: SuggestionBatch | None, across: str, up
     if len(x) and len(y):
         figure.add(_numbered(x, y, "next, predicted"))
     return figure.with_data(lambda: _table(campaign, batch))
+
+
+def _rows(campaign: Campaign, batch: SuggestionBatch | None) -> Observations:
+    return campaign._observations if batch is None else batch.heeded
 
 
 def _predicted(batch: SuggestionBatch | None, column: int) -> tuple[Array, Array]:

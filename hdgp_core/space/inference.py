@@ -13,6 +13,7 @@ LOG_RATIO, LOG_MEDIAN_SHARE = 50, 0.25
 USUAL_TOTALS = (1.0, 100.0)
 FEWEST_BLENDS = 3  # distinct rows that must agree on a usual total; twice as many for another
 AGREEING_SHARE = 0.9  # the other rows may hold slips
+FEWEST_FOR_EXTREME = 8
 MOST_PARTS, MOST_ROWS = 30, 500
 
 
@@ -22,6 +23,16 @@ def looks_logarithmic(values: Array) -> bool:
     if len(distinct) < 3 or distinct[0] <= 0 or distinct[-1] < LOG_RATIO * distinct[0]:
         return False
     return bool(np.median(distinct) - distinct[0] < LOG_MEDIAN_SHARE * np.ptp(distinct))
+
+
+def lone_extreme(values: Array) -> float | None:
+    """The value, if any, that alone makes the range more than four times as wide."""
+    ranked = np.sort(values[np.isfinite(values)])
+    if len(ranked) >= FEWEST_FOR_EXTREME:
+        for extreme, others in ((ranked[-1], ranked[:-1]), (ranked[0], ranked[1:])):
+            if np.ptp(ranked) > 4 * np.ptp(others) > 0:
+                return float(extreme)
+    return None
 
 
 def constant_sums(values: Array, names: Sequence[str]) -> list[Constraint]:

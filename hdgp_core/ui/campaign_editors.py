@@ -175,5 +175,7 @@ def _cell_columns(campaign: Campaign) -> dict[str, Any]:
                 options=[*filter(None, map(level_key, each.levels))]
             )
         elif name not in campaign._columns.dates:
-            columns[name] = st.column_config.NumberColumn(format=EXACT)
+            unit = campaign._columns.units.get(name)
+            label = f"{name} ({unit})" if unit and unit not in name else None
+            columns[name] = st.column_config.NumberColumn(label, format=EXACT)
     return columns | dict.fromkeys(campaign.targets, st.column_config.TextColumn(help=RESULT_HELP))

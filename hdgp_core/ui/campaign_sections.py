@@ -17,7 +17,7 @@ CAMPAIGN_FILE = "campaign.json"
 
 
 def headline(campaign: Campaign, batch: SuggestionBatch) -> str:
-    rows, best, count = campaign._observations, campaign.best, len(batch.suggestions)
+    rows, best, count = campaign._observations, batch.best, len(batch.suggestions)
     purpose = "to spread over the space" if batch.is_design else f"to {campaign._columns.aims}"
     which = f"these {count}" if count > 1 else "this"
     sentence = f"**Round {rows.next_round}: try {which}**, {literal(purpose)}."

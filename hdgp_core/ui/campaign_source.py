@@ -173,5 +173,6 @@ def _choices_on_other_pages(source: Source) -> tuple[str | None, dict[str, str] 
 
 def _take_saved(source: Source) -> None:
     campaign = Campaign.load(source.content)
-    st.session_state["seed"] = min(campaign._engine.seed, 999_999)
+    if campaign._engine.seed != st.session_state.get("seed", 0):
+        st.session_state["seed"] = min(campaign._engine.seed, 999_999)
     _put(Desk(Notebook.of_campaign(campaign), f"**Campaign {literal(source.name)}.**"))

@@ -132,9 +132,30 @@ def test_a_failed_run_is_avoided_and_a_blank_one_is_pending():
 
 
 def test_not_detected_is_avoided_only_if_more_is_better():
-    text = b"x,y\n0.11,1.5\n0.32,2.5\n0.53,n.d.\n0.74,3.5\n"
+    text = b"x,y\n0.11,1.5\n0.32,2.5\n0.53,not detected\n0.74,3.5\n"
     for direction, status in (("maximize", "failed"), ("minimize", "pending")):
         assert hd.Campaign.from_table(text, {"y": direction}).history["status"][2] == status
+
+
+def test_a_slip_is_not_chased_but_a_lone_hit_among_noise_is_kept(runs, rng):
+    table = runs.head(30).copy()
+    table.loc[table["temperature"].idxmin(), "yield"] *= 20
+    with pytest.warns(UserWarning, match="It is set aside"):
+        first = hd.suggest(table, count=1).iloc[0]
+    assert abs(first["temperature"] - 70) < 10 and first["predicted"] < 90
+    with pytest.warns(UserWarning, match="steers the search"):
+        hd.suggest(table[:14].assign(**{"yield": np.append(rng.random(13), 90)}), count=1)
+
+
+def test_a_bound_that_rests_on_a_slip_is_named(runs):
+    runs.loc[3, "temperature"] = 700
+    with pytest.warns(UserWarning, match="'temperature' rests on one far value, 700"):
+        hd.Campaign.from_table(runs)
+
+
+def test_noise_is_said_to_hold_no_signal(runs, rng):
+    with pytest.warns(UserWarning, match="No signal"):
+        hd.suggest(runs.assign(**{"yield": rng.normal(size=50)}), count=1)
 
 
 def test_with_every_setting_as_a_candidate_it_matches_a_campaign(rng):

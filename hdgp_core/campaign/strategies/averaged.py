@@ -21,8 +21,9 @@ from hdgp_core.space.targets import OBSERVE, Target
 MEMBERS_FOR_LIST, MEMBERS_FOR_SPACE = ((60, 6), (150, 4), (400, 2)), ((20, 4), (400, 2))
 MOST_ROWS = 2000
 CAREFUL_PICKS = 16  # later points of a batch each heed one member, which also spreads them
+SCREEN_BOLDNESS = 1.5  # one level in a screen is often far better than a normal prior expects
 SHORTLIST = 2048  # of a long list, as scored for the batch's first point
-WORKED = Target("worked", OBSERVE, low=0.0)  # 1 for a result, -1 for a failure
+WORKED = Target("worked", OBSERVE, low=0.4)  # 1 for a result, -1 for a failure; it errs on safety
 
 
 def averaged_gp(context: ProposalContext) -> Proposal:
@@ -42,6 +43,8 @@ def averaged_gp(context: ProposalContext) -> Proposal:
         Belief(target, model_of(context, _guiding(target, points, values), target).members)
         for target, values in zip(targets, outcomes.T, strict=True)
     ]
+    if len(targets) == 1 and space.is_category.any() and context.region.listed is not None:
+        beliefs = [replace(beliefs[0], boldness=SCREEN_BOLDNESS)]
     chances = []
     if rows.failed.any():
         worked = np.select([rows.failed, rows.done], [-1, 1], np.nan)
