@@ -16,6 +16,7 @@ CANDIDATES, CLIMBS = 256, 4
 STEPS_FROM_NEAR, STEPS_FROM_AFAR = 15, 20
 PARENTS, NUDGED_INPUTS, NUDGE = 5, 20, 0.1
 NEIGHBOURS, REACHES = 96, (0.15, 0.05, 0.015, 0.004)  # shares of each range, round after round
+TIE_BREAK = 1e-9
 FEWEST_NUMBERS_TO_CLIMB = 5  # with fewer, nudges get as near, and sooner
 
 
@@ -59,7 +60,10 @@ def best_setting(
     Nudges serve steps, levels and constraints alike, which a gradient would not.
     """
     if (listed := region.listed) is not None:
-        return listed[score(listed).argmax()] if len(listed) else None
+        if not len(listed):
+            return None
+        # Untried levels tie, and their order in the list should not decide which comes first.
+        return listed[(score(listed) + TIE_BREAK * rng.random(len(listed))).argmax()]
     settings = region.sample(rng, CANDIDATES)
     if leaders is not None and len(leaders):
         settings = np.vstack([settings, region.near(rng.choice(leaders, CANDIDATES), rng, NUDGE)])

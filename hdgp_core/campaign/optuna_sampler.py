@@ -32,6 +32,7 @@ except ImportError as error:
 PROPOSED = (
     "hdgp:proposed"  # a running trial's parameters, which Optuna stores only as it asks for them
 )
+ATTEMPTS, CLASH = 4, 0.01  # two workers clash if their points are this near on the cube
 
 
 class OptunaSampler(BaseSampler):
@@ -58,14 +59,26 @@ class OptunaSampler(BaseSampler):
         goals = {f"value {k}": way.name.lower() for k, way in enumerate(study.directions)}
         space = SearchSpace({name: _parameter(each) for name, each in search_space.items()})
         engine = Engine(space, checked_targets(goals), self.seed, self.initial_points)
-        others = [each for each in study.get_trials(deepcopy=False) if each.number != trial.number]
-        context = engine.context(_observations(others, search_space, engine), 1)
-        context = replace(context, rng=np.random.default_rng([self.seed, trial.number]))
-        settings = context.region.settled(engine.propose(context).points, context.rng)
-        if not len(settings):  # all have been tried
-            return {}
-        proposed = dict(zip(search_space, settings[0].tolist(), strict=True))
-        study._storage.set_trial_system_attr(trial._trial_id, PROPOSED, proposed)
+        rng = np.random.default_rng([self.seed, trial.number])
+
+        def others() -> dict[int, FrozenTrial]:
+            trials = study.get_trials(deepcopy=False)
+            placed = (each for each in trials if _setting(each, search_space))
+            return {each.number: each for each in placed if each.number != trial.number}
+
+        for _ in range(ATTEMPTS):
+            seen = others()
+            context = engine.context(_observations(list(seen.values()), search_space, engine), 1)
+            settings = context.region.settled(engine.propose(replace(context, rng=rng)).points, rng)
+            if not len(settings):  # all have been tried
+                return {}
+            proposed = dict(zip(search_space, settings[0].tolist(), strict=True))
+            study._storage.set_trial_system_attr(trial._trial_id, PROPOSED, proposed)
+            # Another worker may have chosen the same from the same trials meanwhile.
+            rivals = [each for number, each in others().items() if number not in seen]
+            taken = _observations(rivals, search_space, engine).settings
+            if (np.abs(space.to_cube(taken) - space.to_cube(settings)).max(1) > CLASH).all():
+                break
         return {
             name: search_space[name].to_external_repr(value) for name, value in proposed.items()
         }

@@ -59,7 +59,7 @@ def test_failed_and_pruned_trials_are_avoided():
     study = optuna.create_study(direction="maximize", sampler=hd.OptunaSampler(0))
     study.optimize(objective, 24, catch=MemoryError)
     later = np.array([trial.params["x"] for trial in study.trials[10:]])
-    assert study.best_value > 0.68 and np.mean((later < 0.3) | (later > 0.75)) < 0.25
+    assert study.best_value > 0.68 and np.mean(later < 0.3) < 0.2 and np.mean(later > 0.75) < 0.4
 
 
 def test_running_trials_are_pending_and_two_objectives_are_traded():
