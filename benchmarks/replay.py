@@ -1,6 +1,7 @@
 """Replaying finished campaigns: how many picks does `suggest` need to reach the top 2%?"""
 
 import math
+import warnings
 from itertools import product
 
 import numpy as np
@@ -32,6 +33,8 @@ def replay(pool: pd.DataFrame, direction: str, seed: int) -> dict[str, int]:
 
 def main() -> None:
     arguments = parser_for(__doc__, data="needed").parse_args()
+
+    warnings.simplefilter("ignore", UserWarning)  # remarks on the rows so far
 
     def measure(set: str, seed: int) -> dict[str, int]:
         frame = hd.read_table(arguments.data / "tables" / f"{set}.csv").frame

@@ -1,6 +1,7 @@
 """The visitor's campaign: where it comes from, and how it is kept from one run to the next."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -13,7 +14,7 @@ from hdgp_core.errors import InputError
 from hdgp_core.lab import sample_campaign
 from hdgp_core.lab.sample_tables import SAMPLES
 from hdgp_core.tables.roles import assign_roles
-from hdgp_core.tables.table import read_table
+from hdgp_core.tables.table import Table, read_table
 from hdgp_core.ui.cache import shared
 from hdgp_core.ui.frame import refusals
 from hdgp_core.ui.screen import main_controls
@@ -69,19 +70,21 @@ def open_campaign() -> Desk:
         restart = st.container()
     with st.sidebar.expander("Open a saved campaign"):
         saved = opened_file("A campaign.json from this page", "saved-campaign")
-    if _has_changed("start", start) and not (source and "_desk" not in st.session_state):
-        _begin(start)
+    with _once("start", start) as is_new:
+        if is_new and not (source and "_desk" not in st.session_state):
+            _begin(start)
     with refusals():
         if source and source.content.lstrip().startswith(b"{"):
             saved = source
         elif source:
             _take_upload(source)
-    with refusals():
-        if _has_changed("saved", saved and saved.digest) and saved:
+    with refusals(), _once("saved", saved and saved.digest) as is_new:
+        if is_new and saved:
             _take_saved(saved)
-    if "_desk" not in st.session_state:  # the only file was refused
-        st.session_state["_seen-start"] = start
-        st.stop()
+    if "_desk" not in st.session_state:
+        if source:  # it was refused
+            st.stop()
+        _begin(start)
     desk = current()
     if desk.start != start or desk.is_worked_on:
         restart.button("Start afresh from it", on_click=_begin, args=(start,), type="tertiary")
@@ -90,9 +93,11 @@ def open_campaign() -> Desk:
     return desk
 
 
-def _has_changed(name: str, value: Hashable) -> bool:
-    before, st.session_state[f"_seen-{name}"] = st.session_state.get(f"_seen-{name}"), value
-    return before != value
+@contextmanager
+def _once(name: str, value: Hashable) -> Iterator[bool]:
+    """Whether the value is new. It counts as seen only at the end, as a rerun may cut in."""
+    yield st.session_state.get(f"_seen-{name}") != value
+    st.session_state[f"_seen-{name}"] = value
 
 
 def _put(desk: Desk) -> None:
@@ -147,11 +152,15 @@ def _take_upload(source: Source) -> None:
         except InputError as error:
             st._main.error(literal(str(error)), icon=":material/block:")
             return
-    is_new_file = _has_changed("file", source.digest)
-    if not _has_changed("reading", (source.digest, as_python)):
-        return
-    if is_new_file:  # other reading options apply to the campaign as it was before this file
-        st.session_state["_before-upload"] = st.session_state.get("_desk")
+    with _once("file", source.digest) as is_new:
+        if is_new:  # other reading options apply to the campaign as it was before this file
+            st.session_state["_before-upload"] = st.session_state.get("_desk")
+    with _once("reading", (source.digest, as_python)) as is_new:
+        if is_new:
+            _take_table(source, table, as_python)
+
+
+def _take_table(source: Source, table: Table, as_python: str) -> None:
     before = st.session_state["_before-upload"]
     is_mere_sample = before and before.start in SAMPLES and not before.is_worked_on
     if before and not is_mere_sample and before.notebook.shares_columns_with(table):
