@@ -17,12 +17,12 @@ def measured(arguments: argparse.Namespace) -> pd.DataFrame:
     names = sorted(path.stem for path in (arguments.data / "tables").glob("*.csv"))
 
     def measure(set: str, split: int, method: str) -> dict[str, float]:
-        found = score(CONTENDERS[method], table_split(arguments.data, set, split))
+        scores = score(CONTENDERS[method], table_split(arguments.data, set, split))
         standard = {
-            "rmse": found["rmse"] / found["spread"],
-            "log_likelihood": found["standard_likelihood"],
+            "rmse": scores["rmse"] / scores["spread"],
+            "log_likelihood": scores["standard_likelihood"],
         }
-        return {key: found[key] for key in ("covered", "tested", "seconds")} | standard
+        return {key: scores[key] for key in ("covered", "tested", "seconds")} | standard
 
     warm_up(METHODS)
     cases = [{"set": n, "split": s, "method": m} for n, s, m in product(names, range(3), METHODS)]

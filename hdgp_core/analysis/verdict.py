@@ -16,7 +16,7 @@ from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.tables.features import Encoding, NumberInput
-from hdgp_core.tables.names import RESULT
+from hdgp_core.tables.names import is_named_as_result
 from hdgp_core.vanishing import health
 
 FEWEST_UNITS_FOR_NONE = 10  # settings or batches
@@ -112,9 +112,8 @@ def _percent(share: float) -> str:
 
 
 def _result_names(encoding: Encoding) -> list[str]:
-    """A single letter is no hint, since y is as often a coordinate."""
     numbers = [each.name for each in encoding.inputs if isinstance(each, NumberInput)]
-    if not (names := [name for name in numbers if len(name) > 1 and RESULT.search(name)]):
+    if not (names := [name for name in numbers if is_named_as_result(name)]):
         return []
     return [
         f"Used as input, though named like a result: {quoted(names[:LISTED])}. A measured result "

@@ -75,9 +75,19 @@ class Study:
     def X(self) -> Array:
         return self._observations.settings
 
+    @X.setter
+    def X(self, X: Any) -> None:
+        self._observations = replace(self._observations, settings=np.asarray(X, dtype=float))
+
     @property
     def y(self) -> Array:
         return self._observations.outcomes[:, 0]
+
+    @y.setter
+    def y(self, y: Any) -> None:
+        """X may be assigned before or after, so their lengths need not agree yet."""
+        y = as_targets(y, len(y), gaps=True)
+        self._observations = replace(_observed(np.empty((len(y), 0)), y), settings=self.X)
 
     @property
     def best_x(self) -> Array:

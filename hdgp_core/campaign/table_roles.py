@@ -26,11 +26,6 @@ from hdgp_core.tables.roles import (
 from hdgp_core.tables.table import Table
 
 ROUND = re.compile(r"(round|iteration|generation)([ _.-]*(number|no|nr))?\.?", re.IGNORECASE)
-MEASURE = re.compile(
-    r"(?<![^\W\d_])(ton|tof|turnover|cost|price|viscosity|stability|strength|hardness|toughness"
-    r"|impurity|error|rmse|latency|runtime|throughput|measured|rep|replicate|reading|ee|e.factor|sty)(?![^\W\d_])",
-    re.IGNORECASE,
-)
 UNWANTED = re.compile(r"\b(impurit|cost|price|loss|error|rmse|latency|defect|waste)", re.IGNORECASE)
 FEWEST_ROWS_TO_JUDGE, FOLLOWS_TARGET = 8, 0.8
 
@@ -137,13 +132,13 @@ def _set_outcomes_aside(
     beside = order[first:] if ends_table else []
     for name in reversed(order[:first]):
         beside.append(name)
-        if assigned[name].role != OUTCOME and not _is_named_as_result(name):
+        if assigned[name].role != OUTCOME and not names.is_named_as_result(name):
             break
     cautions = []
     for name in columns_in_role(assigned, NUMBER):
         if name in wanted or len(columns_in_role(assigned, NUMBER, CATEGORY)) == 1:
             continue
-        if name in beside and _is_named_as_result(name):
+        if name in beside and names.is_named_as_result(name):
             assigned[name] = Assignment(OUTCOME)
             cautions.append(
                 f"{name!r} looks measured rather than set, so it is taken as an outcome and not "
@@ -159,16 +154,11 @@ def _set_outcomes_aside(
     return cautions
 
 
-def _is_named_as_result(name: str) -> bool:
-    is_axis = len(name) == 1  # y is as often a coordinate
-    return bool(names.RESULT.search(name) or MEASURE.search(name)) and not is_axis
-
-
 def _sign_of_measuring(
     name: str, measured: pd.DataFrame, targets: list[str], is_beside: bool, is_after: bool
 ) -> str:
     cells = measured[name]
-    if _is_named_as_result(name):
+    if names.is_named_as_result(name):
         return "it is named like a result"
     if not is_beside or len(cells) < FEWEST_ROWS_TO_JUDGE or cells.nunique() < len(cells) / 2:
         return ""

@@ -32,6 +32,10 @@ RESULT = _any_word(
     "yield|yld|conversion|selectivity|response|result|outcome|target|objective|score|loss"
     "|accuracy|efficiency|purity|titer|titre|ausbeute|rendement|rendimiento|^y$"
 )
+MEASURE = _any_word(
+    "ton|tof|turnover|cost|price|viscosity|stability|strength|hardness|toughness|impurity|error"
+    "|rmse|latency|runtime|throughput|measured|rep|replicate|reading|ee|e.factor|sty"
+)
 SURE_RESULT = re.compile(
     r"(yield|yld|conversion|selectivity|result|outcome|ausbeute)[ _]?([(\[]?%[)\]]?)?",
     re.IGNORECASE,
@@ -53,3 +57,8 @@ def is_error_of(name: str, other: str) -> bool:
     return bool(
         re.fullmatch(rf"{stem}[ _.-]+({_ERROR})|({_ERROR})[ _.-]+{stem}|{_BARE_ERROR}", name)
     )
+
+
+def is_named_as_result(name: str) -> bool:
+    """A single letter is no hint, since y is as often a coordinate."""
+    return len(name) > 1 and bool(RESULT.search(name) or MEASURE.search(name))

@@ -116,3 +116,13 @@ def test_a_version_1_run_resumes_to_the_same_points(tmp_path):
     arms = json.loads(path.read_bytes())["arms"]
     for name, expected in pinned("resumed.json")["run"].items():
         np.testing.assert_allclose(arms[name]["study"]["X"][-3:], expected, atol=SAME_POINT)
+
+
+def test_a_studys_state_can_still_be_assigned():
+    study, shorter = (
+        hd.Study.load(FIXTURES / "study-1.json"),
+        hd.Study([(0, 11), (0, 6)], "minimize", 7),
+    )
+    study.y, study.X = study.y[:8], study.X[:8]
+    shorter.tell(study.X, study.y)
+    np.testing.assert_array_equal(study.ask(), shorter.ask())
