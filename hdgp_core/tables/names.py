@@ -30,7 +30,7 @@ SETTING = _any_word(
 CHOICE = _any_word("ligand|solvent|catalyst|base|additive|reagent|material|strain|method|smiles")
 RESULT = _any_word(
     "yield|yld|conversion|selectivity|response|result|outcome|target|objective|score|loss"
-    "|accuracy|efficiency|purity|titer|titre|ausbeute|rendement|rendimiento|^y$"
+    "|accuracy|efficiency|purity|impurity|impurities|titer|titre|ausbeute|rendement|rendimiento|^y$"
 )
 MEASURE = _any_word(
     "ton|tof|turnover|cost|price|viscosity|stability|strength|hardness|toughness|impurity|error"

@@ -78,7 +78,7 @@ def assign_roles(
             return _as_chosen(measured[name], chosen[name])
         if name in exported:
             return exported[name] or _as_chosen(measured[name], natural_role(frame[name]))
-        if name in replicates or _is_another_result(name, target):
+        if name in replicates or _is_another_result(name, target, frame):
             return Assignment(OUTCOME)
         reason = _lack(measured[name], natural_role(frame[name]))
         reason = reason or _reason_to_ignore(measured[name], table)
@@ -148,7 +148,11 @@ def _filled_word(cells: pd.Series, table: Table) -> str:
     return next((f"the median for {words[k].text[:20]!r}" for k in gaps if k in words), "")
 
 
-def _is_another_result(name: str, target: str) -> bool:
+def _is_another_result(name: str, target: str, frame: pd.DataFrame) -> bool:
+    """Results follow the settings, so after the target a looser name is enough."""
+    follows = frame.columns.get_loc(name) > frame.columns.get_loc(target) > 0
+    if follows and len(name) > 1 and names.RESULT.search(name) and not names.SETTING.search(name):
+        return True
     are_numbered = all(map(names.NUMBERED_RESULT.fullmatch, (name, target)))
     return are_numbered or bool(names.SURE_RESULT.fullmatch(name))
 

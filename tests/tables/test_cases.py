@@ -231,6 +231,11 @@ def test_room_temperature_is_a_number_and_other_words_are_stated():
     assert "Inputs: Temp (the median for 'reflux')." in describe_roles(assign_roles(read))
 
 
+def test_a_result_after_the_chosen_target_is_no_input():
+    read = table("x,Yield (%),Impurity (%)", lambda k, x, y: f"{x},{y},{k * k}.5")
+    assert assign_roles(read, "Yield (%)")["Impurity (%)"].role == "outcome"
+
+
 def test_a_yield_that_comes_first_is_still_the_target():
     assert question(table("Yield,Temp", lambda k, x, y: f"{y},{x}")) == ("Yield", ["Temp"])
 
