@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,7 +10,8 @@ from benchmarks import classroom, engine
 
 
 def test_a_small_class_sees_its_own_data_and_gets_the_numbers_that_it_would_alone():
-    lesson = classroom.measure(seconds=1, visitors=6, rows=40)
+    with ThreadPoolExecutor(1) as thread:  # Playwright may hold this thread's event loop
+        lesson = thread.submit(classroom.measure, seconds=1, visitors=6, rows=40).result()
     assert lesson["uploads"] >= 2 and min(lesson["run_steps"]) >= 1
     assert lesson["moves"] > lesson["live_moves"] >= 1
 

@@ -38,9 +38,9 @@ def lower_squared_distances(points: Tensor) -> Tensor:
     if not _suits_blas(points):
         norms = points.square().sum(1)
         return (norms[:, None] + norms).addmm_(points, points.mT, alpha=-2).fill_diagonal_(0)
-    found = blas.dsyrk(-2, points.numpy().T, trans=1, lower=1)
-    ones, norms = np.ones(len(found)), -0.5 * found.diagonal()
-    return torch.from_numpy(blas.dsyr2(1, ones, norms, lower=1, a=found, overwrite_a=1))
+    products = blas.dsyrk(-2, points.numpy().T, trans=1, lower=1)
+    ones, norms = np.ones(len(products)), -0.5 * products.diagonal()
+    return torch.from_numpy(blas.dsyr2(1, ones, norms, lower=1, a=products, overwrite_a=1))
 
 
 def cholesky(lower: Tensor, shift: float) -> Tensor | None:

@@ -6,7 +6,7 @@ import torch
 
 import hdgp_core as hd
 from benchmarks.contenders import blind
-from hdgp_core.ahgp.inference import SHIPPED_WEIGHTS, predict_kernel, shipped
+from hdgp_core.ahgp.inference import SHIPPED_WEIGHTS, predict_fit, predict_kernel, shipped
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS
 from hdgp_core.ahgp.training.tasks import paper_task
@@ -19,8 +19,11 @@ from hdgp_core.lesson import inspection
 def test_rows_may_come_in_any_order_and_columns_carry_their_answers(rng, shape):
     X = rng.integers(0, 6, shape) + (rng.random(shape) * (np.arange(shape[1]) % 2))
     y = (X[:, 0] + rng.normal(size=shape[0])).round()  # ties everywhere
-    expected = hd.fit(X, y, "ahgp").lengthscales
+    expected = predict_fit(Dataset.of(X, y), shipped()).lengthscales
     np.testing.assert_allclose(inspection.shuffled_lengthscales(X, y, 1), expected, rtol=1e-3)
+    rows = rng.permutation(len(y))
+    screened, shuffled = hd.fit(X, y, "ahgp"), hd.fit(X[rows, ::-1], y[rows], "ahgp")
+    np.testing.assert_allclose(shuffled.lengthscales[::-1], screened.lengthscales, rtol=1e-3)
 
 
 def test_the_papers_network_has_its_sizes_and_symmetries(rng):
@@ -84,8 +87,8 @@ def test_the_network_itself_predicts_the_noise(rng):
     X = rng.random((200, 3))
     for noise in (0.01, 0.5):
         data = Dataset.of(X, np.sin(6 * X[:, 0]) + noise * rng.normal(size=200))
-        found = predict_kernel(data, shipped())
-        assert 0.5 < np.sqrt(found.amplitude * found.noise_ratio) * data.y_scale / noise < 2
+        ours = predict_kernel(data, shipped())
+        assert 0.5 < np.sqrt(ours.amplitude * ours.noise_ratio) * data.y_scale / noise < 2
 
 
 def test_a_long_table_is_read_in_part_and_says_so(smooth):

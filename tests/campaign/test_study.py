@@ -211,7 +211,7 @@ def test_the_surrogate_is_in_the_users_units(rng):
     surrogate = study.surrogate()
     new = pd.DataFrame({"b": X[30:, 1], "a": X[30:, 0]})
     np.testing.assert_allclose(surrogate.predict(new)[0], y[30:], atol=0.1)
-    assert surrogate.lengthscales[0] > 20 * surrogate.lengthscales[1]
+    np.testing.assert_allclose(surrogate.lengthscales, propose(study).lengthscales * [200, 1])
 
 
 def test_the_trust_region_grows_shrinks_and_starts_anew():

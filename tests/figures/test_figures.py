@@ -25,7 +25,7 @@ def test_a_curve_below_float64_is_drawn_and_exported_as_it_is():
     figure = gradient_panels([curve], whole_depth=True, gpytorch={})
     assert figure.to_plotly(check=True).layout.yaxis.range[0] < -7000
     data = figure_data(figure)
-    assert list(data["log10 Gradient magnitude"].dropna()) == [-2, -7000]
+    assert list(data["log10 gradient, median"].dropna()) == [-2, -7000]
 
 
 def test_four_hundred_hostile_inputs_stay_readable_and_stay_text():

@@ -25,8 +25,8 @@ def test_calibrations_sweep_is_the_gaussian_density(route, rng):
     roots, y, ratios = rng.normal(size=(9, 4)), rng.normal(size=9), np.array([1e-3, 0.5, 40])
     misfits, volumes = route(torch.tensor(roots @ roots.T), torch.tensor(y), ratios)
     laws = [multivariate_normal(cov=roots @ roots.T + ratio * np.eye(9)) for ratio in ratios]
-    found = -(misfits + volumes + 9 * np.log(2 * np.pi)) / 2
-    np.testing.assert_allclose(found, [law.logpdf(y) for law in laws])
+    ours = -(misfits + volumes + 9 * np.log(2 * np.pi)) / 2
+    np.testing.assert_allclose(ours, [law.logpdf(y) for law in laws])
 
 
 def test_the_thread_limit_lasts_until_its_last_user_leaves():

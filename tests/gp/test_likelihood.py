@@ -46,10 +46,10 @@ def test_value_and_gradient_match_gpytorch(name, data, lengthscales):
     objective = gpytorch.mlls.ExactMarginalLogLikelihood(oracle.likelihood, oracle)
     value = objective(oracle(data.inputs), data.targets)
     value.backward()
-    found = Likelihood(data)(KERNELS[name](lengthscales, 1.7), 0.05)
-    assert found.value == pytest.approx(value.item(), rel=1e-10)
+    ours = Likelihood(data)(KERNELS[name](lengthscales, 1.7), 0.05)
+    assert ours.value == pytest.approx(value.item(), rel=1e-10)
     assert gradient_magnitude(
-        lengthscales.numpy(), found.lengthscale_slopes.numpy()
+        lengthscales.numpy(), ours.lengthscale_slopes.numpy()
     ) == pytest.approx(oracle.kernel.base_kernel.raw_lengthscale.grad.norm().item(), rel=1e-8)
 
 
@@ -60,8 +60,8 @@ def test_slopes_match_finite_differences(name, data, lengthscales):
     point = torch.cat([lengthscales, lengthscales.new_tensor([1.7, 0.05])]).log()
     steps = 1e-5 * torch.eye(5, dtype=torch.float64)
     differences = [(evaluate(point + h).value - evaluate(point - h).value) / 2e-5 for h in steps]
-    found = evaluate(point)
-    slopes = [*found.lengthscale_slopes.tolist(), found.amplitude_slope, found.noise_slope]
+    ours = evaluate(point)
+    slopes = [*ours.lengthscale_slopes.tolist(), ours.amplitude_slope, ours.noise_slope]
     assert slopes == pytest.approx(differences, rel=1e-6)
 
 
@@ -89,9 +89,9 @@ def test_a_vanishing_slope_matches_high_precision_differences(name, repeat, rng)
         exact = (
             (log_likelihood(start * mpmath.exp(h)) - log_likelihood(start / mpmath.exp(h))) / 2 / h
         )
-    found = Likelihood(data)(KERNELS[name](data.tensor(np.full(40, start))), 0.5)
+    ours = Likelihood(data)(KERNELS[name](data.tensor(np.full(40, start))), 0.5)
     assert 0 < abs(exact) < 1e-30
-    assert found.lengthscale_slopes[0].item() == pytest.approx(float(exact), rel=1e-8, abs=0)
+    assert ours.lengthscale_slopes[0].item() == pytest.approx(float(exact), rel=1e-8, abs=0)
 
 
 def test_posterior_matches_gpytorch(name, data, lengthscales, rng):
@@ -105,8 +105,8 @@ def test_posterior_matches_gpytorch(name, data, lengthscales, rng):
 def test_posterior_slopes_match_autograd(name, data, lengthscales, rng):
     posterior = ExactPosterior.of(data, KERNELS[name](lengthscales, 1.7), 0.05)
     points = data.tensor(rng.random((4, 3))).requires_grad_()
-    found = posterior.moments_and_slopes(points.detach())
-    for moment, slope in zip(posterior.moments(points), found[2:], strict=True):
+    ours = posterior.moments_and_slopes(points.detach())
+    for moment, slope in zip(posterior.moments(points), ours[2:], strict=True):
         (expected,) = torch.autograd.grad(moment.sum(), points, retain_graph=True)
         torch.testing.assert_close(slope, expected)
 

@@ -23,7 +23,7 @@ def test_hartmann_is_botorchs(rng):
 )
 def test_small_problems_reach_their_stated_optimum(name):
     problem = problem_named(name)
-    found = differential_evolution(
+    ours = differential_evolution(
         lambda X: -problem(X.T),
         problem.bounds,
         rng=0,
@@ -32,7 +32,7 @@ def test_small_problems_reach_their_stated_optimum(name):
         tol=1e-8,
         polish=False,
     )
-    assert -found.fun == pytest.approx(problem.optimum, abs=1e-4)
+    assert -ours.fun == pytest.approx(problem.optimum, abs=1e-4)
 
 
 @pytest.mark.parametrize(

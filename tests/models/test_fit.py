@@ -115,8 +115,8 @@ def test_the_botorch_model_predicts_the_same_and_can_be_optimized(method, smooth
     model, new = fit.to_botorch(), X[:6] * 1.05
     for points in (torch.tensor(new), torch.tensor(new)[:, None]):
         posterior = model.posterior(points, observation_noise=True)
-        found = posterior.mean.flatten(), posterior.variance.flatten().sqrt()
-        np.testing.assert_allclose(found, fit.predict(new), rtol=1e-6)
+        ours = posterior.mean.flatten(), posterior.variance.flatten().sqrt()
+        np.testing.assert_allclose(ours, fit.predict(new), rtol=1e-6)
     bounds = torch.tensor(np.array([X.min(0), X.max(0)]))
     with warnings.catch_warnings(action="ignore"):
         for acquisition, q in (
