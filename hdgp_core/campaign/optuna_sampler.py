@@ -74,14 +74,20 @@ class OptunaSampler(BaseSampler):
                 return {}
             proposed = dict(zip(search_space, settings[0].tolist(), strict=True))
             study._storage.set_trial_system_attr(trial._trial_id, PROPOSED, proposed)
-            # Another worker may have chosen the same from the same trials meanwhile.
-            rivals = [each for number, each in others().items() if number not in seen]
+            # Meanwhile another worker may have chosen the same, at its first attempt or a later.
+            rivals = [
+                each
+                for number, each in others().items()
+                if number not in seen
+                or _setting(each, search_space) != _setting(seen[number], search_space)
+            ]
             taken = _observations(rivals, search_space, engine).settings
             if (np.abs(space.to_cube(taken) - space.to_cube(settings)).max(1) > CLASH).all():
-                break
-        return {
-            name: search_space[name].to_external_repr(value) for name, value in proposed.items()
-        }
+                return {
+                    name: search_space[name].to_external_repr(value)
+                    for name, value in proposed.items()
+                }
+        return {}  # workers in lockstep keep clashing, so this one draws at random
 
     def sample_independent(
         self,
