@@ -54,8 +54,10 @@ class _Trial:
         )
 
     @property
-    def rank(self) -> tuple[bool, bool, float]:
-        return self.numbers > 0, self.evenness > 0.8, self.numbers
+    def rank(self) -> tuple[bool, bool, float, bool, float]:
+        # Where labels hold a stronger mark, as "a|b" does, names over numbers still tell.
+        is_table = self.has_names and self.purity > 0
+        return self.numbers > 0, self.evenness > 0.8, max(self.numbers, 0), is_table, self.numbers
 
 
 def guess_separator(text: str) -> str:
@@ -75,7 +77,7 @@ def guess_separator(text: str) -> str:
     if spaced.evenness == 1 and spaced.has_names and spaced.rows > best.rows and not best.has_names:
         return spaces  # the other mark stands in only some of the rows
     # Text has spaces too, so they must explain the file better than the other mark does.
-    if spaced.evenness < max(best.evenness, 0.8) or (mark == "\t" and all(best.rank)):
+    if spaced.evenness < max(best.evenness, 0.8) or (mark == "\t" and all(best.rank[:2])):
         return mark
     split_decimals = mark == "," and spaced.commas_are_decimal and not best.has_names
     cleaner = spaced.purity > max(best.purity, 0.9)

@@ -1,0 +1,11 @@
+import pytest
+
+import hdgp_core as hd
+
+
+@pytest.mark.parametrize("label", ["|conv~0|+|skip~1|", "red;green", "a|b,c|d"])
+def test_a_mark_inside_every_label_is_no_separator(label):
+    names = ",".join("xy"[: label.count(",") + 1]) + ",score"
+    text = "\n".join([names, *(f"{label},{score}.5" for score in range(8))])
+    frame = hd.read_table(text.encode()).frame
+    assert ",".join(frame.columns) == names and frame["score"].sum() == 32
