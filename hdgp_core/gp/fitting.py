@@ -17,8 +17,8 @@ from hdgp_core.gp.kernels import KERNELS, RadialKernel
 from hdgp_core.gp.likelihood import START_NOISE, Evaluation, Likelihood, gradient_magnitude
 from hdgp_core.gp.minimizer import DEFAULT_STEPS, OPTIMIZERS, Stop, minimize
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.gp.priors import PRIORS, Prior
-from hdgp_core.starts import AHGP_START, LONGEST_LENGTHSCALE, SHORTEST_LENGTHSCALE, parse_start
+from hdgp_core.gp.priors import PRIORS, Bounded, Prior
+from hdgp_core.starts import AHGP_START, SHORTEST_LENGTHSCALE, parse_start
 
 AMPLITUDE_RANGE, NOISE_RANGE = (1e-4, 1e5), (1e-8, 10.0)
 # A fit is dead if no lengthscale changed by 1% and the gradient gave it no reason to.
@@ -82,17 +82,19 @@ def optimize_from(
 class LikelihoodClimb:
     """One climb of log p + log prior. A point holds raw lengthscales, amplitude and noise.
 
-    Without a prior, a value is softplus(raw), as in GPyTorch and Xu et al. With one it is
-    exp(raw): the prior keeps long steps safe, and they converge far sooner.
+    Without a prior on the lengthscales, a value is softplus(raw), as in GPyTorch and Xu et al.
+    With one it is exp(raw): the prior keeps long steps safe, and they converge far sooner.
     """
 
     def __init__(
-        self, data: Dataset, kernel: RadialKernel, noise: float, prior: Prior | None
+        self, data: Dataset, kernel: RadialKernel, noise: float, prior: Prior | Bounded | None
     ) -> None:
-        self.data, self.prior, self.kernel_type = data, prior, type(kernel)
+        self.data, self.kernel_type = data, type(kernel)
+        self.prior, bounded = (None, prior) if isinstance(prior, Bounded) else (prior, Bounded())
+        self.amplitude_prior = bounded.amplitude
         self.likelihood = Likelihood(data)
         limits = zip(
-            (SHORTEST_LENGTHSCALE, LONGEST_LENGTHSCALE), AMPLITUDE_RANGE, NOISE_RANGE, strict=True
+            (SHORTEST_LENGTHSCALE, bounded.longest), AMPLITUDE_RANGE, NOISE_RANGE, strict=True
         )
         low, high = (self._point(np.full(data.dimension, ell), *rest) for ell, *rest in limits)
         self.bounds = Bounds(low, high)
@@ -145,11 +147,13 @@ class LikelihoodClimb:
         evaluation, values = self._evaluate(point), self._values(point)
         others = [evaluation.amplitude_slope, evaluation.noise_slope]
         slopes = np.append(as_array(evaluation.lengthscale_slopes), others)
-        if not self.prior:
-            return -evaluation.value, slopes * np.expm1(-values) / values
-        density, pull = self.prior(values[:-2])
-        slopes[:-2] += pull / self.data.rows
-        return -evaluation.value - density / self.data.rows, -slopes
+        value = evaluation.value
+        for prior, part in ((self.prior, slice(-2)), (self.amplitude_prior, slice(-2, -1))):
+            if prior:
+                density, pull = prior(values[part])
+                value += density / self.data.rows
+                slopes[part] += pull / self.data.rows
+        return -value, -slopes if self.prior else slopes * np.expm1(-values) / values
 
     def _trace_point(self, point: Array) -> TracePoint:
         evaluation, lengthscales = self._evaluate(point), self._values(point)[:-2]

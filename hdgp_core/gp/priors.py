@@ -1,4 +1,4 @@
-"""Priors on lengthscales. Each gives its log density, up to a constant, and slope in log ℓ."""
+"""Priors on hyperparameters. Each gives its log density, up to a constant, and slope in log ℓ."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.starts import NAMED_STARTS
+from hdgp_core.starts import LONGEST_LENGTHSCALE, NAMED_STARTS
 
 Prior = Callable[[Array], tuple[float, Array]]
 
@@ -32,9 +32,18 @@ class Gamma:
         return float(density.sum()), self.shape - 1 - self.rate * lengthscales
 
 
+@dataclass(frozen=True)
+class Bounded:
+    """Lengthscales are uniform up to a bound, and it is the amplitude that has a prior."""
+
+    longest: float = LONGEST_LENGTHSCALE
+    amplitude: Prior | None = None
+
+
 # From a name and the dimension to a prior.
-PRIORS: dict[str, Callable[[int], Prior]] = {
+PRIORS: dict[str, Callable[[int], Prior | Bounded]] = {
     # LogNormal(√2 + ½ ln d, √3), BoTorch's default
     "hvarfner": lambda d: LogNormal(NAMED_STARTS["hvarfner"].lengthscale(d), math.sqrt(3)),
     "gamma": lambda d: Gamma(3, 6),  # BoTorch before 0.12
+    "xu": lambda d: Bounded(30 if d >= 100 else 10, Gamma(2, 0.15)),  # Xu et al.'s run script
 }
