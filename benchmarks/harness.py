@@ -25,7 +25,7 @@ def parser_for(
     parser.add_argument("--resume", action="store_true", help="keep the cases already there")
     if data != "none":
         parser.add_argument(
-            "--data", type=Path, required=data == "needed", help="holds uci/ and tables/"
+            "--data", type=Path, required=data == "needed", help="holds uci/, tables/ and dna/"
         )
     return parser
 

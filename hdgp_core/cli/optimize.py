@@ -21,7 +21,7 @@ SETUP = ("seed", "noise", "initial_points")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--problem", help="default: hartmann6; a wrong name lists them all")
-    parser.add_argument("--table", type=Path, metavar="FILE", help="for the problem lasso")
+    parser.add_argument("--table", type=Path, metavar="FILE", help="for a problem that reads data")
     parser.add_argument("--target", metavar="NAME", help="that table's; default: the last column")
     parser.add_argument("--steps", type=int, default=30, help="in all, after the initial points")
     parser.add_argument("--seed", type=int, help="default: 0")
@@ -84,14 +84,14 @@ def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, A
 
 def _begin(arguments: argparse.Namespace) -> "dict[str, Run]":
     from hdgp_core.campaign.strategies import STRATEGIES
-    from hdgp_core.lab.plans import lasso_table
+    from hdgp_core.lab.problems.data_files import rows_for
     from hdgp_core.lab.runs import Run, RunSetup
 
     arm = _given(arguments, (*ARM, *SWITCHES)) | (
         {"prior": None} if arguments.prior == "none" else {}
     )
-    table = arguments.table and lasso_table(arguments.table, arguments.target)
     problem = arguments.problem or ("lasso" if arguments.table else "hartmann6")
+    table = arguments.table and rows_for(problem, arguments.table, arguments.target)
     begun = Run.begin(RunSetup(problem, table=table, **_given(arguments, SETUP)), arm)
     return {STRATEGIES[begun.study.strategy].label: begun}
 

@@ -8,17 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from hdgp_core.analysis.analysis import encode_table
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.strategies import checked_options
 from hdgp_core.errors import InputError, require_choice, require_whole
+from hdgp_core.lab.problems.catalogue import require_reads_table
+from hdgp_core.lab.problems.data_files import rows_for
 from hdgp_core.lab.runs import ArmOptions, RunSetup
-from hdgp_core.storage import FilePath
-from hdgp_core.tables.table import read_table
 
 KEYS = ("about", "problems", "arms", "seeds", "steps", "initial_points", "noise", "table", "target")
+PROBLEM_KEYS = ("steps", "table", "target")
 DEFAULT_SEEDS, DEFAULT_STEPS, MOST_TRIALS = 5, 30, 100_000
 
 
@@ -57,19 +55,20 @@ class SweepPlan:
             raise InputError(f"The sweep is not valid TOML: {error}. Mend that line.") from error
         for key in plan:
             require_choice("key", key, KEYS)
-        table, trials = _table(plan, folder), list[Trial]()
+        lasso_table, trials = _table("lasso", plan, folder), list[Trial]()
         for name, own in _sections(plan, "problems").items():
             for key in own:
-                require_choice(f"key of the problem {name!r}", key, ("steps",))
+                require_choice(f"key of the problem {name!r}", key, PROBLEM_KEYS)
             shared = plan.get("noise", 0.0), plan.get("initial_points")
-            lasso_table = table if name == "lasso" else None
-            RunSetup(name, 0, *shared, lasso_table).study({})  # refuses what a worker would
+            table = lasso_table if name == "lasso" else None
+            table = _table(name, own, folder) if "table" in own else table
+            RunSetup(name, 0, *shared, table).study({})  # refuses what a worker would
             for arm, options in _sections(plan, "arms").items():
                 wishes = {"seeds": DEFAULT_SEEDS, "steps": DEFAULT_STEPS} | plan | own | options
                 seeds, steps = (require_whole(key, wishes[key], 1) for key in ("seeds", "steps"))
                 if len(trials) + seeds > MOST_TRIALS:
                     raise InputError(f"The sweep has over {MOST_TRIALS:,} runs. Split it.")
-                setups = (RunSetup(name, seed, *shared, lasso_table) for seed in range(seeds))
+                setups = (RunSetup(name, seed, *shared, table) for seed in range(seeds))
                 checked = _arm(options)
                 trials += [Trial(setup, arm, checked, steps) for setup in setups]
         # Seed by seed, so that an unfinished sweep already compares every arm.
@@ -77,18 +76,13 @@ class SweepPlan:
         return cls(text, str(plan.get("about", "")), tuple(trials))
 
 
-def lasso_table(path: FilePath, target: str | None) -> Array:
-    """The table's encoded inputs, then its target, neither centred nor scaled."""
-    encoding = encode_table(read_table(path), target)
-    return np.column_stack([encoding.X, encoding.y])
-
-
-def _table(plan: Mapping[str, Any], folder: Path | None) -> Array | None:
-    if "table" not in plan:
+def _table(problem: str, section: Mapping[str, Any], folder: Path | None) -> Array | None:
+    if "table" not in section:
         return None
     if folder is None:
         raise InputError("A sweep here cannot read a table's file. Run it with “hdgp sweep”.")
-    return lasso_table(folder / str(plan["table"]), plan.get("target"))
+    require_reads_table(problem)
+    return rows_for(problem, folder / str(section["table"]), section.get("target"))
 
 
 def _sections(plan: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:

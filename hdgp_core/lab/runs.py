@@ -12,9 +12,9 @@ import numpy as np
 from hdgp_core.arrays import Array, from_cube, to_cube
 from hdgp_core.campaign.strategies.context import Proposal
 from hdgp_core.campaign.study import Study, measure, propose, with_values
-from hdgp_core.errors import InputError, require_between, require_whole
+from hdgp_core.errors import require_between, require_whole
 from hdgp_core.gp.minimizer import Stop
-from hdgp_core.lab.problems.catalogue import Problem, problem_named, weighted_lasso
+from hdgp_core.lab.problems.catalogue import Problem, problem, require_reads_table
 
 NOISE_STREAM = 1
 ArmOptions = Mapping[str, Any]  # Study's strategy and options
@@ -28,22 +28,18 @@ class RunSetup:
     seed: int = 0
     noise: float = 0.0
     initial_points: int | None = None
-    table: Array | None = field(default=None, repr=False, compare=False)  # the lasso's; y last
+    table: Array | None = field(default=None, repr=False, compare=False)  # its data, y last
 
     def __post_init__(self) -> None:
         require_whole("seed", self.seed)
         if self.noise != 0:
             require_between("noise", self.noise, 0, 100)
-        if self.table is not None and self.problem_name != "lasso":
-            raise InputError(
-                "Only the problem 'lasso' reads a table. Choose it, or drop the table."
-            )
+        if self.table is not None:
+            require_reads_table(self.problem_name)
 
     @cached_property
     def problem(self) -> Problem:
-        if self.table is None:
-            return problem_named(self.problem_name)
-        return weighted_lasso(self.table[:, :-1], self.table[:, -1])
+        return problem(self.problem_name, self.table)
 
     def study(self, arm: ArmOptions) -> Study:
         return Study(self.problem.bounds, seed=self.seed, initial_points=self.initial_points, **arm)

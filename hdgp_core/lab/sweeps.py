@@ -29,20 +29,23 @@ def perform(trial: Trial, on_progress: OnProgress = ignore_progress) -> TrialRes
     for _ in range(trial.steps):
         on_progress()
         run = run.advanced()
-    bests = [step.best for step in run.steps]
-    changes = [(k, best) for k, best in enumerate(bests) if k == 0 or best != bests[k - 1]]
     return TrialResult(
         problem=trial.setup.problem_name,
         arm=trial.arm,
         seed=trial.setup.seed,
         fingerprint=trial.fingerprint,
         steps=trial.steps,
-        changes=[(step, float(f"{best:.6g}")) for step, best in changes if best is not None],
+        changes=changes_in([step.best for step in run.steps]),
         fit_seconds=float(f"{np.mean([step.fit_seconds for step in run.steps]):.3g}"),
         propose_seconds=float(f"{np.mean([step.propose_seconds for step in run.steps]):.3g}"),
         dead_steps=sum(step.dead for step in run.steps[:-1]),
         failures=len(run.study.failures),
     )
+
+
+def changes_in(bests: Sequence[float | None]) -> list[tuple[int, float]]:
+    changes = [(k, best) for k, best in enumerate(bests) if k == 0 or best != bests[k - 1]]
+    return [(step, float(f"{best:.6g}")) for step, best in changes if best is not None]
 
 
 def empty_sweep(plan: SweepPlan, command: str) -> Sweep:

@@ -66,21 +66,25 @@ def test_a_bad_name_is_refused(name):
         problem_named(name)
 
 
-def test_the_rovers_reward_on_a_straight_path_is_what_geometry_says():
+@pytest.mark.parametrize(
+    ("name", "obstacles"),
+    [("rover", rover.random_obstacles()), ("rover-wang", rover.wangs_obstacles())],
+)
+def test_the_rovers_reward_on_a_straight_path_is_what_geometry_says(name, obstacles):
     straight = np.repeat(np.linspace(0.125, 0.875, 30), 2)  # from start to goal
     blocked = np.zeros(100_000, dtype=bool)
     along = np.linspace(0.05, 0.95, len(blocked))
-    for centre in rover.CENTRES:
+    for centre in obstacles:
         blocked |= (along > centre.max() - 0.025) & (along < centre.min() + 0.025)
     expected = 5 - 0.9 * np.sqrt(2) * (0.05 + 20 * blocked.mean())
-    assert rover.rover(straight[None])[0] == pytest.approx(expected, abs=0.1)
-    assert rover.rover(np.full((1, 60), 0.125))[0] == pytest.approx(5 - 18)  # it never leaves
-    assert len(rover.CENTRES) == 113
+    assert hd.problem(name)(straight[None])[0] == pytest.approx(expected, abs=0.1)
+    assert hd.problem(name)(np.full((1, 60), 0.125))[0] == pytest.approx(5 - 18)  # it never leaves
+    assert len(obstacles) == 113
 
 
 def test_the_weighted_lasso_has_dnas_reference_values(public_data):
-    rows = np.loadtxt(public_data / "dna" / "dna.csv", delimiter=",", skiprows=1)
-    errors = -weighted_lasso(rows[:, :-1], rows[:, -1])(np.ones((3, 180)) * [[-1], [0], [0.5]])
+    problem = hd.problem("lasso-dna", public_data / "dna" / "dna.csv")
+    errors = -problem(np.ones((3, 180)) * [[-1], [0], [0.5]])
     np.testing.assert_allclose(errors, [0.31028, 0.30468, 0.46487], atol=1e-5)
 
 

@@ -6,17 +6,22 @@ A synthetic one is named [shifted-]FAMILY-INPUTS[-in-DIMENSION], as in shifted-a
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from hdgp_core.arrays import Array, as_inputs
 from hdgp_core.errors import InputError
-from hdgp_core.lab.problems import rover, tuning
+from hdgp_core.lab.problems import control, rover, supplied, tuning
+from hdgp_core.lab.problems.data_files import rows_for
 from hdgp_core.lab.problems.functions import Function, forrester, hartmann6, negated_botorch
 
 MOST_INPUTS = 2000
-NAME = re.compile(r"(shifted-)?([a-z][a-z\d]*(?:-tang)?)(?:-(\d{1,9}))?(?:-in-(\d{1,9}))?")
+EMBEDDED = re.compile(r"(.*?)(?:-in-(\d{1,9}))?", re.DOTALL)
+SIZED = re.compile(r"(shifted-)?(.*)-(\d{1,9})")
+DNA_INPUTS = 180
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +86,33 @@ def weighted_lasso(X: Array, y: Array, on: str = "your table") -> Problem:
     return _real(label, tuning.WeightedLasso(X, y), _box(-1, 1, X.shape[1]))
 
 
+def _rover(label: str, obstacles: Array) -> Problem:
+    return _whole(label, partial(rover.rover, obstacles), _box(0, 1, 2 * rover.WAYPOINTS))
+
+
+def _simulated(name: str, function: Function, bounds: Array) -> Problem:
+    control.require_installed()
+    return _real(LABELS[name], function, bounds)
+
+
+@dataclass(frozen=True)
+class DataProblem:
+    """A problem that is made from the user's copy of a public table."""
+
+    make: Callable[[Array, Array], Problem]
+    inputs: int | None = None  # the columns before the target, where those are fixed
+    source: str = ""
+
+    def problem(self, name: str, rows: Array | None) -> Problem:
+        if rows is None or self.inputs not in (None, rows.shape[1] - 1):
+            given = "None was given" if rows is None else f"This has {rows.shape[1] - 1}"
+            raise InputError(
+                f"The problem {name!r} needs a table with {self.inputs} inputs and a target. "
+                f"{given}. As its table, give {self.source}."
+            )
+        return self.make(as_inputs(rows[:, :-1]), rows[:, -1])
+
+
 FAMILIES = {
     "ackley": Family("Ackley", "Ackley", (-32.768, 32.768), (-16, 16)),
     "griewank": Family("Griewank", "Griewank", (-600, 600), (-300, 300)),
@@ -97,6 +129,16 @@ FAMILIES = {
         "Styblinski–Tang", "StyblinskiTang", (-5, 5), (0, 7.5), lambda d: 39.166166 * d, True
     ),
 }
+# Of the problems that need an extra, a program or a file, and so cannot always be made.
+LABELS = {
+    "humanoid-standup": "Humanoid-Standup (1,003)",
+    "halfcheetah": "HalfCheetah (102)",
+    "ant": "Ant (840)",
+    "mopta08": "Mopta08 (124)",
+    "lasso-dna": "Lasso-DNA (180)",
+    "svm-388": "SVM (388)",
+    "nas-bench-201": "NAS-Bench-201 (30)",
+}
 FIXED: dict[str, Callable[[], Problem]] = {
     "forrester": lambda: _whole("Forrester (1)", forrester, _box(0, 1, 1), 6.02074),
     "branin": lambda: _whole(
@@ -112,38 +154,81 @@ FIXED: dict[str, Callable[[], Problem]] = {
         "Hartmann3", negated_botorch("Hartmann", dim=3), _box(0, 1, 3), 3.86278
     ),
     "hartmann6": lambda: _whole("Hartmann6", hartmann6, _box(0, 1, 6), 3.32237),
-    "rover": lambda: _whole("Rover (60)", rover.rover, _box(0, 1, 2 * rover.WAYPOINTS)),
+    "rover": lambda: _rover("Rover (60)", rover.random_obstacles()),
+    "rover-wang": lambda: _rover("Rover, Wang's obstacles (60)", rover.wangs_obstacles()),
     "lasso": lambda: weighted_lasso(*tuning.quadratic_diabetes(), on="diabetes"),
     "digits": lambda: _real("SGD on digits (4)", tuning.digits_accuracy, tuning.SGD_BOUNDS),
+    "humanoid-standup": lambda: _simulated(
+        "humanoid-standup", control.humanoid_standup, _box(0, 1, 1003)
+    ),
+    "halfcheetah": lambda: _simulated(
+        "halfcheetah", partial(control.linear_policy, "HalfCheetah-v5"), _box(-1, 1, 102)
+    ),
+    "ant": lambda: _simulated("ant", partial(control.linear_policy, "Ant-v5"), _box(-1, 1, 840)),
+    "mopta08": lambda: _real(
+        LABELS["mopta08"], supplied.Mopta08(), _box(0, 1, supplied.MOPTA_INPUTS)
+    ),
+}
+ON_DATA = {
+    "lasso": DataProblem(weighted_lasso),
+    "lasso-dna": DataProblem(
+        lambda X, y: replace(weighted_lasso(X, y), label=LABELS["lasso-dna"]),
+        DNA_INPUTS,
+        "dna.scale, from LIBSVM's multi-class data sets",
+    ),
+    "svm-388": DataProblem(
+        lambda X, y: _real(LABELS["svm-388"], supplied.SliceRegression(X, y), _box(0, 1, 388)),
+        supplied.SLICE_INPUTS,
+        "slice_localization_data.csv, UCI's data set 206",
+    ),
+    "nas-bench-201": DataProblem(
+        lambda X, y: _whole(LABELS["nas-bench-201"], supplied.CellAccuracy(X, y), _box(0, 1, 30)),
+        supplied.EDGES,
+        "a CSV file of NAS-Bench-201's architecture strings and their accuracies",
+    ),
 }
 
 
 def problem(name: str, table: Any = None) -> Problem:
     """A test problem: a function from (n, d) to (n,), to be maximized, with `bounds` and `optimum`.
 
-    For "lasso", `table` may hold rows of your own, as numbers with the target last.
+    For a problem that reads data, `table` is its file, or its rows as numbers with the target last.
     """
     if table is None:
         return problem_named(name)
-    if name != "lasso":
-        raise InputError("Only the problem 'lasso' reads a table. Choose it, or drop the table.")
-    rows = as_inputs(table)
-    return weighted_lasso(as_inputs(rows[:, :-1]), rows[:, -1])
+    require_reads_table(name)
+    rows = rows_for(name, table) if isinstance(table, str | PathLike | bytes) else table
+    return ON_DATA[name].problem(name, as_inputs(rows))
+
+
+def label_of(name: str) -> str:
+    return LABELS.get(name) or problem_named(name).label
+
+
+def require_reads_table(name: object) -> None:
+    if not (isinstance(name, str) and name in ON_DATA):
+        raise InputError(
+            f"Only the problem 'lasso' reads a table of your own, and {', '.join([*ON_DATA][1:])} "
+            "their published ones. Choose one of them, or drop the table."
+        )
 
 
 def problem_named(name: object) -> Problem:
-    parts = NAME.fullmatch(name) if isinstance(name, str) else None
-    shifted, family, inputs, dimension = parts.groups() if parts else (None,) * 4
-    if family in FIXED and not (shifted or inputs):
-        problem = FIXED[family]()
-    elif family in FAMILIES and inputs and (FAMILIES[family].shifts or not shifted):
+    embedded = EMBEDDED.fullmatch(name) if isinstance(name, str) else None
+    inner, dimension = embedded.groups() if embedded else ("", None)
+    shifted, family, inputs = sized.groups() if (sized := SIZED.fullmatch(inner)) else ("", "", "")
+    if inner in FIXED:
+        problem = FIXED[inner]()
+    elif inner in ON_DATA:
+        problem = ON_DATA[inner].problem(inner, None)
+    elif family in FAMILIES and (FAMILIES[family].shifts or not shifted):
         problem = FAMILIES[family].problem(_size(inputs, 2), bool(shifted))
     else:
-        sized = ", ".join(f"{family}-N" for family in FAMILIES)
+        families = ", ".join(f"{family}-N" for family in FAMILIES)
         raise InputError(
-            f"Unknown problem {name!r}. Choose one of: {', '.join(FIXED)}; or, with N inputs, "
-            f"{sized}. Put 'shifted-' before these (but michalewicz) to move the optimum, and "
-            "'-in-D' after any to hide it among D inputs."
+            f"Unknown problem {name!r}. Choose one of: {', '.join(FIXED | ON_DATA)}; or, with N "
+            f"inputs, {families}. Put 'shifted-' before these (but michalewicz) to move the "
+            "optimum, and '-in-D' after any to hide it among D inputs."
         )
     return _embedded(problem, _size(dimension, problem.dimension)) if dimension else problem
 

@@ -1,9 +1,10 @@
-"""The rover of Wang et al. 2018, on an obstacle field of our own.
+"""The rover of Wang et al. 2018, on their obstacles or on a random field like it.
 
-Values are therefore not comparable with published ones.
+rover_obstacles.csv holds their centres (zi-w/Ensemble-Bayesian-Optimization, MIT licence).
 """
 
 import math
+from pathlib import Path
 
 import numpy as np
 
@@ -17,15 +18,16 @@ SMOOTHING = WAYPOINTS - math.sqrt(2 * WAYPOINTS)  # FITPACK's usual choice
 SHORTEST_CHORD = 1e-6  # the spline's parameter must rise even between equal waypoints
 
 
-def obstacle_centres() -> Array:
+def wangs_obstacles() -> Array:
+    return np.loadtxt(Path(__file__).with_name("rover_obstacles.csv"), delimiter=",", skiprows=1)
+
+
+def random_obstacles() -> Array:
     """Uniform on the square, but clear of start and goal."""
     # NumPy promises this generator's stream for ever, so the problem can never change.
     drawn = np.random.RandomState(0).uniform(size=(2 * OBSTACLES, 2))
     nearest_end = np.minimum(*(np.abs(drawn - end).max(1) for end in (START, GOAL)))
     return drawn[nearest_end > 2 * HALF_WIDTH][:OBSTACLES]
-
-
-CENTRES = obstacle_centres()
 
 
 def trajectory(settings: Array) -> Array:
@@ -39,8 +41,8 @@ def trajectory(settings: Array) -> Array:
     return np.column_stack(splev(np.linspace(0, 1, SAMPLES), spline))
 
 
-def reward(path: Array) -> float:
-    gaps = np.maximum(*(np.abs(path[:, k, None] - CENTRES[:, k]) for k in range(2)))
+def reward(path: Array, obstacles: Array) -> float:
+    gaps = np.maximum(*(np.abs(path[:, k, None] - obstacles[:, k]) for k in range(2)))
     blocked = (gaps < HALF_WIDTH).any(1) | ((path < 0) | (path > 1)).any(1)
     distance = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
     cost = np.trapezoid(TRAVEL_COST + COLLISION_COST * blocked, distance)
@@ -48,5 +50,5 @@ def reward(path: Array) -> float:
     return float(REWARD - cost - MISS_COST * missed)
 
 
-def rover(X: Array) -> Array:
-    return np.array([reward(trajectory(settings)) for settings in X])
+def rover(obstacles: Array, X: Array) -> Array:
+    return np.array([reward(trajectory(settings), obstacles) for settings in X])
