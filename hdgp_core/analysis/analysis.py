@@ -11,19 +11,21 @@ import pandas as pd
 from hdgp_core.analysis.folds import Folds
 from hdgp_core.analysis.outliers import outlier_table, outlier_warnings
 from hdgp_core.analysis.relevance import relevance_table
-from hdgp_core.analysis.validation import HeldOut, baselines, cross_validate
+from hdgp_core.analysis.validation import HeldOut, Redrawn, baselines, cross_validate, validate
 from hdgp_core.analysis.verdict import FEWEST_UNITS_FOR_NONE, Status, Verdict, judge
-from hdgp_core.arrays import require_resolvable
+from hdgp_core.arrays import Array, require_resolvable
 from hdgp_core.errors import InputError, require_whole
+from hdgp_core.gp.dataset import spread_rows
 from hdgp_core.models.first_look import Measurements
 from hdgp_core.models.fit import Fit
-from hdgp_core.models.methods import Method, group_labels, require_fittable, rows_to_fit
-from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.models.methods import MOST_ROWS, Method, group_labels, require_fittable
+from hdgp_core.progress import OnProgress, ignore_progress, progress_bar
 from hdgp_core.tables.cells import ABOVE, BELOW
 from hdgp_core.tables.features import CategoryInput, Encoding
 from hdgp_core.tables.roles import GROUP, OUTCOME, assign_roles
 from hdgp_core.tables.table import Table, as_table
 
+RIDGE_CELLS = 2_000_000  # of a long table, for the baselines
 CAVEATS = {
     Status.NO_SIGNAL: "no signal: no better than guessing the mean",
     Status.NEVER_MOVED: "the fit did not train",
@@ -138,14 +140,9 @@ def run_analysis(
     on_progress: OnProgress = ignore_progress,
 ) -> Analysis:
     fit = fit_table(encoding, method, seed, on_progress)
-    screened = rows_to_fit(encoding.X, encoding.y, seed)  # any other row could be an outlier
+    screened = method.rows_to_fit(encoding.X, encoding.y, seed)  # any other row could be an outlier
     fitted = np.setdiff1d(screened, [each.row for each in fit.outliers])
-    folds = Folds.of(measurements_of(encoding), fitted, seed, _has_no_new_settings(encoding))
-    if folds.count < 2:  # the rows that differ were set aside, or left out of the subsample
-        folds = Folds.of(replace(measurements_of(encoding), groups=None), fitted, seed, True)
-    if fit.target_scale.log:  # so that every fold is scored on one scale
-        method = replace(method, scale="log")
-    held_out, redrawn = cross_validate(folds, method, on_progress, encoding.spans)
+    folds, held_out, redrawn = _validated(encoding, fit, fitted, method, seed, on_progress)
     constant, ridge = baselines(folds)
     verdict = judge(encoding, fit, folds, held_out, constant, ridge)
     notes = [*table.notes, *encoding.notes, *fit.notes, *_validation_notes(folds, len(fitted))]
@@ -165,6 +162,27 @@ def run_analysis(
     )
 
 
+def _validated(
+    encoding: Encoding, fit: Fit, fitted: Array, method: Method, seed: int, on_progress: OnProgress
+) -> tuple[Folds, HeldOut, Redrawn]:
+    measured, compares_levels = measurements_of(encoding), _has_no_new_settings(encoding)
+    if fit.spare and not compares_levels:
+        folds = Folds.of(measured, fit.spare.rows, seed, most=len(fit.spare.rows))
+        others = np.setdiff1d(fitted, folds.rows)
+        most = max(RIDGE_CELLS // measured.X.shape[1], len(folds.y))
+        others = others[spread_rows(measured.X[others], measured.y[others], most, seed)]
+        folds = replace(folds, others=measured.take(others))
+        return folds, *validate(
+            folds, lambda held: fit.without(folds.rows[held]), on_progress, encoding.spans
+        )
+    folds = Folds.of(measured, fitted, seed, compares_levels)
+    if folds.count < 2:  # the rows that differ were set aside, or left out of the subsample
+        folds = Folds.of(replace(measured, groups=None), fitted, seed, True)
+    if fit.target_scale.log:  # so that every fold is scored on one scale
+        method = replace(method, scale="log")
+    return folds, *cross_validate(folds, method, on_progress, encoding.spans)
+
+
 def _has_no_new_settings(encoding: Encoding) -> bool:
     """Whether the table compares levels. One held out whole could then never be predicted."""
     levels = [len(each.levels) for each in encoding.inputs if isinstance(each, CategoryInput)]
@@ -175,7 +193,12 @@ def _has_no_new_settings(encoding: Encoding) -> bool:
 
 def _validation_notes(folds: Folds, fitted_rows: int) -> list[str]:
     notes, rows = [], len(folds.y)
-    if rows < fitted_rows:
+    if folds.others:
+        notes.append(
+            f"Validated on {rows:,} of the {fitted_rows:,} fitted rows, which had no say in the "
+            "hyperparameters. Each was predicted without its own fold."
+        )
+    elif rows < fitted_rows:
         notes.append(
             f"Cross-validated on {rows:,} of the {fitted_rows:,} fitted rows. The fit itself saw "
             "more, so its error is likely lower."
@@ -215,4 +238,5 @@ def analyze(
     marked = dict.fromkeys([outcomes] if isinstance(outcomes, str) else outcomes, OUTCOME)
     marked |= {} if groups is None else {groups: GROUP}
     encoding = encode_table(table, target, inputs, {**(roles or {}), **marked})
-    return run_analysis(table, encoding, chosen, require_whole("seed", seed))
+    with progress_bar("Fitting and validating", len(encoding.y) > MOST_ROWS) as on_progress:
+        return run_analysis(table, encoding, chosen, require_whole("seed", seed), on_progress)

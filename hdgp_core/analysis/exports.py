@@ -9,10 +9,13 @@ import pandas as pd
 
 from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.long import LongPosterior
 from hdgp_core.models.fit import Fit
 from hdgp_core.tables.features import Encoding
 
-SNIPPET = Path(__file__).with_name("snippet.py.txt")
+SNIPPET, EXACT_PART, LONG_PART = (
+    Path(__file__).with_name(f"snippet{part}.py.txt") for part in ("", "_exact", "_long")
+)
 
 
 def named_hyperparameters(encoding: Encoding, fit: Fit) -> dict[str, Any]:
@@ -62,6 +65,11 @@ def hyperparameter_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
         rows += [
             (part, k, "", member[k]) for k in ("weight", "amplitude", "noise_variance", "jitter")
         ]
+        if long := member.get("long"):
+            local = long["local"] or {}
+            numbers = long | {"local_amplitude": local.get("amplitude")}
+            rows += [(part, k, "", v) for k, v in numbers.items() if isinstance(v, int | float)]
+            shape |= {f"local_{local['type']}_lengthscales": local["lengthscales"]} if local else {}
         for name, values in shape.items():
             for label, value in zip(labels, values, strict=True):
                 if isinstance(value, list):
@@ -82,5 +90,9 @@ def botorch_script(encoding: Encoding, fit: Fit) -> str:
         "X": (as_array(data.inputs) * data.scale + data.offset).tolist(),
         "y": (as_array(data.targets) * data.y_scale + data.y_mean).tolist(),
     }
+    part = EXACT_PART
+    if isinstance(long := fit.posterior, LongPosterior):
+        part, model["inducing_rows"] = LONG_PART, long.inducing_rows.tolist()
+    template = Template(SNIPPET.read_text("utf-8"))
     # Names reach the script only inside this one string literal.
-    return Template(SNIPPET.read_text("utf-8")).substitute(model=repr(json.dumps(model)))
+    return template.substitute(model=repr(json.dumps(model)), part=part.read_text("utf-8"))

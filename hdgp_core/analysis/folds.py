@@ -23,13 +23,21 @@ class Folds:
     rows: Array  # their places in the whole table
     units: Array  # rows with one label share a fold, and are one piece of evidence
     labels: Array
+    others: Measurements | None = None  # further rows that every fold's model was fitted to
 
     @classmethod
     def of(
-        cls, measurements: Measurements, rows: Array, seed: int, split_replicates: bool = False
+        cls,
+        measurements: Measurements,
+        rows: Array,
+        seed: int,
+        split_replicates: bool = False,
+        most: int | None = None,
     ) -> "Folds":
         """Among `rows`. Each fold gets its share of low and high targets."""
-        rows = rows[spread_rows(measurements.X[rows], measurements.y[rows], MOST_ROWS, seed)]
+        rows = rows[
+            spread_rows(measurements.X[rows], measurements.y[rows], most or MOST_ROWS, seed)
+        ]
         chosen = measurements.take(rows)
         units = np.arange(len(rows)) if split_replicates else chosen.settings
         if chosen.groups is not None:
@@ -57,6 +65,12 @@ class Folds:
     @property
     def unit_count(self) -> int:
         return int(self.units.max()) + 1
+
+    def shortened(self) -> "Folds":
+        """Few enough rows to refit every fold."""
+        if len(self.rows) <= MOST_ROWS:
+            return self
+        return Folds.of(self.measurements, np.arange(len(self.rows)), 0)
 
     def masks(self) -> list[Array]:
         return [self.labels == fold for fold in range(self.count)]

@@ -1,10 +1,11 @@
-"""Cross-validation. Every fold refits its hyperparameters, so no held-out row leaks into them."""
+"""Cross-validation. No held-out row has a say in the hyperparameters that predict it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from torch import Tensor
 
 from hdgp_core.analysis.folds import FOLDS as FOLDS
 from hdgp_core.analysis.folds import Folds as Folds
@@ -15,7 +16,7 @@ from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.progress import OnProgress, announce, ignore_progress
 from hdgp_core.vanishing.health import Score
 
 REDRAWS_PER_FOLD = 100
@@ -61,16 +62,30 @@ def cross_validate(
     spans: Sequence[slice] = (),
 ) -> tuple[HeldOut, Redrawn]:
     """`spans` are the groups of columns to redraw, if any. The folds hold no outliers to find."""
-    method, predictions = replace(method, keep="all"), np.empty((5, len(folds.y)))
-    harm, shares, seconds, dead = np.zeros((len(spans), len(folds.y))), [], 0.0, 0
-    for held in folds.masks():
-        known, new = folds.measurements.take(~held), folds.measurements.take(held)
+    method = replace(method, keep="all")
+
+    def refit(held: Array) -> Fit:
+        known = folds.measurements.take(~held)
         fit = method.fit(known.X, known.y, 0, on_progress, noise=known.noise, groups=known.groups)
+        return fit if np.ptp(known.X, axis=0).any() else replace(fit, stop_reason=Stop.CONVERGED)
+
+    return validate(folds, refit, on_progress, spans)
+
+
+def validate(
+    folds: Folds, without: Callable[[Array], Fit], on_progress: OnProgress, spans: Sequence[slice]
+) -> tuple[HeldOut, Redrawn]:
+    """`without` gives a fit that knows nothing of a fold's rows."""
+    predictions = np.empty((5, len(folds.y)))
+    harm, shares, seconds, dead = np.zeros((len(spans), len(folds.y))), [], 0.0, 0
+    for number, held in enumerate(folds.masks(), start=1):
+        announce(on_progress, f"validating fold {number} of {folds.count}")
+        fit, new = without(held), folds.measurements.take(held)
         predictions[:, held] = *fit.predict(new.X, new.noise), *fit.quantiles(new.X, new.noise)
         seconds += fit.seconds / folds.count
-        dead += fit.stop_reason is Stop.NEVER_MOVED and bool(np.ptp(known.X, axis=0).any())
+        dead += fit.stop_reason is Stop.NEVER_MOVED
         if spans:
-            errors, changes = _redraw(fit, new.X, new.y, spans)
+            errors, changes = _redraw(fit, new.X, new.y, spans, on_progress)
             harm[:, held] = np.abs(errors + changes).mean(1) - np.abs(errors)
             shares.append((changes**2).mean((1, 2)) / 2)
     units = folds.units if folds.measurements.groups is None else folds.measurements.settings
@@ -79,14 +94,21 @@ def cross_validate(
     return held_out, Redrawn(np.array(shares), by_unit)
 
 
-def _redraw(fit: Fit, X: Array, y: Array, spans: Sequence[slice]) -> tuple[Array, Array]:
+def _redraw(
+    fit: Fit, X: Array, y: Array, spans: Sequence[slice], on_progress: OnProgress
+) -> tuple[Array, Array]:
     """Each row's error, and (spans, repeats, rows): its change with values from the fitted rows."""
     data, repeats = fit.data, math.ceil(REDRAWS_PER_FOLD / len(X))
     targets = (fit.target_scale.forward(y) - data.y_mean) / data.y_scale
     errors = as_array(fit.posterior.mean(data.to_cube(X))) - targets
     points = data.to_cube(X).repeat(repeats, 1)
     donors = data.inputs[np.random.default_rng(0).permutation(len(points) + data.rows) % data.rows]
-    changes = shifts(fit.posterior.mean, points, donors[: len(points)], spans)
+
+    def mean(at: Tensor) -> Tensor:
+        on_progress()
+        return fit.posterior.mean(at)
+
+    changes = shifts(mean, points, donors[: len(points)], spans)
     return errors, changes.reshape(len(spans), repeats, len(X))
 
 
@@ -95,8 +117,9 @@ def baselines(folds: Folds) -> tuple[HeldOut, HeldOut]:
     from sklearn.linear_model import RidgeCV
 
     constant, linear = np.empty((2, len(folds.y)))
-    for held in folds.masks():
-        X, y = folds.X[~held], folds.y[~held]
+    for held in [np.ones(len(folds.y), bool)] if folds.others else folds.masks():
+        known = folds.others or folds.measurements.take(~held)
+        X, y = known.X, known.y
         constant[held] = linear[held] = y.mean()
         if len(y) > 1:
             ridge = RidgeCV(np.logspace(-6, 5, 23)).fit(standardize(X), y)

@@ -13,7 +13,7 @@ from hdgp_core.errors import InputError, require_whole
 if TYPE_CHECKING:
     from hdgp_core.analysis.analysis import Analysis
 
-OPTIONS = ("kernel", "start", "optimizer", "prior", "steps")
+OPTIONS = ("kernel", "start", "optimizer", "prior", "steps", "max_rows")
 LISTED_INPUTS = 40
 
 
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep", nargs="+", default=[], metavar="ROW", help="data rows never to set aside, or all"
     )
+    parser.add_argument("--max-rows", type=int, metavar="N", help="fit a subsample; default: all")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="from hdgp train")
     parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML report")
     parser.add_argument("--script", type=Path, metavar="FILE", help="write a BoTorch script")

@@ -1,11 +1,12 @@
 """What subcommands write and print besides their result."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-from hdgp_core.progress import OnProgress
+from hdgp_core.progress import progress_bar
+
+progress = progress_bar
 
 
 def write_output(path: Path, content: bytes) -> None:
@@ -13,15 +14,6 @@ def write_output(path: Path, content: bytes) -> None:
 
     write_keeping_old(path, content)
     print(f"Wrote {path}.", file=sys.stderr)
-
-
-@contextmanager
-def progress(label: str) -> Iterator[OnProgress]:
-    """Counts steps on a terminal, once the work has taken a second."""
-    from tqdm import tqdm
-
-    with tqdm(desc=label, unit=" steps", disable=None, leave=False, delay=1) as counter:
-        yield counter.update
 
 
 def print_notes(notes: Sequence[str]) -> None:

@@ -62,7 +62,7 @@ def _network_fit(analysis: Analysis) -> Fit:
         return fit
     scale = "log" if fit.target_scale.log else "linear"
     method = Method.of("ahgp", scale=scale, keep=() if fit.outliers else "all")
-    return fit_table(analysis.encoding, method, analysis.seed)
+    return fit_table(analysis.encoding, method.first_pass(len(analysis.encoding.y)), analysis.seed)
 
 
 def _lengthscales(analysis: Analysis, network: Fit) -> list[str]:

@@ -28,10 +28,12 @@ class Regressor(RegressorMixin, BaseEstimator):
         weights: str | None = None,
         scale: str = "auto",
         keep: Any = (),
+        max_rows: int | None = None,
     ) -> None:
         self.method, self.seed, self.weights = method, seed, weights
         self.kernel, self.start, self.optimizer = kernel, start, optimizer
         self.prior, self.steps, self.scale, self.keep = prior, steps, scale, keep
+        self.max_rows = max_rows
 
     def fit(self, X: Any, y: Any, noise: Any = None, groups: Any = None) -> "Regressor":
         """A constant target is accepted, since one fold of a search may happen to have one."""

@@ -16,6 +16,7 @@ from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.importance import variance_shares
+from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior, measurement_noise
 from hdgp_core.models import fit_files
@@ -29,8 +30,17 @@ from hdgp_core.tables.table import Table, with_columns
 if TYPE_CHECKING:
     from botorch.models.model import Model
 
-FORMAT, VERSION = "hdgp-hyperparameters", 2
+FORMAT, VERSION = "hdgp-hyperparameters", 3
 STRONG_BEND, LISTED_INPUTS = 10.0, 5
+
+
+@dataclass(frozen=True, eq=False)
+class SpareRows:
+    """Rows of a long table that chose no hyperparameter. They validate the fit without a refit."""
+
+    rows: Array  # their places in X
+    units: Array  # for each: those with one label are left out together
+    fitted_units: Array  # the same, for the posterior's rows
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,6 +54,7 @@ class Fit(FittedGP[Posterior]):
     outliers: tuple[Outlier, ...] = ()  # `data` lacks them
     widens: bool = False  # whether intervals grow outside the rows, beyond the GP's own
     caveat: str = ""  # why its predictions are not to be trusted, if validation found a reason
+    spare: SpareRows | None = None  # not saved
 
     @classmethod
     def of(cls, fitted: FittedGP[Posterior], method: str) -> "Fit":
@@ -54,6 +65,14 @@ class Fit(FittedGP[Posterior]):
 
     def with_features(self, features: Features) -> "Fit":
         return replace(self, names=tuple(features.labels), features=features)
+
+    def without(self, spare_rows: Array) -> "Fit":
+        """A long table's fit, had those rows and their replicates or batches not been measured."""
+        assert self.spare and isinstance(self.posterior, LongPosterior)
+        held = np.isin(
+            self.spare.fitted_units, self.spare.units[np.isin(self.spare.rows, spare_rows)]
+        )
+        return replace(self, posterior=self.posterior.without(held), spare=None)
 
     @cached_property
     def readout(self) -> Readout:
@@ -100,13 +119,13 @@ class Fit(FittedGP[Posterior]):
     def hyperparameters(self) -> dict[str, Any]:
         """The whole model as plain data. docs/fitting.md has the keys.
 
-        It claims version 1 whenever a reader of that version would compute the same model.
+        It claims the oldest version whose reader would compute the same model.
         """
         data, known = self.data, self.data.known_noise
         is_plain = self.target_scale == TargetScale() and known is None and not self.outliers
         return {
             "format": FORMAT,
-            "version": 1 if is_plain else VERSION,
+            "version": VERSION if isinstance(self.posterior, LongPosterior) else 2 - is_plain,
             "method": self.method,
             "lengthscales": self.lengthscales.tolist(),
             "noise_variance": self.noise_variance,
@@ -196,6 +215,8 @@ class Fit(FittedGP[Posterior]):
             for weight, member in zip(average.weights, average.members, strict=True):
                 if member.data.bends is not None:
                     weights += weight * (np.abs(as_array(member.data.bends)) >= STRONG_BEND)
+        elif isinstance(long := self.posterior, LongPosterior) and long.bends is not None:
+            weights += np.abs(as_array(long.bends)) >= STRONG_BEND
         return np.flatnonzero((weights > 0.5) & (self.lengthscales < 10 * self.data.scale))
 
     def _needs_encoding(self, X: Any) -> bool:

@@ -7,17 +7,20 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from hdgp_core.errors import InputError
 from hdgp_core.gp.additive import AdditiveKernel
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.average import AveragedPosterior
-from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.device import falling_back, pick_device
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import TracePoint
 from hdgp_core.gp.kernels import KERNELS, Kernel
+from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.models.long_files import MOST_CELLS, StoredLong, packed, unpacked
 from hdgp_core.models.outliers import Outlier
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.schemas import Document, Part, require_shape
@@ -91,8 +94,8 @@ class StoredMember(Part):
 class StoredRows(Part):
     """X = inputs·scale + offset, and y on the target's scale is targets·y_scale + y_mean."""
 
-    inputs: list[list[float]] = Field(min_length=1, max_length=MOST_ROWS)
-    targets: list[float]
+    inputs: list[list[float]] | str  # a long table's are packed
+    targets: list[float] = Field(min_length=1)
     offset: list[float] = Field(min_length=1)
     scale: list[PositiveFloat]
     y_mean: float
@@ -102,7 +105,8 @@ class StoredRows(Part):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        require_shape("inputs", self.inputs, len(self.targets), len(self.offset))
+        if not isinstance(self.inputs, str):
+            require_shape("inputs", self.inputs, len(self.targets), len(self.offset))
         require_shape("scale", self.scale, len(self.offset))
         if self.known_noise is not None:
             require_shape("known_noise", self.known_noise, len(self.targets))
@@ -110,8 +114,11 @@ class StoredRows(Part):
 
     def built(self) -> Dataset:
         device = pick_device(len(self.targets))
+        shape, cube = (len(self.targets), len(self.offset)), self.inputs
+        if (rows := unpacked(cube, *shape) if isinstance(cube, str) else cube) is None:
+            raise StoredFit.damaged("rows.inputs cannot be unpacked")
         inputs, targets = (
-            torch.as_tensor(np.array(each), device=device) for each in (self.inputs, self.targets)
+            torch.as_tensor(np.array(each), device=device) for each in (rows, self.targets)
         )
         offset, scale = np.array([self.offset, self.scale])
         known = None if self.known_noise is None else targets.new_tensor(self.known_noise)
@@ -127,7 +134,7 @@ class StoredStep(Part):
 
 
 class StoredFit(Document):
-    FORMAT, VERSION, KIND = "hdgp-fit", 1, "saved fit"
+    FORMAT, VERSION, KIND = "hdgp-fit", 2, "saved fit"
 
     method: str
     stop_reason: Stop
@@ -141,6 +148,7 @@ class StoredFit(Document):
     caveat: str
     members: list[StoredMember] = Field(min_length=1, max_length=MOST_MEMBERS)
     trace: list[StoredStep]
+    long: StoredLong | None = None  # new in version 2. The one member is then the trend's.
     rows: StoredRows
 
     @model_validator(mode="after")
@@ -152,6 +160,11 @@ class StoredFit(Document):
                 require_shape("a list with one entry an input", by_input, dimension)
         for member in self.members:
             member.kernel.require_width(dimension)
+        if self.long:
+            require_shape("members", self.members, 1)
+            self.long.require_size(len(self.rows.targets), dimension)
+        elif len(self.rows.targets) > MOST_ROWS:
+            raise ValueError("there are too many rows for an exact GP")
         if abs(sum(member.weight for member in self.members) - 1) > 1e-9:
             raise ValueError("the members' weights must sum to 1")
         if all(member.fixed_scale for member in self.members):
@@ -160,6 +173,11 @@ class StoredFit(Document):
 
     def posterior(self) -> Posterior:
         data = self.rows.built()
+        if self.long:
+            (member,) = self.members
+            bends = None if member.bends is None else data.tensor(np.array(member.bends))
+            kernel = member.kernel.built(data, member.amplitude)
+            return self.long.built(data, kernel, member.noise, bends)
         members = tuple(member.built(data) for member in self.members)
         if len(members) == 1 and members[0].data is data:
             return members[0]
@@ -169,17 +187,25 @@ class StoredFit(Document):
 
 
 def to_bytes(fit: "Fit") -> bytes:
+    """A fit that version 1 can hold claims that version, so that earlier releases open it."""
     data, model = fit.data, fit.posterior
+    long = StoredLong.of(model) if isinstance(model, LongPosterior) else None
+    if data.inputs.numel() > MOST_CELLS:
+        raise InputError(f"A saved fit holds {MOST_CELLS:,} cells at most. Fit with max_rows.")
     if not isinstance(model, AveragedPosterior):
         model = AveragedPosterior(data, (model,), (1.0,))
     members = [
         {"weight": weight, "fixed_scale": k in model.fixed_scale_members, **_member(member)}
         for k, (weight, member) in enumerate(zip(model.weights, model.members, strict=True))
     ]
-    rows = {name: getattr(data, name).tolist() for name in ("inputs", "targets", "offset", "scale")}
+    rows = {name: getattr(data, name).tolist() for name in ("targets", "offset", "scale")}
+    rows["inputs"] = packed(as_array(data.inputs)) if long else data.inputs.tolist()
     rows["replicate_noise"] = data.replicate_noise
     rows["known_noise"] = None if data.known_noise is None else data.known_noise.tolist()
-    return StoredFit.of(
+    return StoredFit(
+        format=StoredFit.FORMAT,
+        version=StoredFit.VERSION if long else 1,
+        long=long,
         method=fit.method,
         stop_reason=fit.stop_reason,
         seconds=fit.seconds,
@@ -197,13 +223,17 @@ def to_bytes(fit: "Fit") -> bytes:
 
 
 def _member(member: Posterior) -> dict[str, Any]:
-    assert isinstance(member, ExactPosterior)
     data = member.data
+    if isinstance(member, LongPosterior):
+        kernel, bends = member.trend.basis.kernel, member.bends
+    else:
+        assert isinstance(member, ExactPosterior)
+        kernel, bends = member.kernel, data.bends
     return {
-        "kernel": member.kernel.describe(data.tensor(np.ones(data.dimension))),
-        "amplitude": member.amplitude,
+        "kernel": kernel.describe(data.tensor(np.ones(data.dimension))),
+        "amplitude": kernel.amplitude,
         "noise": member.noise,
-        "bends": None if data.bends is None else data.bends.tolist(),
+        "bends": None if bends is None else bends.tolist(),
     }
 
 

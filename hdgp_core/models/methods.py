@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -21,22 +22,23 @@ from hdgp_core.arrays import (
 )
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
-from hdgp_core.gp.dataset import Dataset, spread_rows
+from hdgp_core.gp.dataset import Dataset, row_labels, spread_rows
 from hdgp_core.gp.device import device_notes, falling_back
 from hdgp_core.gp.fitting import FitOptions, optimize, optimize_from
 from hdgp_core.models.first_look import FirstLook, Measurements, NetworkFits
 from hdgp_core.models.fit import Fit
+from hdgp_core.models.long_tables import PILOT_ROWS, fit_long
 from hdgp_core.models.outliers import Outlier, outlier_warning
 from hdgp_core.models.refined import network_fits, refine
 from hdgp_core.models.screening import SCALES, screen
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.progress import OnProgress, ignore_progress, progress_bar
 from hdgp_core.starts import AHGP_START
 from hdgp_core.storage import FilePath
 
 METHODS = ("refined", "ahgp", "optimized")
 FEWEST_ROWS = 5
-MOST_ROWS = 2500  # an exact GP costs n³: longer tables are subsampled
+MOST_ROWS = 2500  # an exact GP costs n³: longer tables get the model of long_tables.py
 WIDEST_NETWORK_ERROR = 2.0  # times that of guessing the mean
 
 Keep = tuple[int, ...] | Literal["all"]
@@ -52,6 +54,7 @@ class Method:
     bounds: tuple[tuple[float, float], ...] | None = None  # of the unit cube; else the rows' range
     scale: str = "auto"
     keep: Keep = ()  # rows that are never set aside
+    max_rows: int | None = None  # a longer table is subsampled
 
     @classmethod
     def of(
@@ -60,6 +63,7 @@ class Method:
         weights: FilePath | None = None,
         scale: Any = "auto",
         keep: Any = (),
+        max_rows: Any = None,
         **options: Any,
     ) -> "Method":
         require_choice("method", name, METHODS)
@@ -79,7 +83,8 @@ class Method:
                 f"{name!r}. Leave it out, or choose that method."
             )
         plain = FitOptions(**given) if name == "optimized" else None
-        return cls(name, plain, weights, scale=scale, keep=_checked_keep(keep))
+        most = None if max_rows is None else require_whole("row limit", max_rows, FEWEST_ROWS)
+        return cls(name, plain, weights, scale=scale, keep=_checked_keep(keep), max_rows=most)
 
     @one_blas_thread()
     def fit(
@@ -93,18 +98,46 @@ class Method:
         groups: Array | None = None,
     ) -> Fit:
         """The caller tells the user of the Fit's `outliers` and `choices`, in its own names."""
-        rows, notes = rows_to_fit(X, y, seed), list(device_notes(len(y)))
+        rows, notes = self.rows_to_fit(X, y, seed), list(device_notes(len(y)))
         if self.keep != "all" and max(self.keep, default=0) >= len(y):
             raise InputError(f"There is no row {max(self.keep)} to keep. Count rows from 0.")
         if len(rows) < len(y):
-            notes.append(f"Fitted a subsample: {MOST_ROWS:,} of the {len(y):,} rows.")
+            notes.append(f"Fitted a subsample: {len(rows):,} of the {len(y):,} rows.")
         if constant := int((np.ptp(X[rows], axis=0) == 0).sum()):
             notes.append(f"{constant} constant input(s) were given a vast lengthscale.")
         on_progress()
         method = self._plain if self.options else self._robust
+        if len(rows) > MOST_ROWS:
+            method = partial(self._long, seed)
         measured = Measurements(X, y, noise, groups).take(rows)
         fit, notices = falling_back(lambda: method(measured, rows, on_progress))
         return replace(fit, notes=(*notices, *notes, *fit.notes))
+
+    def rows_to_fit(self, X: Array, y: Array, seed: int) -> Array:
+        most = min(self.max_rows or len(y), len(y))
+        if most > MOST_ROWS and (self.options or not np.ptp(X, axis=0).any() or not np.ptp(y)):
+            most = MOST_ROWS  # an ordinary GP is what was asked for, or all that is needed
+        return spread_rows(X, y, most, seed) if most < len(y) else np.arange(len(y))
+
+    def first_pass(self, rows: int) -> "Method":
+        """The quickest way to the lengthscales that "ahgp" gives a table of so many rows."""
+        most = min(PILOT_ROWS, MOST_ROWS) if rows > MOST_ROWS else None
+        return replace(self, name="ahgp", options=None, max_rows=most)
+
+    def _long(self, seed: int, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
+        began, quick = time.perf_counter(), self.first_pass(len(rows))
+        seen = quick.rows_to_fit(measured.X, measured.y, seed)
+        pilot = quick._robust(measured.take(seen), rows[seen], on_progress)
+        protected = np.ones(len(rows), bool) if self.keep == "all" else np.isin(rows, self.keep)
+        refines = self.name == "refined"
+        fit, kept = fit_long(measured, pilot, seen, protected, refines, seed, on_progress)
+        y, scale, spare = measured.y[kept], fit.target_scale, fit.spare
+        if self.scale != "linear":
+            scale = scale.with_limits_of(y, row_labels(measured.X[kept]))
+        spare = spare and replace(spare, rows=rows[spare.rows])
+        fit = replace(fit, method=self.name, target_scale=scale, widens=True, spare=spare)
+        outliers = _outliers(fit, measured.take(~kept), rows[~kept], y)
+        return replace(fit, outliers=outliers, seconds=time.perf_counter() - began)
 
     def _plain(self, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
         assert self.options
@@ -152,7 +185,10 @@ class Method:
         require_resolvable("y", y)
         known = None if noise is None else as_noise(noise, len(y))
         labels = None if groups is None else group_labels(groups, len(y))
-        fit = self.fit(X, y, require_whole("seed", seed), noise=known, groups=labels)
+        with progress_bar("Fitting", len(y) > MOST_ROWS) as on_progress:
+            fit = self.fit(
+                X, y, require_whole("seed", seed), on_progress, noise=known, groups=labels
+            )
         fit, said = replace(fit, names=names), []
         if fit.outliers:
             rows = [each.row for each in fit.outliers]
@@ -160,10 +196,6 @@ class Method:
             said.append(f"{text} To restore, pass keep={rows if len(rows) < 9 else 'all'!r}.")
             warnings.warn(said[0], stacklevel=3)
         return replace(fit, notes=(*fit.notes, *said, *fit.choices))
-
-
-def rows_to_fit(X: Array, y: Array, seed: int) -> Array:
-    return spread_rows(X, y, MOST_ROWS, seed) if len(y) > MOST_ROWS else np.arange(len(y))
 
 
 def _outliers(fit: Fit, aside: Measurements, rows: Array, fitted_y: Array) -> tuple[Outlier, ...]:
@@ -226,19 +258,21 @@ def fit(
     groups: Any = None,
     scale: str = "auto",
     keep: Any = (),
+    max_rows: int | None = None,
 ) -> Fit:
     """Fit a GP to X, (n, d), and y, (n,), both in their own units.
 
     "ahgp" is one pass of the network. "refined" starts there and improves on it. Both take
     `weights`, a file from `hdgp train`. "optimized" is an ordinary likelihood fit, and takes the
     other options: by default Matérn from √d, with Adam and no prior. Its start is on the unit
-    cube: the rows' range, or `bounds`. `seed` only picks the rows of a table too long to fit whole.
+    cube: the rows' range, or `bounds`. `seed` only matters past 2,500 rows, or past `max_rows`,
+    which asks for a subsample.
 
     `noise` is each row's known standard deviation, and `groups` its batch. The first two methods
     set gross errors aside, but for the rows in `keep` (or "all"), and choose a `scale` for y.
     """
     plain = {"kernel": kernel, "start": start, "optimizer": optimizer, "prior": prior}
-    chosen = Method.of(method, weights, scale, keep, steps=steps, **plain)
+    chosen = Method.of(method, weights, scale, keep, max_rows, steps=steps, **plain)
     names, X = column_names(X), as_inputs(X)
     y = as_targets(y, len(X))
     require_fittable(X, y)

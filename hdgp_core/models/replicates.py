@@ -1,5 +1,7 @@
 """Which rows repeat one setting, exactly or but for the scatter of measuring it."""
 
+import math
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
@@ -11,6 +13,8 @@ from hdgp_core.gp.kernels import squared_distances
 # Distances are root mean squares over the inputs, each in standard deviations.
 ALWAYS_ALIKE, NEVER_ALIKE = 0.03, 0.35
 CLEAR_GAP = 3.0  # settings lie this many times farther apart than their replicates do
+MOST_ROWS, PART_ROWS = 2500, 400  # all pairs are compared: in a longer table, part by part
+PROBED_PARTS = 8  # if none of so many holds replicates, the others are not searched
 FEWEST_CLUSTERS = 5  # fewer are regions that were explored, and not settings that were repeated
 
 
@@ -18,12 +22,35 @@ def setting_labels(data: Dataset) -> Array:
     """One label for each row, counted from 0 in order of appearance. Replicates share theirs."""
     exact = row_labels(as_array(data.inputs))
     first = np.unique(exact, return_index=True)[1]
-    return in_order_seen(_near_labels(data.take(first))[exact])
+    distinct = data.take(first)
+    if distinct.rows <= MOST_ROWS:
+        return in_order_seen(_near_labels(distinct)[exact])
+    labels, parts = np.arange(distinct.rows), _compact_parts(distinct)
+    probed = parts[:: math.ceil(len(parts) / PROBED_PARTS)]
+    if any(len(np.unique(_near_labels(distinct.take(part)))) < len(part) for part in probed):
+        for part in parts:
+            labels[part] = part[in_order_seen(_near_labels(distinct.take(part)))]
+    return in_order_seen(labels[exact])
 
 
 def in_order_seen(labels: Array) -> Array:
     _, first, position = np.unique(labels, return_index=True, return_inverse=True)
     return first.argsort().argsort()[position]
+
+
+def _compact_parts(data: Dataset) -> list[Array]:
+    """Halved along the widest input, at the widest gap near the middle, to cut few clusters."""
+    scores, parts, waiting = as_array(data.inputs / data.spread), [], [np.arange(data.rows)]
+    while waiting:
+        if len(rows := waiting.pop()) <= PART_ROWS:
+            parts.append(rows)
+            continue
+        values = scores[rows, scores[rows[:: len(rows) // PART_ROWS]].std(0).argmax()]
+        order, third = values.argsort(kind="stable"), len(rows) // 3
+        waiting += np.split(
+            rows[order], [third + 1 + np.diff(values[order])[third:-third].argmax()]
+        )
+    return parts
 
 
 def _near_labels(data: Dataset) -> Array:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.models.replicates import setting_labels
+from hdgp_core.models.replicates import MOST_ROWS, setting_labels
 
 RIDGE = 1e-4  # no direction counts as thinner than 1% of an input's deviation
 MARGIN, QUANTILE = 2.0, 0.9
@@ -58,7 +58,9 @@ class Support:
     def of(cls, data: Dataset) -> "Support":
         """With few rows for the inputs, new ones lie farther out, as a row left out does."""
         ellipsoid = of_settings = Ellipsoid.around(data.inputs, data.spread)
-        settings = data.inputs[np.unique(setting_labels(data), return_index=True)[1]]
+        # In a long table, leaving one row out changes little: its first rows speak for all.
+        first = data.take(np.arange(min(data.rows, MOST_ROWS + 2 * data.dimension)))
+        settings = first.inputs[np.unique(setting_labels(first), return_index=True)[1]]
         if (count := len(settings)) < data.rows:
             of_settings = Ellipsoid.around(settings, data.spread)
         leverages = (1 + as_array(of_settings.squared_distances(settings))) / count

@@ -1,7 +1,6 @@
 """The first screen of the page that analyzes a table: the verdict and the network's answer."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -53,7 +52,7 @@ def restored_rows(loaded: Loaded) -> tuple[int, ...]:
 
 def network_fit(loaded: Loaded, method: Method, seed: int) -> Fit | None:
     """One pass, with the visitor's choices about the scale and outliers."""
-    one_pass = replace(method, name="ahgp", options=None)
+    one_pass = method.first_pass(len(loaded.encoding.y))
     return long_work(
         "ahgp",
         (loaded.key, one_pass, seed),

@@ -113,10 +113,15 @@ def methods_compared(analysis: Analysis, method: Method, key: str) -> None:
         scores[label] = held_out
     rows = [_row(label, held_out, analysis.folds.count) for label, held_out in scores.items()]
     table.table(pd.DataFrame(rows).fillna(""), border="horizontal", hide_index=True)
+    if labels and analysis.folds.others:
+        st.caption(
+            f"The other methods were fitted and scored on only {len(analysis.folds.shortened().y)} "
+            "rows, so compare them with each other. The first three lines had far more."
+        )
 
 
 def _held_out(analysis: Analysis, rival: Method, on_progress: OnProgress) -> HeldOut:
-    return cross_validate(analysis.folds, rival, on_progress)[0]
+    return cross_validate(analysis.folds.shortened(), rival, on_progress)[0]
 
 
 def _row(label: str, held_out: HeldOut, folds: int) -> dict[str, str]:

@@ -97,9 +97,8 @@ def test_bounds_set_the_cube_of_a_start_and_the_network_can_be_one(smooth):
     np.testing.assert_allclose(warm.trace[0].lengthscales, hd.fit(*smooth, "ahgp").lengthscales)
 
 
-def test_a_long_table_is_subsampled_and_says_so(smooth, monkeypatch):
-    monkeypatch.setattr(methods, "MOST_ROWS", 25)
-    first, second = (hd.fit(*smooth, "ahgp", seed) for seed in (0, 1))
+def test_a_row_limit_subsamples_and_says_so(smooth):
+    first, second = (hd.fit(*smooth, "ahgp", seed, max_rows=25) for seed in (0, 1))
     assert first.notes[0] == "Fitted a subsample: 25 of the 60 rows."
     assert not np.allclose(first.lengthscales, second.lengthscales)
 

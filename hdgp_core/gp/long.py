@@ -1,0 +1,251 @@
+"""The posterior of a long table: a trend through inducing points, corrected by the nearest rows."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.exact import PREDICTION_ROWS, SMALLEST_VARIANCE, WAVES
+from hdgp_core.gp.inducing import Trend
+from hdgp_core.gp.neighbours import LocalKernel, NeighbourSearch, local_moments
+
+SAME_SETTING = 1e-9  # on the cube
+LEAVE_OUT_FOLDS = 10
+NEGLIGIBLE = 0.1  # of the noise
+
+
+@dataclass(frozen=True, eq=False)
+class LongPosterior:
+    """A Posterior. Its variance has three parts: the trend's weights, what the neighbours leave
+    unknown, and far from the inducing points, what they miss of the trend's prior.
+    """
+
+    data: Dataset  # not warped
+    trend: Trend
+    lengthscales: Tensor
+    noise: float
+    bends: Tensor | None = None  # both kernels see the inputs warped by them
+    local: LocalKernel | None = None  # of the trend's residuals
+    # If rows are means of replicates: the variance of an effect that each setting has to itself.
+    setting_variance: float = 0.0
+    # What the inducing points miss among the rows is in the residuals already. Only more counts.
+    usual_unexplained: float = 0.0
+    widening: float = (
+        1.0  # multiplies the function's variance. `noise` has been multiplied already.
+    )
+    jitter = 0.0
+
+    @property
+    def amplitude(self) -> float:
+        local = self.local.amplitude if self.local else 0.0
+        return self.widening * (self.trend.basis.kernel.amplitude + local + self.setting_variance)
+
+    @cached_property
+    def view(self) -> Dataset:
+        """The rows as the kernels see them."""
+        return self.data if self.bends is None else self.data.bent(self.bends)
+
+    @cached_property
+    def residuals(self) -> Tensor:
+        return self.view.targets - self.trend.mean(self.view.inputs)
+
+    @property
+    def inducing_rows(self) -> Array:
+        """Each inducing point is one of the rows."""
+        search = NeighbourSearch(self.view.inputs, self.view.spread)
+        return as_array(search(self.trend.basis.inducing, 1)[:, 0])
+
+    def mean(self, points: Tensor) -> Tensor:
+        points = self.view.warped(points)
+        corrections = [self._correction(block)[0] for block in points.split(PREDICTION_ROWS)]
+        return self.trend.mean(points) + torch.cat(corrections)
+
+    def moments(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        means, variances = [], []
+        for block in self.view.warped(points).split(PREDICTION_ROWS):
+            mean, features, outside, local = self._parts(block)
+            missed = outside.square() * self.trend.basis.unexplained(features)
+            means.append(mean)
+            variances.append(self.trend.doubts(features).square().sum(-1) + missed + local)
+        return torch.cat(means), (self.widening * torch.cat(variances)).clamp(min=SMALLEST_VARIANCE)
+
+    @torch.enable_grad()
+    def moments_and_slopes(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        at = points.detach().requires_grad_()
+        mean, variance = self.moments(at)
+        slopes = [
+            torch.autograd.grad(each.sum(), at, retain_graph=True)[0] for each in (mean, variance)
+        ]
+        return mean.detach(), variance.detach(), slopes[0], slopes[1]
+
+    def joint(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """What the neighbours leave unknown is taken to be correlated as in the prior."""
+        points, basis = self.view.warped(points), self.trend.basis
+        flat = points.flatten(end_dim=-2)
+        if points.requires_grad:
+            rows = torch.arange(len(flat), device=flat.device)
+        else:  # noisy acquisitions repeat the same baseline rows in every batch
+            flat, rows = torch.unique(flat, dim=0, return_inverse=True)
+        rows = rows.view(points.shape[:-1])
+        blocks = [self._parts(block) for block in flat.split(PREDICTION_ROWS)]
+        mean, features, outside, local = map(torch.cat, zip(*blocks, strict=True))
+        doubts, curved = self.trend.doubts(features)[rows], features[:, : basis.size][rows]
+        missed = basis.kernel(points, points) - curved @ curved.mT
+        covariance = doubts @ doubts.mT + _outer(outside[rows]) * missed
+        if self.local:
+            prior = self.local(points, points) + self._own_effect(points, points)
+            total = self.local.amplitude + self.setting_variance
+            covariance = covariance + _outer((local[rows] / total).sqrt()) * prior
+        return mean[rows], self.widening * covariance
+
+    def given(self, points: Tensor, targets: Tensor, exact: bool = False) -> Self:
+        """An `exact` row has no noise for the correction. The trend weighs it like any other."""
+        known = -self.noise / self.widening if exact else None
+        data = self.data.extended(points, targets, known)
+        added = replace(self, data=data.take(np.arange(self.data.rows, data.rows))).view
+        return replace(self, data=data, trend=self.trend.updated(added, +1))
+
+    def without(self, held: Array) -> Self:
+        """As if the rows where `held` is true had never been measured."""
+        trend = self.trend.updated(rows := self.view.take(held), -1)
+        if (
+            self.usual_unexplained > NEGLIGIBLE * trend.noise
+        ):  # a row is easier at an inducing point
+            trend = trend.without_inducing(rows.inputs)
+        return replace(self, data=self.data.take(~held), trend=trend)
+
+    def sample_path(self, rng: Generator) -> "LongPath":
+        return LongPath(self, rng)
+
+    def leave_one_out(self) -> tuple[Tensor, Tensor]:
+        """A tenth of the rows are left out at a time, so the errors are a little too large."""
+        data = self.data
+        errors, variances = torch.empty_like(data.targets), torch.empty_like(data.targets)
+        for fold in range(min(LEAVE_OUT_FOLDS, data.rows)):
+            held = np.arange(data.rows) % LEAVE_OUT_FOLDS == fold
+            mean, variances[held] = self.without(held).moments(data.inputs[held])
+            errors[held] = data.targets[held] - mean
+        return errors, variances + self.noise + self.known_noise
+
+    def describe(self) -> list[dict[str, Any]]:
+        data, trend, unit, local = self.data, self.trend, self.data.y_scale**2, None
+        scale, warp = data.tensor(data.scale), None
+        if self.local:
+            local = {
+                "type": self.local.shape,
+                "lengthscales": (self.local.lengthscales * scale).tolist(),
+                "amplitude": self.local.amplitude * unit,
+            }
+        cube = {"low": data.offset.tolist(), "range": data.scale.tolist()}
+        if self.bends is not None:
+            warp = cube | {"bend": self.bends.tolist()}
+        member = {
+            "weight": 1.0,
+            "kernel": trend.basis.kernel.describe(scale),
+            "amplitude": trend.basis.kernel.amplitude * unit,
+            "noise_variance": self.noise * unit,
+            "jitter": 0.0,
+            "warp": warp,
+            "long": {
+                "inducing_points": trend.basis.size,
+                "trend_noise": trend.noise * unit,
+                "slope_variance": trend.slope_variance * unit,
+                "setting_variance": self.setting_variance * unit,
+                "usual_unexplained": self.usual_unexplained * unit,
+                "widening": self.widening,
+                "cube": cube,
+                "local": local,
+            },
+        }
+        return [member]
+
+    def _parts(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """At warped points: the mean, the trend's features, how far outside the inducing points
+        they lie (0 to 1), and the correction's variance.
+        """
+        features, (correction, local) = self.trend.basis(points), self._correction(points)
+        unexplained = self.trend.basis.unexplained(features).clamp(min=SMALLEST_VARIANCE)
+        outside = (1 - self.usual_unexplained / unexplained).relu()
+        mean = features @ self.trend.weights + correction
+        if self.setting_variance:  # at a measured setting, its replicates outweigh the trend
+            nearest = self.view.inputs[self._search(points, 1)[:, 0]]
+            is_new = (points - nearest).abs().amax(-1) >= SAME_SETTING
+            features, outside = features * is_new[:, None], outside * is_new
+        return mean, features, outside, local
+
+    def _correction(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        if not (kernel := self.local):
+            return (zeros := points.new_zeros(len(points))), zeros
+        nearest = self._search(points)
+        rows, points = self.view.inputs[nearest], points[:, None]
+        cross = (kernel(points, rows) + self._own_effect(points, rows))[:, 0]
+        noise = self.known_noise[nearest] + self.noise / self.widening + self.setting_variance
+        mean, explained = local_moments(kernel(rows, rows), cross, self.residuals[nearest], noise)
+        variance = kernel.amplitude + self.setting_variance - explained
+        return mean, variance.clamp(min=SMALLEST_VARIANCE)
+
+    def _own_effect(self, left: Tensor, right: Tensor) -> Tensor | float:
+        if not self.setting_variance:
+            return 0.0
+        is_same = torch.cdist(left.detach(), right.detach(), p=math.inf) < SAME_SETTING
+        return self.setting_variance * is_same.to(left)
+
+    @cached_property
+    def known_noise(self) -> Tensor:
+        known = self.data.known_noise
+        return torch.zeros_like(self.data.targets) if known is None else known
+
+    @cached_property
+    def _search(self) -> NeighbourSearch:
+        assert self.local
+        return NeighbourSearch(self.view.inputs, self.local.lengthscales)
+
+
+class LongPath:
+    """A SamplePath: the mean, plus a draw of each part of the variance but a setting's own."""
+
+    def __init__(self, posterior: LongPosterior, rng: Generator) -> None:
+        self.posterior, basis, tensor = posterior, posterior.trend.basis, posterior.data.tensor
+        self.weights = tensor(rng.normal(size=len(posterior.trend.weights)))
+        self.phases = tensor(rng.uniform(0, 2 * math.pi, WAVES))
+        self.heights = tensor(rng.normal(0, math.sqrt(2 / WAVES), (2, WAVES)))
+        kernels = basis.kernel, posterior.local or basis.kernel
+        self.frequencies = [tensor(kernel.frequencies(rng, WAVES)) for kernel in kernels]
+        at_inducing = self._waves(basis.inducing, 0)[:, None]
+        self.followed = torch.linalg.solve_triangular(basis.root, at_inducing, upper=False)[:, 0]
+
+    def __call__(self, points: Array) -> Array:
+        return as_array(self._values(self.posterior.data.tensor(points)))
+
+    @torch.enable_grad()
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        at = self.posterior.data.tensor(np.array(points)).requires_grad_()
+        values = self._values(at)
+        return as_array(values), as_array(torch.autograd.grad(values.sum(), at)[0])
+
+    def _values(self, points: Tensor) -> Tensor:
+        posterior, basis = self.posterior, self.posterior.trend.basis
+        points = posterior.view.warped(points)
+        mean, features, outside, local = posterior._parts(points)
+        missed = self._waves(points, 0) - features[:, : basis.size] @ self.followed
+        drawn = posterior.trend.doubts(features) @ self.weights
+        drawn = drawn + outside * math.sqrt(basis.kernel.amplitude) * missed
+        if posterior.local:
+            drawn = drawn + local.sqrt() * self._waves(points, 1)
+        return mean + math.sqrt(posterior.widening) * drawn
+
+    def _waves(self, points: Tensor, part: int) -> Tensor:
+        """A draw from that part's prior, with variance 1."""
+        angles = torch.addmm(self.phases, points, self.frequencies[part].mT)
+        return angles.cos() @ self.heights[part]
+
+
+def _outer(values: Tensor) -> Tensor:
+    return values[..., :, None] * values[..., None, :]
