@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 import safetensors.torch
@@ -15,6 +16,8 @@ from hdgp_core.ahgp.recipes import Recipe
 from hdgp_core.errors import InputError
 from hdgp_core.schemas import Document
 from hdgp_core.storage import FilePath, write_atomically
+
+SHIPPED_FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Progress:
 
 
 class StoredHeader(Document):
-    FORMAT, VERSION, KIND = "hdgp-weights", 1, "file of weights"
+    FORMAT, VERSION, KIND = "hdgp-weights", 2, "file of weights"
     model_config = ConfigDict(allow_inf_nan=True)  # a loss that diverged is history too
 
     recipe: Recipe
@@ -52,6 +55,15 @@ class Checkpoint:
     history: tuple[Progress, ...] = ()
     command: str = ""
     optimizer_state: dict[str, Tensor] = field(default_factory=dict)  # empty once training ends
+
+    @classmethod
+    def untrained(cls, recipe: Recipe, command: str = "") -> "Checkpoint":
+        """Where a run of `recipe` begins."""
+        network = build_network(recipe.architecture, recipe.seed)
+        if recipe.starts_from:
+            earlier = cls.load(SHIPPED_FOLDER / f"{recipe.starts_from}.safetensors")
+            network.load_state_dict(earlier.network.state_dict(), strict=False)
+        return cls(recipe, network, (), command)
 
     def save(self, path: FilePath) -> None:
         header = StoredHeader.of(recipe=self.recipe, history=self.history, command=self.command)

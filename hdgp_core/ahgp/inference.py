@@ -24,7 +24,7 @@ from hdgp_core.starts import LONGEST_LENGTHSCALE
 from hdgp_core.storage import FilePath
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "compact.safetensors"
-TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS}
+TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS, "varied": WIDE_INPUTS}
 LONG_READ, MOST_INPUTS_READ_LONG = 4, 32
 
 
@@ -84,7 +84,7 @@ def predict_kernel(data: Dataset, checkpoint: Checkpoint) -> PredictedKernel:
 
 def rows_read(network: Network, inputs: int) -> int:
     """More rows tell weak inputs from idle ones, but a wide table's pass would grow too slow."""
-    is_cheap = network.shape.family == "staged" and inputs <= MOST_INPUTS_READ_LONG
+    is_cheap = network.shape.family != "paper" and inputs <= MOST_INPUTS_READ_LONG
     return network.shape.max_rows * (LONG_READ if is_cheap else 1)
 
 

@@ -1,19 +1,30 @@
-"""Two networks from a table to a spectral mixture: the paper's, and the one that HDGP ships.
+"""Networks from a table to a spectral mixture: the paper's, a staged one, and that one with waves.
 
-Both pass each column through a local transformer, pool it to one token, and let a global
-transformer attend across columns. Neither has a positional encoding.
+All pass each column through a local transformer, pool it to one token, and let a global
+transformer attend across columns. None has a positional encoding.
 """
 
 import math
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hdgp_core.ahgp.probe import COLUMN_FEATURES, PATCH_FEATURES, TASK_FEATURES, Draft, Probe
+from hdgp_core.ahgp.layers import confine, head, mlp, transformer
+from hdgp_core.ahgp.listening import Listener, Reading, ScoredPeaks, WaveStage
+from hdgp_core.ahgp.probe import (
+    COLUMN_FEATURES,
+    PATCH_FEATURES,
+    TASK_FEATURES,
+    TINY,
+    Draft,
+    Evidence,
+    Probe,
+    evenly_spaced,
+)
+from hdgp_core.ahgp.waves import Waves, fit_waves, without_wiggles
 from hdgp_core.gp.randomness import borrowed_generator
 from hdgp_core.gp.spectral import SpectralMixture
 
@@ -25,7 +36,7 @@ LOG_NOISE_RATIO_RANGE = (math.log(1e-9), math.log(1e3))
 
 @dataclass(frozen=True)
 class Architecture:
-    family: Literal["paper", "staged"]
+    family: Literal["paper", "staged", "periodic"]
     components: int
     local_width: int
     local_layers: int
@@ -34,7 +45,7 @@ class Architecture:
     heads: int = 4
     dropout: float = 0.0
     stages: int = 1
-    mixed_inputs: int = 16  # staged only: the other inputs get one component, which is far cheaper
+    mixed_inputs: int = 16  # the other inputs get one component, which is far cheaper
     max_rows: int = 512  # longer tables are subsampled
 
 
@@ -43,47 +54,8 @@ class Prediction:
     mixture: SpectralMixture  # batched, on standardized inputs, with amplitude 1
     log_amplitude: Tensor  # (b,)
     log_noise_ratio: Tensor  # (b,), noise variance over amplitude
-    drafts: tuple[Draft, ...] = ()
-
-
-class Block(nn.Module):
-    """Self-attention and a feed-forward layer, each normalized first and added back."""
-
-    def __init__(self, width: int, heads: int, dropout: float) -> None:
-        super().__init__()
-        self.heads = heads
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Sequential(nn.Linear(width, width), nn.Dropout(dropout))
-        self.feed = nn.Sequential(nn.LayerNorm(width), mlp(width, 2 * width, width, drop=dropout))
-
-    def split_heads(self, tokens: Tensor) -> Tensor:
-        """(b, t, width) to queries, keys and values: (3, b, heads, t, width / heads)."""
-        return self.project(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        queries, keys, values = self.split_heads(tokens)
-        mixed = functional.scaled_dot_product_attention(queries, keys, values)
-        tokens = tokens + self.merge(mixed.transpose(1, 2).flatten(2))
-        return tokens + self.feed(tokens)
-
-
-def mlp(*widths: int, drop: float = 0.0) -> nn.Sequential:
-    layers: list[nn.Module] = [nn.Linear(widths[0], widths[1])]
-    for inputs, outputs in pairwise(widths[1:]):
-        layers += [nn.SiLU(), nn.Dropout(drop), nn.Linear(inputs, outputs)]
-    return nn.Sequential(*layers)
-
-
-def transformer(width: int, layers: int, heads: int, dropout: float = 0.0) -> nn.Sequential:
-    return nn.Sequential(*(Block(width, heads, dropout) for _ in range(layers)))
-
-
-def head(width: int, outputs: int) -> nn.Sequential:
-    """An output layer that starts at zero, so that an untrained stage changes nothing."""
-    last = nn.Linear(width, outputs)
-    nn.init.zeros_(last.weight)
-    nn.init.zeros_(last.bias)
-    return nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU(), last)
+    drafts: tuple[Draft, ...] = ()  # all but the last, for training
+    reading: Reading | None = None
 
 
 class PaperNetwork(nn.Module):
@@ -129,10 +101,10 @@ class Stage(nn.Module):
         self.lengthscale = head(width, 1)
         self.level = head(width, 3)
 
-    def forward(self, tokens: Tensor, probe: Probe, draft: Draft) -> tuple[Tensor, Draft, Tensor]:
+    def forward(
+        self, tokens: Tensor, evidence: Evidence, draft: Draft
+    ) -> tuple[Tensor, Draft, Tensor]:
         """Tokens are (b, 1 + d, width); the first stands for the whole task."""
-        with torch.no_grad():
-            evidence = probe.examine(draft)
         tasks, inputs = evidence.columns.shape[:2]
         patches = self.local(self.embed_patches(evidence.patches.flatten(0, 1)))  # (b·d, patch, w)
         pooled = patches.mean(1).unflatten(0, (tasks, inputs))
@@ -144,8 +116,8 @@ class Stage(nn.Module):
         shift, noise, amplitude = self.level(tokens[:, 0]).double().unbind(-1)
         change = 2 * self.lengthscale(tokens[:, 1:]).double().squeeze(-1) + shift[:, None]
         revised = Draft(
-            _confine(draft.log_lengthscales + change, *LOG_LENGTHSCALE_RANGE),
-            _confine(draft.log_noise_ratio + 3 * noise, *LOG_NOISE_RATIO_RANGE),
+            confine(draft.log_lengthscales + change, *LOG_LENGTHSCALE_RANGE),
+            confine(draft.log_noise_ratio + 3 * noise, *LOG_NOISE_RATIO_RANGE),
         )
         return tokens, revised, evidence.log_amplitude + amplitude
 
@@ -163,19 +135,24 @@ class StagedNetwork(nn.Module):
     def forward(self, X: Tensor, y: Tensor) -> Prediction:
         """Beyond `max_rows`, each earlier stage reads half as many rows, evenly spaced."""
         tasks, rows, inputs = X.shape
-        probe = None
+        probe, evidence = None, []
         tokens = X.new_zeros(tasks, 1 + inputs, self.shape.global_width, dtype=torch.float32)
         start = X.new_full((tasks, inputs), math.log(inputs) / 2)
         drafts = [Draft(start, X.new_full((tasks,), math.log(0.1)))]
         for index, stage in enumerate(self.stages, start=1):
             read = min(rows, max(self.shape.max_rows, rows >> (len(self.stages) - index)))
             if probe is None or read > probe.X.shape[1]:
-                chosen = torch.arange(read, device=X.device) * rows // read
+                chosen = evenly_spaced(read, rows, X.device)
                 probe = Probe(X[:, chosen], y[:, chosen])
-            tokens, draft, log_amplitude = stage(tokens, probe, drafts[-1].detach())
+            with torch.no_grad():
+                evidence.append(probe.examine(drafts[-1]))
+            tokens, draft, log_amplitude = stage(tokens, evidence[-1], drafts[-1].detach())
             drafts.append(draft)
         mixture = self._mixture(tokens[:, 1:], draft.log_lengthscales)
-        return Prediction(mixture, log_amplitude, draft.log_noise_ratio, tuple(drafts[1:-1]))
+        reading = Reading(X, tokens, draft, tuple(evidence))
+        return Prediction(
+            mixture, log_amplitude, draft.log_noise_ratio, tuple(drafts[1:-1]), reading
+        )
 
     def _mixture(self, tokens: Tensor, log_lengthscales: Tensor) -> SpectralMixture:
         """The draft is the first component; the others add finer detail, in step with 1/ℓ²."""
@@ -188,7 +165,6 @@ class StagedNetwork(nn.Module):
         odds = log_odds.clamp(-30, 8).exp() * self._detail_gate(log_lengthscales.detach())
         odds = torch.cat([torch.ones_like(main), odds], -1)
         variances = torch.exp(-2 * torch.cat([main, detail], -1)) / (2 * math.pi) ** 2
-        # Like the authors' released model, this one keeps every spectral mean at zero.
         weights = odds / odds.sum(-1, keepdim=True)
         return SpectralMixture(weights, variances, torch.zeros_like(variances))
 
@@ -200,15 +176,56 @@ class StagedNetwork(nn.Module):
         return (5 * (cut - log_lengthscales)).clamp(0, 1)[..., None]
 
 
-def _confine(values: Tensor, low: float, high: float) -> Tensor:
-    """A clamp with rounded corners, so that a value at the limit can still learn."""
-    return low + functional.softplus(values - low, 2) - functional.softplus(values - high, 2)
+class PeriodicNetwork(StagedNetwork):
+    """It also scores the peaks of periodograms, and turns chosen ones into spectral means."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.listener = Listener(shape.global_width)
+        self.wave_stage = WaveStage(shape.global_width, shape.heads)
+
+    def listen(self, prediction: Prediction) -> ScoredPeaks:
+        """For waves that `prediction` lacks."""
+        assert prediction.reading
+        return self.listener(prediction.reading)
+
+    def with_waves(self, X: Tensor, y: Tensor, waves: Waves, earlier: Prediction) -> Prediction:
+        """The stages read what the waves leave of y, and each wave becomes one more component."""
+        assert earlier.reading
+        with torch.no_grad():
+            fit = fit_waves(X, y, waves, without_wiggles(earlier.reading.draft, waves))
+            rest = y - fit.values
+            variance = rest.var(1, correction=0) + TINY
+            rest = (rest - rest.mean(1, keepdim=True)) / variance.sqrt()[:, None]
+            plain = self(X, rest)
+            reading, log_amplitude = plain.reading, plain.log_amplitude + variance.log()
+            fit = replace(fit, waves=fit_waves(X, y, fit.waves, reading.draft).waves)
+        tokens, draft, odds, log_envelopes = self.wave_stage(reading, fit, log_amplitude, variance)
+        log_lengthscales = confine(draft.log_lengthscales, *LOG_LENGTHSCALE_RANGE)
+        trend = self._mixture(tokens[:, 1:], log_lengthscales)
+        is_member = waves.membership(X.shape[2])
+        odds = odds[:, None, :] * is_member
+        total = 1 + odds.sum(-1, keepdim=True)
+        widths = (torch.exp(-2 * log_envelopes) / (2 * math.pi) ** 2)[:, None, :].expand_as(odds)
+        mixture = SpectralMixture(
+            torch.cat([trend.weights, odds], -1) / total,
+            torch.cat([trend.variances, widths], -1),
+            torch.cat([trend.means, fit.waves.frequencies[:, None, :] * is_member], -1),
+        )
+        log_noise = log_amplitude + reading.draft.log_noise_ratio
+        log_ratio = confine(draft.log_noise_ratio - total.log().sum((1, 2)), *LOG_NOISE_RATIO_RANGE)
+        return Prediction(mixture, log_noise - log_ratio, log_ratio, (), reading)
 
 
 Network = PaperNetwork | StagedNetwork
+FAMILIES: dict[str, type[Network]] = {
+    "paper": PaperNetwork,
+    "staged": StagedNetwork,
+    "periodic": PeriodicNetwork,
+}
 
 
 def build_network(shape: Architecture, seed: int = 0) -> Network:
     with borrowed_generator(seed):  # for the layers' first weights
-        network = PaperNetwork(shape) if shape.family == "paper" else StagedNetwork(shape)
+        network = FAMILIES[shape.family](shape)
     return network.float()  # new layers take torch's default dtype, which users change

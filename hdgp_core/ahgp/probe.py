@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from hdgp_core.gp.algebra import batched_cholesky, batched_inverse
 from hdgp_core.gp.kernels import squared_distances
 
 PATCHES = 8
@@ -39,6 +40,13 @@ class Evidence:
     columns: Tensor  # (b, d, COLUMN_FEATURES)
     task: Tensor  # (b, TASK_FEATURES)
     log_amplitude: Tensor  # (b,), the draft's most likely amplitude
+    errors: Tensor  # (b, n), each row's when it is left out, in standard deviations
+    slopes: Tensor  # (b, d, n), of the posterior mean
+    distinct: Tensor  # (b, d), the number of values that an input takes
+
+
+def evenly_spaced(count: int, rows: int, device: torch.device) -> Tensor:
+    return torch.arange(count, device=device) * rows // count
 
 
 def with_noise(correlations: Tensor, log_noise_ratio: Tensor) -> Tensor:
@@ -68,10 +76,11 @@ class Probe:
         overlap.diagonal(dim1=-2, dim2=-1).fill_(1)
         self.neighbours = overlap.square() / overlap.square().sum(-1, keepdim=True)
         linear = (X * y[..., None]).mean(1)
+        self.distinct = (1 / (through - below)).sum(-1).round()
         self.column_shape = _stack(
             (X**3).mean(1).asinh(),
             (X**4).mean(1).log1p() - 1,
-            (1 / (through - below)).sum(-1).log() / 2 - 1.5,  # the number of distinct values
+            self.distinct.log() / 2 - 1.5,
             overlap.sum(-1).log(),
             self.neighbours.diagonal(dim1=-2, dim2=-1),
             2 * linear,
@@ -87,8 +96,8 @@ class Probe:
     def examine(self, draft: Draft) -> Evidence:
         X, y, rows = self.X, self.y, self.X.shape[1]
         kernel = draft.correlations(X)
-        factor = torch.linalg.cholesky(with_noise(kernel, draft.log_noise_ratio))
-        inverse = torch.cholesky_inverse(factor)
+        factor = batched_cholesky(with_noise(kernel, draft.log_noise_ratio))
+        inverse = batched_inverse(factor)
         alpha = (inverse @ y[..., None]).squeeze(-1)
         amplitude = (alpha * y).mean(1) + TINY
         precision = inverse.diagonal(dim1=-2, dim2=-1)
@@ -128,11 +137,15 @@ class Probe:
                 slopes.sum(1).abs() / (rows * slopes.square().sum(1) + TINY).sqrt(),
             ),
         ]
+        errors, slopes = surprise.float(), slopes.mT.float()
         return Evidence(
-            self._patches(surprise.float(), slopes.mT.float()),
+            self._patches(errors, slopes),
             torch.cat(columns, -1),
             torch.cat([self.task_shape, task], -1),
             amplitude.log(),
+            errors,
+            slopes,
+            self.distinct,
         )
 
     def _likelihood_scores(

@@ -1,6 +1,6 @@
 """Everything that determines a training run, and the named presets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hdgp_core.ahgp.network import Architecture
@@ -9,7 +9,7 @@ from hdgp_core.ahgp.network import Architecture
 @dataclass(frozen=True)
 class Recipe:
     architecture: Architecture
-    tasks: Literal["paper", "wide"]
+    tasks: Literal["paper", "wide", "varied"]
     optimizer: Literal["adam", "muon"]  # Adam at a fixed rate, or Muon with warm-up and decay
     learning_rate: float
     steps: int
@@ -19,23 +19,26 @@ class Recipe:
     seed: int = 0
     # The last share of the steps teaches the last stage alone to switch idle inputs off.
     finishing_share: float = 0.0
+    batch_size: int | None = None  # tasks of typical cost in a batch, if not the prior's own number
+    starts_from: Literal["compact"] | None = None  # shipped weights; parts that they lack are new
 
     @property
     def main_steps(self) -> int:
         return self.steps - round(self.steps * self.finishing_share)
 
 
+COMPACT = Architecture(
+    "staged",
+    components=4,
+    local_width=32,
+    local_layers=1,
+    global_width=96,
+    global_layers=2,
+    stages=4,
+)
 PRESETS = {
     "compact": Recipe(
-        Architecture(
-            "staged",
-            components=4,
-            local_width=32,
-            local_layers=1,
-            global_width=96,
-            global_layers=2,
-            stages=4,
-        ),
+        COMPACT,
         tasks="wide",
         optimizer="muon",
         learning_rate=1.5e-3,
@@ -62,5 +65,15 @@ PRESETS = {
         batches_per_step=64,
         validation_batches=5000,
         task_pool=5000,
+    ),
+    "periodic": Recipe(
+        replace(COMPACT, family="periodic"),
+        tasks="varied",
+        optimizer="muon",
+        learning_rate=4e-4,
+        steps=3000,
+        batches_per_step=3,
+        validation_batches=100,
+        starts_from="compact",
     ),
 }

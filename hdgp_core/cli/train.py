@@ -9,12 +9,27 @@ from hdgp_core.errors import InputError, require_choice, require_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--preset", help="compact (the shipped design, the default) or paper")
+    parser.add_argument(
+        "--preset",
+        help="compact (from nothing; the default), periodic (from the compact weights to the "
+        "shipped ones) or paper",
+    )
     parser.add_argument("--out", type=Path, default=Path("runs/ahgp.safetensors"), metavar="FILE")
     parser.add_argument("--steps", type=int, help="default: the preset's")
     parser.add_argument("--seed", type=int, help="default: 0")
     parser.add_argument("--save-every", type=int, default=300, metavar="STEPS")
     parser.add_argument("--validation-batches", type=int, help="default: the preset's")
+    parser.add_argument(
+        "--batch-size",
+        type=int,
+        metavar="TASKS",
+        help="tasks of typical size that are computed together (default: 4, or 1 for paper)",
+    )
+    parser.add_argument(
+        "--workers",
+        type=int,
+        help="processes that draw tasks ahead (default: none on a CPU, up to 8 with a GPU)",
+    )
     parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in FILE")
 
 
@@ -23,8 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from hdgp_core.ahgp.checkpoints import Checkpoint
-    from hdgp_core.ahgp.network import build_network
     from hdgp_core.ahgp.recipes import PRESETS
+    from hdgp_core.ahgp.training.batches import usual_workers
     from hdgp_core.ahgp.training.loop import train
     from hdgp_core.gp.device import describe_device, falling_back
     from hdgp_core.storage import locked, make_folder
@@ -32,7 +47,12 @@ def run(arguments: argparse.Namespace) -> None:
     out, preset = arguments.out, require_choice("preset", arguments.preset or "compact", PRESETS)
     changes: dict[str, Any] = {
         name: require_whole(name.replace("_", " "), getattr(arguments, name), minimum)
-        for name, minimum in (("steps", 1), ("seed", 0), ("validation_batches", 1))
+        for name, minimum in (
+            ("steps", 1),
+            ("seed", 0),
+            ("validation_batches", 1),
+            ("batch_size", 1),
+        )
         if getattr(arguments, name) is not None
     }
     if arguments.resume and out.exists():
@@ -45,7 +65,10 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         recipe = replace(PRESETS[preset], **changes)
         command = f"hdgp train --preset {preset} --steps {recipe.steps} --seed {recipe.seed}"
-        start = Checkpoint(recipe, build_network(recipe.architecture, recipe.seed), (), command)
+        command += f" --batch-size {recipe.batch_size}" if recipe.batch_size else ""
+        start = Checkpoint.untrained(recipe, command)
+    workers = usual_workers() if arguments.workers is None else arguments.workers
+    require_whole("--workers", workers, 0)
     make_folder(out.parent)
     torch.set_flush_denormal(True)  # they are slow, and this process does nothing else
     size = sum(weight.numel() for weight in start.network.parameters())
@@ -56,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
         latest = Checkpoint.load(out) if out.exists() else start
         done, steps = (
             latest.history[-1].step if latest.history else 0,
-            train(latest, out, save_every),
+            train(latest, out, save_every, workers),
         )
         for step in tqdm(steps, initial=done, total=start.recipe.steps, unit="step", disable=None):
             if point := step.saved:

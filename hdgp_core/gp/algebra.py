@@ -20,6 +20,7 @@ from hdgp_core.arrays import Array
 
 MOST_BLAS_ROWS = 1200  # SciPy holds the GIL, so longer calls would stall other visitors
 SMALLEST_SPLIT = 120
+FEWEST_LOOPED_ROWS = 48  # smaller matrices are quicker as one of torch's batches
 
 # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it gives
 # each step's matrices back to the system, and faulting them in again can double the time.
@@ -115,6 +116,36 @@ def lower_surprises(matrices: Tensor, targets: Tensor) -> Tensor:
         square(matrix, lower=1, overwrite_c=1)
         add_outer(-1, times(1, matrix, y, lower=1), lower=1, a=matrix, overwrite_a=1)
     return torch.from_numpy(batch)
+
+
+def batched_cholesky(matrices: Tensor) -> Tensor:
+    """A failure gives NaN. Raising an error would mean waiting for the device at every call."""
+    if _suits_loop(matrices):
+        factors = matrices.numpy().copy().mT  # symmetric, so this is LAPACK's layout
+        for matrix in factors:
+            if lapack.dpotrf(matrix, lower=1, overwrite_a=1)[1]:
+                matrix[:] = np.nan
+        return torch.from_numpy(factors)
+    factor, failures = torch.linalg.cholesky_ex(matrices)
+    return factor.masked_fill(failures[:, None, None] > 0, torch.nan)
+
+
+def batched_inverse(factors: Tensor) -> Tensor:
+    """Each K⁻¹, whole, from its Cholesky factor. This too never waits for the device."""
+    if _suits_loop(factors):
+        inverses = np.empty(factors.shape)
+        for factor, inverse in zip(factors.numpy(), inverses, strict=True):
+            lower = lapack.dlauum(_inverted_triangle(factor), lower=1, overwrite_c=1)[0]
+            np.add(lower, lower.T, out=inverse)
+            np.fill_diagonal(inverse, lower.diagonal())
+        return torch.from_numpy(inverses)
+    identity = torch.eye(factors.shape[-1], dtype=factors.dtype, device=factors.device)
+    roots = torch.linalg.solve_triangular(factors, identity, upper=False)
+    return roots.mT @ roots
+
+
+def _suits_loop(batch: Tensor) -> bool:
+    return _suits_blas(batch[0]) and batch.shape[-1] >= FEWEST_LOOPED_ROWS
 
 
 def _inverted_triangle(lower: Array) -> Array:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.device import pick_device
-from hdgp_core.gp.warping import choose_bends, warp
+from hdgp_core.gp.warping import SLIGHT_SKEW, choose_bends, warp
 
 # A constant input says nothing. So vast a range makes it irrelevant to every method alike.
 CONSTANT_SCALE = 1e9
@@ -88,9 +88,9 @@ class Dataset:
     def warped(self, cube: Tensor) -> Tensor:
         return cube if self.bends is None else warp(cube, self.bends)
 
-    def unskewed(self) -> "Dataset | None":
+    def unskewed(self, least_skew: float = SLIGHT_SKEW) -> "Dataset | None":
         """The same rows with skewed inputs on a logarithmic scale, or None if none is skewed."""
-        bends = self.tensor(choose_bends(as_array(self.inputs)))
+        bends = self.tensor(choose_bends(as_array(self.inputs), least_skew))
         return self.bent(bends) if bends.any() else None
 
     def bent(self, bends: Tensor) -> "Dataset":

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,13 +53,22 @@ class SpectralMixture:
         lower = torch.cat(blocks, dim=-2)
         return lower.tril() + lower.tril(-1).mT
 
+    @cached_property
+    def _layout(self) -> tuple[Tensor, int, int]:
+        """The inputs in order: with waves, with several bells, with one. Then the first two ends.
+
+        Inputs with one bell form an SE kernel together, which is one matrix product.
+        """
+        mixed = (self.weights[..., 1:] > 0).any(-1)
+        wavy = (self.means != 0).any(-1) | (mixed & self.means.requires_grad)
+        mixed = mixed | wavy
+        order = (mixed.int() + wavy.int()).argsort(dim=-1, descending=True, stable=True)
+        counts = torch.stack([wavy.sum(-1).max(), mixed.sum(-1).max()]).tolist()
+        return order, *counts
+
     def _block(self, left: Tensor, right: Tensor) -> Tensor:
+        order, wavy_count, mixed_count = self._layout
         rates = 2 * math.pi**2 * self.variances
-        periodic = self.means.requires_grad or bool(self.means.any())
-        # Inputs with one plain component form an SE kernel together: one matrix product.
-        mixed = (self.weights[..., 1:] > 0).any(-1) | (self.means[..., 0] != 0)
-        order = mixed.argsort(dim=-1, descending=True, stable=True)
-        mixed_count = int(mixed.sum(-1).max())
         left, right = (
             side.gather(-1, order[..., None, :].expand_as(side)) for side in (left, right)
         )
@@ -71,9 +81,9 @@ class SpectralMixture:
         product = self.amplitude * torch.exp(-plain).flatten(-2)
         for k in range(mixed_count):
             gaps = (left[..., :, None, k] - right[..., None, :, k]).flatten(-2)[..., None, :]
-            if periodic or gaps.requires_grad:
+            if k < wavy_count or gaps.requires_grad:
                 terms = (-rates[..., k, :, None] * gaps**2).clamp(min=NEGLIGIBLE_EXPONENT).exp()
-                if periodic:
+                if k < wavy_count:
                     terms = terms * torch.cos(2 * math.pi * means[..., k, :, None] * gaps)
                 product = product * (weights[..., k, None, :] @ terms).squeeze(-2)
             else:
@@ -86,12 +96,12 @@ class SpectralMixture:
         Rows are taken as normal with standard deviation `spread`. Unlike the curvature at zero,
         this lets a short component count for no more than its weight.
         """
-        gap_variance = 2 * spread[:, None] ** 2
+        gap_variance = 2 * spread[..., None] ** 2
         widening = 4 * math.pi**2 * self.variances * gap_variance
         phase = 2 * math.pi**2 * self.means**2 * gap_variance / (1 + widening)
         lost = -(self.weights * torch.expm1(-0.5 * widening.log1p() - phase)).sum(-1)
         lost = lost.clamp(max=1 - 1e-12)
-        return (gap_variance[:, 0] / torch.expm1(-2 * torch.log1p(-lost))).sqrt()
+        return (gap_variance[..., 0] / torch.expm1(-2 * torch.log1p(-lost))).sqrt()
 
     def frequencies(self, rng: Generator, count: int) -> Array:
         weights, variances, means = map(as_array, (self.weights, self.variances, self.means))

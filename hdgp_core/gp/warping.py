@@ -4,11 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdgp_core.arrays import Array, standardize
+from hdgp_core.arrays import Array
 
 BENDS = np.append(np.geomspace(0.3, 300, 13), np.geomspace(1e3, 1e12, 19))  # up to 12 decades
 BEND_COST = 0.02  # skewness that each e-fold of bending must remove
 SLIGHT_SKEW = 0.25
+BENDS_AT_ONCE = 7
 QUANTILES = 257  # stand in for the rows of a long table
 
 
@@ -24,17 +25,31 @@ def warp(cube: Tensor, bends: Tensor) -> Tensor:
     return torch.where(bends == 0, cube, torch.where(mirrored, 1 - bent, bent))
 
 
-def choose_bends(cube: Array) -> Array:
+def choose_bends(cube: Array, least_skew: float = SLIGHT_SKEW) -> Array:
     """For each column, the bend that best removes its skew; 0 if none helps."""
+    columns = np.ascontiguousarray(cube.T)
     if len(cube) > QUANTILES:
-        cube = np.quantile(cube, np.linspace(0, 1, QUANTILES), axis=0)
-    skew = _skewness(cube)
-    tail_up = np.where(skew < 0, 1 - cube, cube).clip(min=0)
-    costs = [abs(_skewness(np.log1p(k * tail_up))) + BEND_COST * np.log1p(k) for k in BENDS]
-    best = np.append(0, BENDS)[np.argmin([abs(skew), *costs], axis=0)]
-    return np.where(abs(skew) > SLIGHT_SKEW, np.sign(skew) * best, 0.0)
+        places = np.linspace(0, len(cube) - 1, QUANTILES)
+        ordered, below = np.sort(columns), places.astype(int).clip(max=len(cube) - 2)
+        columns = ordered[:, below] + (places - below) * (ordered[:, below + 1] - ordered[:, below])
+    skew = _skewness(columns)
+    tail_up = np.where(skew[:, None] < 0, 1 - columns, columns).clip(min=0)
+    costs = np.full((1 + len(BENDS), len(skew)), np.inf)
+    costs[0], left = abs(skew), np.flatnonzero(abs(skew) > least_skew)
+    for first in range(0, len(BENDS), BENDS_AT_ONCE):
+        if not len(left):
+            break
+        bends = BENDS[first : first + BENDS_AT_ONCE, None]
+        skews = _skewness(np.log(1 + bends[..., None] * tail_up[left]))
+        costs[1 + first : 1 + first + len(bends), left] = abs(skews) + BEND_COST * np.log1p(bends)
+        left = left[skews[-1] > 0]  # past symmetry, a further bend only does harm
+    return np.sign(skew) * np.append(0, BENDS)[costs.argmin(0)] + 0.0
 
 
-def _skewness(columns: Array) -> Array:
-    scores = standardize(columns)
-    return (scores * scores * scores).mean(0)
+def _skewness(values: Array) -> Array:
+    """Along the last axis."""
+    centred = values - values.mean(-1, keepdims=True)
+    squares = centred * centred
+    variance = squares.mean(-1)
+    third = np.einsum("...n,...n->...", squares, centred) / values.shape[-1]
+    return third / np.where(variance > 1e-24, variance, np.inf) ** 1.5

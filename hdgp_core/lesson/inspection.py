@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from hdgp_core.ahgp.inference import network_inputs, predict_fit, shipped
-from hdgp_core.ahgp.network import Block
+from hdgp_core.ahgp.layers import Block
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.fitted import FittedGP

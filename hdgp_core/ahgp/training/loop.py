@@ -1,8 +1,10 @@
 """Training on synthetic tasks. A resumed run is the same as one that never stopped."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import fmean
 
 import numpy as np
@@ -12,18 +14,18 @@ from torch import Tensor
 from hdgp_core.ahgp.checkpoints import Checkpoint, Progress
 from hdgp_core.ahgp.network import Network, StagedNetwork
 from hdgp_core.ahgp.recipes import Recipe
-from hdgp_core.ahgp.training.losses import held_out_loss, marginal_loss
+from hdgp_core.ahgp.training.batches import training_batches, validation_batches
+from hdgp_core.ahgp.training.losses import batch_loss
 from hdgp_core.ahgp.training.muon import Muon
-from hdgp_core.ahgp.training.tasks import Tasks, paper_task, wide_tasks
+from hdgp_core.ahgp.training.tasks import Tasks
 from hdgp_core.gp.device import pick_device
 from hdgp_core.gp.randomness import borrowed_generator
 from hdgp_core.storage import FilePath
 
-TASKS = {"paper": paper_task, "wide": wide_tasks}
-LOSSES = {"paper": marginal_loss, "wide": held_out_loss}
-TRAINING_STREAM, VALIDATION_STREAM, DROPOUT_STREAM, EPOCH_STREAM = range(1, 5)
+DROPOUT_STREAM = 3  # batches.py has the others
 WARM_UP_STEPS = 100
 FINISHING_RATE = 0.5  # of the recipe's
+NEW_PARTS, NEW_PART_RATE = ("listener", "wave_stage"), 4.0  # they start from nothing
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,23 @@ class TrainingStep:
     saved: Progress | None  # set when this step was validated and written
 
 
-def train(start: Checkpoint, path: FilePath, save_every: int) -> Iterator[TrainingStep]:
-    """Continue from `start`, writing to `path` every `save_every` steps and at the end."""
+def train(
+    start: Checkpoint, path: FilePath, save_every: int, workers: int = 0
+) -> Iterator[TrainingStep]:
+    """Continue from `start`, writing to `path` every `save_every` steps and at the end.
+
+    `workers` processes draw tasks ahead. Their number changes no result.
+    """
     recipe, history = start.recipe, start.history
     network = start.network.to(pick_device())
     last = history[-1] if history else Progress(0, 0, 0.0, None, 0.0)
     optimizers = _optimizers(network, recipe, last.step, start.optimizer_state)
     began, tasks_seen, losses = time.perf_counter() - last.seconds, last.tasks, []
+    drawn = training_batches(recipe, last.step, workers)
     for number in range(last.step + 1, recipe.steps + 1):
         if number == recipe.main_steps + 1:
             optimizers = _optimizers(network, recipe, number, {})
-        first = (number - 1) * recipe.batches_per_step
-        batches = [_training_batch(recipe, first + k) for k in range(recipe.batches_per_step)]
+        batches = list(islice(drawn, recipe.batches_per_step))
         losses.append(_descend(network, optimizers, recipe, batches, number))
         tasks_seen += sum(len(batch.y) for batch in batches)
         loss, saved = losses[-1], None
@@ -57,32 +64,16 @@ def train(start: Checkpoint, path: FilePath, save_every: int) -> Iterator[Traini
         yield TrainingStep(number, loss, saved)
 
 
-def validation_batches(recipe: Recipe) -> Iterator[Tasks]:
-    """The same tasks for every seed, so that runs can be compared."""
-    for index in range(recipe.validation_batches):
-        yield TASKS[recipe.tasks](np.random.default_rng([VALIDATION_STREAM, index]))
-
-
 @torch.no_grad()
 def validate(network: Network, recipe: Recipe) -> float:
     network.eval()
-    return fmean(float(_losses(network, recipe, tasks)[1]) for tasks in validation_batches(recipe))
+    scores = [_losses(network, recipe, tasks)[1] for tasks in validation_batches(recipe)]
+    return float(torch.stack(scores).mean())
 
 
 def _losses(network: Network, recipe: Recipe, tasks: Tasks) -> tuple[Tensor, Tensor]:
     tasks = tasks.to(next(network.parameters()).device)
-    prediction = network(tasks.X[:, : tasks.seen], tasks.y[:, : tasks.seen])
-    return LOSSES[recipe.tasks](prediction, tasks)
-
-
-def _training_batch(recipe: Recipe, index: int) -> Tasks:
-    if index >= recipe.main_steps * recipe.batches_per_step:
-        return wide_tasks(np.random.default_rng([TRAINING_STREAM, recipe.seed, index]), True)
-    if recipe.task_pool is not None:
-        epoch, place = divmod(index, recipe.task_pool)
-        shuffler = np.random.default_rng([EPOCH_STREAM, recipe.seed, epoch])
-        index = int(shuffler.permutation(recipe.task_pool)[place])
-    return TASKS[recipe.tasks](np.random.default_rng([TRAINING_STREAM, recipe.seed, index]))
+    return batch_loss(network, tasks, is_marginal=recipe.tasks == "paper")
 
 
 def _descend(
@@ -101,13 +92,15 @@ def _descend(
         for tasks in batches:
             loss, score = _losses(network, recipe, tasks)
             (loss / len(batches)).backward()
-            scores.append(float(score.detach()))
-    if torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
+            scores.append(score.detach())
+    norm = torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    size, mean = torch.stack([norm.double(), torch.stack(scores).mean()]).tolist()  # in one wait
+    if math.isfinite(size):
         for optimizer in optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = _learning_rate(recipe, number)
+                group["lr"] = group["pace"] * _learning_rate(recipe, number)
             optimizer.step()
-    return fmean(scores)
+    return mean
 
 
 def _learning_rate(recipe: Recipe, number: int) -> float:
@@ -126,14 +119,20 @@ def _optimizers(
     """For the phase of step `number`. What that phase does not train is frozen."""
     if number > recipe.main_steps and isinstance(network, StagedNetwork):
         network.stages[:-1].requires_grad_(False)
-    matrices: list[Tensor] = []
-    others: list[Tensor] = []
-    for weight in filter(lambda each: each.requires_grad, network.parameters()):
-        hidden = recipe.optimizer == "muon" and weight.ndim == 2 and min(weight.shape) > 4
-        (matrices if hidden else others).append(weight)
-    optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, fused=True)]
-    if matrices:
-        optimizers.append(Muon(matrices, recipe.learning_rate))
+    optimizers: list[torch.optim.Optimizer] = []
+    for is_new, pace in ((False, 1.0), (True, NEW_PART_RATE)):
+        matrices: list[Tensor] = []
+        others: list[Tensor] = []
+        for name, weight in network.named_parameters():
+            if weight.requires_grad and name.startswith(NEW_PARTS) == is_new:
+                hidden = recipe.optimizer == "muon" and weight.ndim == 2 and min(weight.shape) > 4
+                (matrices if hidden else others).append(weight)
+        if others:
+            optimizers.append(torch.optim.Adam(others, fused=True))
+        if matrices:
+            optimizers.append(Muon(matrices, recipe.learning_rate))
+        for group in (group for optimizer in optimizers for group in optimizer.param_groups):
+            group.setdefault("pace", pace)
     states = [optimizer.state_dict() for optimizer in optimizers]
     for key, tensor in flat_state.items():
         which, parameter, name = key.split(".")

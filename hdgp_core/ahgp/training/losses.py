@@ -7,9 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hdgp_core.ahgp.network import Prediction
+from hdgp_core.ahgp.listening import ScoredPeaks
+from hdgp_core.ahgp.network import Network, PeriodicNetwork, Prediction
 from hdgp_core.ahgp.probe import with_noise
 from hdgp_core.ahgp.training.tasks import Tasks
+from hdgp_core.ahgp.waves import Waves
+from hdgp_core.gp.algebra import batched_cholesky, batched_inverse
 
 # Held-out rows count fully and seen rows this much: fitting the seen rows alone would teach the
 # network to overfit wide tables, as maximum likelihood does.
@@ -19,13 +22,41 @@ AMPLITUDE_WEIGHT = 0.02
 # Likelihood barely minds an idle input with a moderate lengthscale, but a reader does. Each e-fold
 # by which one falls short of this many standard deviations costs this much, shared among inputs.
 IDLE_LENGTHSCALE, IDLE_WEIGHT = 200.0, 0.04
+# Nor does likelihood mind a long component beside the true one, which triples what is reported.
+LENGTHSCALE_WEIGHT = 0.25
+PEAK_WEIGHT = 0.1
+SAME_PEAK = 0.5  # cycles across an input's range
+
+
+def batch_loss(network: Network, tasks: Tasks, is_marginal: bool) -> tuple[Tensor, Tensor]:
+    """The loss to descend, and the score to report."""
+    X, y, waves = tasks.X[:, : tasks.seen], tasks.y[:, : tasks.seen], tasks.waves
+    if not isinstance(network, PeriodicNetwork):
+        return (marginal_loss if is_marginal else held_out_loss)(network(X, y), tasks)
+    with torch.set_grad_enabled(torch.is_grad_enabled() and waves is None):
+        prediction = network(X, y)
+    peaks = peak_loss(network.listen(prediction), waves)
+    if waves is not None:  # it is given the true peaks, so that neither part waits for the other
+        prediction = network.with_waves(X, y, waves, prediction)
+        peaks = peaks + peak_loss(network.listen(prediction), None, taken=waves)
+    loss, score = held_out_loss(prediction, tasks)
+    return loss + PEAK_WEIGHT * peaks, score
+
+
+def peak_loss(peaks: ScoredPeaks, truth: Waves | None, taken: Waves | None = None) -> Tensor:
+    """Cross-entropy of "this peak is a true wave", summed over each task's peaks."""
+    labels = peaks.near(truth, SAME_PEAK) if truth else torch.zeros_like(peaks.exists)
+    losses = functional.binary_cross_entropy_with_logits(
+        peaks.log_odds, labels.float(), reduction="none"
+    )
+    return (losses * peaks.apart_from(taken)).sum((1, 2)).mean()
 
 
 def marginal_loss(prediction: Prediction, tasks: Tasks) -> tuple[Tensor, Tensor]:
     """The paper's loss, the negative log marginal likelihood. It is its own validation score."""
     covariance = with_noise(prediction.mixture.gram(tasks.X), prediction.log_noise_ratio)
     law = torch.distributions.MultivariateNormal(
-        torch.zeros_like(tasks.y), scale_tril=torch.linalg.cholesky(covariance)
+        torch.zeros_like(tasks.y), scale_tril=batched_cholesky(covariance), validate_args=False
     )
     loss = -law.log_prob(tasks.y).mean() / tasks.seen
     return loss, loss
@@ -43,6 +74,12 @@ def held_out_loss(prediction: Prediction, tasks: Tasks) -> tuple[Tensor, Tensor]
     if tasks.idle is not None:
         main = prediction.mixture.component_lengthscales[..., 0]
         loss = loss + IDLE_WEIGHT * ((IDLE_LENGTHSCALE / main).log().relu() * tasks.idle).mean()
+    if tasks.lengthscales is not None:
+        is_known = tasks.lengthscales > 0
+        reported = prediction.mixture.summary_lengthscales(torch.ones_like(tasks.lengthscales))
+        misses = (reported / torch.where(is_known, tasks.lengthscales, reported)).log()
+        by_task = misses.square().log1p().sum(1) / is_known.sum(1).clamp(min=1)
+        loss = loss + LENGTHSCALE_WEIGHT * by_task.mean()
     return loss, score
 
 
@@ -63,11 +100,11 @@ class _SequentialLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, covariance: Tensor, y: Tensor, seen: int) -> tuple[Tensor, Tensor]:
-        factor = torch.linalg.cholesky(covariance)
+        factor = batched_cholesky(covariance.detach())
         whitened = torch.linalg.solve_triangular(factor, y[..., None], upper=False)
         weights = torch.ones_like(y[0])
         weights[:seen] = SEEN_WEIGHT
-        ctx.total, ctx.seen = float(weights.sum()), seen
+        ctx.total, ctx.seen = len(weights) - (1 - SEEN_WEIGHT) * seen, seen
         amplitude = whitened.squeeze(-1).square() @ weights / ctx.total
         log_spread = factor.diagonal(dim1=-2, dim2=-1).log() @ weights / ctx.total
         ctx.save_for_backward(factor, whitened / amplitude.sqrt()[:, None, None])
@@ -82,7 +119,7 @@ class _SequentialLoss(torch.autograd.Function):
         def slope_of_first(rows: int) -> Tensor:
             corner = factor[:, :rows, :rows]
             alpha = torch.linalg.solve_triangular(corner.mT, whitened[:, :rows], upper=True)
-            return torch.cholesky_inverse(corner).baddbmm_(alpha, alpha.mT, alpha=-1)
+            return batched_inverse(corner).baddbmm_(alpha, alpha.mT, alpha=-1)
 
         slope = slope_of_first(factor.shape[-1])
         slope[:, : ctx.seen, : ctx.seen] -= (1 - SEEN_WEIGHT) * slope_of_first(ctx.seen)

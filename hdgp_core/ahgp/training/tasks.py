@@ -1,6 +1,7 @@
 """Batches of synthetic tasks. A batch has one shape, so nothing is padded."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,13 +10,18 @@ from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.ahgp.network import PAPER_INPUT_SCALE, PAPER_NOISE
+from hdgp_core.ahgp.training.varied_prior import KnownTable, periodic_table, varied_table
 from hdgp_core.ahgp.training.wide_prior import draw_table, log_uniform
+from hdgp_core.ahgp.waves import Waves
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.gp.spectral import SpectralMixture
 
 WIDE_ROWS = (5, 512)
 WIDE_INPUTS = (1, 600)
 PAPER_INPUTS = (2, 15)
+PERIODIC_ROWS, PERIODIC_INPUTS, LONG_ROWS = (30, 400), (1, 30), (512, 1024)
+PERIODIC_SHARE, LONG_SHARE = 0.3, 0.012  # of the varied batches
+BATCH_SIZE = 4  # tasks of typical cost
 FARTHEST_HELD_OUT = 8.0  # standard deviations; a few seen rows can badly understate a spread
 
 
@@ -27,15 +33,30 @@ class Tasks:
     y: Tensor
     seen: int
     idle: Tensor | None = None  # (b, d): the inputs known to say nothing about y
+    lengthscales: Tensor | None = None  # (b, d): the true ones of draws from an SE kernel, else 0
+    wave_inputs: Tensor | None = None  # (b, k), if the targets hold waves
+    wave_frequencies: Tensor | None = None
 
     @classmethod
     def of(cls, tables: list[tuple[Array, Array]], seen: int) -> "Tasks":
         Xs, ys = zip(*(canonical(X, y, seen) for X, y in tables), strict=True)
         return cls(torch.as_tensor(np.stack(Xs)), torch.as_tensor(np.stack(ys)), seen)
 
+    @property
+    def waves(self) -> Waves | None:
+        if self.wave_inputs is None or self.wave_frequencies is None:
+            return None
+        return Waves(self.wave_inputs, self.wave_frequencies)
+
     def to(self, device: torch.device) -> "Tasks":
-        idle = None if self.idle is None else self.idle.to(device)
-        return Tasks(self.X.to(device), self.y.to(device), self.seen, idle)
+        return self._changed(lambda tensor: tensor.to(device, non_blocking=tensor.is_cpu))
+
+    def pin_memory(self) -> "Tasks":
+        """A DataLoader calls this, so that the copy to a GPU need not be waited for."""
+        return self._changed(Tensor.pin_memory)
+
+    def _changed(self, change: Callable[[Tensor], Tensor]) -> "Tasks":
+        return Tasks(*(change(v) if isinstance(v, Tensor) else v for v in vars(self).values()))  # type: ignore[arg-type]
 
 
 def canonical(X: Array, y: Array, seen: int) -> tuple[Array, Array]:
@@ -47,22 +68,66 @@ def canonical(X: Array, y: Array, seen: int) -> tuple[Array, Array]:
     return np.where(y[:seen] @ X[:seen] < -1e-9 * seen, -X, X), y
 
 
-def wide_tasks(rng: Generator, with_decoys: bool = False) -> Tasks:
+def wide_tasks(rng: Generator, size: int | None = None, with_decoys: bool = False) -> Tasks:
     """Tasks of one random shape: many if they are small, so that batches cost about the same."""
     seen = _log_triangular(rng, WIDE_ROWS, mode=220)
     inputs = _log_triangular(rng, WIDE_INPUTS, mode=9)
-    rows = seen + min(max(seen // 2, 24), 96)
-    cost = rows**2 * (12 + min(inputs, 16) + inputs / 8) + 15_000 * (inputs + 3)
-    decoys = int(log_uniform(rng, 0.6, inputs / 2 + 1)) if with_decoys and inputs > 1 else 0
+    rows, count = _rows_and_tasks(seen, inputs, size)
+    decoys = _decoys(rng, inputs) if with_decoys else 0
     tables: list[tuple[Array, Array]] = []
     idle = []
-    while len(tables) < np.clip(round(4e6 / cost), 1, 24):
+    while len(tables) < count:
         X, y, idle_inputs = draw_table(rng, rows, inputs, decoys)
         if np.ptp(y[:seen]) > 0:
             tables.append((X, y))
             idle.append(idle_inputs)
     tasks = Tasks.of(tables, seen)
     return replace(tasks, idle=torch.as_tensor(np.array(idle))) if with_decoys else tasks
+
+
+def varied_tasks(rng: Generator, size: int | None = None) -> Tasks:
+    """As wide ones, but some are rough, untidy or long, and whole batches are periodic."""
+    kind = rng.random()
+    is_periodic = kind < PERIODIC_SHARE
+    seen = _log_triangular(rng, PERIODIC_ROWS if is_periodic else WIDE_ROWS, mode=200)
+    inputs = _log_triangular(rng, WIDE_INPUTS, mode=8)
+    if is_periodic or kind > 1 - LONG_SHARE:
+        inputs = _log_triangular(rng, PERIODIC_INPUTS, mode=2 if is_periodic else 8)
+        seen = seen if is_periodic else int(log_uniform(rng, *LONG_ROWS))
+    rows, count = _rows_and_tasks(seen, inputs, size)
+    waves, decoys = rng.choice([1, 1, 1, 2, 2, 3]), _decoys(rng, inputs) * (rng.random() < 0.5)
+    tables: list[KnownTable] = []
+    while len(tables) < count:
+        if is_periodic:
+            table = periodic_table(rng, rows, seen, inputs, waves)
+        else:
+            table = varied_table(rng, rows, inputs, decoys)
+        if np.ptp(table.y[:seen]) > 0:
+            tables.append(table)
+
+    def stacked(name: str) -> Tensor:
+        return torch.as_tensor(np.array([getattr(table, name) for table in tables]))
+
+    tasks, spreads = (
+        Tasks.of([(t.X, t.y) for t in tables], seen),
+        stacked("X")[:, :seen].std(1, False),
+    )
+    if is_periodic:
+        along = stacked("wave_inputs")
+        frequencies = stacked("frequencies") * spreads.gather(1, along)
+        return replace(tasks, idle=stacked("idle"), wave_inputs=along, wave_frequencies=frequencies)
+    lengthscales = stacked("lengthscales") / spreads.clamp(min=1e-9)
+    return replace(tasks, idle=stacked("idle"), lengthscales=lengthscales)
+
+
+def _rows_and_tasks(seen: int, inputs: int, size: int | None) -> tuple[int, int]:
+    rows, size = seen + min(max(seen // 2, 24), 96), size or BATCH_SIZE
+    cost = rows**2 * (12 + min(inputs, 16) + inputs / 8) + 15_000 * (inputs + 3)
+    return rows, min(max(round(1e6 * size / cost), 1), 6 * size)
+
+
+def _decoys(rng: Generator, inputs: int) -> int:
+    return int(log_uniform(rng, 0.6, inputs / 2 + 1)) if inputs > 1 else 0
 
 
 def _log_triangular(rng: Generator, limits: tuple[int, int], mode: int) -> int:
@@ -72,10 +137,14 @@ def _log_triangular(rng: Generator, limits: tuple[int, int], mode: int) -> int:
     return min(max(round(drawn), low), high)
 
 
-def paper_task(rng: Generator) -> Tasks:
-    """One draw from a GP with a random mixture, as in the paper's C.1 and its released settings."""
-    rows, components = max(int(rng.poisson(30)), 5), 10
-    inputs = int(rng.integers(*PAPER_INPUTS, endpoint=True))
+def paper_task(rng: Generator, size: int | None = None) -> Tasks:
+    """Draws from GPs with random mixtures, as in the paper's C.1 and its released settings."""
+    rows, inputs = max(int(rng.poisson(30)), 5), int(rng.integers(*PAPER_INPUTS, endpoint=True))
+    return Tasks.of([_paper_table(rng, rows, inputs) for _ in range(size or 1)], seen=rows)
+
+
+def _paper_table(rng: Generator, rows: int, inputs: int) -> tuple[Array, Array]:
+    components = 10
     X = standardize(rng.uniform(-1, 1, (rows, inputs)))
     # In the paper's convention, ℓ = 1/(π√(2v)), on inputs scaled by PAPER_INPUT_SCALE.
     lengthscales = np.exp(rng.uniform(math.log(0.05), math.log(1.5), (inputs, components)))
@@ -84,4 +153,4 @@ def paper_task(rng: Generator) -> Tasks:
     weights = torch.as_tensor(rng.dirichlet(np.ones(components), inputs))
     kernel = SpectralMixture(weights, variances, torch.zeros_like(variances))
     covariance = kernel.gram(torch.as_tensor(X)).numpy() + PAPER_NOISE * np.eye(rows)
-    return Tasks.of([(X, np.linalg.cholesky(covariance) @ rng.normal(size=rows))], seen=rows)
+    return X, np.linalg.cholesky(covariance) @ rng.normal(size=rows)

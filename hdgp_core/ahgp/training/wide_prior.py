@@ -31,7 +31,7 @@ def draw_table(rng: Generator, rows: int, inputs: int, decoys: int = 0) -> tuple
     used = _relevant_columns(rng, causes.shape[1])
     signal = _signal(rng, standardize(causes)[:, used])
     idle = ~np.isin(np.arange(inputs), used) & (factors is None)
-    y = signal + _noise(rng, signal)
+    y = signal + draw_noise(rng, signal)
     if rng.random() < 0.02:  # a leak: one column all but equals the target
         leak = y + log_uniform(rng, 1e-5, 0.3) * rng.normal(size=rows)
         column = rng.integers(inputs)
@@ -128,7 +128,7 @@ def _linear(rng: Generator, causes: Array, strengths: Array) -> Array:
     return causes @ (strengths * rng.choice([-1, 1], len(strengths)))
 
 
-def _curves(rng: Generator, causes: Array) -> Array:
+def curves(rng: Generator, causes: Array) -> Array:
     """One random standardized curve of each column: wavy, or a soft step."""
     count = causes.shape[1]
     tails = rng.standard_t(rng.choice([2, 5, 30]), (count, 6))
@@ -140,7 +140,7 @@ def _curves(rng: Generator, causes: Array) -> Array:
 
 
 def _additive(rng: Generator, causes: Array, strengths: Array) -> Array:
-    return _curves(rng, causes[:, :40]) @ strengths[:40]
+    return curves(rng, causes[:, :40]) @ strengths[:40]
 
 
 def _interactions(rng: Generator, causes: Array, strengths: Array) -> Array:
@@ -149,7 +149,7 @@ def _interactions(rng: Generator, causes: Array, strengths: Array) -> Array:
     for _ in range(int(log_uniform(rng, 1, 6))):
         order = min(len(strengths), rng.choice([2, 2, 2, 3, 4]))
         chosen = causes[:, rng.choice(len(strengths), order, replace=False, p=strengths**2)]
-        terms = np.where(rng.random(order) < 0.5, chosen, _curves(rng, chosen))
+        terms = np.where(rng.random(order) < 0.5, chosen, curves(rng, chosen))
         terms[:, 2:] = 1 + rng.uniform(0.2, 1) * terms[:, 2:]
         total += rng.normal() * standardize(terms.prod(1))
     return total
@@ -178,7 +178,7 @@ def _neural(rng: Generator, causes: Array, strengths: Array) -> Array:
     return hidden @ rng.normal(size=width)
 
 
-def _noise(rng: Generator, signal: Array) -> Array:
+def draw_noise(rng: Generator, signal: Array) -> Array:
     """Variance from 1e-6 of the signal's to dominant; at times uneven or heavy-tailed."""
     ranges = [(1e-6, 1e-3), (1e-3, 0.03), (0.03, 1), (1, 100)]
     variance = log_uniform(rng, *ranges[rng.choice(4, p=[0.15, 0.35, 0.44, 0.06])])

@@ -1,0 +1,51 @@
+"""The layers that the networks are made of."""
+
+from itertools import pairwise
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Block(nn.Module):
+    """Self-attention and a feed-forward layer, each normalized first and added back."""
+
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Sequential(nn.Linear(width, width), nn.Dropout(dropout))
+        self.feed = nn.Sequential(nn.LayerNorm(width), mlp(width, 2 * width, width, drop=dropout))
+
+    def split_heads(self, tokens: Tensor) -> Tensor:
+        """(b, t, width) to queries, keys and values: (3, b, heads, t, width / heads)."""
+        return self.project(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        queries, keys, values = self.split_heads(tokens)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values)
+        tokens = tokens + self.merge(mixed.transpose(1, 2).flatten(2))
+        return tokens + self.feed(tokens)
+
+
+def mlp(*widths: int, drop: float = 0.0) -> nn.Sequential:
+    layers: list[nn.Module] = [nn.Linear(widths[0], widths[1])]
+    for inputs, outputs in pairwise(widths[1:]):
+        layers += [nn.SiLU(), nn.Dropout(drop), nn.Linear(inputs, outputs)]
+    return nn.Sequential(*layers)
+
+
+def transformer(width: int, layers: int, heads: int, dropout: float = 0.0) -> nn.Sequential:
+    return nn.Sequential(*(Block(width, heads, dropout) for _ in range(layers)))
+
+
+def head(width: int, outputs: int) -> nn.Sequential:
+    """An output layer that starts at zero, so that an untrained stage changes nothing."""
+    last = nn.Linear(width, outputs)
+    nn.init.zeros_(last.weight)
+    nn.init.zeros_(last.bias)
+    return nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU(), last)
+
+
+def confine(values: Tensor, low: float, high: float) -> Tensor:
+    """A clamp with rounded corners, so that a value at the limit can still learn."""
+    return low + functional.softplus(values - low, 2) - functional.softplus(values - high, 2)
