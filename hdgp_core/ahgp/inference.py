@@ -2,16 +2,15 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hdgp_core.ahgp.checkpoints import Checkpoint
-from hdgp_core.ahgp.network import Network
+from hdgp_core.ahgp.checkpoints import SHIPPED_FOLDER, Checkpoint
+from hdgp_core.ahgp.network import Network, Prediction
 from hdgp_core.ahgp.training.tasks import PAPER_INPUTS, WIDE_INPUTS, Tasks
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset, as_array
@@ -23,7 +22,7 @@ from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.starts import LONGEST_LENGTHSCALE
 from hdgp_core.storage import FilePath
 
-SHIPPED_WEIGHTS = Path(__file__).parent / "compact.safetensors"
+SHIPPED_WEIGHTS = SHIPPED_FOLDER / "compact.safetensors"
 TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS, "varied": WIDE_INPUTS}
 LONG_READ, MOST_INPUTS_READ_LONG = 4, 32
 
@@ -35,7 +34,7 @@ class PredictedKernel:
     shape: SpectralMixture  # amplitude 1
     amplitude: float
     noise_ratio: float
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
 
 def shipped(rows: int | None = None) -> Checkpoint:
@@ -62,12 +61,18 @@ def _loaded(weights: FilePath, device: torch.device) -> Checkpoint:
 @torch.no_grad()
 def predict_kernel(data: Dataset, checkpoint: Checkpoint) -> PredictedKernel:
     network = checkpoint.network
-    sample = data.take(data.distinct_rows()).subsample(rows_read(network, data.dimension))
-    prediction = network(*network_inputs(sample, network))
-    mixture, device = prediction.mixture, data.inputs.device
+    sample = rows_to_read(data, network)
+    with torch.inference_mode():
+        prediction = network(*network_inputs(sample, network))
+    return replace(on_cube(prediction, sample), notes=reading_notes(data, checkpoint))
+
+
+def on_cube(prediction: Prediction, sample: Dataset) -> PredictedKernel:
+    """From the standardized inputs that the network read, to all those of the dataset."""
+    mixture, device = prediction.mixture, sample.inputs.device
     # The network never sees a constant input. Such an input gets the longest lengthscale.
     varies, spread = varying(sample), sample.spread[:, None]
-    weights = data.inputs.new_zeros(data.dimension, network.shape.components)
+    weights = sample.inputs.new_zeros(sample.dimension, mixture.weights.shape[-1])
     weights[:, 0] = 1
     variances = torch.full_like(weights, (2 * math.pi * LONGEST_LENGTHSCALE) ** -2)
     means = torch.zeros_like(weights)
@@ -78,8 +83,11 @@ def predict_kernel(data: Dataset, checkpoint: Checkpoint) -> PredictedKernel:
         SpectralMixture(weights, variances, means),
         float(prediction.log_amplitude.exp()),
         float(prediction.log_noise_ratio.exp()),
-        _notes(data, checkpoint),
     )
+
+
+def rows_to_read(data: Dataset, network: Network) -> Dataset:
+    return data.take(data.distinct_rows()).subsample(rows_read(network, data.dimension))
 
 
 def rows_read(network: Network, inputs: int) -> int:
@@ -101,6 +109,7 @@ def network_inputs(data: Dataset, network: Network) -> tuple[Tensor, Tensor]:
 
 
 def predict_fit(data: Dataset, checkpoint: Checkpoint) -> FittedGP[ExactPosterior]:
+    """One pass, which looks for no wave. `wave_search.search_waves` goes on from there."""
     began = time.perf_counter()
     predicted = predict_kernel(data, checkpoint)
     posterior = calibrate(data, predicted.shape, predicted.noise_ratio)
@@ -108,7 +117,7 @@ def predict_fit(data: Dataset, checkpoint: Checkpoint) -> FittedGP[ExactPosterio
     return FittedGP(posterior, Stop.PREDICTED, seconds, notes=predicted.notes)
 
 
-def _notes(data: Dataset, checkpoint: Checkpoint) -> tuple[str, ...]:
+def reading_notes(data: Dataset, checkpoint: Checkpoint) -> tuple[str, ...]:
     notes = []
     read = rows_read(checkpoint.network, data.dimension)
     fewest, most = TRAINED_INPUTS[checkpoint.recipe.tasks]

@@ -6,15 +6,25 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
+class Chain(nn.Sequential):
+    """Skips the modules' hooks, and idle dropout: on a few tokens they cost a third of the time."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        for layer in self:
+            if not isinstance(layer, nn.Dropout) or layer.p:
+                values = layer.forward(values)
+        return values
+
+
 class Block(nn.Module):
     """Self-attention and a feed-forward layer, each normalized first and added back."""
 
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.heads = heads
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Sequential(nn.Linear(width, width), nn.Dropout(dropout))
-        self.feed = nn.Sequential(nn.LayerNorm(width), mlp(width, 2 * width, width, drop=dropout))
+        self.project = Chain(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = Chain(nn.Linear(width, width), nn.Dropout(dropout))
+        self.feed = Chain(nn.LayerNorm(width), mlp(width, 2 * width, width, drop=dropout))
 
     def split_heads(self, tokens: Tensor) -> Tensor:
         """(b, t, width) to queries, keys and values: (3, b, heads, t, width / heads)."""
@@ -27,23 +37,23 @@ class Block(nn.Module):
         return tokens + self.feed(tokens)
 
 
-def mlp(*widths: int, drop: float = 0.0) -> nn.Sequential:
+def mlp(*widths: int, drop: float = 0.0) -> Chain:
     layers: list[nn.Module] = [nn.Linear(widths[0], widths[1])]
     for inputs, outputs in pairwise(widths[1:]):
         layers += [nn.SiLU(), nn.Dropout(drop), nn.Linear(inputs, outputs)]
-    return nn.Sequential(*layers)
+    return Chain(*layers)
 
 
 def transformer(width: int, layers: int, heads: int, dropout: float = 0.0) -> nn.Sequential:
     return nn.Sequential(*(Block(width, heads, dropout) for _ in range(layers)))
 
 
-def head(width: int, outputs: int) -> nn.Sequential:
+def head(width: int, outputs: int) -> Chain:
     """An output layer that starts at zero, so that an untrained stage changes nothing."""
     last = nn.Linear(width, outputs)
     nn.init.zeros_(last.weight)
     nn.init.zeros_(last.bias)
-    return nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU(), last)
+    return Chain(nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU(), last)
 
 
 def confine(values: Tensor, low: float, high: float) -> Tensor:

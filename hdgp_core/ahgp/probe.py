@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from hdgp_core.gp.algebra import batched_cholesky, batched_inverse
+from hdgp_core.gp.algebra import batched_cholesky, batched_inverse, quadratic_forms
 from hdgp_core.gp.kernels import squared_distances
 
 PATCHES = 8
@@ -31,7 +32,7 @@ class Draft:
 
     def correlations(self, X: Tensor) -> Tensor:
         scaled = X * torch.exp(-self.log_lengthscales)[:, None, :]
-        return (-0.5 * squared_distances(scaled, scaled).clamp(max=120)).exp()
+        return squared_distances(scaled, scaled).clamp(max=120).mul_(-0.5).exp_()
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Probe:
     """Holds what no draft changes, and reports how a draft fits."""
 
     def __init__(self, X: Tensor, y: Tensor) -> None:
-        self.X, self.y = X, y
+        self.X, self.y, self.squares = X, y, X * X
         rows, inputs = X.shape[1:]
         self.columns = columns = X.mT.float().contiguous()  # (b, d, n)
         exact = X.mT.contiguous()
@@ -68,18 +69,28 @@ class Probe:
         # A patch is a soft quantile of one column. Tied rows share a rank, so order cannot matter.
         position = (below + through - 1).float() * ((PATCHES - 1) / (2 * max(rows - 1, 1)))
         knots = torch.arange(PATCHES, device=X.device)[:, None]
-        self.membership = (1 - (position[:, :, None, :] - knots).abs()).relu()  # (b, d, patch, n)
+        membership = (1 - (position[:, :, None, :] - knots).abs()).relu()  # (b, d, patch, n)
+        counts = membership.sum(-1)
+        self.patch_weights, self.patch_roots = membership / (counts[..., None] + 1e-3), counts.sqrt()
+        levels = y.float()[:, None, :]
+        self.patch_centres, level, energy = self._patch_means(columns, levels, levels.square())
+        self.patch_shape = (
+            self.patch_roots * math.sqrt(PATCHES / rows) - 1,
+            self.patch_centres.asinh(),
+            2 * level,
+            (energy - 1).asinh(),
+        )
 
-        angles = X[..., None] * X.new_tensor(FREQUENCIES)
-        self.waves = torch.cat([angles.cos(), angles.sin()], -1).flatten(2)  # (b, n, d·2f)
+        angles = columns[:, :, None, :] * columns.new_tensor(FREQUENCIES)[:, None]
+        self.waves = torch.cat([angles.cos(), angles.sin()], 2).flatten(1, 2)  # (b, d·2f, n)
         overlap = (columns @ columns.mT / rows).square()
         overlap.diagonal(dim1=-2, dim2=-1).fill_(1)
         self.neighbours = overlap.square() / overlap.square().sum(-1, keepdim=True)
         linear = (X * y[..., None]).mean(1)
         self.distinct = (1 / (through - below)).sum(-1).round()
         self.column_shape = _stack(
-            (X**3).mean(1).asinh(),
-            (X**4).mean(1).log1p() - 1,
+            (self.squares * X).mean(1).asinh(),
+            self.squares.square().mean(1).log1p() - 1,
             self.distinct.log() / 2 - 1.5,
             overlap.sum(-1).log(),
             self.neighbours.diagonal(dim1=-2, dim2=-1),
@@ -96,7 +107,8 @@ class Probe:
     def examine(self, draft: Draft) -> Evidence:
         X, y, rows = self.X, self.y, self.X.shape[1]
         kernel = draft.correlations(X)
-        factor = batched_cholesky(with_noise(kernel, draft.log_noise_ratio))
+        noise_ratio = draft.log_noise_ratio.exp()[:, None]
+        factor = batched_cholesky(kernel, noise_ratio)
         inverse = batched_inverse(factor)
         alpha = (inverse @ y[..., None]).squeeze(-1)
         amplitude = (alpha * y).mean(1) + TINY
@@ -111,9 +123,9 @@ class Probe:
         fitted = kernel @ alpha[..., None]
         relevance = torch.exp(-2 * draft.log_lengthscales)
         slopes = (first - X * fitted) * (relevance * amplitude.sqrt()[:, None])[:, None, :]
-        response = X * first - (X**2 * fitted + second) / 2  # ∂K/∂(1/ℓ²) times α
+        response = X * first - (self.squares * fitted + second) / 2  # ∂K/∂(1/ℓ²) times α
 
-        noise_share = draft.log_noise_ratio.exp()[:, None] * precision
+        noise_share = noise_ratio * precision
         noise_score = (noise_share * (surprise**2 - 1)).sum(1)
         log_determinant = 2 * factor.diagonal(dim1=-2, dim2=-1).log().mean(1)
         task = _stack(
@@ -123,7 +135,7 @@ class Probe:
             (left_out.square().mean(1) + TINY).log() / 3 + 0.5,
             (noise_score / (noise_share.square().sum(1) + TINY).sqrt()).asinh(),
             2 * noise_share.mean(1) - 1,
-            (surprise**4).mean(1).log1p() - 1.4,
+            surprise.square().square().mean(1).log1p() - 1.4,
             relevance.sum(1).log() / 2,
         )
         columns = [
@@ -155,16 +167,19 @@ class Probe:
         X, rows = self.X, self.X.shape[1]
         cost = inverse * kernel
         gain = (alpha[..., None] * response).sum(1)
-        penalty = (X * (cost @ X - X * cost.sum(-1, keepdim=True))).sum(1)
+        penalty = quadratic_forms(cost, X.mT) - (cost.sum(1, keepdim=True) @ self.squares)[:, 0]
         score = (gain - penalty) / 2
         # Average information: a curvature that needs no n×n matrix for each input.
-        information = ((response * (inverse @ response)).sum(1) - gain**2 / rows).relu() / 2 + 1e-6
-        significance = (score / information.sqrt()).asinh().float()
+        information = (quadratic_forms(inverse, response.mT) - gain**2 / rows).relu() / 2 + 1e-6
+        doubt = information.sqrt()
+        significance = (score / doubt).asinh().float()
 
-        pull = alpha[:, :, None] * alpha[:, None, :] * kernel - cost
-        power = (self.waves * (pull @ self.waves)).sum(1).unflatten(1, (-1, 2, len(FREQUENCIES)))
-        spectrum = power.sum(2) - pull.sum((1, 2))[:, None, None]
-        spectrum = spectrum / (cost.square().sum((1, 2)).sqrt()[:, None, None] + TINY)
+        size = torch.linalg.vector_norm(cost, dim=(1, 2), keepdim=True) + TINY
+        # The last use of both matrices. Tiny entries would be denormal as float32, and slow.
+        push = cost.addcmul_(kernel.mul_(alpha[:, :, None]), alpha[:, None, :], value=-1)
+        push = functional.hardshrink(push.float(), 1e-20)
+        power = quadratic_forms(push, self.waves).unflatten(1, (-1, 2, len(FREQUENCIES)))
+        spectrum = (push.sum((1, 2), keepdim=True) - power.sum(2)) / size
         scores = _stack(
             significance,
             (self.neighbours @ significance[..., None]).squeeze(-1),
@@ -173,7 +188,7 @@ class Probe:
             (information * relevance**2).log() / 6,
             2 * score / (gain.abs() + penalty.abs() + 1e-6),
             (penalty * relevance).asinh(),
-            ((score - score.mean(1, keepdim=True)) / information.sqrt()).asinh(),
+            ((score - score.mean(1, keepdim=True)) / doubt).asinh(),
         )
         return torch.cat([scores, spectrum.asinh().float()], -1)
 
@@ -189,26 +204,23 @@ class Probe:
 
     def _patches(self, surprise: Tensor, slopes: Tensor) -> Tensor:
         """Patch means of what each row knows, having seen all inputs: its error and slope."""
-        x = self.columns
-        y, surprise = (values[:, None, :].expand_as(x) for values in (self.y.float(), surprise))
-        slopes = slopes / (slopes.square().mean(-1, keepdim=True) + TINY).sqrt()
-        points = [x, y, y**2, surprise, surprise**2, surprise * x, slopes, slopes**2]
-        count = self.membership.sum(-1, keepdim=True)
-        means = self.membership @ torch.stack(points, -2).mT / (count + 1e-3)
-        centre, level, energy, error, scatter, tilt, slope, steepness = means.unbind(-1)
-        root = count.squeeze(-1).sqrt()
+        x, surprise, root = self.columns, surprise[:, None, :], self.patch_roots
+        slopes = slopes * (slopes.square().mean(-1, keepdim=True) + TINY).rsqrt()
+        squares = surprise.square()
+        means = self._patch_means(surprise, squares, surprise * x, slopes, slopes.square())
+        error, scatter, tilt, slope, steepness = means
         return _stack(
-            root * math.sqrt(PATCHES / x.shape[-1]) - 1,
-            centre.asinh(),
-            2 * level,
-            (energy - 1).asinh(),
+            *self.patch_shape,
             (error * root).asinh(),
-            ((scatter - surprise.square().mean(-1, keepdim=True)) * root / 2).asinh(),
-            ((tilt - error * centre) * root * 3).asinh(),
+            ((scatter - squares.mean(-1, keepdim=True)) * root / 2).asinh(),
+            ((tilt - error * self.patch_centres) * root * 3).asinh(),
             slope,
             steepness.log1p(),
         )
 
+    def _patch_means(self, *values: Tensor) -> tuple[Tensor, ...]:
+        return (torch.stack(torch.broadcast_tensors(*values), -2) @ self.patch_weights.mT).unbind(-2)
+
 
 def _stack(*features: Tensor) -> Tensor:
-    return torch.stack([feature.float() for feature in features], -1)
+    return torch.stack(features, -1).float()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from hdgp_core.ahgp.probe import TINY, Draft, with_noise
+from hdgp_core.ahgp.probe import TINY, Draft
 from hdgp_core.gp.algebra import batched_cholesky
 
 NEWTON_STEPS = 3
@@ -20,6 +20,10 @@ class Waves:
 
     inputs: Tensor
     frequencies: Tensor
+
+    def and_also(self, inputs: Tensor, frequencies: Tensor) -> "Waves":
+        more = torch.cat([self.frequencies, frequencies], 1)
+        return Waves(torch.cat([self.inputs, inputs], 1), more)
 
     def positions(self, X: Tensor) -> Tensor:
         return X.take_along_dim(self.inputs[:, None, :], -1)  # (b, n, k)
@@ -49,12 +53,12 @@ def without_wiggles(draft: Draft, waves: Waves) -> Draft:
 
 def fit_waves(X: Tensor, y: Tensor, waves: Waves, draft: Draft) -> WaveFit:
     """Gauss-Newton on the frequencies. All that is no wave is taken for a draw from `draft`."""
-    factor = batched_cholesky(with_noise(draft.correlations(X), draft.log_noise_ratio))
+    factor = batched_cholesky(draft.correlations(X), draft.log_noise_ratio.exp()[:, None])
 
     def whitened(*columns: Tensor) -> Tensor:
         return torch.linalg.solve_triangular(factor, torch.cat(columns, -1), upper=False)
 
-    x, frequencies, target = waves.positions(X), waves.frequencies, whitened(y[..., None])
+    x, frequencies, target = waves.positions(X), waves.frequencies.double(), whitened(y[..., None])
     longest = LONGEST_STEP / (x.amax(1) - x.amin(1))
     for step in range(NEWTON_STEPS + 1):
         angles = 2 * math.pi * x * frequencies[:, None, :]

@@ -118,10 +118,16 @@ def lower_surprises(matrices: Tensor, targets: Tensor) -> Tensor:
     return torch.from_numpy(batch)
 
 
-def batched_cholesky(matrices: Tensor) -> Tensor:
-    """A failure gives NaN. Raising an error would mean waiting for the device at every call."""
+def batched_cholesky(matrices: Tensor, shifts: Tensor | None = None) -> Tensor:
+    """Of each matrix plus its shift, (b, 1), times I.
+
+    A failure gives NaN. Raising an error would mean waiting for the device at every call.
+    """
+    matrices = matrices.clone()
+    if shifts is not None:
+        matrices.diagonal(dim1=-2, dim2=-1).add_(shifts)
     if _suits_loop(matrices):
-        factors = matrices.numpy().copy().mT  # symmetric, so this is LAPACK's layout
+        factors = matrices.contiguous().numpy().mT  # symmetric, so this is LAPACK's layout
         for matrix in factors:
             if lapack.dpotrf(matrix, lower=1, overwrite_a=1)[1]:
                 matrix[:] = np.nan
@@ -144,8 +150,22 @@ def batched_inverse(factors: Tensor) -> Tensor:
     return roots.mT @ roots
 
 
+def quadratic_forms(matrices: Tensor, vectors: Tensor) -> Tensor:
+    """vᵀAv for each row v of `vectors`, (b, k, n), and symmetric matrices A, (b, n, n)."""
+    if not _suits_loop(matrices):
+        return ((vectors @ matrices) * vectors).sum(-1)
+    multiply = blas.dtrmm if matrices.dtype == torch.float64 else blas.strmm
+    forms = []
+    for matrix, rows in zip(matrices.numpy(), vectors.contiguous().numpy(), strict=True):
+        halves = multiply(2, matrix.T, rows.T, lower=1).T  # this counts the diagonal twice
+        halves -= rows * matrix.diagonal()
+        forms.append(np.einsum("kn,kn->k", halves, rows))
+    return torch.from_numpy(np.array(forms))
+
+
 def _suits_loop(batch: Tensor) -> bool:
-    return _suits_blas(batch[0]) and batch.shape[-1] >= FEWEST_LOOPED_ROWS
+    suits_size = FEWEST_LOOPED_ROWS <= batch.shape[-1] <= MOST_BLAS_ROWS
+    return suits_size and batch.is_cpu and not batch.requires_grad
 
 
 def _inverted_triangle(lower: Array) -> Array:

@@ -13,10 +13,12 @@ from torch import Tensor
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.kernels import squared_distances
+from hdgp_core.gp.posterior import Posterior
 
 # A block's arrays stay in a processor's cache, or are enough to fill a GPU.
 BLOCK_ROWS = {"cpu": 96, "cuda": 1024}
 NEGLIGIBLE_EXPONENT = -60.0  # exp() is many times slower where it underflows
+MOST_TABLED_VALUES = 500
 BLIND_NOISE = 0.01
 
 
@@ -44,6 +46,8 @@ class SpectralMixture:
 
     def gram(self, inputs: Tensor) -> Tensor:
         """The kernel of the inputs with themselves, computed on the lower triangle."""
+        if inputs.ndim == 2 and self._is_fixed and not inputs.requires_grad:
+            return self._fixed_gram(inputs)
         count, size = inputs.shape[-2], BLOCK_ROWS[inputs.device.type]
         blocks = []
         for first in range(0, count, size):
@@ -52,6 +56,41 @@ class SpectralMixture:
             blocks.append(torch.nn.functional.pad(block, (0, count - last)))
         lower = torch.cat(blocks, dim=-2)
         return lower.tril() + lower.tril(-1).mT
+
+    @property
+    def _is_fixed(self) -> bool:
+        parts = self.weights, self.variances, self.means
+        return type(self) is SpectralMixture and not any(part.requires_grad for part in parts)
+
+    def _fixed_gram(self, inputs: Tensor) -> Tensor:
+        """In place, and from a small table for each input that takes few values."""
+        order, wavy_count, mixed_count = self._layout
+        rates, count = -2 * math.pi**2 * self.variances, len(inputs)
+        plain = order[mixed_count:]
+        scaled = inputs[:, plain] * rates[plain, 0].neg().sqrt()
+        if len(plain):
+            gram = squared_distances(scaled, scaled).neg_().exp_().mul_(self.amplitude)
+        else:
+            gram = inputs.new_full((count, count), self.amplitude)
+
+        def factor(k: int, is_wavy: bool, left: Tensor, right: Tensor) -> Tensor:
+            gaps = (left[:, None] - right).view(1, -1)
+            terms = (rates[k, :, None] * gaps.square()).clamp_(min=NEGLIGIBLE_EXPONENT).exp_()
+            if is_wavy:
+                terms *= (2 * math.pi * self.means[k, :, None] * gaps).cos_()
+            return (self.weights[k] @ terms).view(len(left), -1)
+
+        size, is_whole = BLOCK_ROWS[inputs.device.type], True
+        for place, k in enumerate(order[:mixed_count].tolist()):
+            column, is_wavy = inputs[:, k].contiguous(), place < wavy_count
+            values, places = column.unique(return_inverse=True)
+            if len(values) <= min(count // 2, MOST_TABLED_VALUES):
+                gram *= factor(k, is_wavy, values, values)[:, places].index_select(0, places)
+                continue
+            for first in range(0, count, size):
+                last, is_whole = first + size, is_whole and count <= size
+                gram[first:last, :last] *= factor(k, is_wavy, column[first:last], column[:last])
+        return gram if is_whole else gram.tril_().add_(gram.tril(-1).mT)
 
     @cached_property
     def _layout(self) -> tuple[Tensor, int, int]:
@@ -117,6 +156,19 @@ class SpectralMixture:
             "variances": (self.variances / scale[:, None] ** 2).tolist(),
             "means": (self.means / scale[:, None]).tolist(),
         }
+
+
+def periods_of(posterior: Posterior) -> dict[int, list[float]]:
+    """For each input along which the model repeats, the periods in its units, strongest first."""
+    for member in getattr(posterior, "members", [posterior]):
+        kernel, scale = getattr(member, "kernel", None), member.data.scale
+        if isinstance(kernel, SpectralMixture) and kernel.means.any():
+            order = kernel.weights.argsort(descending=True)
+            means = as_array(kernel.means.gather(-1, order).abs())
+            return {
+                k: (scale[k] / row[row > 0]).tolist() for k, row in enumerate(means) if row.any()
+            }
+    return {}
 
 
 def blind_mixture(spread: Tensor) -> SpectralMixture:

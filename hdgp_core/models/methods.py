@@ -22,14 +22,17 @@ from hdgp_core.arrays import (
 )
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
+from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import Dataset, row_labels, spread_rows
 from hdgp_core.gp.device import device_notes, falling_back
 from hdgp_core.gp.fitting import FitOptions, optimize, optimize_from
+from hdgp_core.gp.posterior import Posterior
 from hdgp_core.models.first_look import FirstLook, Measurements, NetworkFits
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.long_tables import PILOT_ROWS, fit_long
+from hdgp_core.models.network_fits import on_better_view, on_both_views
 from hdgp_core.models.outliers import Outlier, outlier_warning
-from hdgp_core.models.refined import network_fits, refine
+from hdgp_core.models.refined import refine
 from hdgp_core.models.screening import SCALES, screen
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.progress import OnProgress, ignore_progress, progress_bar
@@ -156,8 +159,8 @@ class Method:
 
         def network(data: Dataset) -> NetworkFits:
             if self.name == "ahgp":
-                return [predict_fit(data, checkpoint)]
-            return network_fits(data, checkpoint, on_progress)
+                return [on_better_view(data, checkpoint)]
+            return on_both_views(data, checkpoint, on_progress)
 
         everything = np.ones(len(rows), bool)
         protected = everything if self.keep == "all" else np.isin(rows, self.keep)
@@ -166,7 +169,9 @@ class Method:
         )
         if self.name == "ahgp":
             widest = WIDEST_NETWORK_ERROR * look.appraiser.error_of_mean
-            widened = look.appraiser(look.best).widened(widest)
+            widened: Posterior = look.appraiser(look.best).widened(widest)
+            if widened.data.bends is not None:  # a Fit's own rows are never warped
+                widened = AveragedPosterior(look.data, (widened,), (1.0,))
             fit = Fit.of(replace(look.fits[0], posterior=widened), self.name)
         else:
             fit = Fit.of(refine(look, on_progress), self.name)

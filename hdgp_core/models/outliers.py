@@ -116,6 +116,7 @@ def _surprising(posterior: ExactPosterior, eligible: Array, most: int) -> Array:
     removed: list[int] = []
     left, updates, count = np.ones(len(errors), bool), np.empty((0, len(errors))), 0
     scores = np.abs(alpha) / np.sqrt(precisions)
+    highest, total = scores.max(), scores @ scores
     while len(removed) < most and (eligible & left).any():
         worst = int(np.argmax(np.where(eligible & left, scores, -1)))
         score, error = scores[worst], alpha[worst] / precisions[worst]
@@ -128,7 +129,9 @@ def _surprising(posterior: ExactPosterior, eligible: Array, most: int) -> Array:
         scores, left[worst] = np.abs(alpha) / np.sqrt(precisions), False
         removed.append(worst)
         stands_out = score > SUSPECTED * np.sqrt(np.mean(scores[left] ** 2))
-        if stands_out and abs(error) > LEAST_HARM * targets[left].std():
+        # A refit is dear. It widens the gap to the tail by no more than the removed rows weighed.
+        may_clear_tail = highest * total > TAIL_GAP * scores[left].max() * np.sum(scores[left] ** 2)
+        if stands_out and may_clear_tail and abs(error) > LEAST_HARM * targets[left].std():
             count = len(removed)
     return np.array(removed[:count], int)
 

@@ -6,54 +6,51 @@ import time
 import numpy as np
 from scipy.special import expit
 
-from hdgp_core.ahgp.checkpoints import Checkpoint
-from hdgp_core.ahgp.inference import predict_fit
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.calibration import calibrate
-from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, LikelihoodClimb, optimize
 from hdgp_core.gp.kernels import Matern52, RadialKernel, SquaredExponential
 from hdgp_core.gp.minimizer import Stop
+from hdgp_core.gp.mixture_fitting import climb_waves
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.priors import LogNormal
-from hdgp_core.gp.spectral import BLIND_NOISE, blind_mixture
-from hdgp_core.models.first_look import FirstLook, NetworkFits
+from hdgp_core.gp.spectral import BLIND_NOISE, blind_mixture, periods_of
+from hdgp_core.models.first_look import FirstLook
+from hdgp_core.models.network_fits import EXACT
 from hdgp_core.models.optimism import Appraisal, Appraiser, leave_one_out_error
 from hdgp_core.progress import OnProgress
 
 STEPS = 25
 CLIMB_ROWS = 1000  # hyperparameters are climbed on this many; the posterior uses every row
+WAVE_CLIMB_ROWS = 600
 PRIOR_WIDTH = 1.5  # of log ℓ, around the start
 MATERN_STRETCH = 1.5  # it needs longer lengthscales for the same reach
 SHARPNESS = 4  # weights go as the expected squared error to the minus this
 EVIDENCE_PER_ROW = 0.25  # for a trend, in log odds, from each e-fold fall in that error
 SETTING_WIDTH, PURE_NOISE = 0.05, 100.0  # the lengthscale and noise ratio of no trend at all
 SMALLEST_WEIGHT = 0.04  # lighter members would only slow predictions
-EXACT = 1e-8  # a leave-one-out squared error, on the standardized target
 MOST_FIXED_SCALE_INPUTS = 16
 FALLBACK = FitOptions("matern", "hvarfner", "lbfgs", "hvarfner")
-
-
-def network_fits(data: Dataset, checkpoint: Checkpoint, on_progress: OnProgress) -> NetworkFits:
-    """On the inputs as they are, then with the skewed ones on a log scale."""
-    fits = [predict_fit(data, checkpoint)]
-    on_progress()
-    if leave_one_out_error(fits[0].posterior) >= EXACT and (unskewed := data.unskewed()):
-        fits.append(predict_fit(unskewed, checkpoint))
-    return fits
 
 
 def refine(look: FirstLook, on_progress: OnProgress) -> FittedGP[Posterior]:
     began, data, predicted = time.perf_counter(), look.data, look.fits
     if leave_one_out_error(predicted[0].posterior) < EXACT:
         return predicted[0]  # a climb would only chase round-off, to ever longer lengthscales
-    climbs = [_climb(origin.posterior, Matern52, on_progress) for origin in predicted]
-    climbs.append(_climb(predicted[-1].posterior, SquaredExponential, on_progress))
+    # Among the rows, a kernel without the wave can do as well. Past them it would spoil the mean.
+    if periodic := [fit for fit in predicted if periods_of(fit.posterior)]:
+        predicted, climbed = periodic, WAVE_CLIMB_ROWS
+        climbs = [climb_waves(periodic[0].posterior, climbed, STEPS, on_progress)]
+    else:
+        climbed = CLIMB_ROWS
+        climbs = [_climb(origin.posterior, Matern52, on_progress) for origin in predicted]
+        climbs.append(_climb(predicted[-1].posterior, SquaredExponential, on_progress))
     notes = list(predicted[0].notes)
-    if data.rows > CLIMB_ROWS:
-        notes.append(f"The likelihood was climbed on {CLIMB_ROWS:,} of the {data.rows:,} rows.")
+    if data.rows > climbed:
+        notes.append(f"The likelihood was climbed on {climbed:,} of the {data.rows:,} rows.")
     if all(climb.stop_reason is Stop.NEVER_MOVED for climb in climbs):
         climbs = [optimize(data, FALLBACK, lambda _: on_progress())]
         notes.append("The gradient vanished at the network's lengthscales: refitted from 0.2√d.")
@@ -70,7 +67,7 @@ def refine(look: FirstLook, on_progress: OnProgress) -> FittedGP[Posterior]:
 def _average(informed: list[Appraisal], appraise: Appraiser) -> AveragedPosterior:
     """Of the models that learned lengthscales, one with every scale, and one with no trend."""
     data, candidates = appraise.data, list(informed)
-    if data.dimension <= MOST_FIXED_SCALE_INPUTS:
+    if data.dimension <= MOST_FIXED_SCALE_INPUTS and not periods_of(informed[0].posterior):
         # Small effects on a fine scale escape both the network and a kernel with one scale.
         blind = calibrate(data, blind_mixture(data.spread), BLIND_NOISE)
         candidates.append(appraise(blind, picks_inputs=False))

@@ -1,0 +1,92 @@
+"""A pass of the network, then one more for each wave that it hears and that the rows bear out.
+
+A wave is continued far past the rows, so a false one is a confident error. The network only
+proposes: a wave stays if it makes the rows far likelier than the kernel without it does.
+"""
+
+import math
+import time
+from dataclasses import dataclass
+
+import torch
+
+from hdgp_core.ahgp.checkpoints import Checkpoint
+from hdgp_core.ahgp.inference import (
+    network_inputs,
+    on_cube,
+    reading_notes,
+    rows_to_read,
+    varying,
+)
+from hdgp_core.ahgp.listening import ScoredPeaks
+from hdgp_core.ahgp.network import PeriodicNetwork, Prediction
+from hdgp_core.ahgp.waves import Waves
+from hdgp_core.gp.calibration import calibrate
+from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.minimizer import Stop
+
+MOST_WAVES, FEWEST_ROWS = 4, 20
+LEAST_LOG_ODDS = 0.0
+# In nats. Beyond this, a wave pays ln(rows · inputs) for being the best of so many frequencies.
+LEAST_EVIDENCE = 5.0
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """One round of the search, about the peak that the network thought likeliest."""
+
+    peaks: ScoredPeaks
+    input: int
+    chance: float  # the network's, that the peak is a wave
+    evidence: float | None  # the gain in log-likelihood, if the wave was tried
+    needed: float
+
+    @property
+    def is_kept(self) -> bool:
+        return self.evidence is not None and self.evidence > self.needed
+
+
+@torch.no_grad()
+def search_waves(
+    data: Dataset, checkpoint: Checkpoint
+) -> tuple[FittedGP[ExactPosterior], list[Hearing]]:
+    """The fit, and how it came about. Networks of the older families hear nothing."""
+    began, network = time.perf_counter(), checkpoint.network
+    sample = rows_to_read(data, network)
+    X, y = network_inputs(sample, network)
+
+    def calibrated(prediction: Prediction) -> ExactPosterior:
+        predicted = on_cube(prediction, sample)
+        return calibrate(data, predicted.shape, predicted.noise_ratio)
+
+    def evidence_of(model: ExactPosterior) -> float:  # the sample has no copies to count twice
+        return sample.rows * ExactPosterior.of(sample, model.kernel, model.noise).log_likelihood
+
+    quickly = torch.inference_mode()  # but not for the posterior, whose slopes may be asked for
+    prediction = quickly(network.forward)(X, y)
+    posterior, waves = calibrated(prediction), None
+    hearings: list[Hearing] = []
+    needed = LEAST_EVIDENCE + math.log(sample.rows * X.shape[-1])
+    while isinstance(network, PeriodicNetwork) and sample.rows >= FEWEST_ROWS:
+        peaks = quickly(network.listen)(prediction)
+        is_new = peaks.apart_from(waves)
+        if data.bends is not None:  # a wave in the logarithm of an input has no period
+            is_new = is_new & (data.bends[varying(sample)] == 0).to(is_new.device)[:, None]
+        log_odds, place = peaks.log_odds.masked_fill(~is_new, -math.inf).flatten(1).max(1, True)
+        along, frequency = place // is_new.shape[-1], peaks.frequencies.flatten(1).gather(1, place)
+        evidence = None
+        if log_odds > LEAST_LOG_ODDS:
+            waves = Waves(along, frequency) if waves is None else waves.and_also(along, frequency)
+            prediction = quickly(network.with_waves)(X, y, waves, prediction)
+            trial = calibrated(prediction)
+            evidence = evidence_of(trial) - evidence_of(posterior)
+        index = int(varying(sample).nonzero()[int(along)])
+        hearings.append(Hearing(peaks, index, float(log_odds.sigmoid()), evidence, needed))
+        if hearings[-1].is_kept:
+            posterior = trial
+        if not hearings[-1].is_kept or len(hearings) == MOST_WAVES:
+            break
+    seconds, notes = time.perf_counter() - began, reading_notes(data, checkpoint)
+    return FittedGP(posterior, Stop.PREDICTED, seconds, notes=notes), hearings

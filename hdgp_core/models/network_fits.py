@@ -1,0 +1,63 @@
+"""The network's fits to two views of the inputs: as they are, and skewed ones on a log scale."""
+
+import math
+from dataclasses import replace
+
+from hdgp_core.ahgp.checkpoints import Checkpoint
+from hdgp_core.ahgp.wave_search import search_waves
+from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.spectral import SpectralMixture, periods_of
+from hdgp_core.gp.warping import SLIGHT_SKEW
+from hdgp_core.models.first_look import NetworkFits
+from hdgp_core.models.optimism import leave_one_out_error
+from hdgp_core.progress import OnProgress
+
+# Leave-one-out squared errors, on the standardized target.
+EXACT = 1e-8
+NEARLY_EXACT = 0.005  # below it, the bend itself may be all the error that there is
+ROUGH = 0.1  # above it, the bend can be but a small part
+CLEARLY_BETTER = 0.97  # a ratio of such errors
+SURE_SKEW = 2.0  # standard errors
+
+
+def on_both_views(data: Dataset, checkpoint: Checkpoint, on_progress: OnProgress) -> NetworkFits:
+    fits = [search_waves(data, checkpoint)[0]]
+    on_progress()
+    plain = fits[0].posterior
+    if leave_one_out_error(plain) < EXACT or periods_of(plain):
+        return fits
+    unskewed = _unskewed(data)
+    return [*fits, search_waves(unskewed, checkpoint)[0]] if unskewed else fits
+
+
+def on_better_view(data: Dataset, checkpoint: Checkpoint) -> FittedGP[ExactPosterior]:
+    """The log scale is read first. The plain one gets a pass only if it promises to do better."""
+    unskewed = _unskewed(data)
+    if unskewed is None or checkpoint.recipe.architecture.family != "periodic":
+        return search_waves(data, checkpoint)[0]  # older weights give the fits that they gave
+    bent = search_waves(unskewed, checkpoint)[0]
+    error = leave_one_out_error(bent.posterior)
+    if error > ROUGH or (
+        error > NEARLY_EXACT and _error_on(data, bent.posterior) > CLEARLY_BETTER * error
+    ):
+        return bent
+    plain = search_waves(data, checkpoint)[0]
+    return (
+        plain
+        if periods_of(plain.posterior) or leave_one_out_error(plain.posterior) < error
+        else bent
+    )
+
+
+def _unskewed(data: Dataset) -> Dataset | None:
+    return data.unskewed(max(SLIGHT_SKEW, SURE_SKEW * math.sqrt(6 / data.rows)))
+
+
+def _error_on(data: Dataset, model: ExactPosterior) -> float:
+    """Of the same kernel, in standard deviations of the other view's inputs."""
+    kernel, stretch = model.kernel, (model.data.spread / data.spread)[:, None]
+    assert isinstance(kernel, SpectralMixture)
+    moved = replace(kernel, variances=kernel.variances * stretch**2)
+    return leave_one_out_error(ExactPosterior.of(data, moved, model.noise))
