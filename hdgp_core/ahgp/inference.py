@@ -24,7 +24,7 @@ from hdgp_core.storage import FilePath
 
 SHIPPED_WEIGHTS = SHIPPED_FOLDER / "compact.safetensors"
 TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS, "varied": WIDE_INPUTS}
-LONG_READ, MOST_INPUTS_READ_LONG = 4, 32
+LONG_READ, FEW_INPUTS, MOST_INPUTS_READ_LONG = 4, 8, 32
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,11 @@ def rows_to_read(data: Dataset, network: Network) -> Dataset:
 
 def rows_read(network: Network, inputs: int) -> int:
     """More rows tell weak inputs from idle ones, but a wide table's pass would grow too slow."""
-    is_cheap = network.shape.family != "paper" and inputs <= MOST_INPUTS_READ_LONG
-    return network.shape.max_rows * (LONG_READ if is_cheap else 1)
+    shape = network.shape
+    if shape.family == "paper" or inputs > MOST_INPUTS_READ_LONG:
+        return shape.max_rows
+    has_few = shape.family == "periodic" and inputs <= FEW_INPUTS
+    return shape.max_rows * (LONG_READ // 2 if has_few else LONG_READ)
 
 
 def varying(data: Dataset) -> Tensor:

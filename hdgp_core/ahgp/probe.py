@@ -71,7 +71,10 @@ class Probe:
         knots = torch.arange(PATCHES, device=X.device)[:, None]
         membership = (1 - (position[:, :, None, :] - knots).abs()).relu()  # (b, d, patch, n)
         counts = membership.sum(-1)
-        self.patch_weights, self.patch_roots = membership / (counts[..., None] + 1e-3), counts.sqrt()
+        self.patch_weights, self.patch_roots = (
+            membership / (counts[..., None] + 1e-3),
+            counts.sqrt(),
+        )
         levels = y.float()[:, None, :]
         self.patch_centres, level, energy = self._patch_means(columns, levels, levels.square())
         self.patch_shape = (
@@ -219,7 +222,9 @@ class Probe:
         )
 
     def _patch_means(self, *values: Tensor) -> tuple[Tensor, ...]:
-        return (torch.stack(torch.broadcast_tensors(*values), -2) @ self.patch_weights.mT).unbind(-2)
+        return (torch.stack(torch.broadcast_tensors(*values), -2) @ self.patch_weights.mT).unbind(
+            -2
+        )
 
 
 def _stack(*features: Tensor) -> Tensor:

@@ -27,8 +27,8 @@ FEWEST_LOOPED_ROWS = 48  # smaller matrices are quicker as one of torch's batche
 np.empty(30_000_000, np.uint8)
 
 
-def _suits_blas(matrix: Tensor) -> bool:
-    return matrix.is_cpu and 0 < matrix.shape[0] <= MOST_BLAS_ROWS and not matrix.requires_grad
+def _suits_blas(matrix: Tensor, most_rows: float = MOST_BLAS_ROWS) -> bool:
+    return matrix.is_cpu and 0 < matrix.shape[0] <= most_rows and not matrix.requires_grad
 
 
 def lower_squared_distances(points: Tensor) -> Tensor:
@@ -58,13 +58,16 @@ def cholesky(lower: Tensor, shift: float) -> Tensor | None:
 
 def solve(factor: Tensor, right: Tensor) -> Tensor:
     """K⁻¹·right, for a vector or a matrix, given K's Cholesky factor."""
-    if _suits_blas(factor) and not right.requires_grad:
+    if (
+        _suits_blas(factor, np.inf if right.ndim == 1 else MOST_BLAS_ROWS)
+        and not right.requires_grad
+    ):
         return torch.from_numpy(lapack.dpotrs(factor.numpy(), right.numpy(), lower=1)[0])
     return torch.cholesky_solve(right if right.ndim > 1 else right[:, None], factor).view_as(right)
 
 
 def inverse_diagonal(factor: Tensor) -> Tensor:
-    if not _suits_blas(factor):
+    if not _suits_blas(factor, 2.1 * MOST_BLAS_ROWS):  # it works by halves
         return torch.cholesky_inverse(factor).diagonal()
     return torch.from_numpy(_inverted_triangle(factor.numpy())).square_().sum(0)
 
@@ -133,7 +136,7 @@ def batched_cholesky(matrices: Tensor, shifts: Tensor | None = None) -> Tensor:
                 matrix[:] = np.nan
         return torch.from_numpy(factors)
     factor, failures = torch.linalg.cholesky_ex(matrices)
-    return factor.masked_fill(failures[:, None, None] > 0, torch.nan)
+    return factor + torch.where(failures > 0, torch.nan, 0.0)[:, None, None]
 
 
 def batched_inverse(factors: Tensor) -> Tensor:
@@ -145,6 +148,8 @@ def batched_inverse(factors: Tensor) -> Tensor:
             np.add(lower, lower.T, out=inverse)
             np.fill_diagonal(inverse, lower.diagonal())
         return torch.from_numpy(inverses)
+    if factors.is_cpu and factors.shape[-1] > MOST_BLAS_ROWS:
+        return torch.cholesky_inverse(factors)
     identity = torch.eye(factors.shape[-1], dtype=factors.dtype, device=factors.device)
     roots = torch.linalg.solve_triangular(factors, identity, upper=False)
     return roots.mT @ roots

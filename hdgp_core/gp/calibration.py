@@ -11,46 +11,63 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from hdgp_core.arrays import Array
-from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.dataset import Dataset, as_array, spread_rows
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import Kernel
 
 NOISE_RATIOS, LOG_AMPLITUDES = np.logspace(-10, 3, 521), (-9.0, 12.0)
 GUESS_WIDTH = 1.5  # how far, in natural logarithms, the noise ratio is expected from its guess
+BLOCK_ROWS = 800  # the search costs six Cholesky factors
+
+Block = tuple[Dataset, Tensor]  # some rows, and their kernel matrix
 
 
 def calibrate(data: Dataset, shape: Kernel, noise_ratio: float) -> ExactPosterior:
     """`shape` has amplitude 1. The guess at noise/amplitude decides where the rows cannot."""
     gram = shape.gram(data.inputs)
-    once = data.distinct_rows()
-    distinct = gram if len(once) == data.rows else gram[once][:, once]
     search = _most_likely if data.known_noise is None else _most_likely_beside_known_noise
-    amplitude, ratio = search(data.take(once), distinct, noise_ratio)
+    amplitude, ratio = search(_blocks(data, gram), noise_ratio)
     kernel = replace(shape, amplitude=amplitude)  # type: ignore[type-var]
-    return ExactPosterior.of(data, kernel, amplitude * ratio, amplitude * gram)
+    return ExactPosterior.of(data, kernel, amplitude * ratio, gram.mul_(amplitude))
 
 
-def _most_likely(data: Dataset, gram: Tensor, guess: float) -> tuple[float, float]:
+def _blocks(data: Dataset, gram: Tensor) -> list[Block]:
+    """The distinct rows. A long table's are dealt into parts, which are taken as independent."""
+    once = data.distinct_rows()
+    if len(once) == data.rows <= BLOCK_ROWS:
+        return [(data, gram)]
+    count, distinct = math.ceil(len(once) / BLOCK_ROWS), data.take(once)
+    if count > 1:
+        once = once[spread_rows(as_array(distinct.inputs), as_array(distinct.targets), len(once))]
+    parts = [once[first::count] for first in range(count)]
+    return [(data.take(rows), gram[rows][:, rows]) for rows in parts]
+
+
+def _most_likely(blocks: list[Block], guess: float) -> tuple[float, float]:
     """The amplitude and the noise ratio. At each ratio, the best amplitude has a closed form."""
-    misfits, volumes = _sweep(gram, data.targets, NOISE_RATIOS)
-    amplitudes = (misfits / data.rows).clip(min=1e-12)
-    losses = data.rows * np.log(amplitudes) + volumes
+    rows = sum(data.rows for data, _ in blocks)
+    misfits, volumes = np.sum(
+        [_sweep(gram, data.targets, NOISE_RATIOS) for data, gram in blocks], 0
+    )
+    amplitudes = (misfits / rows).clip(min=1e-12)
+    losses = rows * np.log(amplitudes) + volumes
     best = np.argmin(losses + (np.log(NOISE_RATIOS / guess) / GUESS_WIDTH) ** 2)
     return float(amplitudes[best]), float(NOISE_RATIOS[best])
 
 
-def _most_likely_beside_known_noise(
-    data: Dataset, gram: Tensor, guess: float
-) -> tuple[float, float]:
+def _most_likely_beside_known_noise(blocks: list[Block], guess: float) -> tuple[float, float]:
     """Known noise does not grow with the amplitude, so the amplitude needs a search too."""
 
     @cache
     def losses(log_amplitude: float) -> Array:
         amplitude = math.exp(log_amplitude)
         noises = amplitude * NOISE_RATIOS
-        misfits, volumes = _sweep(data.with_known_noise(amplitude * gram), data.targets, noises)
-        ratios = NOISE_RATIOS + data.typical_noise / amplitude
-        return misfits + volumes + (np.log(ratios / guess) / GUESS_WIDTH) ** 2
+        sweeps = [
+            _sweep(data.with_known_noise(amplitude * gram), data.targets, noises)
+            for data, gram in blocks
+        ]
+        ratios = NOISE_RATIOS + blocks[0][0].typical_noise / amplitude
+        return np.sum(sweeps, (0, 1)) + (np.log(ratios / guess) / GUESS_WIDTH) ** 2
 
     best = minimize_scalar(
         lambda log: losses(log).min(), bounds=LOG_AMPLITUDES, options={"xatol": 0.05}

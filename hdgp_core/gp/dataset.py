@@ -1,6 +1,7 @@
 """Rows in the user's units, and the same rows as the GP sees them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -59,7 +60,8 @@ class Dataset:
     def dimension(self) -> int:
         return self.inputs.shape[1]
 
-    @property
+    @cached_property
+    @torch.inference_mode(False)  # or autograd could never use it
     def spread(self) -> Tensor:
         """Each input's standard deviation on the cube; 1 for a constant input."""
         spread = self.inputs.std(0, correction=0)

@@ -15,7 +15,7 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP, TracePoint
 from hdgp_core.gp.kernels import KERNELS, RadialKernel
 from hdgp_core.gp.likelihood import START_NOISE, Evaluation, Likelihood, gradient_magnitude
-from hdgp_core.gp.minimizer import DEFAULT_STEPS, OPTIMIZERS, Stop, minimize
+from hdgp_core.gp.minimizer import DEFAULT_STEPS, LBFGS_LEAST_GAIN, OPTIMIZERS, Stop, minimize
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.priors import PRIORS, Bounded, Prior
 from hdgp_core.starts import AHGP_START, SHORTEST_LENGTHSCALE, parse_start
@@ -109,6 +109,7 @@ class LikelihoodClimb:
         steps: int,
         watch: Watcher | None = None,
         conditioned_on: Dataset | None = None,
+        least_gain: float = LBFGS_LEAST_GAIN,
     ) -> FittedGP[ExactPosterior]:
         """The posterior may be conditioned on more rows than were climbed on."""
         began, trace = time.perf_counter(), []
@@ -118,7 +119,9 @@ class LikelihoodClimb:
             if watch:
                 watch(trace[-1])
 
-        reached, stop = minimize(self._objective, self.start, self.bounds, steps, optimizer, record)
+        reached, stop = minimize(
+            self._objective, self.start, self.bounds, steps, optimizer, record, least_gain
+        )
         change = np.abs(np.log(trace[-1].lengthscales / trace[0].lengthscales)).max()
         if change < UNMOVED_CHANGE and trace[0].gradient_norm < UNMOVED_GRADIENT:
             stop = Stop.NEVER_MOVED

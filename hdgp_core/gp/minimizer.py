@@ -14,6 +14,7 @@ Objective = Callable[[Array], tuple[float, Array]]
 ADAM_RATE, ADAM_EPSILON, ADAM_DECAYS = 0.1, 1e-8, (0.9, 0.999)
 ADAM_SMALLEST_STEP = 1e-6
 LBFGS_GRADIENT_TOLERANCE = 1e-5
+LBFGS_LEAST_GAIN = 1e7 * np.finfo(float).eps  # SciPy's default
 
 
 class Stop(StrEnum):
@@ -32,8 +33,12 @@ def minimize(
     steps: int,
     optimizer: str = "lbfgs",
     on_step: Callable[[Array], None] | None = None,
+    least_gain: float = LBFGS_LEAST_GAIN,
 ) -> tuple[Array, Stop]:
-    """The last accepted point, and why it was the last. `on_step` sees the start too."""
+    """The last accepted point, and why it was the last. `on_step` sees the start too.
+
+    L-BFGS-B ends on a step that gains under `least_gain`, relative to an objective above 1.
+    """
     reached = start
 
     def accept(point: Array) -> None:
@@ -43,7 +48,10 @@ def minimize(
             on_step(reached)
 
     accept(start)
-    stop = OPTIMIZERS[optimizer](objective, start, bounds, steps, accept)
+    if optimizer == "adam":
+        stop = _adam(objective, start, bounds, steps, accept)
+    else:
+        stop = _lbfgs(objective, start, bounds, steps, accept, least_gain)
     return reached, stop
 
 
@@ -67,7 +75,12 @@ def _adam(
 
 
 def _lbfgs(
-    objective: Objective, start: Array, bounds: Bounds, steps: int, accept: Callable[[Array], None]
+    objective: Objective,
+    start: Array,
+    bounds: Bounds,
+    steps: int,
+    accept: Callable[[Array], None],
+    least_gain: float,
 ) -> Stop:
     result = scipy.optimize.minimize(
         objective,
@@ -76,10 +89,10 @@ def _lbfgs(
         method="L-BFGS-B",
         bounds=bounds,
         callback=accept,
-        options={"maxiter": steps, "gtol": LBFGS_GRADIENT_TOLERANCE},
+        options={"maxiter": steps, "gtol": LBFGS_GRADIENT_TOLERANCE, "ftol": least_gain},
     )
     return (Stop.CONVERGED, Stop.STEP_LIMIT, Stop.LINE_SEARCH)[result.status]
 
 
-OPTIMIZERS = {"adam": _adam, "lbfgs": _lbfgs}
+OPTIMIZERS = ("adam", "lbfgs")
 DEFAULT_STEPS = {"adam": 400, "lbfgs": 100}

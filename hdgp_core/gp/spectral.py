@@ -80,7 +80,7 @@ class SpectralMixture:
                 terms *= (2 * math.pi * self.means[k, :, None] * gaps).cos_()
             return (self.weights[k] @ terms).view(len(left), -1)
 
-        size, is_whole = BLOCK_ROWS[inputs.device.type], True
+        size, is_whole = max(BLOCK_ROWS[inputs.device.type] ** 2 * 2 // count, 16), True
         for place, k in enumerate(order[:mixed_count].tolist()):
             column, is_wavy = inputs[:, k].contiguous(), place < wavy_count
             values, places = column.unique(return_inverse=True)

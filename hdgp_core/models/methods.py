@@ -30,6 +30,7 @@ from hdgp_core.gp.posterior import Posterior
 from hdgp_core.models.first_look import FirstLook, Measurements, NetworkFits
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.long_tables import PILOT_ROWS, fit_long
+from hdgp_core.models.missed_signal import missed_signal_notes
 from hdgp_core.models.network_fits import on_better_view, on_both_views
 from hdgp_core.models.outliers import Outlier, outlier_warning
 from hdgp_core.models.refined import refine
@@ -151,7 +152,8 @@ class Method:
             fitted = optimize_from(origin, self.options, lambda _: on_progress())
         else:
             fitted = optimize(data, self.options, lambda _: on_progress())
-        return Fit.of(replace(fitted, seconds=time.perf_counter() - began), self.name)
+        fit = Fit.of(replace(fitted, seconds=time.perf_counter() - began), self.name)
+        return replace(fit, notes=(*fit.notes, *missed_signal_notes(fitted, measured)))
 
     def _robust(self, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
         checkpoint = load(self.weights, len(rows))

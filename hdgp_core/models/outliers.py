@@ -80,7 +80,8 @@ def _without(look: FirstLook, rows: Array) -> FirstLook:
 def _placeholders(look: FirstLook, protected: Array) -> Array:
     """Rows such as -999, far from all others. However many they are, they measure nothing."""
     y = look.measurements.y
-    is_nines = np.array([bool(PLACEHOLDER.fullmatch(f"{value:.15g}")) for value in y])
+    is_nines = (np.trunc(y) + np.sign(y)) % 100 == 0  # a quick sieve
+    is_nines[is_nines] = [bool(PLACEHOLDER.fullmatch(f"{value:.15g}")) for value in y[is_nines]]
     others = y[look.kept & ~is_nines]
     if len(others) < FEWEST_ROWS or np.ptp(others) == 0:
         return np.empty(0, int)

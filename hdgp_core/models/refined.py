@@ -24,6 +24,7 @@ from hdgp_core.models.optimism import Appraisal, Appraiser, leave_one_out_error
 from hdgp_core.progress import OnProgress
 
 STEPS = 25
+LEAST_GAIN = 1e-3  # of a step, in nats a row: as much as a thousandth of the error
 CLIMB_ROWS = 1000  # hyperparameters are climbed on this many; the posterior uses every row
 WAVE_CLIMB_ROWS = 600
 PRIOR_WIDTH = 1.5  # of log ℓ, around the start
@@ -111,4 +112,4 @@ def _climb(
     prior = LogNormal(as_array(lengthscales), PRIOR_WIDTH)
     # Rows in their canonical order, so that even round-off does not depend on the file's order.
     search = LikelihoodClimb(data.subsample(CLIMB_ROWS), start, origin.noise, prior)
-    return search.run("lbfgs", STEPS, lambda _: on_progress(), conditioned_on=data)
+    return search.run("lbfgs", STEPS, lambda _: on_progress(), data, LEAST_GAIN)
