@@ -1,5 +1,7 @@
 """Can a GP integrate a function from few values, and say how sure it is?"""
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 
 from hdgp_core.figures.quadrature import STYLES, estimates
@@ -7,7 +9,7 @@ from hdgp_core.figures.sections import model
 from hdgp_core.lab import quadrature_comparison
 from hdgp_core.lab.benchmark_results import Results
 from hdgp_core.lab.problems.integrands import INTEGRANDS, Integrand
-from hdgp_core.lab.quadrature_comparison import LABELS, SAMPLERS, Track
+from hdgp_core.lab.quadrature_comparison import LABELS, SAMPLERS, Track, track_row
 from hdgp_core.quadrature.integration import INITIAL_POINTS, METHODS, Quadrature
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.lab_snippets import quadrature_snippet
@@ -33,6 +35,7 @@ class Integration:
         self.runs = {
             way: Quadrature.begin(task.function, task.bounds, way, seed) for way in METHODS
         }
+        self.rows = {method: [track_row(run, 0)] for method, run in self.runs.items()}
 
     @property
     def last(self) -> int:
@@ -40,35 +43,55 @@ class Integration:
 
     def advance(self) -> None:
         self.runs = {method: run.advanced() for method, run in self.runs.items()}
+        for method, run in self.runs.items():
+            self.rows[method].append(track_row(run, self.last))
+
+
+def verdict(method: str, track: Track, truth: float) -> str:
+    held = track.holds(truth)
+    badge = ":green-badge[holds]" if held[-1] else ":red-badge[misses]"
+    so_far = f" Held at {held.sum()} of {len(held)} steps." * (len(held) > 1)
+    return (
+        f"**{LABELS[method]}** {badge}  \n**{track.mean[-1]:.5f}**, "
+        f"95% from {track.low[-1]:.5f} to {track.high[-1]:.5f}.{so_far}"
+    )
 
 
 def board(work: Integration, step: int) -> None:
-    tracks = {method: Track.of(run, step) for method, run in work.runs.items()}
+    tracks = {method: Track(*np.array(rows[: step + 1]).T) for method, rows in work.rows.items()}
     tracks |= {
         way: quadrature_comparison.sampled(work.task, way, work.seed, step) for way in SAMPLERS
     }
-    notice = (
-        f"The truth is {work.task.integral:.5f}. A smooth integrand lets the GP pull far ahead. "
-        "Sobol's points are not independent, so they give no interval."
+    truth = work.task.integral
+    st.markdown(
+        f"The integral is **{truth:.5f}**. After **{INITIAL_POINTS + step} evaluations**, does "
+        "each method's 95% interval hold it?"
     )
-    chart(estimates(tracks, work.task.integral), "estimates", "Estimates by evaluation", notice)
+    for column, method in zip(st.columns(3), [*METHODS, "monte-carlo"], strict=True):
+        column.markdown(verdict(method, tracks[method], truth))
+    notice = (
+        "A cross marks an interval that missed: an honest method has one in twenty. A smooth "
+        "integrand lets the GP pull far ahead. Sobol's points are not independent: no interval."
+    )
+    chart(estimates(tracks, truth), "estimates", "Estimates by evaluation", notice)
     for column, (method, run) in zip(st.columns(2), work.runs.items(), strict=True):
-        now = run.steps[step]
         with column:
-            st.markdown(
-                f"**{LABELS[method]}**, {INITIAL_POINTS + step} evaluations: "
-                f"**{now.mean:.5f}**, standard deviation {now.std:.2g}"
-            )
-            figure = model([quadrature_comparison.section(run, step)], STYLES[method][0], "Gain")
+            st.markdown(f"**{LABELS[method]}**: the fitted kernel's posterior")
+            figure = model([quadrature_comparison.section(run, step)], STYLES[method][0])
             notice = "The star is where one more value would cut the integral's variance most."
             chart(figure, f"belief-{method}", "The posterior, and the variance reduction", notice)
     reproduce(quadrature_snippet(work.task, work.seed, INITIAL_POINTS + step))
 
 
-def over_seeds() -> None:
-    st.subheader("Over ten seeds", anchor=False)
+def over_seeds(integrand: str) -> None:
+    st.subheader("Over ten seeds, by the number of evaluations", anchor=False)
     stored_label(results := Results.shipped("quadrature"))
-    st.table(quadrature_comparison.readable(results.rows), border="horizontal", hide_index=True)
+    rows, (left, right) = pd.DataFrame(results.rows), st.columns(2, gap="large")
+    left.markdown("**The 95% intervals that hold**")
+    left.table(quadrature_comparison.coverage(rows), border="horizontal", hide_index=True)
+    right.markdown(f"**The median error on {INTEGRANDS[integrand].label}**")
+    errors = quadrature_comparison.median_errors(rows, integrand)
+    right.table(errors, border="horizontal", hide_index=True)
 
 
 def main() -> None:
@@ -85,7 +108,11 @@ def main() -> None:
         r"\int f\,dx \;\sim\; \mathcal N\!\big(z^\top K^{-1}y,\;\; Z - z^\top K^{-1}z\big),\qquad "
         r"z_i=\int k(x,x_i)\,dx,\qquad Z=\iint k(x,x')\,dx\,dx'"
     )
-    over_seeds()
+    st.caption(
+        "That is for one kernel. With its mean and amplitude unknown, the normal becomes a "
+        "Student-t. The intervals above mix those over longer and shorter kernels, and over noise."
+    )
+    over_seeds(name)
 
 
 run_page("Bayesian quadrature", main)

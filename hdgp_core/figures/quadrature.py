@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from hdgp_core.arrays import INTERVAL
-from hdgp_core.figures.spec import Figure
+from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     AHGP_COLOUR,
     KERNEL_COLOURS,
     NEUTRAL,
     band,
     canvas,
+    dots,
     line,
     mark,
     translucent,
@@ -25,6 +25,7 @@ STYLES = {
     "sobol": ("#009E73", "dashdot"),
 }
 TITLES = ("Estimate and 95% interval", "Error", "Seconds fitting, in all")
+MISS = {"symbol": "x", "line": {"width": 1, "color": "white"}}
 
 
 def estimates(tracks: Mapping[str, Track], integral: float) -> Figure:
@@ -40,9 +41,9 @@ def estimates(tracks: Mapping[str, Track], integral: float) -> Figure:
     for method, track in tracks.items():
         (colour, dash), name, x = STYLES[method], LABELS[method], track.evaluations
         series = track.mean, np.abs(track.mean - integral), track.fit_seconds.cumsum()
-        reach, shade = INTERVAL * track.std, translucent(colour, 0.15)
-        if method != "sobol":
-            limits = track.mean - reach, track.mean + reach
+        shade = translucent(colour, 0.15)
+        if track.has_interval:
+            limits = track.low, track.high
             interval = band(x, *limits, f"{name}: 95%", colour, fillcolor=shade, legendgroup=name)
             figure.add(interval, col=1)
         for panel, values in enumerate(series[: 2 if method in SAMPLERS else 3], start=1):
@@ -51,10 +52,19 @@ def estimates(tracks: Mapping[str, Track], integral: float) -> Figure:
             trace = line(
                 x, values, name, colour, dash, meta=f"{name}: {TITLES[panel - 1]}", **options
             )
-            if panel == 1 and len(x) == 1 and method != "sobol":  # too few for a band
-                trace.set(error_y={"array": reach, "thickness": 1})
             figure.add(trace, col=panel)
+        if track.has_interval:
+            figure.add(*_last_interval_and_misses(track, method, integral))
     mark(figure, "y", integral, "truth")
-    figure.update_xaxes(range=[x[0] - 0.3, max(x[-1], x[0] + 10) + 0.3])
+    figure.update_xaxes(range=[x[0] - 0.4, 1.02 * max(x[-1], x[0] + 10)])
     figure.update_yaxes(type="log", nticks=6, minorloglabels="complete", col=2)
     return figure.update_yaxes(rangemode="tozero", col=3)
+
+
+def _last_interval_and_misses(track: Track, method: str, integral: float) -> tuple[Spec, Spec]:
+    """The bars stand a little apart, or one would hide the next."""
+    x, colour, missed = track.evaluations, STYLES[method][0], ~track.holds(integral)
+    options = {"legendgroup": LABELS[method], "showlegend": False, "meta": False}
+    apart = 0.012 * max(len(x), 10) * (list(STYLES).index(method) - 1)
+    bar = line([x[-1] + apart] * 2, [track.low[-1], track.high[-1]], "95%", colour, **options)
+    return bar, dots(x[missed], track.mean[missed], "missed", colour, 11, marker=MISS, **options)

@@ -1,17 +1,18 @@
 """Quadrature beside plain averages, on the known integrands."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from hdgp_core.arrays import INTERVAL, Array, from_cube
+from hdgp_core.arrays import Array, from_cube
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.posterior import moments_in_units
 from hdgp_core.lab.problems.integrands import INTEGRANDS, Integrand
 from hdgp_core.lab.sections import Section, grid_over, layers
 from hdgp_core.quadrature.integration import INITIAL_POINTS, Quadrature
+from hdgp_core.quadrature.interval import TAILS
 
 LABELS = {
     "ahgp": "AHGP",
@@ -20,28 +21,38 @@ LABELS = {
     "sobol": "Sobol",
 }
 SAMPLERS = ("monte-carlo", "sobol")
+CHECKPOINTS = 10, 15, 30, 100  # the numbers of evaluations at which the benchmark looks
 
 
 @dataclass(frozen=True)
 class Track:
-    """One method's estimates, from the initial points on."""
+    """One method's estimates and 95% intervals, from the initial points on. NaN for no interval."""
 
     mean: Array
-    std: Array
+    low: Array
+    high: Array
     fit_seconds: Array
 
     @property
     def evaluations(self) -> Array:
         return INITIAL_POINTS + np.arange(len(self.mean))
 
-    @classmethod
-    def of(cls, run: Quadrature, step: int) -> "Track":
-        rows = [(each.mean, each.std, each.fit_seconds) for each in run.steps[: step + 1]]
-        return cls(*np.array(rows).T)
+    @property
+    def has_interval(self) -> bool:
+        return bool(np.isfinite(self.low).all())
+
+    def holds(self, truth: float) -> Array:
+        return (self.low <= truth) & (truth <= self.high)
+
+
+def track_row(run: Quadrature, step: int) -> tuple[float, float, float, float]:
+    """A Track's fields, at one step."""
+    integral = run.integral_at(step)
+    return integral.mean, *integral.interval, run.steps[step].fit_seconds
 
 
 def sampled(integrand: Integrand, sampler: str, seed: int, step: int) -> Track:
-    """Running means, and their standard errors, which hold only for independent points."""
+    """Running means, with Student's interval if the points are independent."""
     from scipy.stats import qmc
 
     rng, count = np.random.default_rng(seed), INITIAL_POINTS + step
@@ -53,7 +64,10 @@ def sampled(integrand: Integrand, sampler: str, seed: int, step: int) -> Track:
     so_far = pd.Series(volume * integrand.function(from_cube(points, integrand.bounds))).expanding()
     errors = so_far.std() / np.sqrt(so_far.count())
     mean, std = (each.to_numpy()[INITIAL_POINTS - 1 :] for each in (so_far.mean(), errors))
-    return Track(mean, std, np.zeros(step + 1))
+    reach = std * stdtrit(np.arange(INITIAL_POINTS, count + 1) - 1, TAILS[1])
+    if sampler == "sobol":
+        reach[:] = np.nan
+    return Track(mean, mean - reach, mean + reach, np.zeros(step + 1))
 
 
 def section(run: Quadrature, step: int) -> Section:
@@ -68,27 +82,30 @@ def section(run: Quadrature, step: int) -> Section:
     return Section("", axes, X, y, proposal, *layers(landscape, run.f, grid, run.bounds))
 
 
-def scorecard(rows: pd.DataFrame) -> pd.DataFrame:
-    """From the benchmark's rows, one for each integrand, method and seed."""
-    rows = rows.assign(size=rows["error"].abs(), covered=lambda r: r["size"] <= INTERVAL * r["std"])
-    table = rows.groupby(["integrand", "method"], sort=False).agg(
-        error=("size", "median"), coverage=("covered", "mean"), seconds=("fit_seconds", "median")
+def by_checkpoint(rows: pd.DataFrame) -> pd.DataFrame:
+    """The benchmark's rows, one for each integrand, method, seed and number of evaluations."""
+    measures = ["error", "width", "holds", "plain_holds"]
+    keys = ["integrand", "method", "seed"]
+    table = pd.wide_to_long(rows, measures, keys, "evaluations", "_").reset_index()
+    table = table.dropna(subset="error").astype(dict.fromkeys(measures, float))
+    return table.assign(
+        error=table["error"].abs(),
+        method=pd.Categorical(table["method"].map(LABELS), LABELS.values()),
+        integrands=np.where(table["integrand"].isin(INTEGRANDS), "These four", "Genz's families"),
     )
-    gain = table["error"].xs("monte-carlo", level="method").div(table["error"], level="integrand")
-    return table.assign(gain=gain).reset_index()
 
 
-def readable(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = scorecard(pd.DataFrame(rows))
-    return pd.DataFrame(
-        {
-            "Integrand": [INTEGRANDS[name].label for name in table["integrand"]],
-            "Method": table["method"].map(LABELS),
-            "Median error": table["error"].map("{:.1e}".format),
-            "Times below Monte Carlo": table["gain"].map("{:,.1f}".format),
-            "95% intervals that hold": table["coverage"]
-            .map("{:.0%}".format)
-            .where(table["method"] != "sobol", ""),
-            "Milliseconds a fit": (1000 * table["seconds"]).map("{:.0f}".format).replace("0", ""),
-        }
-    )
+def coverage(rows: pd.DataFrame) -> pd.DataFrame:
+    """The share of the 95% intervals that hold the truth, as text."""
+    shares = by_checkpoint(rows).pivot_table("holds", ["integrands", "method"], "evaluations")
+    return _readable(shares.sort_index(ascending=[False, True]), "{:.0%}")
+
+
+def median_errors(rows: pd.DataFrame, integrand: str) -> pd.DataFrame:
+    own = by_checkpoint(rows).query("integrand == @integrand")
+    return _readable(own.pivot_table("error", "method", "evaluations", "median"), "{:.2g}")
+
+
+def _readable(table: pd.DataFrame, shape: str) -> pd.DataFrame:
+    table = table.map(shape.format, na_action="ignore").fillna("").add_prefix("At ")
+    return table.reset_index().rename(columns=str.capitalize)

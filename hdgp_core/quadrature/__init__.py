@@ -1,1 +1,1 @@
-"""Bayesian quadrature: the integral of a GP is normal, and known in closed form."""
+"""Bayesian quadrature: a GP's integral is known in closed form, and so is the doubt about it."""

@@ -38,7 +38,7 @@ def _bells(kernel: Kernel) -> tuple[Tensor, Tensor]:
 
 
 class Belief:
-    """The mean and standard deviation are in the target's units."""
+    """Given one kernel. The mean and standard deviation are in the target's units."""
 
     def __init__(self, posterior: ExactPosterior) -> None:
         data, self.posterior = posterior.data, posterior

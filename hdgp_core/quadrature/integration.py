@@ -1,5 +1,6 @@
 """`integrate`: measure f, one point after another, where that tells most about its integral."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,8 +18,10 @@ from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.kernels import Kernel
 from hdgp_core.quadrature.belief import Belief
+from hdgp_core.quadrature.interval import Integral, integral_of
 
 INITIAL_POINTS, FEWEST_POINTS, MOST_POINTS, CANDIDATES = 10, 3, 1000, 400
+NEIGHBOURS, REACHES = 50, (0.04, 0.01)  # of the best candidate, round after round
 ALWAYS_REFIT, REFIT_EVERY = 100, 25  # beyond that many points, one more barely changes the kernel
 SE_FIT = FitOptions("se", "hvarfner", "lbfgs", "hvarfner")
 METHODS: dict[str, Callable[[Dataset], FittedGP[ExactPosterior]]] = {
@@ -28,9 +31,7 @@ METHODS: dict[str, Callable[[Dataset], FittedGP[ExactPosterior]]] = {
 
 
 @dataclass(frozen=True)
-class Estimate:
-    mean: float
-    std: float
+class QuadratureStep:
     fit_seconds: float
     proposal: Array
     kernel: Kernel
@@ -39,7 +40,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Quadrature:
-    """The points so far, and the estimate after each one from the initial points on."""
+    """The points so far, and the kernel after each one from the initial points on."""
 
     f: Callable[[Array], Any]
     bounds: Array
@@ -47,30 +48,39 @@ class Quadrature:
     seed: int
     X: Array
     y: Array
-    steps: tuple[Estimate, ...] = ()
+    steps: tuple[QuadratureStep, ...] = ()
 
     @classmethod
     def begin(
         cls, f: Any, bounds: Array, method: str, seed: int, count: int = INITIAL_POINTS
     ) -> "Quadrature":
         X = from_cube(latin_hypercubes(len(bounds), count, count, seed), bounds)
-        return cls(f, bounds, method, seed, X, _values(f, X))._estimated()
+        return cls(f, bounds, method, seed, X, _values(f, X))._with_proposal()
 
     def advanced(self) -> "Quadrature":
         point = self.steps[-1].proposal[None]
         X, y = np.vstack([self.X, point]), np.append(self.y, _values(self.f, point))
-        return replace(self, X=X, y=y)._estimated()
+        return replace(self, X=X, y=y)._with_proposal()
 
     def belief_at(self, step: int) -> Belief:
-        rows, then = len(self.y) - len(self.steps) + 1 + step, self.steps[step]
-        return Belief(ExactPosterior.of(self._data(rows), then.kernel, then.noise))
+        """That of the fitted kernel alone, which chooses the next point."""
+        then = self.steps[step]
+        return Belief(ExactPosterior.of(self._data_at(step), then.kernel, then.noise))
+
+    @one_blas_thread()
+    def integral_at(self, step: int) -> Integral:
+        volume = float(np.ptp(self.bounds, axis=1).prod())
+        return integral_of(self._data_at(step), self.steps[step].kernel, volume)
+
+    def _data_at(self, step: int) -> Dataset:
+        return self._data(len(self.y) - len(self.steps) + 1 + step)
 
     def _data(self, rows: int) -> Dataset:
         """Always on the CPU: the steps are small, and a kernel outlives the step that fitted it."""
         return Dataset.of(self.X[:rows], self.y[:rows], self.bounds, torch.device("cpu"))
 
     @one_blas_thread()
-    def _estimated(self) -> "Quadrature":
+    def _with_proposal(self) -> "Quadrature":
         data, rows = self._data(len(self.y)), len(self.y)
         if rows <= ALWAYS_REFIT or rows % REFIT_EVERY == 0:
             fit = METHODS[self.method](data)
@@ -78,18 +88,23 @@ class Quadrature:
         else:
             last, seconds = self.steps[-1], 0
             posterior = ExactPosterior.of(data, last.kernel, last.noise)
-        belief, volume = Belief(posterior), float(np.ptp(self.bounds, axis=1).prod())
-        candidates = np.random.default_rng([self.seed, rows]).random((CANDIDATES, data.dimension))
-        best = as_array(belief.variance_reductions(data.tensor(candidates))).argmax()
-        estimate = Estimate(
-            volume * belief.mean,
-            volume * belief.std,
-            seconds,
-            from_cube(candidates[best], self.bounds),
-            posterior.kernel,
-            posterior.noise,
-        )
-        return replace(self, steps=(*self.steps, estimate))
+        point = _most_telling(Belief(posterior), np.random.default_rng([self.seed, rows]))
+        proposal = from_cube(point, self.bounds)
+        step = QuadratureStep(seconds, proposal, posterior.kernel, posterior.noise)
+        return replace(self, steps=(*self.steps, step))
+
+
+def _most_telling(belief: Belief, rng: np.random.Generator) -> Array:
+    data = belief.posterior.data
+
+    def best_of(points: Array) -> Array:
+        return points[as_array(belief.variance_reductions(data.tensor(points))).argmax()]
+
+    best = best_of(rng.random((CANDIDATES, data.dimension)))
+    for reach in REACHES:
+        neighbours = rng.normal(best, reach, (NEIGHBOURS, data.dimension)).clip(0, 1)
+        best = best_of(np.vstack([best, neighbours]))
+    return best
 
 
 def _values(f: Callable[[Array], Any], X: Array) -> Array:
@@ -105,11 +120,11 @@ def _values(f: Callable[[Array], Any], X: Array) -> Array:
 
 def integrate(
     f: Callable[[Array], Any], bounds: Any, budget: int = 60, seed: int = 0, *, method: str = "ahgp"
-) -> tuple[float, float]:
+) -> Integral:
     """The integral of f over a box, and its standard deviation, from `budget` values of f.
 
     f maps (n, d) to (n,). The kernel is AHGP's, or with method="optimized" an SE kernel fitted by
-    likelihood. The deviation is the model's own: docs/benchmarks.md has how often it holds.
+    likelihood. The pair's `interval` is the 95% one: docs/benchmarks.md has how often it holds.
     """
     if not callable(f):
         raise InputError(f"f is {type(f).__name__}. Give a function from (n, d) to (n,).")
@@ -121,4 +136,10 @@ def integrate(
     quadrature = Quadrature.begin(f, as_bounds(bounds), *options, min(budget, INITIAL_POINTS))
     while len(quadrature.y) < budget:
         quadrature = quadrature.advanced()
-    return quadrature.steps[-1].mean, quadrature.steps[-1].std
+    if not np.ptp(quadrature.y):
+        warnings.warn(
+            f"All {budget} values of f are equal, so the interval takes it for a constant. If it "
+            "has a peak that they missed, narrow the bounds or raise the budget.",
+            stacklevel=2,
+        )
+    return quadrature.integral_at(len(quadrature.steps) - 1)

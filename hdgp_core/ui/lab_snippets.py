@@ -54,6 +54,7 @@ def quadrature_snippet(integrand: Integrand, seed: int, evaluations: int) -> str
 def f(X):  # or any function from (n, d) to (n,)
 {body}
 for method in ("ahgp", "optimized"):
-    mean, std = hd.integrate(f, {integrand.bounds.tolist()}, {evaluations}, {seed}, method=method)
-    print(f"{{method}}: {{mean:.5f}}, standard deviation {{std:.2g}}")
+    result = hd.integrate(f, {integrand.bounds.tolist()}, {evaluations}, {seed}, method=method)
+    low, high = result.interval
+    print(f"{{method}}: {{result.mean:.5f}}, 95% from {{low:.5f}} to {{high:.5f}}")
 """

@@ -1,8 +1,12 @@
+import pickle
+
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 
 import hdgp_core as hd
+from benchmarks.genz import FAMILIES, genz
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import SquaredExponential
@@ -10,6 +14,7 @@ from hdgp_core.gp.spectral import blind_mixture
 from hdgp_core.lab.problems.integrands import INTEGRANDS
 from hdgp_core.lab.quadrature_comparison import sampled
 from hdgp_core.quadrature.belief import Belief, kernel_means, prior_variance
+from hdgp_core.quadrature.interval import NOISE_RATIOS, student_ts
 
 SCALES = torch.tensor([0.2, 1.3], dtype=torch.float64)
 
@@ -52,14 +57,50 @@ def test_integrate_keeps_to_its_budget_and_is_honest_on_a_smooth_function(method
 
 
 def test_a_constant_and_a_tiny_budget_work():
-    assert hd.integrate(lambda X: np.full(len(X), 3.0), [(0, 2)], budget=4)[0] == pytest.approx(6)
+    with pytest.warns(UserWarning, match="are equal"):
+        constant = hd.integrate(lambda X: np.full(len(X), 3.0), [(0, 2)], budget=4)
+    assert constant.interval == pytest.approx((6, 6))
+    rough = hd.integrate(lambda X: X[:, 0] ** 2, [(0, 3)], budget=3)
+    assert rough.interval[0] < 9 < rough.interval[1] and np.isfinite(rough.std)
+    assert pickle.loads(pickle.dumps(rough)).interval == rough.interval
 
 
-def test_monte_carlos_error_matches_its_stated_deviation():
+def test_on_draws_from_the_gp_the_error_follows_students_t(rng):
+    """Whatever the mean and the amplitude, which it is not told."""
+    nodes, weights = np.polynomial.legendre.leggauss(40)
+    X, kernel = rng.random((5, 1)), SquaredExponential(SCALES[:1])
+    points = torch.tensor(np.vstack([X, (nodes[:, None] + 1) / 2]))
+    draws = 7 + 3 * rng.multivariate_normal(np.zeros(45), kernel.gram(points).numpy(), 1000)
+    noisy, scores = draws[:, :5] + rng.normal(0, 0.3, (1000, 5)), []
+    for y, truth in zip(noisy, draws[:, 5:] @ weights / 2, strict=True):
+        data = Dataset.of(X, y, np.array([[0.0, 1.0]]), torch.device("cpu"))
+        _, centre, scale = student_ts(data, kernel)[:, np.isclose(NOISE_RATIOS, 0.01)][:, 0]
+        scores.append(((truth - data.y_mean) / data.y_scale - centre) / scale)
+    assert stats.kstest(scores, stats.t(4).cdf).pvalue > 0.01
+    assert np.mean(np.abs(scores) > stats.t(4).ppf(0.975)) == pytest.approx(0.05, abs=0.02)
+
+
+def test_a_kernel_that_missed_the_sombreros_peak_is_doubted():
+    """Taken at its word, the fitted SE kernel is tens of deviations off after ten values."""
+    task = INTEGRANDS["sombrero"]
+    results = [
+        hd.integrate(task.function, task.bounds, 10, seed, method="optimized") for seed in range(10)
+    ]
+    assert max(abs(mean - task.integral) / std for mean, std in results) < 5
+    assert sum(each.interval[0] < task.integral < each.interval[1] for each in results) >= 8
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_genzs_integrals_match_sobols_average(family):
+    task = genz(family, 2)
+    average = task.function(stats.qmc.Sobol(3, rng=0).random_base2(14)).mean()
+    assert average == pytest.approx(task.integral, rel=0.01)
+
+
+def test_monte_carlos_interval_holds_as_often_as_it_says():
     task = INTEGRANDS["circular"]
-    tracks = [sampled(task, "monte-carlo", seed, 90) for seed in range(100)]
-    scores = [(track.mean[-1] - task.integral) / track.std[-1] for track in tracks]
-    assert np.std(scores) == pytest.approx(1, abs=0.2)
+    held = [sampled(task, "monte-carlo", seed, 90).holds(task.integral)[-1] for seed in range(200)]
+    assert np.mean(held) == pytest.approx(0.95, abs=0.04)
 
 
 @pytest.mark.parametrize(

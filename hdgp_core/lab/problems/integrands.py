@@ -14,10 +14,11 @@ class Integrand:
     function: Function
     dimension: int
     integral: float
+    limits: tuple[float, float] = (-3.0, 3.0)
 
     @property
     def bounds(self) -> Array:
-        return np.tile([-3.0, 3.0], (self.dimension, 1))
+        return np.tile(self.limits, (self.dimension, 1))
 
 
 def _hennig_1d(X: Array) -> Array:
