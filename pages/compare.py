@@ -1,15 +1,17 @@
 """Which strategy is better? One run cannot say: compare over seeds."""
 
+import pandas as pd
 import streamlit as st
 
 from hdgp_core.figures import sweeps as figures
-from hdgp_core.figures.style import arm_styles
-from hdgp_core.lab import sweep_summary
-from hdgp_core.lab.sweep_files import Sweep
+from hdgp_core.figures.style import ArmStyle, arm_styles
+from hdgp_core.lab import standings, sweep_summary
+from hdgp_core.lab.sweep_files import Sweep, TrialResult
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.screen import on_phone
-from hdgp_core.ui.sweep_source import chosen_sweep, problem_title, recompute
-from hdgp_core.ui.widgets import chart, download
+from hdgp_core.ui.sweep_source import chosen_problem, chosen_sweep, problem_title, recompute
+from hdgp_core.ui.text import literal
+from hdgp_core.ui.widgets import chart, download, in_url, stored_label
 
 FORMATS = {
     **dict.fromkeys(("median", "worst", "best"), "%.5g"),
@@ -19,53 +21,83 @@ FORMATS = {
 }
 
 
-def one_problem(sweep: Sweep, problem: str) -> None:
-    runs = [outcome for outcome in sweep.rows if outcome.problem == problem]
-    styles = arm_styles(sorted({outcome.arm for outcome in sweep.rows}))
-    lengths = sorted({run.steps for run in runs})
-    step = lengths[0]
-    if len(lengths) > 1:
-        step = st.sidebar.radio("Compare at step", lengths, horizontal=True)
-    by_arm = {arm: [run for run in runs if run.arm == arm] for arm in styles}
+def bold(name: str) -> str:
+    return f"**{literal(name)}**"
+
+
+def chosen_step(runs: list[TrialResult]) -> int:
+    if len(lengths := sorted({run.steps for run in runs})) == 1:
+        return lengths[0]
+    where, hint = st if on_phone() else st.sidebar, "Arms that stop sooner are left out."
+    options = in_url("at_step") | {"help": hint}
+    return where.radio("Compare at step", lengths, horizontal=True, **options)
+
+
+def picked_arm(arms: list[str]) -> str | None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Pick one out:", width="content")
+        options = in_url("arm") | {"label_visibility": "collapsed"}
+        return st.pills("Pick one out", arms, format_func=literal, wrap=True, **options)
+
+
+def one_problem(runs: list[TrialResult], styles: dict[str, ArmStyle], opening: str) -> None:
+    step, answer = chosen_step(runs), st.empty()
+    finals = sweep_summary.finals(runs, step)
+    by_arm = {arm: own for arm in styles if (own := [run for run in runs if run.arm == arm])}
+    picked = picked_arm(list(by_arm))
+    if picked and picked not in set(finals["arm"]):
+        opening += f"{bold(picked)} stops before step {step}. Of the rest, "
+    answer.markdown(opening + standings.on_one_problem(finals, picked, bold))
     left, right = st.columns([1.5, 1])
     with left:
-        curves = {arm: sweep_summary.curve(own) for arm, own in by_arm.items() if own}
-        notice = "Median and middle half over seeds. Where bands overlap, the order may be luck."
-        chart(figures.curves(curves, styles), "curves", "Best value by step", notice)
+        curves = {arm: sweep_summary.curve(own) for arm, own in by_arm.items()}
+        notice = "Median and middle half over seeds. Higher is better."
+        chart(figures.curves(curves, styles, step, picked), "curves", "Best value by step", notice)
     with right:
-        figure = figures.violins(sweep_summary.finals(runs, step), styles)
-        chart(figure, "violins", "Final values over seeds", "Each dot is one seed.")
+        figure = figures.violins(finals, styles, picked)
+        chart(figure, "violins", "Final values over seeds", "Each dot is a seed. By mean rank.")
     table = sweep_summary.summary(runs, step).drop(columns=["problem", "step"])
+    table = table.sort_values("mean rank", kind="stable")
     columns = {name: st.column_config.NumberColumn(format=shape) for name, shape in FORMATS.items()}
     st.dataframe(table, hide_index=True, column_config=columns, alt="The arms' standings")
     st.caption(
-        "Dead share: the steps at which the fit's lengthscales never moved. Times are rough, "
-        "since a sweep's runs share their machine."
+        f"A clear win takes {standings.LEAST_SHARE:.0%} of the seeds that two arms share, and at "
+        f"least {standings.FEWEST_SEEDS} seeds. Dead share: the steps at which the fit's "
+        "lengthscales never moved. Times are rough, since a sweep's runs share their machine."
     )
-    st.subheader("Over all the sweep's problems", anchor=False)
+
+
+def all_problems(finals: pd.DataFrame, styles: dict[str, ArmStyle]) -> None:
+    if finals["problem"].nunique() > 1:
+        st.subheader("Over all the sweep's problems", anchor=False)
+        st.markdown(standings.over_all_problems(finals, bold))
+    steps = ", ".join(map(str, sorted(set(finals["step"]))))
     notice = (
-        "Arms are ranked within each problem and seed, at the last step that all of them reach."
+        "A rank is 1, plus the share of seeds lost to each rival, over all the seeds and problems "
+        f"that the two share. It is taken at the last step that all arms reach ({steps})."
     )
-    figure = figures.ranks_and_times(sweep_summary.finals(sweep.rows), styles)
+    figure = figures.ranks_and_times(sweep_summary.overall(finals), styles)
     chart(figure, "ranks", "Mean rank and time a step", notice)
+
+
+def show(sweep: Sweep, is_stored: bool) -> None:
+    problem = chosen_problem(sweep)
+    styles = arm_styles(sorted({run.arm for run in sweep.rows}))
+    opening = f"{':blue-badge[Stored] ' * is_stored}On {literal(problem_title(problem))}, "
+    one_problem([run for run in sweep.rows if run.problem == problem], styles, opening)
+    if is_stored:
+        stored_label(sweep)
+        recompute(sweep, problem)
+    all_problems(sweep_summary.finals(sweep.rows), styles)
+    download("This sweep", sweep.to_bytes, "hdgp-sweep.json")
+    with st.expander("The plan that made it"):
+        st.code(sweep.plan, "toml")
 
 
 def main() -> None:
     sweep, is_stored = chosen_sweep()
-    if sweep is None:
-        return
-    problems = list(dict.fromkeys(outcome.problem for outcome in sweep.rows))
-    problems.sort(key=lambda name: (not name.startswith("hartmann6"), name))
-    if on_phone():
-        problem = st.selectbox("Problem, to maximize", problems)
-    else:
-        problem = st.sidebar.radio("Problem, to maximize", problems, format_func=problem_title)
-    one_problem(sweep, problem)
-    if is_stored:
-        recompute(sweep, problem)
-    download("This sweep", sweep.to_bytes, "hdgp-sweep.json")
-    with st.expander("The plan that made it"):
-        st.code(sweep.plan, "toml")
+    if sweep is not None:
+        show(sweep, is_stored)
 
 
 run_page("Compare optimizers", main)

@@ -38,6 +38,10 @@ class Integration:
         self.rows = {method: [track_row(run, 0)] for method, run in self.runs.items()}
 
     @property
+    def label(self) -> str:
+        return self.task.label
+
+    @property
     def last(self) -> int:
         return len(self.runs["ahgp"].steps) - 1
 
@@ -45,6 +49,11 @@ class Integration:
         self.runs = {method: run.advanced() for method, run in self.runs.items()}
         for method, run in self.runs.items():
             self.rows[method].append(track_row(run, self.last))
+
+
+def restore(work: Integration) -> tuple[str, int]:
+    st.session_state.update(integrand=work.label, integral_seed=work.seed)
+    return work.label, work.seed
 
 
 def verdict(method: str, track: Track, truth: float) -> str:
@@ -101,9 +110,12 @@ def main() -> None:
     with st.sidebar:
         seed = seed_input("integral_seed", in_url_and_session)
     player = Player.in_session(
-        "integration", (name, seed), lambda: Integration(INTEGRANDS[name], seed)
+        "integration",
+        (INTEGRANDS[name].label, seed),
+        lambda: Integration(INTEGRANDS[name], seed),
+        restore,
     )
-    player.show("integration", board, tick_seconds=0.7, pace=3)
+    player.show(board, tick_seconds=0.7, pace=3)
     st.latex(
         r"\int f\,dx \;\sim\; \mathcal N\!\big(z^\top K^{-1}y,\;\; Z - z^\top K^{-1}z\big),\qquad "
         r"z_i=\int k(x,x_i)\,dx,\qquad Z=\iint k(x,x')\,dx\,dx'"

@@ -12,8 +12,8 @@ from hdgp_core.lab.problems.catalogue import Problem
 from hdgp_core.lab.runs import RunStep
 
 Histories = Mapping[str, Sequence[RunStep]]  # by arm
-PROGRESS = {
-    "best": "Best value so far",
+BEST = {"best": "Best value so far"}
+GRADIENTS = {
     "fit_gradient": "The fit's first gradient",
     "acquisition_gradient": "The acquisition's gradient",
 }
@@ -25,11 +25,18 @@ EFFORT = {
 MOST_MARKERS = 30
 
 
-def progress(histories: Histories, styles: Mapping[str, ArmStyle], problem: Problem) -> Figure:
-    figure = _by_step(histories, styles, PROGRESS)
+def best(histories: Histories, styles: Mapping[str, ArmStyle], problem: Problem) -> Figure:
+    figure = canvas("Step", BEST["best"], 290 if len(styles) <= 2 else 260)
+    figure.update_layout(margin_t=14 + 20 * len(styles))  # its legend may take a row for each arm
+    _by_step(figure, histories, styles, BEST)
     if problem.optimum is not None and problem.effective <= 10:  # else far out of reach
-        mark(figure, "y", problem.optimum, "optimum", yanchor="top")
-    for panel, measure in enumerate(list(PROGRESS)[1:], start=2):
+        mark(figure, "y", problem.optimum, "optimum", yanchor="top", x=0, xanchor="left")
+    return figure
+
+
+def gradients(histories: Histories, styles: Mapping[str, ArmStyle]) -> Figure:
+    figure = _by_step(_panels(GRADIENTS), histories, styles, GRADIENTS)
+    for panel, measure in enumerate(GRADIENTS, start=1):
         norms = [getattr(step, measure) or 1 for steps in histories.values() for step in steps]
         limits = [np.log10(min(1e-4, *norms)) - 0.5, np.log10(max(1, *norms)) + 0.5]
         figure.update_yaxes(col=panel, type="log", range=limits, nticks=6)
@@ -37,14 +44,22 @@ def progress(histories: Histories, styles: Mapping[str, ArmStyle], problem: Prob
 
 
 def effort(histories: Histories, styles: Mapping[str, ArmStyle]) -> Figure:
-    return _by_step(histories, styles, EFFORT).update_yaxes(rangemode="tozero")
+    return _by_step(_panels(EFFORT), histories, styles, EFFORT).update_yaxes(rangemode="tozero")
+
+
+def _panels(measures: Mapping[str, str]) -> Figure:
+    titles = list(measures.values())
+    return canvas(
+        "Step", None, 260, cols=len(titles), subplot_titles=titles, horizontal_spacing=0.1
+    )
 
 
 def _by_step(
-    histories: Histories, styles: Mapping[str, ArmStyle], measures: Mapping[str, str]
+    figure: Figure,
+    histories: Histories,
+    styles: Mapping[str, ArmStyle],
+    measures: Mapping[str, str],
 ) -> Figure:
-    titles = list(measures.values())
-    figure = canvas("Step", None, 260, cols=3, subplot_titles=titles, horizontal_spacing=0.08)
     for name, steps in histories.items():
         for panel, (measure, title) in enumerate(measures.items(), start=1):
             values = np.array([getattr(step, measure) for step in steps], dtype=float)
@@ -63,11 +78,11 @@ def _by_step(
                 meta=f"{styles[name].label}: {title}",
             )
             figure.add(trace, col=panel)
-    return figure.update_xaxes(range=_step_range(len(steps)))
+    return figure.update_xaxes(range=_step_range(len(steps))).update_layout(legend_tracegroupgap=0)
 
 
 def lengthscales(steps: Sequence[RunStep], style: ArmStyle, problem: Problem) -> Figure:
-    figure = canvas("Step", "Lengthscale (unit cube)", 270)
+    figure = canvas("Step", "Lengthscale (unit cube)", 250)
     missing = np.full(problem.dimension, np.nan)
     paths = np.array(
         [missing if each.lengthscales is None else each.lengthscales for each in steps]

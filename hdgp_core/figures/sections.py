@@ -7,36 +7,39 @@ import pandas as pd
 
 from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.figures.spec import Figure, Spec
-from hdgp_core.figures.style import NEUTRAL, band, canvas, dots, line, translucent
+from hdgp_core.figures.style import NEUTRAL, band, canvas, dots, line, note, translucent
 from hdgp_core.lab.sections import Section
 
 OUTLINE = {"line": {"width": 1.5, "color": "white"}}
 STAR = {"symbol": "star", **OUTLINE}
+OPTIMUM = {"symbol": "circle-open", "line": {"width": 2.5}}
+IN_FULL = {
+    "EI": "Expected improvement",
+    "UCB": "Upper confidence bound",
+    "Thompson": "One draw from the posterior",
+    "Gain": "Cut in the integral's variance",
+}
 
 
-def model(sections: Sequence[Section], colour: str, worth: str = "Acquisition") -> Figure:
-    drawn = (
-        _maps(sections[0], colour, worth)
-        if len(sections[0].axes) == 2
-        else _lines(sections, colour, worth)
-    )
-    return drawn.with_data(lambda: pd.concat([_table(each, worth) for each in sections]))
+def model(sections: Sequence[Section], colour: str) -> Figure:
+    drawn = _maps(sections[0], colour) if len(sections[0].axes) == 2 else _lines(sections, colour)
+    return drawn.with_data(lambda: pd.concat(map(_table, sections)))
 
 
-def _table(section: Section, worth: str) -> pd.DataFrame:
+def _table(section: Section) -> pd.DataFrame:
     names = ["x1", "x2"] if len(section.axes) == 2 else ["position" if section.label else "x"]
     columns = dict(zip(names, np.meshgrid(*section.axes), strict=True)) | {
         "truth": section.truth,
         "posterior mean": section.mean,
         "posterior standard deviation": section.std,
-        f"{worth.lower()}, scaled from 0 to 1": section.worth,
+        f"{IN_FULL[section.acquisition].lower()}, scaled from 0 to 1": section.worth,
     }
     table = pd.DataFrame({name: each.ravel() for name, each in columns.items() if each is not None})
     return table.assign(slice=section.label) if section.label else table
 
 
-def _lines(sections: Sequence[Section], colour: str, worth: str) -> Figure:
-    sliced = len(sections) > 1
+def _lines(sections: Sequence[Section], colour: str) -> Figure:
+    sliced, worth = len(sections) > 1, sections[0].acquisition
     figure = canvas(
         None if sliced else "x",
         "f(x)",
@@ -45,24 +48,28 @@ def _lines(sections: Sequence[Section], colour: str, worth: str) -> Figure:
         cols=len(sections),
         shared_xaxes=True,
         shared_yaxes=True,
-        row_heights=[0.68, 0.32],
+        row_heights=[0.63, 0.37],
         vertical_spacing=0.04,
         horizontal_spacing=0.04,
         **({"subplot_titles": [each.label for each in sections]} if sliced else {}),
     )
     for panel, section in enumerate(sections, start=1):
-        upper, lower = _curves(section, colour, worth, "best" if sliced else "tried", panel == 1)
+        upper, lower = _curves(section, colour, "best" if sliced else "tried", panel == 1)
         figure.add(*upper, col=panel).add(*lower, row=2, col=panel)
     if not sliced and (truth := sections[0].truth) is not None:
         margin = 0.25 * np.ptp(truth)
         figure.update_yaxes(range=[truth.min() - margin, truth.max() + margin], row=1)
-    figure.update_yaxes(row=2, col=1, title_text=worth[:3] + "." if sliced else worth)
-    return figure.update_yaxes(showticklabels=False, range=[0, 1.2], row=2)
+    suffix = figure.suffix(row=2)
+    corner = {"xref": f"x{suffix} domain", "yref": f"y{suffix} domain", "x": 0, "y": 1}
+    note(figure, IN_FULL[worth], **corner, xanchor="left", yanchor="top", font_size=13)
+    figure.update_yaxes(row=2, col=1, title_text=worth).update_xaxes(nticks=6)
+    return figure.update_yaxes(showticklabels=False, showgrid=False, range=[0, 1.55], row=2)
 
 
 def _curves(
-    section: Section, colour: str, worth: str, known: str, in_legend: bool
+    section: Section, colour: str, known: str, in_legend: bool
 ) -> tuple[list[Spec], list[Spec]]:
+    worth = section.acquisition
     (x,), mean, reach = section.axes, section.mean, INTERVAL * section.std
 
     def named(name: str, shown: bool = True) -> dict[str, object]:
@@ -84,7 +91,8 @@ def _curves(
     ]
 
 
-def _maps(section: Section, colour: str, worth: str) -> Figure:
+def _maps(section: Section, colour: str) -> Figure:
+    worth = f"{section.acquisition}, scaled"
     layers: dict[str, Array] = {"Posterior mean": section.mean, worth: section.worth}
     figure = canvas(
         "x₁",
@@ -93,11 +101,12 @@ def _maps(section: Section, colour: str, worth: str) -> Figure:
         cols=2,
         shared_yaxes=True,
         subplot_titles=list(layers),
-        horizontal_spacing=0.08,
+        horizontal_spacing=0.17,
     )
     (x, y), X, proposal = section.axes, section.X, section.proposal
     for panel, (name, z) in enumerate(layers.items(), start=1):
         shown = {"showlegend": panel == 1, "cliponaxis": False}
+        edge = figure.layout[f"xaxis{figure.suffix(col=panel)}"]["domain"][1]
         traces = [
             Spec(
                 type="contour",
@@ -105,7 +114,8 @@ def _maps(section: Section, colour: str, worth: str) -> Figure:
                 y=y,
                 z=z.astype(np.float32),
                 name=name,
-                showscale=False,
+                colorbar={"x": edge, "xpad": 4, "ypad": 0, "thickness": 9, "nticks": 5},
+                colorbar_tickfont_size=12,
                 ncontours=14,
                 colorscale="Viridis" if panel == 1 else "Cividis",
                 line_width=0.3,
@@ -113,6 +123,11 @@ def _maps(section: Section, colour: str, worth: str) -> Figure:
             dots(X[:, 0], X[:, 1], "tried", "black", 7, marker=OUTLINE, **shown),
             dots(proposal[:1], proposal[1:], "next", colour, 17, marker=STAR, **shown),
         ]
+        if (optima := section.optima) is not None and len(optima):
+            ring = dots(
+                optima[:, 0], optima[:, 1], "optimum", "#E8175D", 19, marker=OPTIMUM, **shown
+            )
+            traces.insert(1, ring)
         figure.add(*traces, col=panel)
     figure.update_annotations(font_size=14).update_layout(margin_b=60)
     return figure.update_xaxes(range=[x[0], x[-1]]).update_yaxes(range=[y[0], y[-1]])

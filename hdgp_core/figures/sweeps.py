@@ -5,42 +5,42 @@ from collections.abc import Mapping
 import pandas as pd
 
 from hdgp_core.figures.spec import Figure, Spec
-from hdgp_core.figures.style import ArmStyle, band, canvas, line, translucent
-from hdgp_core.lab.sweep_summary import Curve
+from hdgp_core.figures.style import ArmStyle, band, canvas, line, mark, translucent
+from hdgp_core.lab.sweep_summary import Curve, mean_ranks
 
-BAND_OPACITY = 0.13
-
-
-def curves(by_arm: Mapping[str, Curve], styles: Mapping[str, ArmStyle]) -> Figure:
-    figure = canvas("Step", "Best value so far", 400).update_layout(margin_t=60, showlegend=True)
-    for arm, curve in by_arm.items():
-        style = styles[arm]
-        shade = {"fillcolor": translucent(style.colour, BAND_OPACITY), "legendgroup": style.label}
-        figure.add(
-            band(
-                curve.steps,
-                curve.low,
-                curve.high,
-                f"{style.label}, quartiles",
-                style.colour,
-                **shade,
-            ),
-            line(
-                curve.steps,
-                curve.median,
-                style.label,
-                style.colour,
-                style.dash,
-                legendgroup=style.label,
-            ),
-        )
-    return figure
+BAND_OPACITY, PICKED_BAND_OPACITY, FADED = 0.1, 0.3, 0.3
+HEIGHT = 400
 
 
-def violins(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
+def curves(
+    by_arm: Mapping[str, Curve], styles: Mapping[str, ArmStyle], step: int, picked: str | None
+) -> Figure:
+    """A picked arm is drawn last, and alone keeps its band. `step` is where they are compared."""
+    figure = canvas("Step", "Best value so far", HEIGHT)
+    opacity = PICKED_BAND_OPACITY if picked else BAND_OPACITY
+    for arm in sorted(by_arm, key=lambda arm: arm == picked):
+        curve, style = by_arm[arm], styles[arm]
+        shared = {"legendgroup": style.label, "legendrank": style.place}
+        if picked in (None, arm):
+            quartiles = curve.steps, curve.low, curve.high, f"{style.label}, quartiles"
+            shade = translucent(style.colour, opacity)
+            figure.add(band(*quartiles, style.colour, fillcolor=shade, **shared))
+        stroke = {"opacity": _opacity(arm, picked), "width": 3.5 if arm == picked else 2.5}
+        median = curve.steps, curve.median, style.label, style.colour, style.dash
+        figure.add(line(*median, **stroke, **shared))
+    if step < max(curve.steps[-1] for curve in by_arm.values()):
+        mark(figure, "x", step, "compared here", y=0, yanchor="bottom")
+    return figure.update_layout(margin_t=60, showlegend=True, legend_tracegroupgap=0)
+
+
+def _opacity(arm: str, picked: str | None) -> float:
+    return 1 if picked in (None, arm) else FADED
+
+
+def violins(finals: pd.DataFrame, styles: Mapping[str, ArmStyle], picked: str | None) -> Figure:
     """The best arm on top. Each dot is a seed."""
-    figure = canvas(f"Best value at step {finals['step'].iloc[0]}", None, 400)
-    arms = finals.groupby("arm")["best"].median().sort_values().index
+    figure = canvas(f"Best value at step {finals['step'].iloc[0]}", None, HEIGHT)
+    arms = mean_ranks(finals).sort_values(ascending=False).index
     for place, arm in enumerate(arms):
         values = finals.loc[finals["arm"] == arm, "best"]
         violin = Spec(
@@ -56,16 +56,17 @@ def violins(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
             pointpos=0,
             jitter=0.3,
             hoveron="points",
+            opacity=_opacity(arm, picked),
         )
         figure.add(violin)
     figure.with_data(lambda: finals[["problem", "arm", "seed", "step", "best"]])
     return _by_arm(figure, [styles[arm].label for arm in arms])
 
 
-def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
-    means = finals.groupby("arm")[["rank", "seconds"]].mean().sort_values("rank", ascending=False)
+def ranks_and_times(overall: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Figure:
+    means = overall.sort_values("rank", ascending=False)
     titles = {"rank": "Mean rank (1 is best)", "seconds": "Seconds a step"}
-    height = 90 + 38 * len(means)
+    height = 90 + 30 * len(means)
     figure = canvas(
         None, None, height, cols=2, shared_yaxes=True, subplot_titles=list(titles.values())
     )
@@ -77,16 +78,16 @@ def ranks_and_times(finals: pd.DataFrame, styles: Mapping[str, ArmStyle]) -> Fig
             y=list(range(len(means))),
             name=title,
             hovertext=labels,
-            text=[f"{value:.2g}" for value in means[measure]],
-            textposition="top center",
+            text=[f"{value:.2f}" if panel == 1 else f"{value:.2g}" for value in means[measure]],
+            textposition="middle right",
             mode="markers+text",
             marker={"color": [styles[arm].colour for arm in means.index], "size": 13},
             cliponaxis=False,
         )
         figure.add(points, col=panel)
-    figure.update_xaxes(range=[0.8, len(means) + 0.5], dtick=1, col=1)
+    figure.update_xaxes(range=[0.8, 1.1 * len(means) + 0.3], dtick=1, col=1)
     figure.update_xaxes(type="log", dtick=1, col=2).update_layout(margin_r=50)
-    figure.update_yaxes(range=[-0.5, len(means) - 0.2])
+    figure.update_yaxes(range=[-0.5, len(means) - 0.5])
     figure.with_data(lambda: means.rename(columns=titles).reset_index())
     return _by_arm(figure, labels).update_layout(margin_t=30)
 

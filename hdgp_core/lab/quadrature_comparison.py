@@ -72,14 +72,15 @@ def sampled(integrand: Integrand, sampler: str, seed: int, step: int) -> Track:
 
 def section(run: Quadrature, step: int) -> Section:
     belief = run.belief_at(step)
-    data, (axes, grid) = belief.posterior.data, grid_over(run.bounds)
+    data = belief.posterior.data
 
     def landscape(points: Array) -> tuple[Array, Array, Array]:
         worth = as_array(belief.variance_reductions(data.tensor(points)))
         return *moments_in_units(belief.posterior, points), worth
 
     X, y, proposal = run.X[: data.rows], run.y[: data.rows], run.steps[step].proposal
-    return Section("", axes, X, y, proposal, *layers(landscape, run.f, grid, run.bounds))
+    axes, grid = grid_over(run.bounds, proposal, X)
+    return Section("", axes, X, y, proposal, *layers(landscape, run.f, grid, run.bounds), "Gain")
 
 
 def by_checkpoint(rows: pd.DataFrame) -> pd.DataFrame:

@@ -30,21 +30,46 @@ def curve(outcomes: Sequence[TrialResult]) -> Curve:
 
 
 def finals(outcomes: Sequence[TrialResult], step: int | None = None) -> pd.DataFrame:
-    """A row for each run that reaches `step`: by default the last that all on its problem reach.
-
-    Arms are ranked within a seed, on the seeds that all of them have run.
-    """
+    """A row for each run that reaches `step`: by default the last that all on its problem reach."""
     rows = pd.DataFrame(map(vars, outcomes)).drop(columns="changes")
     rows["step"] = rows.groupby("problem")["steps"].transform("min") if step is None else step
     rows["best"] = [float(run.best_at(at)) for run, at in zip(outcomes, rows["step"], strict=True)]
     rows = rows[rows["steps"] >= rows["step"]]
-    rivals = rows.groupby(["problem", "seed"])["best"]
-    everyone = rivals.transform("size") == rows.groupby("problem")["arm"].transform("nunique")
     return rows.assign(
-        rank=rivals.rank(ascending=False, na_option="bottom").where(everyone),
         seconds=rows["fit_seconds"] + rows["propose_seconds"],
         dead=rows["dead_steps"] / rows["steps"].clip(lower=1),
     )
+
+
+def duels(finals: pd.DataFrame) -> pd.DataFrame:
+    """For each problem, arm and rival: the seeds that both have run, and how many the arm won."""
+    runs = finals[["problem", "seed", "arm"]].assign(best=finals["best"].fillna(-np.inf))
+    rivals = runs.rename(columns={"arm": "rival", "best": "rivals_best"})
+    pairs = runs.merge(rivals, on=["problem", "seed"]).query("arm != rival")
+    pairs = pairs.assign(
+        seeds=1,
+        wins=pairs["best"] > pairs["rivals_best"],
+        losses=pairs["best"] < pairs["rivals_best"],
+    )
+    by_pair = pairs.groupby(["problem", "arm", "rival"], as_index=False)
+    return by_pair[["seeds", "wins", "losses"]].sum()
+
+
+def mean_ranks(finals: pd.DataFrame) -> pd.Series:
+    """By arm: 1, plus the share of seeds lost to each rival. A tie is half lost.
+
+    Where every arm has every run, that is the usual mean rank. Where one lacks some, the other
+    pairs still use all of theirs. Problems weigh alike, and arms that never met are level.
+    """
+    record, arms = duels(finals), sorted(set(finals["arm"]))
+    lost = (1 + (record["losses"] - record["wins"]) / record["seeds"]) / 2
+    beyond_level = lost.groupby([record["arm"], record["rival"]]).mean() - 0.5
+    return (len(arms) + 1) / 2 + beyond_level.groupby("arm").sum().reindex(arms, fill_value=0.0)
+
+
+def overall(finals: pd.DataFrame) -> pd.DataFrame:
+    """Each arm's mean rank, and its seconds a step."""
+    return finals.groupby("arm")[["seconds"]].mean().assign(rank=mean_ranks(finals))
 
 
 def summary(outcomes: Sequence[TrialResult], step: int | None = None) -> pd.DataFrame:
@@ -54,10 +79,13 @@ def summary(outcomes: Sequence[TrialResult], step: int | None = None) -> pd.Data
         "median": ("best", "median"),
         "worst": ("best", "min"),
         "best": ("best", "max"),
-        "mean rank": ("rank", "mean"),
         "seconds a step": ("seconds", "mean"),
         "dead share": ("dead", "mean"),
         "failures": ("failures", "sum"),
     }
-    table = finals(outcomes, step).groupby(["problem", "arm"], as_index=False).agg(**columns)
+    rows = finals(outcomes, step)
+    table = rows.groupby(["problem", "arm"], as_index=False).agg(**columns)
+    ranks = {problem: mean_ranks(own) for problem, own in rows.groupby("problem")}
+    in_order = [ranks[row.problem][row.arm] for row in table.itertuples()]
+    table.insert(table.columns.get_loc("best") + 1, "mean rank", in_order)
     return table.sort_values(["problem", "median"], ascending=[True, False], ignore_index=True)

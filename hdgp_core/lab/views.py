@@ -4,48 +4,55 @@ from dataclasses import replace
 
 import numpy as np
 
+from hdgp_core.arrays import Array
 from hdgp_core.campaign.study import propose, with_values
+from hdgp_core.lab.optima import optima_of
 from hdgp_core.lab.runs import Run
-from hdgp_core.lab.sections import GRID_POINTS, Section, grid_over, layers
+from hdgp_core.lab.sections import GRID_POINTS, Section, axis_through, grid_over, layers
 
 SLICE_POINTS, SLICED_INPUTS = 61, 2
 OVERSHOOT = 0.25  # of the way from the best point to the next, shown beyond each
+# What is drawn for each acquisition. LogEI peaks where EI does, which is easier to read.
+DRAWN = {"logei": "EI", "ei": "EI", "ucb": "UCB", "thompson": "Thompson"}
 
 View = tuple[Section, ...]  # empty where no model stands behind the proposal
 
 
+def acquisition_of(run: Run) -> str:
+    return "thompson" if run.study.strategy == "turbo" else run.arm.get("acquisition", "logei")
+
+
 def view_of(run: Run, step: int) -> View:
-    """The whole space in one or two dimensions. Above that, slices through the best point."""
+    """The whole space in one or two dimensions. Above that, slices through the next point."""
     problem, record = run.setup.problem, run.steps[step]
     study = with_values(run.study, run.study.y[: run.study.initial_points + step])
     proposal = run.latest if run.latest and step == len(run.steps) - 1 else propose(study)
-    if (landscape := proposal.landscape) is None or proposal.lengthscales is None:
+    if (landscape := proposal.landscape) is None:
         return ()
     bounds, truth, chosen = problem.bounds, None if problem.slow else problem, record.proposal
+    acquisition = DRAWN[acquisition_of(run)]
     if problem.dimension in GRID_POINTS:
-        axes, grid = grid_over(bounds)
-        return (
-            Section("", axes, study.X, study.y, chosen, *layers(landscape, truth, grid, bounds)),
-        )
+        axes, grid = grid_over(bounds, chosen, study.X)
+        drawn = layers(landscape, truth, grid, bounds)
+        optima = optima_of(problem) if problem.dimension == 2 else None
+        return (Section("", axes, study.X, study.y, chosen, *drawn, acquisition, optima),)
 
-    best, along = study.best_x, np.linspace(-OVERSHOOT, 1 + OVERSHOOT, SLICE_POINTS)
-    towards = (best + along[:, None] * (chosen - best)).clip(*bounds.T)
-    lines = {"From the best to the next": (along, towards, 0.0, 1.0)}
-    for k in np.argsort(proposal.lengthscales, kind="stable")[:SLICED_INPUTS]:
-        X = np.tile(best, (SLICE_POINTS, 1))
-        X[:, k] = np.linspace(bounds[k, 0], bounds[k, 1], SLICE_POINTS)
-        lines[f"Along x{k + 1}"] = X[:, k], X, best[k], chosen[k]
-    return tuple(
-        Section(
-            label,
-            (axis,),
-            np.array([[best_at]]),
-            np.array([study.best_y]),
-            np.array([chosen_at]),
-            *layers(landscape, truth, X, bounds),
-        )
-        for label, (axis, X, best_at, chosen_at) in lines.items()
-    )
+    def along(label: str, axis: Array, X: Array, chosen_at: float, *best: float) -> Section:
+        known = np.zeros((len(best), 1)), np.array(best)
+        drawn = layers(landscape, truth, X, bounds)
+        return Section(label, (axis,), *known, np.array([chosen_at]), *drawn, acquisition)
+
+    way = axis_through(-OVERSHOOT, 1 + OVERSHOOT, SLICE_POINTS, 0, 1)
+    line = (study.best_x + way[:, None] * (chosen - study.best_x)).clip(*bounds.T)
+    sections = [along("From the best to the next", way, line, 1, study.best_y)]
+    lengthscales = proposal.lengthscales
+    shortest_first = range(len(bounds)) if lengthscales is None else lengthscales.argsort()
+    for k in shortest_first[:SLICED_INPUTS]:
+        axis = axis_through(bounds[k, 0], bounds[k, 1], SLICE_POINTS, chosen[k])
+        line = np.tile(chosen, (len(axis), 1))
+        line[:, k] = axis
+        sections.append(along(f"Along x{k + 1}", axis, line, chosen[k]))
+    return tuple(sections)
 
 
 def illustrated(run: Run) -> tuple[Run, View]:

@@ -48,7 +48,9 @@ def integral_of(data: Dataset, kernel: Kernel, volume: float) -> Integral:
     std = float(np.sqrt((weights * (widening * scales**2 + (centres - mean) ** 2)).sum()))
 
     def excess(deviations: float, share: float) -> float:
-        return (weights * stdtr(freedom, (mean - centres + deviations * std) / scales)).sum() - share
+        return (
+            weights * stdtr(freedom, (mean - centres + deviations * std) / scales)
+        ).sum() - share
 
     mean_in_units, unit = volume * (data.y_mean + data.y_scale * mean), volume * data.y_scale
     integral = Integral(mean_in_units, unit * std)

@@ -19,7 +19,7 @@ from hdgp_core.ui.text import literal
 
 P = ParamSpec("P")
 
-# A page's file name is its URL, which links rely on. The first page is at the root instead.
+# A page's file name is its URL, which links rely on. The first page is at the root.
 PAGES = {
     "start": ("Start", "The failure and its cure, in ten seconds."),
     "gradients": ("Gradients", "Measure the gradient against dimension, for any start."),
@@ -47,8 +47,12 @@ def page_path(name: str) -> str:
 def navigation() -> Any:
     _routed.set()
     pages = [
-        st.Page(page_path(name), title=title, help=about) for name, (title, about) in PAGES.items()
+        st.Page(
+            page_path(name), title=title, help=about, url_path="root" if name == "start" else name
+        )
+        for name, (title, about) in PAGES.items()
     ]
+    pages.insert(1, st.Page(page_path("start"), visibility="hidden"))  # at /start as well
     return st.navigation({"": pages[:-LAB_PAGES], LAB: pages[-LAB_PAGES:]}, position="top")
 
 

@@ -100,11 +100,17 @@ class Job(Generic[Value]):
 
 
 def long_work(
-    slot: str, key: Hashable, label: str, compute: Callable[[OnProgress], Value], keep: int = 1
+    slot: str,
+    key: Hashable,
+    label: str,
+    compute: Callable[[OnProgress], Value],
+    keep: int = 1,
+    resumes: bool = False,
 ) -> Value | None:
     """Wait for a job, with its progress and a Stop button. None if the visitor stopped it.
 
-    A slot runs one job at a time, and keeps its latest results by `key`.
+    A slot runs one job at a time, and keeps its latest results by `key`. `resumes` says that
+    `compute` goes on from where it was stopped.
     """
     results, running = visitors_cache(slot, keep), visitors_cache(f"job-{slot}")
     box = st.empty()  # always there, so that what follows keeps its place and does not flash
@@ -113,7 +119,8 @@ def long_work(
     row = box.container(horizontal=True, vertical_alignment="center")
     if key in running and running[key] is None:
         row.info(f"Stopped: {label.lower()}.")
-        row.button("Start again", f"again-{slot}", on_click=forget_job, args=(slot,))
+        again = "Resume" if resumes else "Start again"
+        row.button(again, f"again-{slot}", on_click=forget_job, args=(slot,))
         return None
     if key not in running or running[key].abandoned:
         forget_job(slot)

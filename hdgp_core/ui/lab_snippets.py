@@ -18,7 +18,7 @@ def runs_snippet(runs: Mapping[str, Run], step: int) -> str:
         imports = "import json, pathlib, " + imports.removeprefix("import ")
         problem = (
             f'saved = json.loads(pathlib.Path("{RUN_FILE}").read_bytes())  # from "Save this run"\n'
-            'f = hd.problem("lasso", saved["setup"]["table"])'
+            f'f = hd.problem("{setup.problem_name}", saved["setup"]["table"])'
         )
     arms = "".join(f"    {name!r}: {dict(run.arm)},\n" for name, run in runs.items())
     loop = f"""

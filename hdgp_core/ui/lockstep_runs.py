@@ -12,8 +12,8 @@ from hdgp_core.ui.jobs import Job, end_if_unwanted
 
 Value = TypeVar("Value")
 
-MOST_ARMS, MOST_STEPS, MOST_INPUTS, MOST_INITIAL_POINTS, MOST_FIT_STEPS = 4, 300, 600, 100, 400
-MOST_LASSO_CELLS = 500_000
+MOST_ARMS, MOST_STEPS, MOST_INPUTS, MOST_INITIAL_POINTS, MOST_FIT_STEPS = 4, 300, 1003, 100, 400
+MOST_TABLE_CELLS = 500_000
 KEPT_VIEWS = 120  # older ones are computed again if the visitor scrubs back to them
 
 
@@ -24,10 +24,7 @@ def require_light(setup: RunSetup, arm: ArmOptions, steps: int = 0) -> None:
         "inputs": (setup.problem.dimension, MOST_INPUTS),
         "initial points": (setup.initial_points or 0, MOST_INITIAL_POINTS),
         "steps in a fit": (arm.get("steps") or 0, MOST_FIT_STEPS),
-        "cells in the lasso's table": (
-            0 if setup.table is None else setup.table.size,
-            MOST_LASSO_CELLS,
-        ),
+        "cells in the table": (0 if setup.table is None else setup.table.size, MOST_TABLE_CELLS),
     }
     for name, (size, most) in sizes.items():
         if size > most:
@@ -62,6 +59,10 @@ class LockstepRuns:
         lockstep = cls({name: run for name, (run, _) in begun.items()})
         lockstep._views = {(name, 0): view for name, (_, view) in begun.items()}
         return lockstep
+
+    @property
+    def label(self) -> str:
+        return self.setup.problem.label
 
     @property
     def last(self) -> int:

@@ -1,18 +1,25 @@
-"""Step, play, pause, scrub and reset, for anything that is computed a step at a time."""
+"""Step, play, pause, scrub, reset and undo, for anything that is computed a step at a time."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import streamlit as st
 
 from hdgp_core.ui.cache import remembered, visitors_cache
 from hdgp_core.ui.frame import fragment
+from hdgp_core.ui.text import literal
+
+MOST_UNDOS = 5
 
 
 class Steppable(Protocol):
     most_steps: int
+
+    @property
+    def label(self) -> str: ...
 
     @property
     def last(self) -> int: ...
@@ -24,37 +31,69 @@ class Steppable(Protocol):
 Played = TypeVar("Played", bound=Steppable)
 
 
-@dataclass
+@dataclass(eq=False)
 class Player(Generic[Played]):
-    """Kept in the visitor's session, so that a change of page loses nothing."""
+    """Kept in the visitor's session, so that a change of page loses nothing.
+
+    One that has taken steps is never dropped: whatever replaces it sets it aside, for Undo.
+    """
 
     steppable: Played
-    viewed: int = 0
-    playing: bool = False
+    slot: str
+    key: Hashable  # of its settings; None after a reset, so that only Undo brings it back
+    restore: Callable[[Played], Hashable]  # sets the page's controls for it, and gives their key
+    opened_at: int
+    viewed: int
+    stop_at: int | None = None  # None while paused
+    pace: int = 1  # steps at each tick
     # A click starts a new thread while the old one still computes.
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
-    def in_session(cls, slot: str, key: Hashable, begin: Callable[[], Played]) -> "Player[Played]":
-        def player() -> "Player[Played]":
-            steppable = begin()
-            return cls(steppable, steppable.last)
+    def in_session(
+        cls,
+        slot: str,
+        key: Hashable,
+        begin: Callable[[], Played],
+        restore: Callable[[Played], Hashable],
+    ) -> "Player[Played]":
+        current, aside = visitors_cache(slot), _aside(slot)
 
-        return remembered(slot, key, player, "Fitting the initial points…")
+        def replacement() -> "Player[Played]":
+            if player := next((each for each in reversed(aside) if each.key == key), None):
+                aside.remove(player)
+            else:
+                steppable = begin()
+                player = cls(steppable, slot, key, restore, steppable.last, steppable.last)
+            for replaced in current.values():
+                replaced._set_aside(aside.append)
+            return player
+
+        return remembered(slot, key, replacement, "Fitting the initial points…")
+
+    @property
+    def playing(self) -> bool:
+        return self.stop_at is not None
+
+    def play(self, pace: int, stop_at: int | None = None) -> None:
+        self.pace, self.stop_at = pace, stop_at or self.steppable.most_steps
+
+    def pause(self) -> None:
+        self.stop_at = None
 
     def show(
-        self, slot: str, board: Callable[[Played, int], None], tick_seconds: float, pace: int = 1
+        self, board: Callable[[Played, int], None], tick_seconds: float, pace: int = 1
     ) -> None:
-        """The controls, then the board. Playing takes `pace` steps at each tick."""
+        """The controls, then the board. Play takes `pace` steps at each tick."""
         self._catch_up()
-        self._controls(slot)
+        self._controls(pace)
 
         def tick() -> None:
-            if self.playing:
-                self._forward(pace)
+            if (stop_at := self.stop_at) is not None:
+                self._forward(min(self.pace, stop_at - self.viewed))
                 self._catch_up()
-                if self.viewed == self.steppable.most_steps:
-                    self.playing = False
+                if self.viewed >= stop_at:
+                    self.pause()
                     st.rerun()
             board(self.steppable, self.viewed)
 
@@ -68,7 +107,27 @@ class Player(Generic[Played]):
             while self.steppable.last < self.viewed:
                 self.steppable.advance()
 
-    def _controls(self, slot: str) -> None:
+    def _set_aside(self, keep: Callable[["Player[Played]"], None]) -> None:
+        self.pause()
+        if self.steppable.last > self.opened_at:
+            keep(self)
+
+    def _reset(self) -> None:
+        if visitors_cache(self.slot).pop(self.key, None) is self:  # else it was clicked twice
+            self.key = None
+            self._set_aside(_aside(self.slot).append)
+
+    def _bring_back(self) -> None:
+        """The run that it replaces goes to the far end, so that Undo comes round to every one."""
+        current, aside = visitors_cache(self.slot), _aside(self.slot)
+        if self in aside:
+            aside.remove(self)
+            for replaced in current.values():
+                replaced._set_aside(aside.appendleft)
+            self.key = self.restore(self.steppable)
+            current[self.key] = self
+
+    def _controls(self, pace: int) -> None:
         last, finished = self.steppable.last, self.viewed >= self.steppable.most_steps
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button(
@@ -84,10 +143,18 @@ class Player(Generic[Played]):
                 "play",
                 icon=":material/pause:" if self.playing else ":material/play_arrow:",
                 disabled=finished and not self.playing,
-                on_click=setattr,
-                args=(self, "playing", not self.playing),
+                on_click=self.pause if self.playing else lambda: self.play(pace),
             )
-            st.button("Reset", icon=":material/replay:", on_click=visitors_cache(slot).clear)
+            st.button("Reset", icon=":material/replay:", on_click=self._reset)
+            if aside := _aside(self.slot):
+                earlier = aside[-1].steppable
+                st.button(
+                    f"Undo: back to step {earlier.last}",
+                    "undo",
+                    f"Your run on {literal(earlier.label)} was set aside. This brings it back.",
+                    icon=":material/undo:",
+                    on_click=aside[-1]._bring_back,
+                )
             if self.playing:
                 st.container(height=44, border=False).caption("Pause to scrub back.")
                 return
@@ -101,3 +168,7 @@ class Player(Generic[Played]):
                 label_visibility="collapsed",
                 on_change=lambda: setattr(self, "viewed", min(st.session_state["scrub"], last)),
             )
+
+
+def _aside(slot: str) -> "deque[Player[Any]]":
+    return st.session_state.setdefault(f"_aside-{slot}", deque(maxlen=MOST_UNDOS))

@@ -6,13 +6,18 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from hdgp_core.arrays import Array
 from hdgp_core.campaign.strategies import STRATEGIES
+from hdgp_core.errors import InputError
 from hdgp_core.figures.style import KERNEL_LABELS
-from hdgp_core.lab.problems.catalogue import FAMILIES
+from hdgp_core.lab.problems.catalogue import FAMILIES, LABELS, ON_DATA
+from hdgp_core.lab.problems.data_files import rows_for
 from hdgp_core.lab.runs import ArmOptions, RunSetup
 from hdgp_core.starts import parse_start
+from hdgp_core.ui.cache import remembered
 from hdgp_core.ui.lesson import own_table
 from hdgp_core.ui.lockstep_runs import MOST_ARMS, MOST_INPUTS
+from hdgp_core.ui.uploads import opened_file
 from hdgp_core.ui.widgets import (
     KERNELS,
     OPTIMIZERS,
@@ -43,6 +48,8 @@ PROBLEMS = {
     "Shifted Rosenbrock (100) in 300": "shifted-rosenbrock-100-in-300",
     "Shifted Styblinski–Tang (200)": "shifted-styblinski-tang-200",
     "Rover (60)": "rover",
+    "Rover, Wang's obstacles (60)": "rover-wang",
+    **{label: name for name, label in LABELS.items()},
     "SGD on digits (4)": "digits",
     "Weighted lasso on diabetes (64)": "lasso",
     OWN_LASSO: OWN_LASSO,
@@ -66,6 +73,15 @@ OPENING_ARMS = {
     "c": (DEFAULT, "Matérn"),
     "d": ("Random search", "Matérn"),
 }
+SETUP_KEYS = ("problem", "function", "effective", "shifted", "idle", "run_seed", "noise")
+ARM_KEYS = ("arm", "kernel", "start", *OPTION_WORDING)
+
+
+def current_settings() -> dict[str, Any]:
+    """Every control's value, under its key in the session."""
+    by_arm = (f"{option}_{letter}" for letter in OPENING_ARMS for option in ARM_KEYS)
+    keys = (*SETUP_KEYS, "arm_count", *by_arm)
+    return {key: st.session_state[key] for key in keys if key in st.session_state}
 
 
 def problem_control() -> str:
@@ -80,11 +96,25 @@ def setup_controls(name: str) -> tuple[RunSetup, str]:
     if name == OWN_LASSO:
         key, encoding = own_table()
         name, table = "lasso", np.column_stack([encoding.X, encoding.y])
+    elif name in ON_DATA and ON_DATA[name].source:
+        key, table = _published_table(name)
     left, right = st.columns(2)
     with left:
         seed = seed_input("run_seed", in_url_and_session)
     noise = right.number_input("Noise", 0.0, 2.0, 0.0, 0.05, **in_url_and_session("noise", "noise"))
     return RunSetup(name, seed, noise, table=table), key
+
+
+def _published_table(name: str) -> tuple[str, Array]:
+    if (file := opened_file(f"The data of {LABELS[name]}", f"data-{name}")) is None:
+        raise InputError(
+            f"{LABELS[name]} needs its data. In the sidebar, open {ON_DATA[name].source}. For a "
+            f"file too large for that, run “hdgp optimize --problem {name} --table FILE”, and "
+            "open the run that it saves."
+        )
+    return file.digest, remembered(
+        "problem-data", (name, file.digest), lambda: rows_for(name, file.content), "Reading…"
+    )
 
 
 def _sized() -> str:

@@ -6,25 +6,27 @@ import streamlit as st
 
 from hdgp_core.errors import InputError
 from hdgp_core.lab.plans import SweepPlan, Trial
-from hdgp_core.lab.problems.catalogue import problem_named
-from hdgp_core.lab.sweep_files import Sweep, TrialResult
+from hdgp_core.lab.problems.catalogue import label_of
+from hdgp_core.lab.sweep_files import SHIPPED_SWEEPS, Sweep, TrialResult
 from hdgp_core.lab.sweeps import empty_sweep, perform
 from hdgp_core.progress import OnProgress
 from hdgp_core.ui.cache import shared, visitors_cache
 from hdgp_core.ui.jobs import forget_job, long_work
 from hdgp_core.ui.lockstep_runs import is_slow, require_light
-from hdgp_core.ui.screen import main_controls
+from hdgp_core.ui.screen import main_controls, on_phone
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import opened_file
-from hdgp_core.ui.widgets import in_session, in_url, menu, stored_label
+from hdgp_core.ui.widgets import in_session, in_url, menu
 
-SOURCES = {
+STORED = {
     "Kernels and starts": "starts",
     "Rivals": "rivals",
     "AHGP against fitting": "ahgp",
-    "Run your own": "own",
-    "Open a file": "file",
+    "Real problems": "real",
 }
+SOURCES = {
+    label: name for label, name in STORED.items() if (SHIPPED_SWEEPS / f"{name}.json").exists()
+} | {"Run your own": "own", "Open a file": "file"}
 MOST_STEPS_IN_ALL, MOST_SHOWN_RUNS, MOST_SHOWN_ARMS, MOST_SHOWN_PROBLEMS = 5000, 5000, 16, 50
 EXAMPLE = """problems = ["hartmann6-in-50"]
 seeds = 3
@@ -45,8 +47,18 @@ def chosen_sweep() -> tuple[Sweep | None, bool]:
         return _own(), False
     if source == "file":
         return _from_file(), False
-    stored_label(sweep := _stored(source))
-    return sweep, True
+    return _stored(source), True
+
+
+def chosen_problem(sweep: Sweep) -> str:
+    names = sorted({run.problem for run in sweep.rows}, key=lambda n: (n[:9] != "hartmann6", n))
+    titles = {problem_title(name): name for name in names}
+    if len(titles) < len(names):  # two names for one problem
+        titles = {name: name for name in names}
+    label, options = "Problem, to maximize", in_url("sweep_problem")
+    if on_phone():
+        return titles[st.selectbox(label, list(titles), **options)]
+    return titles[st.sidebar.radio(label, list(titles), format_func=literal, **options)]
 
 
 @shared(len(SOURCES))
@@ -57,11 +69,9 @@ def _stored(name: str) -> Sweep:
 @shared(100)
 def problem_title(name: str) -> str:
     try:
-        problem = problem_named(name)
+        return "Weighted lasso" if name == "lasso" else label_of(name)  # it may be on any table
     except InputError:  # from a later release
-        return literal(name)
-    label = "Weighted lasso" if name == "lasso" else problem.label  # it may be on any table
-    return label + "".join(f" :blue-badge[{tag}]" for tag in problem.tags)
+        return name
 
 
 def _from_file() -> Sweep | None:
@@ -105,6 +115,8 @@ def _own() -> Sweep | None:
             f"{MOST_STEPS_IN_ALL:,}. Shorten it, or save it as a file and use “hdgp sweep”."
         )
     outcomes = _performed("sweep", plan.trials)
+    if 0 < len(outcomes) < len(plan.trials):
+        st.warning(f"This shows the {len(outcomes)} of {len(plan.trials)} runs that finished.")
     return empty_sweep(plan, "hdgp sweep").plus(outcomes) if outcomes else None
 
 
@@ -122,12 +134,13 @@ def _performed(slot: str, trials: Sequence[Trial]) -> tuple[TrialResult, ...]:
         return True
 
     total = sum(trial.steps for key, trial in wanted.items() if key not in finished)
-    long_work(slot, tuple(wanted), f"Running {total:,} steps", compute)
+    long_work(slot, tuple(wanted), f"Running {total:,} steps", compute, resumes=True)
     return tuple(finished[key] for key in wanted if key in finished)
 
 
 def recompute(sweep: Sweep, problem: str) -> None:
-    if not st.toggle(
+    """Not for a benchmark's sweep, which needs data and peers that the dashboard lacks."""
+    if not sweep.command.startswith("hdgp sweep") or not st.toggle(
         "Recompute this problem's first seed here", key=f"redo-{sweep.command}-{problem}"
     ):
         return

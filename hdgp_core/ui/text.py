@@ -20,7 +20,8 @@ GLOSSARY = {
     "optimizer": "**Adam** rescales its steps, so it can follow gradients down to about its "
     "ε = 10⁻⁸. **L-BFGS-B** stops once the gradient is under 10⁻⁵.",
     "prior": "**Prior** on the lengthscales. Hvarfner's is log-normal and grows with √d, and is "
-    "BoTorch's default. Gamma(3, 6) was its default before version 0.12.",
+    "BoTorch's default. Gamma(3, 6) was its default before version 0.12. Xu et al. only "
+    "bound the lengthscales, and put a prior on the amplitude.",
     "convention": "**Convention:** Xu et al. write SE as exp(−ρ²) and GPyTorch as exp(−ρ²/2), so "
     "Xu's ℓ is √2 times GPyTorch's. Matérn is the same in both.",
     "xi": "**Threshold ξ:** how small a pair's term in the gradient must be to count as lost.",

@@ -21,19 +21,25 @@ class Source:
 
 
 def opened_file(label: str, key: str) -> Source | None:
-    slot = f"_{key}"
+    slot, widget = f"_{key}", f"{key}{st.session_state.get(f'_reopened-{key}', '')}"
 
     def keep() -> None:
-        file = st.session_state[key]
+        file = st.session_state[widget]
         st.session_state[slot] = file and Source.of(file.name, file.getvalue())
 
-    shown = st.file_uploader(label, key=key, on_change=keep)
+    shown = st.file_uploader(label, key=widget, on_change=keep)
     if (source := st.session_state.get(slot)) and shown is None:
         st.caption(f"Using {literal(source.name)}")
         st.button(
             "Close this file", f"close-{key}", on_click=st.session_state.pop, args=(slot, None)
         )
     return source
+
+
+def reopen(key: str, source: Source | None) -> None:
+    """Put `source` in the place of the opened file. Only a new key empties an uploader."""
+    st.session_state[f"_{key}"] = source
+    st.session_state[f"_reopened-{key}"] = st.session_state.get(f"_reopened-{key}", 0) + 1
 
 
 def upload(label: str, key: str) -> bytes | None:

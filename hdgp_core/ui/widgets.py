@@ -24,7 +24,7 @@ STARTS = {
 }
 KERNELS = KERNELS_BY_LABEL
 OPTIMIZERS = {"Adam": "adam", "L-BFGS-B": "lbfgs"}
-PRIORS = {"None": None, "Hvarfner": "hvarfner", "Gamma(3, 6)": "gamma"}
+PRIORS = {"None": None, "Hvarfner": "hvarfner", "Gamma(3, 6)": "gamma", "Xu et al.": "xu"}
 
 
 def in_url(key: str, term: str | None = None) -> dict[str, Any]:

@@ -1,9 +1,13 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
 from hdgp_core.figures.style import arm_styles
 from hdgp_core.lab import run_files
+from hdgp_core.lab.problems.supplied import OPERATIONS
 from hdgp_core.lab.runs import Run, RunSetup
+from hdgp_core.ui import jobs, sweep_source
 from tests.pages.driving import click, figures_of, ran, runs_of, text_of
 
 
@@ -42,7 +46,7 @@ def test_four_arms_step_save_and_resume_also_through_the_worker_process(visit):
 
 def test_no_address_can_ask_for_unbounded_work(visit):
     sized = {"problem": "Any function, any size…", "effective": 600, "idle": 500}
-    assert "takes up to 600" in visit("optimization", **sized).error[0].value
+    assert "takes up to 1,003" in visit("optimization", **sized).error[0].value
     assert visit("gradients", d_max=10**7).slider(key="d_max").value <= 2000
 
 
@@ -110,4 +114,55 @@ def test_the_quadrature_snippet_gives_both_estimates(visit, capsys):
     printed = printed_by_snippet(app, capsys)
     assert len(printed) == 2
     for _, estimate in printed:
-        assert estimate in text_of(app).replace("*", "")
+        assert "95% from" in estimate and estimate in text_of(app).replace("*", "")
+
+
+def test_undo_brings_back_a_run_after_a_change_a_reset_or_a_closed_file(visit):
+    app = click(visit("optimization", arm_count=1, arm_a="Random search", run_seed=3), "Step")
+    first = runs_of(app)
+    for setting in ("run_seed", "noise"):
+        ran(app.number_input(key=setting).increment())
+    assert "step 0" in text_of(app) and runs_of(click(app, "Undo")) is first
+    assert app.number_input(key="run_seed").value == 3 and not app.number_input(key="noise").value
+    assert runs_of(click(click(app, "Reset"), "Undo")) is first
+
+    saved = "r.json", run_files.to_bytes(first), "text/json"
+    continued = runs_of(click(ran(app.file_uploader[0].set_value(saved)), "Step"))
+    assert runs_of(ran(app.file_uploader[0].set_value(None))) is first
+    assert runs_of(click(app, "Undo: back to step 2")) is continued
+    assert runs_of(click(app, "Undo: back to step 1")) is first
+
+
+def test_a_finished_plan_is_whole_after_an_edit_was_run_and_stopped(visit, monkeypatch):
+    plan = 'problems = ["forrester"]\nseeds = 1\nsteps = 2\n[arms]\nb = { strategy = "random" }\n'
+    app = visit("compare", sweep="Run your own")
+
+    def arms_after_running(text):
+        app.text_area(key="plan_text").set_value(text)
+        return set(click(app, "Run").dataframe[0].value["arm"])
+
+    def stopped(slot, key, *rest, **options):
+        jobs._stop(slot, key)
+        return jobs.long_work(slot, key, *rest, **options)
+
+    assert arms_after_running(plan + "a = {}") == {"a", "b"}
+    with monkeypatch.context() as patch:
+        patch.setattr(sweep_source, "long_work", stopped)
+        assert arms_after_running(plan + "c = {}") == {"b"}
+    assert "1 of 2 runs" in app.warning[0].value and "Resume" in [b.label for b in app.button]
+    assert arms_after_running(plan + "a = {}") == {"a", "b"}
+
+
+def test_a_link_holds_the_problem_and_the_arm_picked_out(visit):
+    app = visit("compare", sweep_problem="Ackley (150)", arm="Random search")
+    assert "On Ackley (150), **Random search**" in text_of(app)
+    bands = [trace for trace in figures_of(app)[0]["data"] if "fill" in trace]
+    assert [band["legendgroup"] for band in bands] == ["Random search"]
+
+
+def test_a_problem_on_published_data_asks_for_its_file_and_runs_on_it(visit, rng):
+    app = visit("optimization", problem="NAS-Bench-201 (30)", arm_count=1, arm_a="Random search")
+    assert "needs its data" in app.error[0].value
+    rows = [f"{','.join(cell)},{rng.random()}" for cell in product(OPERATIONS, repeat=6)][::9]
+    file = "nas.csv", "\n".join(["a,b,c,d,e,f,accuracy", *rows]).encode(), "text/csv"
+    assert "step 0" in text_of(ran(app.file_uploader(key="data-nas-bench-201").set_value(file)))

@@ -62,10 +62,11 @@ def optimization_run() -> LiveFigure:
     (x,), truth = sections[0].axes, np.asarray(sections[0].truth)
     across, margin = Axis("x", x[0], x[-1]), 0.2 * np.ptp(truth)
     up = Axis("f(x)", truth.min() - margin, truth.max() + margin)
-    worth_axis = Axis("Worth", 0, 1.1, ticks=[], column="acquisition, scaled from 0 to 1")
+    worth_axis = Axis("Worth", 0, 1.1, ticks=[], column="expected improvement, scaled from 0 to 1")
 
     def scene(step: int) -> Scene:
         now = sections[step]
+        (x,), truth = now.axes, np.asarray(now.truth)
         reach, height = INTERVAL * now.std, np.interp(now.proposal, x, now.worth)
         belief = [
             Mark("band", "95% interval", ACCENT, x, None, now.mean - reach, now.mean + reach),
@@ -82,7 +83,7 @@ def optimization_run() -> LiveFigure:
             f"{truth.max():.2f}. Next: x = {now.proposal[0]:.2f}",
             [
                 Panel("belief", "What the GP believes", across, up, belief, share=2),
-                Panel("acquisition", "What trying each x is worth", across, worth_axis, worth),
+                Panel("acquisition", "Expected improvement at each x", across, worth_axis, worth),
             ],
         )
 

@@ -1,0 +1,29 @@
+"""Where a problem of two inputs reaches its known optimum, to mark that on a map."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+from scipy.optimize import Bounds, minimize
+
+from hdgp_core.arrays import Array, to_cube
+from hdgp_core.lab.problems.catalogue import Problem
+
+GRID, PEAKS, TOLERANCE = 401, 6, 1e-3
+
+
+@lru_cache(maxsize=16)
+def optima_of(problem: Problem) -> Array:
+    """A fine grid's highest peaks are climbed, and kept if they reach the optimum. (k, 2)."""
+    if problem.optimum is None or problem.slow:
+        return np.empty((0, 2))
+    grid = np.stack(np.meshgrid(*(np.linspace(*ends, GRID) for ends in problem.bounds)), -1)
+    values = problem(grid.reshape(-1, 2)).reshape(GRID, GRID)
+    is_peak, box = values == maximum_filter(values, 3), Bounds(*problem.bounds.T)
+    climbs = [
+        minimize(lambda x: -problem(x[None])[0], start, method="Nelder-Mead", bounds=box)
+        for start in grid[is_peak][np.argsort(-values[is_peak])[:PEAKS]]
+    ]
+    tops = np.reshape([top.x for top in climbs if -top.fun > problem.optimum - TOLERANCE], (-1, 2))
+    cells = np.round((GRID - 1) * to_cube(tops, problem.bounds))  # two climbs may reach one top
+    return tops[np.unique(cells, axis=0, return_index=True)[1]]

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from scipy.stats import rankdata
+
+from hdgp_core.lab import standings
+from hdgp_core.lab.sweep_files import TrialResult
+from hdgp_core.lab.sweep_summary import finals, mean_ranks, summary
+
+
+def runs_of(values, problem="p"):
+    """From each arm's final values by seed. None stands for a run whose evaluations all failed."""
+    same = {"fingerprint": "", "steps": 9, "dead_steps": 0, "failures": 0}
+    same |= {"problem": problem, "fit_seconds": 0, "propose_seconds": 0}
+    return [
+        TrialResult(arm=arm, seed=seed, changes=[] if best is None else [(0, best)], **same)
+        for arm, bests in values.items()
+        for seed, best in enumerate(bests)
+    ]
+
+
+def sentence(values, picked=None):
+    return standings.on_one_problem(finals(runs_of(values)), picked, str)
+
+
+def test_on_a_whole_sweep_the_ranks_are_the_usual_ones(rng):
+    values = rng.integers(4, size=(3, 4, 5)).astype(float)  # problems, arms, seeds; with ties
+    runs = [
+        run
+        for problem, own in zip("pqr", values.tolist(), strict=True)
+        for run in runs_of(dict(zip("abcd", own, strict=True)), problem)
+    ]
+    np.testing.assert_allclose(mean_ranks(finals(runs)), rankdata(-values, axis=1).mean((0, 2)))
+
+
+def test_an_arm_with_few_seeds_does_not_hide_anothers_worst_runs():
+    values = {"lucky": [9, 9, 4, 0, 0], "steady": [5, 5, 5, 5, 5], "slow": [1, 1, 1]}
+    ranks = summary(runs_of(values)).set_index("arm")["mean rank"]
+    assert ranks.to_dict() == pytest.approx({"steady": 1.4, "lucky": 1.6, "slow": 3})
+    assert sentence(values).startswith("steady ranks first of 3")
+
+
+def test_the_sentence_claims_no_more_than_the_seeds_show():
+    values = {"a": [3, 3, 3, 3, 3], "b": [2, 2, 2, 4, 4], "c": [1, 1, 1, 1, None]}
+    assert sentence(values) == (
+        "a ranks first of 3 at step 9, with a median of 3 over 5 seeds. It clearly beats c. The "
+        "rest of the order may be luck: it beats b on 3 of 5 seeds."
+    )
+    assert "number 3 of 3" in sentence(values, "c") and "loses to a and b" in sentence(values, "c")
+    assert "may be luck" in sentence({"a": [2, 2, 2], "b": [1, 1, 1]})
+    assert "jointly ranks first" in sentence({"a": [1], "b": [1]})
+    assert "only a" in sentence({"a": [1]}) and "failed" in sentence({"a": [None]})
