@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-OnProgress = Callable[[], object]
+OnProgress = Callable[[], None]
 
 
 def ignore_progress() -> None:

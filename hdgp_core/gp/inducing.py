@@ -101,7 +101,7 @@ class Trend:
         """The remaining features are linear in the present ones, so no row is read again."""
         old = self.basis
         labels = row_labels(as_array(torch.cat([old.inducing, points])))
-        stays = ~np.isin(labels[: old.size], labels[old.size :])
+        stays: Array = ~np.isin(labels[: old.size], labels[old.size :])
         if stays.all() or not stays.any():
             return self
         basis = Basis(old.kernel, old.inducing[stays])

@@ -14,7 +14,14 @@ from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import minimize
-from hdgp_core.gp.neighbours import NEIGHBOURS, SHAPES, LocalKernel, NeighbourSearch, local_moments
+from hdgp_core.gp.neighbours import (
+    NEIGHBOURS,
+    SHAPES,
+    LocalKernel,
+    NeighbourSearch,
+    Shape,
+    local_moments,
+)
 from hdgp_core.progress import OnProgress, announce
 
 CHECKED_SHARE = 1 / 3  # of the held-out rows: they choose nothing but whether to correct at all
@@ -53,7 +60,7 @@ class Holdout:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    shape: str
+    shape: Shape
     logs: Array  # of each lengthscale, the amplitude and the noise
 
     def model(self, logs: Tensor) -> tuple[LocalKernel, Tensor]:

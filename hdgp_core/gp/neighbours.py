@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 import torch
@@ -15,7 +16,8 @@ from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.kernels import Matern52
 
 NEIGHBOURS = 32
-SHAPES = ("product_exponential", "exponential", "matern")
+Shape = Literal["product_exponential", "exponential", "matern"]
+SHAPES = get_args(Shape)
 LEAST_NOISE_RATIO = 1e-9
 # A tree is far quicker than comparing all pairs, unless many inputs count.
 MOST_TREE_INPUTS, COUNTING_SPREAD = 10, 0.1
@@ -27,7 +29,7 @@ TIE_BREAK = 1e-6  # in lengthscales
 class LocalKernel:
     """exp(-Σ|Δ|/ℓ), exp(-ρ) or Matérn 5/2. Draws from the first two have no slope anywhere."""
 
-    shape: str
+    shape: Shape
     lengthscales: Tensor
     amplitude: float
 

@@ -202,9 +202,7 @@ def to_bytes(fit: "Fit") -> bytes:
     rows["inputs"] = packed(as_array(data.inputs)) if long else data.inputs.tolist()
     rows["replicate_noise"] = data.replicate_noise
     rows["known_noise"] = None if data.known_noise is None else data.known_noise.tolist()
-    return StoredFit(
-        format=StoredFit.FORMAT,
-        version=StoredFit.VERSION if long else 1,
+    stored = StoredFit.of(
         long=long,
         method=fit.method,
         stop_reason=fit.stop_reason,
@@ -219,7 +217,8 @@ def to_bytes(fit: "Fit") -> bytes:
         members=members,
         trace=[vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit.trace],
         rows=rows | {"y_mean": data.y_mean, "y_scale": data.y_scale},
-    ).to_bytes()
+    )
+    return (stored if long else stored.model_copy(update={"version": 1})).to_bytes()
 
 
 def _member(member: Posterior) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
@@ -13,14 +13,14 @@ from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.inducing import Basis, Trend
 from hdgp_core.gp.kernels import Kernel
 from hdgp_core.gp.long import LongPosterior
-from hdgp_core.gp.neighbours import LocalKernel
+from hdgp_core.gp.neighbours import LocalKernel, Shape
 from hdgp_core.schemas import Part, require_shape
 
 MOST_INDUCING, MOST_CELLS = 4096, 100_000_000  # a small file must not ask for all the memory
 
 
 class StoredLocal(Part):
-    type: Literal["product_exponential", "exponential", "matern"]
+    type: Shape
     lengthscales: list[PositiveFloat]
     amplitude: PositiveFloat
 
@@ -55,8 +55,9 @@ class StoredLong(Part):
         )
 
     def require_size(self, rows: int, dimension: int) -> None:
-        for each in filter(None, (self, self.local)):
-            require_shape("lengthscales", each.lengthscales, dimension)
+        require_shape("lengthscales", self.lengthscales, dimension)
+        if self.local:
+            require_shape("local.lengthscales", self.local.lengthscales, dimension)
         if max(self.inducing_rows) >= rows:
             raise ValueError("an inducing point is none of the rows")
         if self.setting_variance and not self.local:

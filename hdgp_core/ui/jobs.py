@@ -3,25 +3,26 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
-from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
 import torch
 
 from hdgp_core.errors import InputError
-from hdgp_core.progress import OnProgress
+from hdgp_core.progress import OnProgress, Progress
 from hdgp_core.ui.cache import visitors_cache
+from hdgp_core.ui.workers import Workers, without_progress
 
 Value = TypeVar("Value")
 
 REDRAW_SECONDS = 0.25
 PATIENCE_SECONDS = 8  # a job that nobody has looked at for this long ends itself
-WORKER_IDLE_SECONDS = 120
 _threads = threading.BoundedSemaphore(2)  # further jobs wait, so that sliders stay quick
-_worker_turn = threading.BoundedSemaphore(1)
+_STEP_WORKER = Workers(1, idle_seconds=120)
+# A table's first answer never queues behind an analysis, which also gives way for the processor.
+QUICK_WORKER, PATIENT_WORKERS = Workers(1, 3600), Workers(2, 300, niceness=5)
 
 
 class _Abandoned(Exception):
@@ -29,23 +30,26 @@ class _Abandoned(Exception):
 
 
 class Job(Generic[Value]):
-    """Work in a thread of its own. `compute` calls its argument often, and never Streamlit."""
+    """Work in a thread of its own. `compute` calls its argument often, and never Streamlit.
+
+    Given `workers`, the thread only watches one of those, so `compute` must be picklable.
+    """
 
     def __init__(
-        self, compute: Callable[[OnProgress], Value], turns: threading.Semaphore = _threads
+        self, compute: Callable[[OnProgress], Value], workers: Workers | None = None
     ) -> None:
-        self.steps = 0
+        self.steps, self.stage = 0, ""
         self.began: float | None = None
         self._value: Value | None = None
         self._error: Exception | None = None
         self._cancelled, self._deadline = False, time.monotonic() + PATIENCE_SECONDS
-        self.thread = threading.Thread(target=self._run, args=(compute, turns), daemon=True)
+        self.thread = threading.Thread(target=self._run, args=(compute, workers), daemon=True)
         self.thread.start()
 
     @classmethod
     def in_worker(cls, work: Callable[[], Value]) -> "Job[Value]":
         """In a process that all visitors share: slow Python in this one holds up every slider."""
-        return cls(lambda _: _from_worker(work), _worker_turn)
+        return cls(partial(without_progress, work), _STEP_WORKER)
 
     @property
     def abandoned(self) -> bool:
@@ -75,9 +79,12 @@ class Job(Generic[Value]):
         if self._cancelled or time.monotonic() > self._deadline:
             raise _Abandoned
 
-    def _on_progress(self) -> None:
+    def _watch(self, steps: int, stage: str) -> None:
         self._end_if_abandoned()
-        self.steps += 1
+        self.steps, self.stage = steps, stage
+
+    def _step(self, stage: str) -> None:
+        self._watch(self.steps + 1, stage)
 
     @contextmanager
     def _turn(self, turns: threading.Semaphore) -> Iterator[None]:
@@ -90,11 +97,14 @@ class Job(Generic[Value]):
         finally:
             turns.release()
 
-    def _run(self, compute: Callable[[OnProgress], Value], turns: threading.Semaphore) -> None:
+    def _run(self, compute: Callable[[OnProgress], Value], workers: Workers | None) -> None:
         torch.set_num_threads(1)
         try:
-            with self._turn(turns):
-                self._value = compute(self._on_progress)
+            with self._turn(workers.turns if workers else _threads):
+                if workers:
+                    self._value = workers.run(compute, self._watch)
+                else:
+                    self._value = compute(Progress(self._step))
         except Exception as error:  # raised again by poll(), on the page
             self._error = error
 
@@ -106,6 +116,7 @@ def long_work(
     compute: Callable[[OnProgress], Value],
     keep: int = 1,
     resumes: bool = False,
+    workers: Workers | None = None,
 ) -> Value | None:
     """Wait for a job, with its progress and a Stop button. None if the visitor stopped it.
 
@@ -124,7 +135,7 @@ def long_work(
         return None
     if key not in running or running[key].abandoned:
         forget_job(slot)
-        running[key] = Job(compute)
+        running[key] = Job(compute, workers)
     job, status = running[key], row.empty()
     row.button("Stop", f"stop-{slot}-{hash(key)}", on_click=_stop, args=(slot, key))
     try:
@@ -158,20 +169,4 @@ def _stop(slot: str, key: Hashable) -> None:
 def _news(job: Job[Any], label: str) -> str:
     if job.began is None:
         return f"{label}: waiting for a turn…"
-    return f"{label}: step {job.steps:,}, {time.monotonic() - job.began:.0f} s"
-
-
-def _from_worker(work: Callable[[], Value]) -> Value:
-    try:
-        return _worker().submit(work).result()
-    except BrokenExecutor as error:
-        _worker.cache_clear()
-        raise InputError("The worker process ended, perhaps out of memory. Try again.") from error
-
-
-@cache
-def _worker() -> Any:
-    """Not loky's reusable executor, which joblib takes for its own."""
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    return ProcessPoolExecutor(1, timeout=WORKER_IDLE_SECONDS, env={"OMP_NUM_THREADS": "1"})
+    return f"{label}: {job.stage or f'step {job.steps:,}'}, {time.monotonic() - job.began:.0f} s"

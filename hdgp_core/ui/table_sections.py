@@ -1,6 +1,7 @@
 """The first screen of the page that analyzes a table: the verdict and the network's answer."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,10 +13,11 @@ from hdgp_core.analysis.analysis import Analysis, fit_table
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import lengthscales
 from hdgp_core.models.fit import Fit
-from hdgp_core.models.methods import Method
+from hdgp_core.models.long_tables import PILOT_ROWS
+from hdgp_core.models.methods import MOST_ROWS, Method
 from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.writing import to_csv
-from hdgp_core.ui.jobs import long_work
+from hdgp_core.ui.jobs import QUICK_WORKER, long_work
 from hdgp_core.ui.screen import on_phone
 from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import GLOSSARY, literal
@@ -52,12 +54,15 @@ def restored_rows(loaded: Loaded) -> tuple[int, ...]:
 
 def network_fit(loaded: Loaded, method: Method, seed: int) -> Fit | None:
     """One pass, with the visitor's choices about the scale and outliers."""
+    if st.context.url:  # a browser is there, and may upload a table next
+        QUICK_WORKER.warm()
     one_pass = method.first_pass(len(loaded.encoding.y))
     return long_work(
         "ahgp",
         (loaded.key, one_pass, seed),
         "Running the network",
-        lambda on_progress: fit_table(loaded.encoding, one_pass, seed, on_progress),
+        partial(fit_table, loaded.encoding, one_pass, seed),
+        workers=QUICK_WORKER if QUICK_WORKER.is_warm else None,
     )
 
 
@@ -109,7 +114,8 @@ def qualify(standing: DeltaGenerator, analysis: Analysis) -> None:
             st.markdown(f":orange[{caveat}]", width="stretch")
             st.html(FADED)
         else:
-            st.caption("From one pass of the network.", width="stretch")
+            sample = f", over {PILOT_ROWS:,} of the rows" * (len(analysis.encoding.y) > MOST_ROWS)
+            st.caption(f"From one pass of the network{sample}.", width="stretch")
         if analysis.notes:
             with st.popover(f"Assumed or changed ({len(analysis.notes)})", type="tertiary"):
                 st.text(_bullets(analysis.notes))

@@ -1,7 +1,8 @@
 """The visitor's table: where it comes from, how it is read, and its columns' roles."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -17,7 +18,7 @@ from hdgp_core.tables.table import Table, read_table
 from hdgp_core.tables.target import default_target, target_choices
 from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.cache import remembered, shared
-from hdgp_core.ui.jobs import long_work
+from hdgp_core.ui.jobs import PATIENT_WORKERS, long_work
 from hdgp_core.ui.screen import main_controls, on_phone
 from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import in_session, in_url, menu
@@ -33,6 +34,7 @@ ENCODINGS = {
     },
 }
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
+LARGE_ROWS, LARGE_CELLS = 600, 50_000
 OWN_FILE = "file"  # in the URL, so that a reload knows that it lost one. It holds no name.
 # Streamlit keeps the last results on screen while a file is sent, and until new ones replace them.
 ANSWER = '[data-testid="stMainBlockContainer"] > * > *:not(:has(.st-key-upload, h1))'
@@ -48,6 +50,11 @@ class Loaded:
     table: Table
     encoding: Encoding
     arguments: str  # the same choices, as Python
+
+    @property
+    def is_large(self) -> bool:
+        """Whether its analysis takes longer than starting a process for it."""
+        return len(self.encoding.y) > LARGE_ROWS or self.encoding.X.size > LARGE_CELLS
 
     @property
     def outcomes(self) -> list[str]:
@@ -118,13 +125,17 @@ def read_source(source: Source) -> tuple[Table, str]:
 
 
 def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
-    return long_work(
+    table, encoding = loaded.table, loaded.encoding
+    notes_alone = Table(table.frame[:0], table.notes)  # its cells are large, and of no use to a fit
+    analysis = long_work(
         "analysis",
         (loaded.key, method, seed),
         "Fitting and cross-validating",
-        lambda on_progress: run_analysis(loaded.table, loaded.encoding, method, seed, on_progress),
+        partial(run_analysis, notes_alone, encoding, method, seed),
         keep=2,
+        workers=PATIENT_WORKERS if loaded.is_large else None,
     )
+    return analysis and replace(analysis, table=table, encoding=encoding)
 
 
 def _forget_own_file() -> None:
