@@ -1,7 +1,7 @@
 """A class of 100 on one server: 96 move sliders, two play optimization runs, two upload tables.
 
 A third of the sliders are on the gradients page, and ask the server. The rest are live, and wait
-for nothing once their page is open. The peer is a visitor who makes such moves alone.
+for nothing once their page is open. The peer is a visitor who makes such moves and uploads alone.
 
 It fails if a page raises, if anyone is sent another's data, or if anyone's numbers differ from
 those that they would get alone.
@@ -26,7 +26,7 @@ from hdgp_core.lab.sample_tables import friedman
 PAGES = ("gradients", "start", "bounds")
 SLIDER, STOPS = "Largest dimension", np.arange(100, 2001, 50)
 THINKING_SECONDS, TICK_SECONDS = (2, 6), 0.5
-PLAYERS, UPLOADERS, ALONE_MOVES = 2, 2, 60
+PLAYERS, UPLOADERS, ALONE_MOVES, ALONE_UPLOADS = 2, 2, 60, 3
 RUN_QUERY = "problem=Hartmann6 in 300&arm_a=HDGP's default&arm_count=1&run_seed={}"
 OTHER_PAGES = (("optimization", RUN_QUERY.format(PLAYERS)), ("table", ""))
 
@@ -80,16 +80,18 @@ class Lesson:
         rng, mark = np.random.default_rng(number), f"secret{number}"
         async with Visitor.at(self.address, "table") as visitor:
             while True:
-                X = rng.random((rows, 8))
-                frame = (
-                    pd.DataFrame(X).add_prefix(mark).assign(y=friedman(X) + rng.normal(size=rows))
-                )
-                content = frame.to_csv(index=False).encode()
+                content = _table(rng, rows, mark)
                 self.upload_waits.append(await visitor.upload("Upload", f"{mark}.csv", content))
                 assert visitor.shown("plotly_chart") and mark.encode() in visitor.received
                 if time.monotonic() > self.ends:
                     break
         assert set(re.findall(rb"secret\d", bytes(visitor.received))) == {mark.encode()}
+
+
+def _table(rng: np.random.Generator, rows: int, mark: str) -> bytes:
+    X = rng.random((rows, 8))
+    frame = pd.DataFrame(X).add_prefix(mark).assign(y=friedman(X) + rng.normal(size=rows))
+    return frame.to_csv(index=False).encode()
 
 
 def _frames_of(visitor: Visitor) -> int:
@@ -129,6 +131,14 @@ async def _alone(lesson: Lesson, address: str) -> list[float]:
         return [await visitor.slide(SLIDER, stop) for stop, _ in moves]
 
 
+async def _uploads_alone(address: str, rows: int) -> list[float]:
+    """The first uploader's tables again. The first upload only warms the server."""
+    rng = np.random.default_rng(0)
+    async with Visitor.at(address, "table") as visitor:
+        tables = [_table(rng, rows, "secret0") for _ in range(1 + ALONE_UPLOADS)]
+        return [await visitor.upload("Upload", "secret0.csv", each) for each in tables][1:]
+
+
 def _recheck_runs(lesson: Lesson) -> None:
     for seed, steps, best in lesson.runs:
         run = Run.begin(RunSetup("hartmann6-in-300", seed), {})
@@ -144,6 +154,7 @@ def measure(seconds: float, visitors: int = 100, rows: int = 3000) -> dict[str, 
         memory = asyncio.run(_teach(lesson, server, sliders, rows))
     with serving() as (address, _):
         alone = asyncio.run(_alone(lesson, address))
+        uploads_alone = asyncio.run(_uploads_alone(address, rows))
     _recheck_runs(lesson)
     moves = len(lesson.waits) + lesson.live_moves
     # Live moves wait for nothing, so the slowest 5% of all moves are this share of the others.
@@ -160,6 +171,8 @@ def measure(seconds: float, visitors: int = 100, rows: int = 3000) -> dict[str, 
         "run_steps": [steps for _, steps, _ in lesson.runs],
         "uploads": len(lesson.upload_waits),
         "median_upload_wait": float(np.median(lesson.upload_waits)),
+        "longest_upload_wait": max(lesson.upload_waits),
+        "upload_alone": float(np.median(uploads_alone)),
         "peak_mb_by_quarter": [round(part.max()) for part in np.array_split(memory, 4)],
     }
 
@@ -174,6 +187,8 @@ def main() -> None:
     result = record("classroom", arguments, settings, [case], measure).iloc[-1]
     print(result.to_string())
     print(f"The 95th percentile is {result['wait_95'] / result['alone_95']:.1f} times that alone.")
+    ratio = result["median_upload_wait"] / result["upload_alone"]
+    print(f"An upload waits {ratio:.1f} times as long for its first lengthscales as it does alone.")
 
 
 if __name__ == "__main__":

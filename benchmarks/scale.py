@@ -49,11 +49,12 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
         content = csv(*sizes) if sizes else (folder / "uci" / f"{shape}.txt").read_bytes()
         work, repeats = (hd.read_table, 5) if kind == "read" else (hd.analyze, 1)
         took = median(seconds(partial(work, content)) for _ in range(repeats))
+    return {"seconds": took, "peak_mb": peak_megabytes()}
+
+
+def peak_megabytes() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
-    return {
-        "seconds": took,
-        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6,
-    }
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def main() -> None:

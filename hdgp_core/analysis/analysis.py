@@ -1,6 +1,5 @@
 """`analyze`: from a table to a fit, a verdict, and the inputs that matter."""
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,21 +10,20 @@ import pandas as pd
 from hdgp_core.analysis.folds import Folds
 from hdgp_core.analysis.outliers import outlier_table, outlier_warnings
 from hdgp_core.analysis.relevance import relevance_table
-from hdgp_core.analysis.validation import HeldOut, Redrawn, baselines, cross_validate, validate
-from hdgp_core.analysis.verdict import FEWEST_UNITS_FOR_NONE, Status, Verdict, judge
-from hdgp_core.arrays import Array, require_resolvable
+from hdgp_core.analysis.schemes import validated
+from hdgp_core.analysis.validation import HeldOut, baselines
+from hdgp_core.analysis.verdict import Status, Verdict, judge
+from hdgp_core.arrays import require_resolvable
 from hdgp_core.errors import InputError, require_whole
-from hdgp_core.gp.dataset import spread_rows
 from hdgp_core.models.first_look import Measurements
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import MOST_ROWS, Method, group_labels, require_fittable
 from hdgp_core.progress import OnProgress, ignore_progress, progress_bar
 from hdgp_core.tables.cells import ABOVE, BELOW
-from hdgp_core.tables.features import CategoryInput, Encoding
+from hdgp_core.tables.features import Encoding
 from hdgp_core.tables.roles import GROUP, OUTCOME, assign_roles
 from hdgp_core.tables.table import Table, as_table
 
-RIDGE_CELLS = 2_000_000  # of a long table, for the baselines
 CAVEATS = {
     Status.NO_SIGNAL: "no signal: no better than guessing the mean",
     Status.NEVER_MOVED: "the fit did not train",
@@ -140,12 +138,11 @@ def run_analysis(
     on_progress: OnProgress = ignore_progress,
 ) -> Analysis:
     fit = fit_table(encoding, method, seed, on_progress)
-    screened = method.rows_to_fit(encoding.X, encoding.y, seed)  # any other row could be an outlier
-    fitted = np.setdiff1d(screened, [each.row for each in fit.outliers])
-    folds, held_out, redrawn = _validated(encoding, fit, fitted, method, seed, on_progress)
+    measured = measurements_of(encoding)
+    folds, held_out, redrawn, how = validated(encoding, measured, fit, method, seed, on_progress)
     constant, ridge = baselines(folds)
     verdict = judge(encoding, fit, folds, held_out, constant, ridge)
-    notes = [*table.notes, *encoding.notes, *fit.notes, *_validation_notes(folds, len(fitted))]
+    notes = [*table.notes, *encoding.notes, *fit.notes, *how]
     relevance = relevance_table(encoding, fit, redrawn, verdict.status)
     return Analysis(
         verdict,
@@ -160,57 +157,6 @@ def run_analysis(
         ridge,
         seed,
     )
-
-
-def _validated(
-    encoding: Encoding, fit: Fit, fitted: Array, method: Method, seed: int, on_progress: OnProgress
-) -> tuple[Folds, HeldOut, Redrawn]:
-    measured, compares_levels = measurements_of(encoding), _has_no_new_settings(encoding)
-    if fit.spare and not compares_levels:
-        folds = Folds.of(measured, fit.spare.rows, seed, most=len(fit.spare.rows))
-        others = np.setdiff1d(fitted, folds.rows)
-        most = max(RIDGE_CELLS // measured.X.shape[1], len(folds.y))
-        others = others[spread_rows(measured.X[others], measured.y[others], most, seed)]
-        folds = replace(folds, others=measured.take(others))
-        return folds, *validate(
-            folds, lambda held: fit.without(folds.rows[held]), on_progress, encoding.spans
-        )
-    folds = Folds.of(measured, fitted, seed, compares_levels)
-    if folds.count < 2:  # the rows that differ were set aside, or left out of the subsample
-        folds = Folds.of(replace(measured, groups=None), fitted, seed, True)
-    if fit.target_scale.log:  # so that every fold is scored on one scale
-        method = replace(method, scale="log")
-    return folds, *cross_validate(folds, method, on_progress, encoding.spans)
-
-
-def _has_no_new_settings(encoding: Encoding) -> bool:
-    """Whether the table compares levels. One held out whole could then never be predicted."""
-    levels = [len(each.levels) for each in encoding.inputs if isinstance(each, CategoryInput)]
-    if len(levels) < len(encoding.inputs):
-        return False
-    return len(levels) == 1 or math.prod(levels) < FEWEST_UNITS_FOR_NONE
-
-
-def _validation_notes(folds: Folds, fitted_rows: int) -> list[str]:
-    notes, rows = [], len(folds.y)
-    if folds.others:
-        notes.append(
-            f"Validated on {rows:,} of the {fitted_rows:,} fitted rows, which had no say in the "
-            "hyperparameters. Each was predicted without its own fold."
-        )
-    elif rows < fitted_rows:
-        notes.append(
-            f"Cross-validated on {rows:,} of the {fitted_rows:,} fitted rows. The fit itself saw "
-            "more, so its error is likely lower."
-        )
-    if folds.unit_count < rows:
-        is_grouped = folds.measurements.groups is not None
-        alike = "share a batch" if is_grouped else "repeat a setting, exactly or nearly,"
-        notes.append(
-            f"Rows that {alike} were held out together: {rows:,} rows count as "
-            f"{folds.unit_count:,}."
-        )
-    return notes
 
 
 def analyze(

@@ -1,15 +1,18 @@
 """Predictions along one or two inputs, with the others held at a typical row."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp.spectral import periods_of
 from hdgp_core.models.fit import Fit
 from hdgp_core.tables.features import CategoryInput, Encoding, Input, level_name
 
 POINTS = {1: 80, 2: 30}  # along each numeric axis, by the number of axes
+POINTS_A_CYCLE, MOST_POINTS = 10, {1: 3000, 2: 150}
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,9 @@ def slice_through(encoding: Encoding, fit: Fit, names: tuple[str, ...]) -> Slice
     places = {
         each.name: (each, span) for each, span in zip(encoding.inputs, encoding.spans, strict=True)
     }
-    axes = [_axis(places[name][0], POINTS[len(names)]) for name in names]
+    periods, axes = periods_of(fit.posterior), []
+    for each, span in (places[name] for name in names):
+        axes.append(_axis(each, len(names), min(periods.get(span.start, [math.inf]))))
     indices = np.meshgrid(*(np.arange(len(axis)) for axis in axes))
     typical = np.concatenate([each.encode(each.typical)[0] for each in encoding.inputs])
     X = np.tile(typical, (indices[0].size, 1))
@@ -41,7 +46,9 @@ def slice_through(encoding: Encoding, fit: Fit, names: tuple[str, ...]) -> Slice
     return Slice(names, tuple(shown), *maps)
 
 
-def _axis(each: Input, points: int) -> pd.Series:
+def _axis(each: Input, axes: int, period: float) -> pd.Series:
     if isinstance(each, CategoryInput):
         return pd.Series(each.levels, dtype=object)
+    cycles = (each.high - each.low) / period
+    points = int(np.clip(POINTS_A_CYCLE * cycles, POINTS[axes], MOST_POINTS[axes]))
     return each.decode(np.linspace(each.low, each.high, points))

@@ -1,4 +1,4 @@
-"""Cross-validation. No held-out row has a say in the hyperparameters that predict it."""
+"""Cross-validation: held-out predictions, what redrawing an input does to them, and baselines."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -117,9 +117,10 @@ def baselines(folds: Folds) -> tuple[HeldOut, HeldOut]:
     from sklearn.linear_model import RidgeCV
 
     constant, linear = np.empty((2, len(folds.y)))
-    for held in [np.ones(len(folds.y), bool)] if folds.others else folds.masks():
-        known = folds.others or folds.measurements.take(~held)
-        X, y = known.X, known.y
+    for held in folds.masks():
+        X, y = folds.X[~held], folds.y[~held]
+        if folds.others:
+            X, y = np.vstack([X, folds.others.X]), np.append(y, folds.others.y)
         constant[held] = linear[held] = y.mean()
         if len(y) > 1:
             ridge = RidgeCV(np.logspace(-6, 5, 23)).fit(standardize(X), y)

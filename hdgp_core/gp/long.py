@@ -14,6 +14,7 @@ from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.exact import PREDICTION_ROWS, SMALLEST_VARIANCE, WAVES
 from hdgp_core.gp.inducing import Trend
+from hdgp_core.gp.kernels import Kernel
 from hdgp_core.gp.neighbours import LocalKernel, NeighbourSearch, local_moments
 
 SAME_SETTING = 1e-9  # on the cube
@@ -43,9 +44,14 @@ class LongPosterior:
     jitter = 0.0
 
     @property
+    def kernel(self) -> Kernel:
+        """The trend's."""
+        return self.trend.basis.kernel
+
+    @property
     def amplitude(self) -> float:
         local = self.local.amplitude if self.local else 0.0
-        return self.widening * (self.trend.basis.kernel.amplitude + local + self.setting_variance)
+        return self.widening * (self.kernel.amplitude + local + self.setting_variance)
 
     @cached_property
     def view(self) -> Dataset:

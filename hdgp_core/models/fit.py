@@ -19,6 +19,7 @@ from hdgp_core.gp.importance import variance_shares
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior, measurement_noise
+from hdgp_core.gp.spectral import periods_of
 from hdgp_core.models import fit_files
 from hdgp_core.models.outliers import Outlier
 from hdgp_core.models.readout import Readout
@@ -66,14 +67,6 @@ class Fit(FittedGP[Posterior]):
     def with_features(self, features: Features) -> "Fit":
         return replace(self, names=tuple(features.labels), features=features)
 
-    def without(self, spare_rows: Array) -> "Fit":
-        """A long table's fit, had those rows and their replicates or batches not been measured."""
-        assert self.spare and isinstance(self.posterior, LongPosterior)
-        held = np.isin(
-            self.spare.fitted_units, self.spare.units[np.isin(self.spare.rows, spare_rows)]
-        )
-        return replace(self, posterior=self.posterior.without(held), spare=None)
-
     @cached_property
     def readout(self) -> Readout:
         inputs = (
@@ -109,6 +102,12 @@ class Fit(FittedGP[Posterior]):
         if names := [self._labels[k] for k in self._log_inputs]:
             more = f" and {len(names) - LISTED_INPUTS:,} more" * (len(names) > LISTED_INPUTS)
             said.append(f"Skewed, and read on a log scale: {quoted(names[:LISTED_INPUTS])}{more}.")
+        for k, periods in periods_of(self.posterior).items():
+            lengths = " and one of ".join(f"{each:.4g}" for each in periods)
+            said.append(
+                f"The target repeats along {self._labels[k]!r}, with a period of {lengths}. "
+                "Predictions continue that."
+            )
         if self.data.replicate_noise is not None:
             said.append(f"Replicates were averaged into {self.data.rows:,} settings.")
         elif self.data.known_noise is not None:

@@ -222,12 +222,9 @@ def to_bytes(fit: "Fit") -> bytes:
 
 
 def _member(member: Posterior) -> dict[str, Any]:
-    data = member.data
-    if isinstance(member, LongPosterior):
-        kernel, bends = member.trend.basis.kernel, member.bends
-    else:
-        assert isinstance(member, ExactPosterior)
-        kernel, bends = member.kernel, data.bends
+    assert isinstance(member, ExactPosterior | LongPosterior)
+    data, kernel = member.data, member.kernel
+    bends = member.bends if isinstance(member, LongPosterior) else data.bends
     return {
         "kernel": kernel.describe(data.tensor(np.ones(data.dimension))),
         "amplitude": kernel.amplitude,

@@ -108,7 +108,13 @@ def fit_long(
         noise=caution * posterior.noise,
     )
     is_kept, is_spare = np.isin(np.arange(count), order), np.isin(units, spare)
-    fit = Fit(posterior, fitted.stop_reason, 0.0, fitted.trace, (_note(posterior, len(order)),))
+    fit = Fit(
+        posterior,
+        fitted.stop_reason,
+        0.0,
+        fitted.trace,
+        (_note(posterior, len(order), len(pilot_rows)), *pilot.notes),
+    )
     spare_rows = SpareRows(order[is_spare], units[is_spare], table.units)
     return replace(fit, target_scale=scale, spare=spare_rows if len(spare) else None), is_kept
 
@@ -250,11 +256,12 @@ def _summary(posterior: LongPosterior) -> torch.Tensor:
     return lengthscales / view.spread * posterior.data.spread
 
 
-def _note(posterior: LongPosterior, rows: int) -> str:
+def _note(posterior: LongPosterior, rows: int, pilot_rows: int) -> str:
     local, corrected = posterior.local, ""
     if local and local.amplitude > 1e-9:
         corrected = f", corrected from the nearest rows with {LOCAL_KERNELS[local.shape]}"
     return (
         f"Too long for an exact GP: {rows:,} rows were fitted through "
-        f"{posterior.trend.basis.size:,} inducing points{corrected}."
+        f"{posterior.trend.basis.size:,} inducing points{corrected}. The network's pass and "
+        f"the choice of scale used a sample of {pilot_rows:,}."
     )

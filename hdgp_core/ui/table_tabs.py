@@ -32,7 +32,7 @@ def what_matters(analysis: Analysis) -> None:
     with left:
         st.markdown("**Which inputs matter**", help=GLOSSARY["importance"])
         if has_signal:
-            notice = f"Whiskers span {folds} refits, each without some of the rows."
+            notice = f"Whiskers span {folds} folds, each held out in turn."
             chart(tables.importance(analysis.relevance), "importance", "Importances", notice)
         else:
             st.markdown(tables.NOT_RANKED)
@@ -81,6 +81,8 @@ def kernel(analysis: Analysis, network: Fit, key: str) -> None:
     index = labels.index(label)
     curves = mixture_curves(mixture_in_units(network), index, spans[index] or 1.0)
     notice = "Broad components carry a trend. Short ones add fine detail, as the spectrum's tail."
+    if (warp := network.posterior.describe()[0]["warp"]) and warp["bend"][index]:
+        notice += " This input is skewed, so its gaps are measured on a log scale."
     figure = ahgp.mixture(curves, encoding.with_unit(label))
     chart(figure, "mixture", "One input's spectral mixture", notice)
 
@@ -116,7 +118,7 @@ def methods_compared(analysis: Analysis, method: Method, key: str) -> None:
     if labels and analysis.folds.others:
         st.caption(
             f"The other methods were fitted and scored on only {len(analysis.folds.shortened().y)} "
-            "rows, so compare them with each other. The first three lines had far more."
+            "rows, so compare them with each other. The first three lines learned from more."
         )
 
 

@@ -1,6 +1,7 @@
 """Each half of the long model is an exact GP in its limit, and GPyTorch is the oracle."""
 
 from dataclasses import replace
+from functools import partial
 
 import gpytorch
 import numpy as np
@@ -9,8 +10,10 @@ import torch
 
 from hdgp_core.gp import neighbours
 from hdgp_core.gp.dataset import Dataset
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.inducing import Basis, Trend
 from hdgp_core.gp.kernels import Matern52
+from hdgp_core.gp.leaving_out import without_rows
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.neighbours import SHAPES, LocalKernel, NeighbourSearch
 
@@ -103,3 +106,10 @@ def test_a_tree_and_all_pairs_choose_the_same_rows_of_a_grid(rng, monkeypatch):
     by_tree = NeighbourSearch(grid, LENGTHSCALES)(grid[:20] + 0.5)
     monkeypatch.setattr(neighbours, "MOST_TREE_INPUTS", 0)
     assert torch.equal(NeighbourSearch(grid, LENGTHSCALES)(grid[:20] + 0.5), by_tree)
+
+
+def test_an_exact_posterior_forgets_rows_without_being_factored_again(data, points):
+    held, kernel = np.arange(30) % 3 == 0, Matern52(LENGTHSCALES)
+    mean, covariance = exact(partial(matern, 2.5), data.take(~held), points)
+    forgetful = without_rows(ExactPosterior.of(data, kernel, NOISE), held)
+    torch.testing.assert_close(forgetful.moments(points), (mean, covariance.diagonal()))
