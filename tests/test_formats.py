@@ -77,3 +77,15 @@ def test_hyperparameters_version_2(fixtures):
     assert (stored["target_scale"], stored["outliers"]) == (now["target_scale"], now["outliers"])
     for key in ("lengthscales", "mean", "noise_variance"):
         np.testing.assert_allclose(now[key], stored[key], rtol=1e-9)
+
+
+def test_fit_version_2_and_hyperparameters_version_3(fixtures):
+    fit = hd.Fit.load(fixtures / "fit-2.json")
+    stored = json.loads((fixtures / "hyperparameters-3.json").read_text())
+    expected = [[1.428137, 3.819578], [0.196037, 8.286206]]
+    np.testing.assert_allclose(fit.predict([[40.5, 0.3], [400, 0.8]]), expected, rtol=1e-5)
+    (then,), (now,) = stored["members"], fit.hyperparameters["members"]
+    assert stored["version"] == 3 and then["long"].keys() <= now["long"].keys()
+    assert now["long"]["local"]["lengthscales"] == pytest.approx(
+        then["long"]["local"]["lengthscales"]
+    )

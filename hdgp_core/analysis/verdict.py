@@ -12,6 +12,8 @@ from hdgp_core.analysis.outliers import outlier_warnings
 from hdgp_core.analysis.validation import HeldOut, score
 from hdgp_core.arrays import standardize
 from hdgp_core.errors import quoted
+from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.target_scale import TargetScale
@@ -21,6 +23,7 @@ from hdgp_core.vanishing import health
 
 FEWEST_UNITS_FOR_NONE = 10  # settings or batches
 TWIN_CORRELATION = 0.9
+SHORT_REACH = 0.05  # a lengthscale, in standard deviations
 STRAY_GAP, SPANS_DECADES = 3.0, 100.0  # times the others' range; the ratio of their ends
 
 
@@ -64,7 +67,7 @@ def judge(
     if ridge.rmse < 0.9 * gp.rmse and score(folds, ridge, TargetScale()).has_signal:
         warnings.append("Ridge regression predicts better here than this GP does.")
     if status is Status.SIGNAL:
-        warnings += _result_names(encoding) + _twins(encoding)
+        warnings += _result_names(encoding) + _twins(encoding) + _close_rows(encoding, fit)
     warnings += _stray_inputs(encoding)[:LISTED]
     details += fit.target_scale.statements()
     return Verdict(status, headline, tuple(details), tuple(warnings), copies)
@@ -118,6 +121,22 @@ def _result_names(encoding: Encoding) -> list[str]:
     return [
         f"Used as input, though named like a result: {quoted(names[:LISTED])}. A measured result "
         "takes the credit from the settings that cause it, so mark any such as an outcome."
+    ]
+
+
+def _close_rows(encoding: Encoding, fit: Fit) -> list[str]:
+    """Validation fills gaps between rows, as in a log over time. The future has no such rows."""
+    model = fit.posterior
+    if not isinstance(model, LongPosterior) or not (local := model.local):
+        return []
+    reaches = as_array(local.lengthscales / model.view.spread)
+    if reaches.min() > SHORT_REACH or local.amplitude < fit.noise_share / 2:
+        return []
+    return [
+        f"Much of this accuracy comes from rows with almost the same "
+        f"{encoding.labels[reaches.argmin()]!r}. Away from the fitted values of it, as at a later "
+        "date, expect larger errors; the intervals widen there. If such rows are one batch, name "
+        "a column of batches, to validate on new ones."
     ]
 
 

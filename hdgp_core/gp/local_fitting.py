@@ -31,6 +31,7 @@ TUNING_NEIGHBOURS = 16  # a quarter of the work, for nearly the same choice
 LEAST_GAIN = 0.005  # in the log density of a row
 LONGEST_START = 20.0  # standard deviations
 ROUGH_INPUTS, ROUGH_SCORE = 2, 5.0
+MOST_CELLS_ALIKE = 1_000_000  # in a larger table, neighbours by all inputs are slow to find
 SCANNED_ROWS, SCANNED_INPUTS, CELL_ROWS = 30_000, 50, 8
 PRIOR_WIDTH, LARGEST_MOVE = 3.0, 4.0  # of a logarithm, in one round
 LEAST_VARIANCE = 1e-12
@@ -178,7 +179,7 @@ def _starts(posterior: LongPosterior, holdouts: Sequence[Holdout], noise: float)
     spread, first = as_array(posterior.view.spread), holdouts[0]
     by_trend = as_array(posterior.trend.basis.kernel.summary_lengthscales(posterior.view.spread))
     by_trend, starts = by_trend.clip(max=LONGEST_START * spread), []
-    for lengthscales in (by_trend, spread):
+    for lengthscales in [by_trend] + [spread] * (posterior.data.inputs.numel() <= MOST_CELLS_ALIKE):
         near = Neighbourhoods(holdouts, lengthscales, TUNING_NEIGHBOURS)
         reach = as_array(near.rows[:, -1] - near.points) / lengthscales
         starts.append(lengthscales * max(np.median(np.linalg.norm(reach, axis=1)), 1e-3))

@@ -81,8 +81,9 @@ class NeighbourSearch:
     @cached_property
     def _rows(self) -> Tensor:
         """Each is nudged, or round-off would choose among the rows of a grid that are as near."""
-        places = torch.arange(self.inputs.numel()).to(self.inputs).view(self.inputs.shape)
-        return self._scaled(self.inputs) + TIE_BREAK * (math.sqrt(2) * places**1.5).sin()
+        rows, columns = (torch.arange(size).to(self.inputs) for size in self.inputs.shape)
+        nudges = torch.outer(rows, (columns + math.pi).sqrt()).frac_()
+        return self._scaled(self.inputs).add_(nudges, alpha=TIE_BREAK)
 
     @cached_property
     def _tree(self) -> KDTree | None:

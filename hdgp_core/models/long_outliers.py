@@ -5,13 +5,16 @@ import numpy as np
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.inducing import Basis, Trend, choose_inducing
-from hdgp_core.gp.kernels import Kernel
+from hdgp_core.gp.kernels import Kernel, Matern52
 from hdgp_core.gp.neighbours import NeighbourSearch
+from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.models.outliers import ALIKE, GROSS, LEAST_HARM, MOST_SHARE, NOTICED, TAIL_GAP
+from hdgp_core.models.refined import MATERN_STRETCH
 from hdgp_core.progress import OnProgress
 
 TREND_ROWS, CANDIDATES, INDUCING, TRIMS = 6000, 1000, 300, 3
-MAD_TO_STD = 1.48
+MOST_MIXTURE_ROWS = 10_000  # beyond, a Matérn kernel stands in for the network's slower one
+MAD_TO_STD, FEWEST_UNTIED = 1.48, 10
 NEIGHBOURS, CLOSEST, FEWEST_ALLIES, RUN = 16, 3, 2, 4
 MOST_INPUTS_ALIKE = 10  # among more, the nearest rows by all inputs are not near
 
@@ -20,12 +23,25 @@ def gross_errors(
     data: Dataset, kernel: Kernel, noise: float, plausible: Array, on_progress: OnProgress
 ) -> Array:
     """True for each. The rows are in random order, and the trend sees only `plausible` ones."""
+    if (
+        data.rows > MOST_MIXTURE_ROWS
+        and isinstance(kernel, SpectralMixture)
+        and not kernel.means.any()
+    ):
+        kernel = Matern52(
+            MATERN_STRETCH * kernel.summary_lengthscales(data.spread), kernel.amplitude
+        )
     sample = data.take(np.flatnonzero(plausible)[:TREND_ROWS])
     residuals = as_array(
         data.targets - _trend(sample, kernel, noise).mean(data.inputs, on_progress)
     )
     sizes, is_gross = np.abs(residuals), np.zeros(data.rows, bool)
-    usual = sizes <= max(GROSS * MAD_TO_STD * np.median(sizes), LEAST_HARM)
+    # Where most rows hold one value, such as zero, only the others show how far rows may stray.
+    is_tied = (targets := as_array(data.targets)) == np.median(targets)
+    telling = (
+        ~is_tied if 0.5 < is_tied.mean() < 1 - FEWEST_UNTIED / data.rows else np.ones_like(is_tied)
+    )
+    usual = telling & (sizes <= max(GROSS * MAD_TO_STD * np.median(sizes[telling]), LEAST_HARM))
     variances = np.full(data.rows, np.mean(sizes[usual] ** 2))
     if data.known_noise is not None:
         variances += (as_array(data.known_noise) - data.typical_noise).clip(min=0)
@@ -45,7 +61,7 @@ def gross_errors(
             is_real |= _borne_out(residuals, suspects, nearest)
         scores[suspects[is_real]] = 0
         is_gross = scores > _end_of_tail(scores)
-    leaves_nothing = np.ptp(as_array(data.targets)[~is_gross]) == 0
+    leaves_nothing = np.ptp(targets[~is_gross]) == 0
     return is_gross & ~leaves_nothing
 
 

@@ -26,6 +26,7 @@ from hdgp_core.models.fit import Fit, SpareRows
 from hdgp_core.models.long_outliers import gross_errors
 from hdgp_core.models.optimism import BASE_COST, leave_one_out_error
 from hdgp_core.models.outliers import PLACEHOLDER
+from hdgp_core.models.refined import MATERN_STRETCH
 from hdgp_core.models.replicates import in_order_seen
 from hdgp_core.models.target_scale import Logarithm, TargetScale
 from hdgp_core.progress import OnProgress, announce
@@ -196,7 +197,9 @@ def _climb(data: Dataset, network: ExactPosterior, on_progress: OnProgress) -> B
         return BlockFit(view, kernel, network.noise).climbed(RACE_ROWS, RACE_STEPS, on_progress)
 
     views = filter(None, (data, data.unskewed()))
-    leader = min((raced(view, Matern52, 1.5) for view in views), key=lambda fit: fit.loss)
+    leader = min(
+        (raced(view, Matern52, MATERN_STRETCH) for view in views), key=lambda fit: fit.loss
+    )
     leader = min(leader, raced(leader.data, SquaredExponential, 1.0), key=lambda fit: fit.loss)
     return leader.climbed(CLIMB_ROWS, CLIMB_STEPS, on_progress)
 
@@ -244,11 +247,11 @@ def _holdouts(
 
 def _summary(posterior: LongPosterior) -> torch.Tensor:
     """One lengthscale for the two kernels, as for the components of a mixture."""
-    view, kernels = posterior.view, [posterior.trend.basis.kernel]
-    lengthscales = kernels[0].summary_lengthscales(view.spread)
+    view, kernel = posterior.view, posterior.kernel
+    lengthscales = kernel.summary_lengthscales(view.spread)
     if (local := posterior.local) and local.amplitude > 1e-9:
         both = torch.stack([lengthscales, local.lengthscales], 1)
-        weights = both.new_tensor([kernels[0].amplitude, local.amplitude]).expand_as(both)
+        weights = both.new_tensor([min(kernel.amplitude, 1), local.amplitude]).expand_as(both)
         mixture = SpectralMixture(
             weights / weights.sum(1, keepdim=True), (2 * math.pi * both) ** -2, 0 * both
         )

@@ -121,7 +121,10 @@ def content_of(source: object) -> bytes:
     else:
         raise InputError(f"Give read_table a path or bytes, not a {type(source).__name__}.")
     if len(content) > MAX_BYTES:
-        raise InputError(f"The file is larger than {MAX_BYTES >> 20} MB. Save a part of it.")
+        raise InputError(
+            f"The file is larger than {MAX_BYTES >> 20} MB. Save it with fewer digits or columns, "
+            "or save a part of it. From Python, hd.fit takes arrays of any size."
+        )
     if content.startswith(OLD_EXCEL_SIGNATURE):
         raise InputError("This is an old .xls or a locked workbook. Save it as .xlsx or CSV.")
     return content

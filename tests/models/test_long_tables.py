@@ -80,6 +80,7 @@ def test_every_row_halves_the_error_of_a_subsample_with_honest_intervals(logged,
 def test_the_verdict_is_that_of_the_whole_fit(logged, analysis):
     assert analysis.verdict.status == "signal" and list(analysis.outliers.index) == WRONG
     assert 0.8 < analysis.validation["rmse"] / rmse(analysis.fit, logged[1]) < 1.25
+    assert "almost the same 'clock'" in str(analysis.verdict)
     effects = analysis.relevance.set_index("input")["effect"]
     assert (effects[["clock", "dose", "line"]] == "detected").all()
     assert effects["idle"] != "detected"
@@ -105,6 +106,11 @@ def test_a_rare_level_is_no_error_and_neither_is_a_long_tail(rng):
     fit = hd.Regressor("ahgp").fit(X, X[:, 0] + 30 * X[:, 1] + rng.standard_t(4, 900) / 3).fit_
     assert not fit.outliers
     np.testing.assert_allclose(fit.predict([[0.5, 1], [0.5, 0]])[0], [30.5, 0.5], atol=1.5)
+
+
+def test_among_mostly_zeros_the_other_values_are_no_errors(rng):
+    y = (rng.random(600) < 0.08) * rng.exponential(size=600)
+    assert not hd.fit(rng.random((600, 1)), y, "ahgp").outliers
 
 
 def test_the_order_of_rows_is_nothing_and_progress_names_its_stages(rng):
@@ -160,6 +166,17 @@ def test_no_damage_to_its_file_gives_more_than_a_refusal(repeated, tmp_path):
                     refused += 1
             part[key] = value
     assert refused == 63
+
+
+def test_an_ample_table_is_validated_on_the_fit_itself(rng, monkeypatch):
+    monkeypatch.setattr("hdgp_core.analysis.schemes.FEWEST_ROWS_NOT_REFITTED", 100)
+    monkeypatch.setattr("hdgp_core.analysis.schemes.MOST_OPTIMISM", 0.2)
+    X = rng.random((70, 2)).repeat(2, 0)[:105]  # the copies must be left out together
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=rng.normal(size=70).repeat(2)[:105])
+    frame = pd.concat([frame, pd.DataFrame(rng.random((40, 3)), columns=frame.columns)])
+    analysis = hd.analyze(frame.reset_index(drop=True), method="ahgp")
+    assert "The hyperparameters were kept" in str(analysis.notes)
+    assert analysis.verdict.status == "no signal"
 
 
 def test_the_command_takes_a_row_limit(runs, tmp_path, capsys):
