@@ -171,9 +171,9 @@ def test_no_damage_to_its_file_gives_more_than_a_refusal(repeated, tmp_path):
 def test_an_ample_table_is_validated_on_the_fit_itself(rng, monkeypatch):
     monkeypatch.setattr("hdgp_core.analysis.schemes.FEWEST_ROWS_NOT_REFITTED", 100)
     monkeypatch.setattr("hdgp_core.analysis.schemes.MOST_OPTIMISM", 0.2)
-    X = rng.random((70, 2)).repeat(2, 0)[:105]  # the copies must be left out together
-    frame = pd.DataFrame(X).add_prefix("x").assign(y=rng.normal(size=70).repeat(2)[:105])
-    frame = pd.concat([frame, pd.DataFrame(rng.random((40, 3)), columns=frame.columns)])
+    X = rng.random((40, 2)).repeat(2, 0)  # the copies must be left out together
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=rng.normal(size=40).repeat(2))
+    frame = pd.concat([frame, pd.DataFrame(rng.random((60, 3)), columns=frame.columns)])
     analysis = hd.analyze(frame.reset_index(drop=True), method="ahgp")
     assert "The hyperparameters were kept" in str(analysis.notes)
     assert analysis.verdict.status == "no signal"
