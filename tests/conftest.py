@@ -13,6 +13,29 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parent.parent
+# The long files start first, so that no worker is left with one at the end.
+FIRST = (
+    "browser/test_lesson",
+    "browser/",
+    "test_benchmarks",
+    "pages/",
+    "lab/",
+    "test_",
+    "release/",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A worker takes a whole file, or all the browser's, which share a wheel and a server."""
+
+    def file_of(item):
+        return item.path.relative_to(ROOT / "tests").as_posix()
+
+    items.sort(key=lambda item: [not file_of(item).startswith(start) for start in FIRST])
+    for item in items:
+        group = "browser" if file_of(item).startswith("browser/") else file_of(item)
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture

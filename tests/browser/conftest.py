@@ -1,7 +1,8 @@
 import os
+import re
 import subprocess
 import sys
-from urllib.parse import urlparse
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -41,26 +42,44 @@ def server(chromium, installed):
         yield f"http://{address}"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def screen():
     """A projector's. A test module may override it."""
     return {"viewport": {"width": 1280, "height": 720}}
 
 
-@pytest.fixture
-def page(chromium, server, screen):
-    """A tab that may ask nothing of any other host, and in which no page may crash."""
-    context = chromium.new_context(base_url=server, **screen)
+@contextmanager
+def opened(chromium, server, screen):
+    """A tab that may ask nothing of any other host."""
+    context, outside = chromium.new_context(base_url=server, **screen), []
     context.set_default_timeout(60_000)
-    outside = []
 
     def refuse(route):
         outside.append(route.request.url)
         route.abort()
 
-    context.route(lambda url: urlparse(url).hostname not in ("127.0.0.1", None), refuse)
-    page = context.new_page()
-    yield page
-    assert not outside
-    assert page.get_by_test_id("stException").count() == 0
+    context.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), refuse)
+    yield context.new_page()
     context.close()
+    assert not outside
+
+
+@pytest.fixture(scope="module")
+def modules_tab(chromium, server, screen):
+    with opened(chromium, server, screen) as tab:
+        yield tab
+
+
+@pytest.fixture
+def tab(modules_tab):
+    """Shared by a module's tests, which move it with `driving.go`. No page may crash in it."""
+    yield modules_tab
+    assert modules_tab.get_by_test_id("stException").count() == 0
+
+
+@pytest.fixture
+def page(chromium, server, screen):
+    """The same for one test, with a new session. Loading the app costs Chromium many seconds."""
+    with opened(chromium, server, screen) as tab:
+        yield tab
+        assert tab.get_by_test_id("stException").count() == 0

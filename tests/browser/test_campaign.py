@@ -4,12 +4,12 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import hdgp_core as hd
-from tests.browser.driving import downloaded, settle
+from tests.browser.driving import downloaded, rerun, settle
 
 ROW_HEIGHT, TEMPERATURE_ROW, HIGH_COLUMN = 35, 1, 3
 
 
-def type_into(page, grid, row, column, *texts):
+def type_into(page, socket, grid, row, column, *texts):
     """The grid is a canvas: click its first cell, walk to the wanted one, and type downwards."""
     canvas = page.locator(f".st-key-{grid} .dvn-scroller")
     canvas.click(position={"x": 55, "y": 1.5 * ROW_HEIGHT})
@@ -20,9 +20,9 @@ def type_into(page, grid, row, column, *texts):
         page.keyboard.press("Enter")
         editor = page.locator("#portal textarea, #portal input")
         editor.fill(text)
-        editor.press("Enter", delay=100)
+        with rerun(socket):  # the grid gathers edits for a moment before it sends them
+            editor.press("Enter", delay=100)
         expect(page.locator(f".st-key-{grid} td").filter(has_text=text).first).to_be_attached()
-        page.wait_for_timeout(500)  # the grid gathers edits for a moment before it sends them
         settle(page)
 
 
@@ -33,16 +33,17 @@ def wait_for_round(page, number):
 
 def upload_results(page, path):
     rows = pd.read_csv(io.BytesIO(downloaded(page, "Your table with these rows")))
-    rows["result"] = rows["result"].fillna(100 - (rows["temperature"] - 50).abs())
+    rows["result"] = rows["result"].astype(object).fillna(100 - (rows["temperature"] - 50).abs())
     rows.to_csv(path, index=False)
     page.locator(".st-key-upload input[type=file]").set_input_files(path)
 
 
 def test_three_rounds_from_a_blank_space(page, tmp_path):
-    page.goto("/next?sample=A+blank+space&count=3")
+    with page.expect_websocket() as socket:
+        page.goto("/next?sample=A+blank+space&count=3")
     wait_for_round(page, 0)
-    type_into(page, "setup", TEMPERATURE_ROW, HIGH_COLUMN, "65")
-    type_into(page, "suggestions", 0, 3, "71.5", "failed", "64.5")
+    type_into(page, socket.value, "setup", TEMPERATURE_ROW, HIGH_COLUMN, "65")
+    type_into(page, socket.value, "suggestions", 0, 3, "71.5", "failed", "64.5")
     page.get_by_role("button", name="Record this round").click()
     wait_for_round(page, 1)
     for number in (2, 3):

@@ -3,11 +3,10 @@ from io import BytesIO
 from xml.etree import ElementTree
 
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
 from hdgp_core.figures.style import KERNEL_COLOURS, power_text
-from tests.browser.driving import downloaded, settle
+from tests.browser.driving import downloaded, go, settle
 
 # Blanks a chart by hand, and looks in the very next frame, so that no timing matters.
 IS_COVERED_WHEN_BLANK = """async () => {
@@ -22,13 +21,13 @@ IS_COVERED_WHEN_BLANK = """async () => {
 }"""
 
 
-def test_a_cold_deep_link_restores_its_settings(page):
-    """First in this file, so that the server has served nothing yet."""
-    page.goto("/bounds?convention=GPyTorch")
-    expect(page.get_by_role("cell", name="262", exact=True).first).to_be_visible()
-    expect(page.get_by_role("link", name="Compare starts")).to_be_visible()
-    settle(page)
-    assert b"SE (d), Lemma 4.2 & 262" in downloaded(page, "LaTeX")
+def test_a_cold_deep_link_restores_its_settings(tab):
+    """First of the browser's tests, so that the server has served nothing yet."""
+    go(tab, "/bounds?convention=GPyTorch")
+    expect(tab.get_by_role("cell", name="262", exact=True).first).to_be_visible()
+    expect(tab.get_by_role("link", name="Compare starts")).to_be_visible()
+    settle(tab)
+    assert b"SE (d), Lemma 4.2 & 262" in downloaded(tab, "LaTeX")
 
 
 def test_the_landing_page_redraws_under_the_hand_without_the_server(page):
@@ -66,51 +65,50 @@ def test_the_landing_page_redraws_under_the_hand_without_the_server(page):
     expect(headline).to_have_text(paused)
 
 
-def test_the_warm_up_takes_a_point_and_a_run_of_the_page_leaves_live_sliders_alone(page):
-    page.goto("/")
-    posterior, slider = page.locator("[data-key=posterior]"), page.get_by_role("slider").last
-    points, headline = posterior.locator("[data-name=points] circle"), page.locator(".headline")
+def test_the_warm_up_takes_a_point_and_a_run_of_the_page_leaves_live_sliders_alone(tab):
+    go(tab, "/")
+    posterior, slider = tab.locator("[data-key=posterior]"), tab.get_by_role("slider").last
+    points, headline = posterior.locator("[data-name=points] circle"), tab.locator(".headline")
     expect(points).to_have_count(9)
-    settle(page)
+    settle(tab)
     slider.press("Home")
     posterior.locator(".plot").click(position={"x": 300, "y": 60})
     expect(points).to_have_count(10)
-    page.get_by_role("radio", name="Matérn").click()
+    tab.get_by_role("radio", name="Matérn").click()
     expect(posterior.locator(f"path[stroke='{KERNEL_COLOURS['matern']}']").first).to_be_attached()
-    settle(page)
+    settle(tab)
     expect(headline.last).to_contain_text("At ℓ = 0.003 ")
-    assert "ell=0.003" in page.url and "warm_kernel=" in page.url
+    assert "ell=0.003" in tab.url and "warm_kernel=" in tab.url
 
 
-def test_the_last_drawing_covers_a_blank_chart(page):
-    page.goto("/gradients")
-    expect(page.get_by_text("Reproduce this")).to_be_attached()
-    settle(page)
-    expect(page.locator(".js-plotly-plot .xtick").first).to_be_visible()
-    assert page.evaluate(IS_COVERED_WHEN_BLANK)
+def test_the_last_drawing_covers_a_blank_chart(tab):
+    go(tab, "/gradients")
+    expect(tab.get_by_text("Reproduce this")).to_be_attached()
+    settle(tab)
+    expect(tab.locator(".js-plotly-plot .xtick").first).to_be_visible()
+    assert tab.evaluate(IS_COVERED_WHEN_BLANK)
 
 
-@pytest.mark.parametrize(("scheme", "is_bright"), [("light", False), ("dark", True)])
-def test_a_charts_text_takes_the_theme(page, scheme, is_bright):
-    page.emulate_media(color_scheme=scheme)
-    page.goto("/gradients")
-    channel = r"2\d\d" if is_bright else r"[1-5]\d"
-    tick = page.locator(".js-plotly-plot .xtick text").first
-    expect(tick).to_have_css("fill", re.compile(rf"rgb\({channel},"))
+def test_a_charts_text_takes_the_theme(tab):
+    go(tab, "/compare")
+    tick = tab.locator(".js-plotly-plot .xtick text").first
+    for scheme, channel in (("dark", r"2\d\d"), ("light", r"[1-5]\d")):
+        tab.emulate_media(color_scheme=scheme)
+        expect(tick).to_have_css("fill", re.compile(rf"rgb\({channel},"))
 
 
-def test_no_last_drawing_stays_over_a_chart_of_another_kind(page):
-    page.goto("/quadrature?integrand=Sombrero")
-    slot = page.locator(".st-key-chart-belief-ahgp")
+def test_no_last_drawing_stays_over_a_chart_of_another_kind(tab):
+    go(tab, "/quadrature?integrand=Sombrero")
+    slot = tab.locator(".st-key-chart-belief-ahgp")
     expect(slot.locator(".js-plotly-plot .contour").first).to_be_attached()
-    settle(page)
-    page.get_by_role("combobox", name="Integrand").click()
-    page.get_by_role("option", name="Hennig 1-D").click()
+    settle(tab)
+    tab.get_by_role("combobox", name="Integrand").click()
+    tab.get_by_role("option", name="Hennig 1-D").click()
     expect(slot.locator(".js-plotly-plot .js-fill").first).to_be_attached()
     expect(slot.locator(".contour")).to_have_count(0)
 
 
-def test_arms_train_live_to_a_verdict(page):
-    page.goto("/starts?task_d=300&task_n=60")
-    expect(page.get_by_text("dead", exact=True)).to_be_visible()
-    expect(page.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)
+def test_arms_train_live_to_a_verdict(tab):
+    go(tab, "/starts?task_d=300&task_n=60")
+    expect(tab.get_by_text("dead", exact=True)).to_be_visible()
+    expect(tab.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)

@@ -7,9 +7,10 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import DRAWN
 from hdgp_core.ui.frame import PAGES
-from tests.browser.driving import downloaded, settle
+from tests.browser.driving import downloaded, go, settle
 
 WIDTH, HEIGHT = 390, 844
+REFUSAL_ICON = "block"
 QUICK_SETTINGS = "task_d=10&task_n=40"
 CHART = ".js-plotly-plot .nsewdrag, .live .plot"
 CONTROL = (
@@ -41,7 +42,7 @@ BROKEN_WORDS = r"""titles => titles.flatMap(title => {
 })"""
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def screen():
     return {"viewport": {"width": WIDTH, "height": HEIGHT}, "has_touch": True, "is_mobile": True}
 
@@ -68,12 +69,14 @@ def assert_a_swipe_scrolls(page, chart):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_works_on_a_phone(page, name):
-    page.goto(f"/{'' if name == 'start' else name}?{QUICK_SETTINGS}")
+def test_a_page_works_on_a_phone(tab, name):
+    go(page := tab, f"/{name}?{QUICK_SETTINGS}")
     expect(page.locator(DRAWN).first).to_be_attached()
     expect(page.locator(".modebar-btn")).to_have_count(0)  # once the server knows the width
     expect(page.get_by_text("training", exact=True)).to_have_count(0)
     settle(page)
+    assert not page.get_by_test_id("stAlertContentError").filter(has_text=REFUSAL_ICON).count()
+    assert not page.get_by_text("Page not found").count()
     chart = page.locator(CHART).filter(visible=True).first
     assert not page.locator(".js-plotly-plot").evaluate_all(OVER_A_CHART)
     assert not page.locator("h1, h2, h3, h4, .headline, .title").evaluate_all(BROKEN_WORDS)
@@ -91,8 +94,8 @@ def test_a_page_works_on_a_phone(page, name):
     assert_a_swipe_scrolls(page, chart)
 
 
-def test_the_lesson_file_works_offline_on_a_phone(page, tmp_path):
-    page.goto("/")
+def test_the_lesson_file_works_offline_on_a_phone(tab, tmp_path):
+    go(page := tab, "/")
     expect(page.get_by_text("The way through")).to_be_attached()
     settle(page)
     page.get_by_role("button", name="The lesson as one file").click()

@@ -1,7 +1,5 @@
-import json
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -57,33 +55,23 @@ def test_a_rerun_does_only_what_is_missing_and_refuses_changed_settings(local, t
 
 
 def test_a_cluster_outlives_a_lost_worker_but_not_the_last(local, tmp_path, monkeypatch):
-    from distributed import Client
+    from distributed import LocalCluster
 
     with ExitStack() as stack:
-
-        def start(*arguments):
-            process = stack.enter_context(
-                subprocess.Popen([sys.executable, "-m", "dask", *arguments, *LOOPBACK])
-            )
-            stack.callback(process.kill)
-            return process
-
-        card = tmp_path / "scheduler.json"
-        scheduler = start("scheduler", "--port", "0", "--scheduler-file", str(card))
-        while not (card.exists() and card.read_text().endswith("}")):
-            assert scheduler.poll() is None
-            time.sleep(0.1)
-        address = json.loads(card.read_text())["address"]
-        workers = [start("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
-        with Client(address) as client:
-            client.wait_for_workers(2, timeout=120)
+        cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+        address, workers = stack.enter_context(cluster).scheduler_address, []
+        worker = [sys.executable, "-m", "dask", "worker", address, "--no-nanny", "--nthreads", "1"]
+        for _ in range(2):
+            workers.append(stack.enter_context(subprocess.Popen([*worker, *LOOPBACK])))
+            stack.callback(workers[-1].kill)
+        cluster.wait_for_workers(2, timeout=120)
         path = tmp_path / "out.json"
         for sweep in sweeps.complete(
             *sweeps.opened(SweepPlan.of(PLAN), path, ""), path, 1, address
         ):
             if len(sweep.rows) == 2:
                 workers[0].kill()
-        monkeypatch.setattr(sweeps, "WORKERLESS_SECONDS", 1)
+        monkeypatch.setattr(sweeps, "WORKERLESS_SECONDS", 0)
         longer = sweeps.opened(SweepPlan.of(PLAN.replace("seeds = 3", "seeds = 99")), path, "")
         with pytest.raises(hd.InputError, match="no worker"):
             for _ in sweeps.complete(*longer, tmp_path / "longer.json", 1, address):
