@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import settle
+from tests.browser.driving import go, settle
 
 
 def test_a_run_steps_plays_pauses_outlives_its_page_and_a_new_setting(page):
@@ -24,8 +24,7 @@ def test_a_run_steps_plays_pauses_outlives_its_page_and_a_new_setting(page):
     page.get_by_role("link", name="Bounds").click()
     expect(page.get_by_role("heading", name="Bounds")).to_be_visible()
     settle(page)
-    page.get_by_text("BO lab").first.click()
-    page.get_by_role("link", name="Step through BO").click()
+    go(page, "/optimization?arm_count=1")
     expect(status).to_contain_text(re.compile(r"step ([2-9]|\d\d+)"))
     settle(page)
     reached = status.inner_text()
