@@ -5,23 +5,36 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg.blas import dnrm2
-from scipy.optimize import Bounds, minimize
 
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.acquisition import Acquisition
+from hdgp_core.campaign.box_search import (
+    CANDIDATES,
+    CLIMBS,
+    MOST_COMBED_INPUTS,
+    NUDGE,
+    STEPS_FROM_NEAR,
+    BoxSearch,
+    climb_jointly,
+    comb,
+    short_climbs,
+)
 from hdgp_core.campaign.region import SAME_POINT, Region
 from hdgp_core.gp.dataset import Dataset, as_array
 
-CANDIDATES, CLIMBS = 256, 4
-STEPS_FROM_NEAR, STEPS_FROM_AFAR = 15, 20
-PARENTS, NUDGED_INPUTS, NUDGE = 5, 20, 0.1
+PARENTS = 5
 NEIGHBOURS, REACHES = 96, (0.15, 0.05, 0.015, 0.004)  # shares of each range, round after round
 TIE_BREAK = 1e-9
 FEWEST_NUMBERS_TO_CLIMB = 5  # with fewer, nudges get as near, and sooner
 
 
 def best_point(
-    acquisition: Acquisition, data: Dataset, region: Region, rng: Generator, near_best: bool = True
+    acquisition: Acquisition,
+    data: Dataset,
+    region: Region,
+    rng: Generator,
+    near_best: bool = True,
+    search: BoxSearch = short_climbs,
 ) -> tuple[Array | None, float | None]:
     """A free point of the region, if any is left. On a plain box, also the steepest gradient seen.
 
@@ -30,11 +43,11 @@ def best_point(
     known, space = as_array(data.inputs), region.space
     leaders = np.argsort(-as_array(data.targets))[:PARENTS] if near_best else np.empty(0, int)
     if region.is_box:
-        return _best_in_box(acquisition, known, leaders, rng)
+        return _best_in_box(acquisition, known, known[leaders], rng, search)
 
     def climbed(settings: Array) -> Array:
         free = (~space.is_category & (space.high > space.low))[space.owners]
-        points = _climb(acquisition, space.to_cube(settings), STEPS_FROM_NEAR, free)
+        points = climb_jointly(acquisition, space.to_cube(settings), STEPS_FROM_NEAR, free)
         return region.feasibility.repaired(space.from_cube(points), rng)
 
     climbs = np.sum(~space.is_category) >= FEWEST_NUMBERS_TO_CLIMB
@@ -84,27 +97,10 @@ def best_fresh(points: Array, scores: Array, known: Array) -> Array:
 
 
 def _best_in_box(
-    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
+    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator, search: BoxSearch
 ) -> tuple[Array, float]:
-    candidates = rng.random((CANDIDATES, known.shape[1]))
-    if len(leaders):  # far from the data, the acquisition's gradient vanishes too
-        neighbours = known[rng.choice(leaders, CANDIDATES)]
-        nudged = rng.random(neighbours.shape) < NUDGED_INPUTS / known.shape[1]
-        neighbours[nudged] += rng.normal(0, NUDGE, nudged.sum())
-        candidates = np.vstack([candidates, neighbours.clip(0, 1)])
-    starts = candidates[np.argsort(-acquisition(candidates), kind="stable")[:CLIMBS]]
-    climbed = _climb(acquisition, starts, STEPS_FROM_NEAR if len(leaders) else STEPS_FROM_AFAR)
-    finalists = np.vstack([climbed, starts, candidates[:1]])
+    search = comb if known.shape[1] <= MOST_COMBED_INPUTS else search
+    starts, ends = search(acquisition, known, leaders, rng)
+    finalists = np.vstack([ends, starts])
     steepest = max(map(dnrm2, acquisition.with_slopes(starts)[1]))
     return best_fresh(finalists, acquisition(finalists), known), steepest
-
-
-def _climb(acquisition: Acquisition, starts: Array, steps: int, free: Array | bool = True) -> Array:
-    """The climbs are independent, so their sum is one problem, with one prediction a step."""
-
-    def descent(flat: Array) -> tuple[float, Array]:
-        scores, slopes = acquisition.with_slopes(flat.reshape(starts.shape))
-        return -scores.sum(), -(slopes * free).ravel()
-
-    options = {"jac": True, "method": "L-BFGS-B", "options": {"maxiter": steps}}
-    return minimize(descent, starts.ravel(), bounds=Bounds(0, 1), **options).x.reshape(starts.shape)

@@ -1,0 +1,96 @@
+"""Ways to find an acquisition's peak on a plain box. Each gives its starts and their ends."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from scipy.optimize import Bounds, minimize
+from scipy.spatial import KDTree
+
+from hdgp_core.arrays import Array
+from hdgp_core.campaign.acquisition import Acquisition
+from hdgp_core.campaign.ascent import ascend
+
+CANDIDATES, CLIMBS, NUDGED_INPUTS, NUDGE = 256, 4, 20, 0.1
+STEPS_FROM_NEAR, STEPS_FROM_AFAR, LONG_STEPS = 15, 20, 100
+EVERY_INPUT_CLIMBS, EVERY_INPUT_STEPS = 2, 25
+MOST_COMBED_INPUTS, COMB_POINTS, COMB_NEIGHBOURS, COMB_CLIMBS, COMB_STEPS = 2, 768, 6, 10, 20
+COMB_DECADES = (-4, -0.7)  # of the distance from a known point
+
+# From an acquisition, the known points and the best of those (perhaps none), to starts and ends.
+BoxSearch = Callable[[Acquisition, Array, Array, Generator], tuple[Array, Array]]
+
+
+def short_climbs(
+    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
+) -> tuple[Array, Array]:
+    """They move little but the inputs that matter, which suits a model that has found those."""
+    starts = _best_candidates(acquisition, known.shape[1], leaders, rng)
+    steps = STEPS_FROM_NEAR if len(leaders) else STEPS_FROM_AFAR
+    return starts, climb_jointly(acquisition, starts, steps)
+
+
+def long_climbs(
+    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
+) -> tuple[Array, Array]:
+    starts = _best_candidates(acquisition, known.shape[1], leaders, rng)
+    return starts, ascend(acquisition, starts, LONG_STEPS)
+
+
+def every_input(
+    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
+) -> tuple[Array, Array]:
+    """From the best points with all their inputs nudged, so that each step tries a new way."""
+    parents = leaders[:EVERY_INPUT_CLIMBS]
+    starts = (parents + rng.normal(0, NUDGE, parents.shape)).clip(0, 1)
+    return starts, ascend(acquisition, starts, EVERY_INPUT_STEPS)
+
+
+def comb(
+    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
+) -> tuple[Array, Array]:
+    """In few dimensions every peak can be climbed. The narrow ones stand beside known points."""
+    shape = COMB_POINTS, known.shape[1]
+    parents = np.vstack(
+        [
+            rng.choice(known, COMB_POINTS // 2),
+            rng.choice(leaders if len(leaders) else known, COMB_POINTS // 2),
+        ]
+    )
+    near = parents + 10 ** rng.uniform(*COMB_DECADES, (COMB_POINTS, 1)) * rng.normal(size=shape)
+    # Some lie outside, and so land on the faces and corners.
+    candidates = np.unique(np.vstack([rng.uniform(-0.05, 1.05, shape), near]).clip(0, 1), axis=0)
+    scores, neighbours = (
+        acquisition(candidates),
+        KDTree(candidates).query(candidates, COMB_NEIGHBOURS)[1],
+    )
+    peaks = np.flatnonzero(scores >= scores[neighbours].max(1))
+    starts = candidates[peaks[np.argsort(-scores[peaks], kind="stable")[:COMB_CLIMBS]]]
+    # A peak may be a known point itself, and then a neighbour stands in for it.
+    runners_up = candidates[np.argsort(-scores, kind="stable")[:COMB_CLIMBS]]
+    return starts, np.vstack([ascend(acquisition, starts, COMB_STEPS), runners_up])
+
+
+def climb_jointly(
+    acquisition: Acquisition, starts: Array, steps: int, free: Array | bool = True
+) -> Array:
+    """The climbs are independent, so their sum is one problem, with one prediction a step."""
+
+    def descent(flat: Array) -> tuple[float, Array]:
+        scores, slopes = acquisition.with_slopes(flat.reshape(starts.shape))
+        return -scores.sum(), -(slopes * free).ravel()
+
+    options = {"jac": True, "method": "L-BFGS-B", "options": {"maxiter": steps}}
+    return minimize(descent, starts.ravel(), bounds=Bounds(0, 1), **options).x.reshape(starts.shape)
+
+
+def _best_candidates(
+    acquisition: Acquisition, dimension: int, leaders: Array, rng: Generator
+) -> Array:
+    candidates = rng.random((CANDIDATES, dimension))
+    if len(leaders):  # far from the data, the acquisition's gradient vanishes too
+        neighbours = rng.choice(leaders, CANDIDATES)
+        nudged = rng.random(neighbours.shape) < NUDGED_INPUTS / dimension
+        neighbours[nudged] += rng.normal(0, NUDGE, nudged.sum())
+        candidates = np.vstack([candidates, neighbours.clip(0, 1)])
+    return candidates[np.argsort(-acquisition(candidates), kind="stable")[:CLIMBS]]
