@@ -15,10 +15,10 @@ from hdgp_core.arrays import Array, as_bounds, as_inputs, as_targets, from_cube,
 from hdgp_core.campaign.engine import Engine
 from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.saving import save_merging
-from hdgp_core.campaign.strategies import STRATEGIES, checked_options, plain_options
+from hdgp_core.campaign.strategies import STRATEGIES, checked_options, plain_options, strategy_for
 from hdgp_core.campaign.strategies.context import Proposal
 from hdgp_core.campaign.strategies.designs import latin_design
-from hdgp_core.campaign.strategies.states import StrategyState
+from hdgp_core.campaign.strategies.states import BeliefState, StrategyState
 from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.exact import ExactPosterior
@@ -46,7 +46,7 @@ class Study:
         seed: int = 0,
         *,
         initial_points: int | None = None,
-        strategy: str = "gp",
+        strategy: str | None = None,
         **options: Any,
     ) -> None:
         self.names = tuple(map(str, bounds)) if isinstance(bounds, Mapping) else None
@@ -56,7 +56,7 @@ class Study:
         if initial_points is None:
             initial_points = min(max(2 * len(self.bounds), 5), 20)
         self.initial_points = require_whole("number of initial points", initial_points, 2)
-        self.strategy = strategy
+        self.strategy = strategy = strategy_for({"strategy": strategy, **options})
         self._engine = Engine(
             SearchSpace.box(self.bounds),
             (Target("y", direction),),
@@ -97,6 +97,13 @@ class Study:
     def best_y(self) -> float:
         return float(self.y[self._best_row()])
 
+    @property
+    def belief(self) -> str | None:
+        """Whether few inputs matter or all, as the default strategy held at its last proposal."""
+        seen = [rows for rows in self._strategy_states if rows <= len(self.y)]
+        state = self._strategy_states[max(seen)] if seen else None
+        return state.belief if isinstance(state, BeliefState) else None
+
     def tell(self, X: Any, y: Any) -> None:
         """Record results: X is (n, d) and y is (n,), with NaN where an experiment failed."""
         X = as_inputs(in_order_of(self.names, X), len(self.bounds))
@@ -132,7 +139,10 @@ class Study:
             )
 
     def surrogate(self) -> Fit:
-        """The GP behind the next proposal, in the bounds' units. When minimizing, it models -y."""
+        """The strategy's GP with a lengthscale for each input, in the bounds' units.
+
+        When minimizing, it models -y.
+        """
         if (fitted := propose(copy(self)).fit) is None:
             raise InputError(
                 "No GP stands behind the next proposal. Tell the initial points first, and use a "

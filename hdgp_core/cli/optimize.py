@@ -27,11 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: 0")
     parser.add_argument("--noise", type=float, help="as a multiple of the initial values' spread")
     parser.add_argument("--initial-points", type=int, metavar="N")
-    parser.add_argument("--strategy", help="default: gp; a wrong name lists them all")
+    parser.add_argument(
+        "--strategy", help="default: adaptive, or gp with any flag below; a wrong name lists all"
+    )
     parser.add_argument("--kernel", help="se or matern (default)")
     parser.add_argument("--start", help="a number, ln2, sqrt_d, hvarfner (default), ...")
     parser.add_argument("--optimizer", help="adam or lbfgs (default)")
-    parser.add_argument("--prior", help="hvarfner (default), gamma or none")
+    parser.add_argument("--prior", help="hvarfner (default), gamma, xu or none")
     parser.add_argument("--prior-mean", help="worst (default) or average")
     parser.add_argument("--acquisition", help="logei (default), ei, ucb or thompson")
     for name, about in SWITCHES.items():
@@ -113,6 +115,7 @@ def _report(runs: "dict[str, Run]", as_json: bool) -> None:
             "best_x": each.study.best_x.tolist(),
             "best_so_far": [step.best for step in each.steps],
             "failures": each.study.failures,
+            "belief": each.study.belief,
         }
         for name, each in runs.items()
     }
@@ -123,3 +126,6 @@ def _report(runs: "dict[str, Run]", as_json: bool) -> None:
     problem = first.setup.problem
     against = "" if problem.optimum is None else f", against an optimum of {problem.optimum:.6g}"
     print(f"{problem.label}: best {best['best_y']:.6g}{against}.")
+    for name, arm in arms.items():
+        if arm["belief"]:
+            print(f"{name}, on which inputs matter: {arm['belief']}.")

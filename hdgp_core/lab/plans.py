@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.strategies import checked_options
+from hdgp_core.campaign.strategies import DEFAULT_STRATEGY, checked_options, strategy_for
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.lab.problems.catalogue import require_reads_table
 from hdgp_core.lab.problems.data_files import rows_for
 from hdgp_core.lab.runs import ArmOptions, RunSetup
 
 KEYS = ("about", "problems", "arms", "seeds", "steps", "initial_points", "noise", "table", "target")
+FIRST_DEFAULT = "gp"  # fingerprints did not name it
 PROBLEM_KEYS = ("steps", "table", "target")
 DEFAULT_SEEDS, DEFAULT_STEPS, MOST_TRIALS = 5, 30, 100_000
 
@@ -26,6 +27,11 @@ class Trial:
     arm: str
     options: ArmOptions
     steps: int
+    default: str = DEFAULT_STRATEGY  # the strategy of an arm without options
+
+    @property
+    def study_options(self) -> ArmOptions:
+        return self.options or {"strategy": self.default}
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -35,7 +41,8 @@ class Trial:
     def fingerprint(self) -> str:
         """Of whatever shapes the run, besides its key."""
         setup = self.setup
-        shape = [sorted(self.options.items()), self.steps, float(setup.noise), setup.initial_points]
+        options = self.options if self.default == FIRST_DEFAULT else self.study_options
+        shape = [sorted(options.items()), self.steps, float(setup.noise), setup.initial_points]
         table = b"" if setup.table is None else setup.table.tobytes()
         return hashlib.sha256(json.dumps(shape).encode() + table).hexdigest()[:8]
 
@@ -107,5 +114,5 @@ def _arm(section: Mapping[str, Any]) -> ArmOptions:
     if options.get("prior") == "none":
         options["prior"] = None
     others = {key: value for key, value in options.items() if key != "strategy"}
-    checked_options(options.get("strategy", "gp"), others)
+    checked_options(strategy_for(options), others)
     return options

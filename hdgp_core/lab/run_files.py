@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from hdgp_core.arrays import as_inputs
+from hdgp_core.campaign.strategies import DEFAULT_STRATEGY
 from hdgp_core.campaign.study import RUN_FORMAT, document_of, study_from
 from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.gp.minimizer import Stop
@@ -95,13 +96,16 @@ def _plain(value: Any, schema: type[Part]) -> dict[str, Any]:
 
 
 def _run(setup: RunSetup, arm: StoredArm) -> Run:
-    study, fresh = study_from(arm.study), setup.study(arm.options)
+    study, options = study_from(arm.study), arm.options
+    if not options and study.strategy != DEFAULT_STRATEGY:  # it began under an earlier default
+        options = {"strategy": study.strategy}
+    fresh = setup.study(options)
     same_study = document_of(study).options == document_of(fresh).options
     whole = len(study.y) == study.initial_points + len(arm.steps) - 1
     if not (same_study and whole and np.array_equal(study.bounds, fresh.bounds)):
         raise StoredRun.damaged("an arm's study does not match its set-up and steps")
     steps = tuple(map(_step, arm.steps))
-    return Run(setup, arm.options, study, np.array(arm.truths, dtype=float), steps)
+    return Run(setup, options, study, np.array(arm.truths, dtype=float), steps)
 
 
 def _step(stored: StoredStep) -> RunStep:

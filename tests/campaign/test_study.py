@@ -190,7 +190,7 @@ def test_a_bug_in_a_strategy_raises(monkeypatch):
     def broken(*_):
         raise NameError("a slip")
 
-    monkeypatch.setattr("hdgp_core.campaign.strategies.standard.acquire", broken)
+    monkeypatch.setattr("hdgp_core.campaign.strategies.adaptive.acquire", broken)
     with pytest.raises(NameError):
         hd.Study([(0, 1)]).optimize(lambda X: X[:, 0], 6)
 

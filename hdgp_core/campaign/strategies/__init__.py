@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 
 from hdgp_core.campaign.strategies import (
+    adaptive,
     averaged,
     botorch_strategies,
+    evolution,
+    spherical,
     standard,
     structured,
     trust_region,
 )
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, StrategyOptions
 from hdgp_core.campaign.strategies.states import (
+    BeliefState,
     GroupingState,
     KernelState,
     MixtureState,
@@ -22,6 +26,7 @@ from hdgp_core.campaign.strategies.states import (
 )
 from hdgp_core.errors import InputError, require_choice
 
+DEFAULT_STRATEGY = "adaptive"
 FITTING = ("kernel", "start", "optimizer", "prior", "steps", "warm")
 SEARCHING = ("prior_mean", "acquisition", "near_best")
 
@@ -51,7 +56,18 @@ STRATEGIES = {
     ),
     "additive": Strategy("Additive GP", structured.additive_gp, SEARCHING, GroupingState),
     "averaged": Strategy("Averaged GP", averaged.averaged_gp, any_targets=True),
+    "adaptive": Strategy("Adaptive GP", adaptive.adaptive, state=BeliefState),
+    "msr": Strategy("MSR", standard.msr),
+    "linear": Strategy("Spherical linear", spherical.spherical_linear),
+    "cma": Strategy("CMA-ES", evolution.cma_es),
 }
+
+
+def strategy_for(options: Mapping[str, Any]) -> str:
+    """The one that they name, or else the default. Options alone shape the standard GP."""
+    if (named := options.get("strategy")) is not None:
+        return named
+    return "gp" if options.keys() - {"strategy"} else DEFAULT_STRATEGY
 
 
 def checked_options(strategy: str, options: Mapping[str, Any]) -> StrategyOptions:

@@ -31,7 +31,7 @@ Landscape = Callable[[Array], tuple[Array, Array, Array]]
 
 @dataclass(frozen=True)
 class StrategyOptions:
-    """The defaults are the best found; docs/benchmarks.md has the method."""
+    """The defaults suit problems in which few inputs matter."""
 
     kernel: str = "matern"
     start: float | str = "hvarfner"

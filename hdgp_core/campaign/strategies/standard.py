@@ -8,11 +8,12 @@ import numpy as np
 from hdgp_core.ahgp.inference import predict_fit, shipped
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.acquisition import ACQUISITIONS, Acquisition
+from hdgp_core.campaign.box_search import BoxSearch, long_climbs, short_climbs
 from hdgp_core.campaign.maximize import best_point
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
 from hdgp_core.campaign.strategies.states import KernelState, MixtureState
 from hdgp_core.gp.fitted import FittedGP
-from hdgp_core.gp.fitting import optimize
+from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.mixture_fitting import climb_mixture, cold_start
 from hdgp_core.gp.posterior import Posterior, moments_in_units
 
@@ -36,8 +37,14 @@ def fitted_gp(context: ProposalContext, choose: Chooser | None = None) -> Propos
         settings = replace(settings, steps=settings.steps or WARM_STEPS[settings.optimizer])
         warm = context.strategy_state.numbers
     fit = optimize(context.data, settings, warm=warm)
-    reached = KernelState(fit.lengthscales, fit.posterior.amplitude, fit.posterior.noise)
+    reached = KernelState.at(fit)
     return replace(acquire(context, fit, choose), strategy_state=reached if options.warm else None)
+
+
+def msr(context: ProposalContext) -> Proposal:
+    """Papenmeier et al. 2025: a fresh fit from √d/10 with no prior, and starts near the best."""
+    fit = optimize(context.successes, FitOptions("matern", "msr", "lbfgs"))
+    return acquire(context, fit, search=long_climbs)
 
 
 def predicted_gp(context: ProposalContext) -> Proposal:
@@ -55,7 +62,10 @@ def fitted_mixture(context: ProposalContext) -> Proposal:
 
 
 def acquire(
-    context: ProposalContext, fit: FittedGP[Posterior], choose: Chooser | None = None
+    context: ProposalContext,
+    fit: FittedGP[Posterior],
+    choose: Chooser | None = None,
+    search: BoxSearch = short_climbs,
 ) -> Proposal:
     """Each point of a batch is believed to give its predicted mean, so that the next differs."""
     options, rng, region = context.options, context.rng, context.region
@@ -72,7 +82,7 @@ def acquire(
         point, gradient = (
             (choose(acquisitions[-1], believed), None)
             if choose
-            else best_point(acquisitions[-1], believed.data, region, rng, options.near_best)
+            else best_point(acquisitions[-1], believed.data, region, rng, options.near_best, search)
         )
         gradients.append(gradient)
         if point is None:

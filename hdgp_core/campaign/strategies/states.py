@@ -6,6 +6,12 @@ from typing import Protocol, Self
 import numpy as np
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.posterior import Posterior
+from hdgp_core.gp.spherical import Shape
+
+FEW_INPUTS, ALL_INPUTS, UNDECIDED = "few inputs matter", "all inputs matter", "cannot tell yet"
+EVIDENCE_FOR_FEW, EVIDENCE_FOR_ALL = 1.0, -5.0
 
 
 class StrategyState(Protocol):
@@ -28,9 +34,41 @@ class KernelState:
     def of(cls, numbers: Array) -> Self:
         return cls(numbers[:-2], numbers[-2], numbers[-1])
 
+    @classmethod
+    def at(cls, fit: FittedGP[Posterior]) -> Self:
+        return cls(fit.lengthscales, fit.posterior.amplitude, fit.posterior.noise)
+
     @property
     def numbers(self) -> Array:
         return np.append(self.lengthscales, [self.amplitude, self.noise])
+
+
+@dataclass(frozen=True)
+class BeliefState:
+    """Both models of the adaptive strategy after `rows` results, and the evidence for the first."""
+
+    kernel: KernelState
+    rows: int
+    shape: Shape | None = None  # None where the inputs are too few to need a second model
+    evidence: float = 0.0
+
+    @classmethod
+    def of(cls, numbers: Array) -> Self:
+        kernel, (rows, *shape, evidence) = KernelState.of(numbers[:-5]), numbers[-5:].tolist()
+        return cls(kernel, int(rows), Shape(*shape) if any(shape) else None, evidence)
+
+    @property
+    def numbers(self) -> Array:
+        shape = self.shape or (0, 0, 0)
+        return np.append(self.kernel.numbers, [self.rows, *shape, self.evidence])
+
+    @property
+    def belief(self) -> str | None:
+        if self.shape is None:
+            return None
+        if self.evidence > EVIDENCE_FOR_FEW:
+            return FEW_INPUTS
+        return ALL_INPUTS if self.evidence < EVIDENCE_FOR_ALL else UNDECIDED
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import pytest
+
+import hdgp_core as hd
+from hdgp_core.campaign.strategies import adaptive
+from hdgp_core.lab import run_files, sweeps
+from hdgp_core.lab.plans import SweepPlan
+from hdgp_core.lab.runs import Run, RunSetup
+
+BOX = [(0, 1)] * 40
+
+
+def of_two(X):
+    return np.sin(6 * X[:, 0]) + np.cos(7 * (X[:, 1] - 0.2))
+
+
+def of_all(X):
+    return -np.abs(X - np.linspace(0.2, 0.8, X.shape[1])).sum(1) - np.sin(40 * X).sum(1) / 10
+
+
+@pytest.mark.parametrize(("f", "belief"), [(of_two, "few inputs"), (of_all, "all inputs")])
+def test_it_says_whether_few_inputs_matter_or_all(f, belief):
+    study = hd.Study(BOX)
+    study.optimize(f, 65)
+    assert study.strategy == "adaptive" and study.belief == f"{belief} matter"
+    assert study.best_y > f(np.random.default_rng(0).random((1000, 40))).mean() + 1.5
+
+
+def test_results_told_at_once_are_evidence_too_and_past_a_limit_some_are_left_out(rng, monkeypatch):
+    monkeypatch.setattr(adaptive, "FITTED_ROWS", 100)
+    monkeypatch.setattr(adaptive, "CONDITIONED_ROWS", 120)
+    study, X = hd.Study(BOX), rng.random((140, 40))
+    study.tell(X, of_two(X))
+    assert study.belief is None  # nothing has been proposed
+    assert of_two(study.ask())[0] > 1.8 and study.belief == "few inputs matter"
+    surrogate = study.surrogate()
+    assert set(np.argsort(surrogate.lengthscales)[:2]) == {0, 1}
+
+
+def test_noise_gives_it_no_belief(rng):
+    study = hd.Study(BOX)
+    study.tell(rng.random((160, 40)), rng.normal(size=160))
+    study.ask()
+    assert study.belief == "cannot tell yet"
+
+
+def test_options_alone_still_shape_the_standard_gp():
+    assert hd.Study(BOX, kernel="se").strategy == hd.Study(BOX, warm=True).strategy == "gp"
+
+
+def test_a_run_begun_under_the_first_default_goes_on_with_it():
+    begun = Run.begin(RunSetup("hartmann6-in-12"), {"strategy": "gp"})
+    document = json.loads(run_files.to_bytes({"A": begun}))
+    document["arms"]["A"]["options"] = {}
+    resumed = run_files.from_bytes(json.dumps(document).encode())["A"].advanced()
+    np.testing.assert_array_equal(resumed.steps[-1].proposal, begun.advanced().steps[-1].proposal)
+
+
+def test_a_sweep_begun_under_the_first_default_goes_on_with_it(tmp_path):
+    text = 'problems = ["forrester"]\nseeds = 2\nsteps = 3\n[arms]\nOld = {}\nNew = {}'
+    plan, path = SweepPlan.of(text), tmp_path / "sweep.json"
+    row = sweeps.perform(plan.trials[0]).model_copy(update={"fingerprint": "b9471610"})  # 1cb1287's
+    path.write_bytes(sweeps.empty_sweep(plan, "").plus([row]).to_bytes())
+    missing = sweeps.opened(plan, path, "")[1]
+    strategies = [(trial.arm, trial.study_options["strategy"]) for trial in missing]
+    assert sorted(strategies) == [("New", "adaptive"), ("New", "adaptive"), ("Old", "gp")]
+
+
+def test_cma_es_is_the_packages_own_search_whatever_the_batches():
+    alone, batched = (hd.Study([(0, 1)] * 4, strategy="cma", initial_points=8) for _ in range(2))
+    alone.optimize(of_two, 40)
+    while len(batched.y) < 104:
+        batched.tell(X := batched.ask(8), of_two(X))  # a generation
+    np.testing.assert_allclose(alone.X, batched.X[:40])
+    assert batched.best_y > 1.97 and batched.y[-8:].mean() > batched.y[8:16].mean() + 0.5
