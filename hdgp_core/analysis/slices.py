@@ -41,7 +41,7 @@ def slice_through(encoding: Encoding, fit: Fit, names: tuple[str, ...]) -> Slice
     for name, axis, index in zip(names, axes, indices, strict=True):
         each, span = places[name]
         X[:, span] = each.encode(axis)[index.ravel()]
-    maps = (each.reshape(indices[0].shape) for each in (*fit.predict(X), *fit.interval(X)))
+    maps = (each.reshape(indices[0].shape) for each in fit.summary(X)[[0, 1, 2, 4]])
     shown = (axis.map(level_name) if axis.dtype == object else axis for axis in axes)
     return Slice(names, tuple(shown), *maps)
 

@@ -81,7 +81,7 @@ def validate(
     for number, held in enumerate(folds.masks(), start=1):
         announce(on_progress, f"validating fold {number} of {folds.count}")
         fit, new = without(held), folds.measurements.take(held)
-        predictions[:, held] = *fit.predict(new.X, new.noise), *fit.quantiles(new.X, new.noise)
+        predictions[:, held] = fit.summary(new.X, new.noise)
         seconds += fit.seconds / folds.count
         dead += fit.stop_reason is Stop.NEVER_MOVED
         if spans:

@@ -153,14 +153,18 @@ class Fit(FittedGP[Posterior]):
 
     def quantiles(self, X_new: Any, noise: Any = None) -> Array:
         """The interval's ends, with the median between them."""
-        return as_array(self.readout.quantiles(*self._on_cube(X_new, noise)))
+        return self.summary(X_new, noise)[2:]
+
+    def summary(self, X_new: Any, noise: Any = None) -> Array:
+        """(5, rows): what `predict` and `quantiles` give, in one pass."""
+        return as_array(self.readout.summary(*self._on_cube(X_new, noise)))
 
     def predict_table(self, table: Any) -> pd.DataFrame:
         """The given rows, with a prediction, its uncertainty, and any extrapolation."""
         features = self._table_features
         new = features.read(table)
         X = features.encode(new.frame)
-        (mean, std), (low, high) = self.predict(X), self.interval(X)
+        mean, std, low, _, high = self.summary(X)
         flags = features.flags(new.frame)
         blamed = self.readout.support.blamed(self.data.to_cube(X))
         for row in np.flatnonzero(blamed.any(1)):

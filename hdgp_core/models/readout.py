@@ -66,16 +66,25 @@ class Readout:
 
     def moments(self, points: Tensor, noise: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The mean and variance of new measurements. `noise` holds their known deviations."""
-        terms = self._expansion(*self._measured(points, noise))
+        return self._moments(points, *self._measured(points, noise))
+
+    def summary(self, points: Tensor, noise: Tensor | None = None) -> Tensor:
+        """(5, points): the mean, the deviation and the quantiles, for the price of either."""
+        measured = self._measured(points, noise)
+        mean, variance = self._moments(points, *measured)
+        return torch.vstack([mean, variance.sqrt(), self._quantiles(points, *measured)])
+
+    def _moments(self, points: Tensor, mean: Tensor, std: Tensor) -> tuple[Tensor, Tensor]:
+        terms = self._expansion(mean, std)
         mean, doubts = self._limited(points, terms[..., 0])
         return mean, terms[..., 1:].square().sum(-1) + doubts.square().sum(-1)
 
-    def quantiles(self, points: Tensor, noise: Tensor | None = None) -> Tensor:
+    def _quantiles(self, points: Tensor, mean: Tensor, std: Tensor) -> Tensor:
         """(3, points): the low end of the 95% interval, the median, and the high end.
 
         Any doubt is added on the GP's scale, so that a log scale keeps its interval's lean.
         """
-        data, (mean, std) = self.posterior.data, self._measured(points, noise)
+        data = self.posterior.data
         median, doubts = self._limited(points, unlimited := self._in_units(mean))
         cut = (self.scale.forward(median) - self.scale.forward(unlimited)) / data.y_scale
         unit = self.outside_std if self.scale.log else data.y_scale

@@ -27,6 +27,7 @@ SETTING = _any_word(
     "day|week|month|year|hour|minute|second|min|time|age|cycle|pass|passes|epoch|layer|depth"
     "|dose|temp|temperature|ph|conc|concentration|tag|zeit|jour|d[ií]a"
 )
+DATE = _any_word("date|datetime|timestamp|datum|fecha")
 CHOICE = _any_word("ligand|solvent|catalyst|base|additive|reagent|material|strain|method|smiles")
 RESULT = _any_word(
     "yield|yld|conversion|selectivity|response|result|outcome|target|objective|score|loss"

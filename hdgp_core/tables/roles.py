@@ -27,6 +27,7 @@ OUTCOME, GROUP = "outcome", "group"  # another measured result; which rows were 
 CHOOSABLE_ROLES = (NUMBER, CATEGORY, OUTCOME, GROUP, IGNORED)
 MOST_LEVELS = 50
 FEW_ROWS = 12  # so few may well have a level each
+SERIAL_DATES = 18_264, 73_051  # 1950 and 2100, in days from the end of 1899
 ROW_NUMBER = "a row number or ID"
 
 
@@ -193,6 +194,8 @@ def _reason_to_ignore(cells: pd.Series, table: Table) -> str:
         return "IDs or free text" if _are_labels(name, cells.dropna().astype(str)) else ""
     if is_error_column(table.frame, name):
         return "an uncertainty"
+    if names.DATE.search(name) and cells.dropna().between(*SERIAL_DATES).all():
+        return "dates, as a spreadsheet counts them"
     is_clock = isinstance(table.origin, Origin) and table.origin.spellings[name].clock
     if is_clock and cells.dropna().between(6 * 60, 24 * 60).all() and cells.dropna().is_unique:
         return "times of day"

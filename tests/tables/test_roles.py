@@ -78,3 +78,10 @@ def test_a_lone_counting_input_is_kept():
 def test_refusals(runs, change, message):
     with pytest.raises(hd.InputError, match=message):
         encode(change(runs))
+
+
+def test_dates_that_lost_their_format_are_set_aside_like_others(runs):
+    days = 45_000 + 3 * np.arange(50)
+    runs = runs.assign(run_date=days, pressure=days[::-1], days_to_date=days % 40)
+    assert {"run_date", "pressure", "days_to_date"} - set(encode(runs).names) == {"run_date"}
+    assert "run_date" in encode(runs, roles={"run_date": "number"}).names
