@@ -85,12 +85,7 @@ class ExactPosterior:
 
     def joint(self, points: Tensor) -> tuple[Tensor, Tensor]:
         points = self.data.warped(points)
-        flat = points.flatten(end_dim=-2)
-        if points.requires_grad:
-            rows = torch.arange(len(flat), device=flat.device)
-        else:  # noisy acquisitions repeat the same baseline rows in every batch
-            flat, rows = torch.unique(flat, dim=0, return_inverse=True)
-        rows = rows.view(points.shape[:-1])
+        flat, rows = distinct_points(points)
         cross = self.kernel(flat, self.data.inputs)
         whitened = self._whitened(cross).mT
         if len(flat) ** 2 <= rows.numel() * rows.shape[-1]:
@@ -183,6 +178,15 @@ class ExactPosterior:
         pulls = torch.cat([self.alpha.expand_as(cross), -2 * solved])
         mean_slope, variance_slope = torch.autograd.grad(cross_twice, twice, pulls)[0].chunk(2)
         return cross @ self.alpha, variance, mean_slope, variance_slope
+
+
+def distinct_points(points: Tensor) -> tuple[Tensor, Tensor]:
+    """A batch's, and where each stands among them. Noisy acquisitions repeat their baseline."""
+    flat = points.flatten(end_dim=-2)
+    if points.requires_grad:
+        return flat, torch.arange(len(flat), device=flat.device).view(points.shape[:-1])
+    flat, rows = torch.unique(flat, dim=0, return_inverse=True)
+    return flat, rows.view(points.shape[:-1])
 
 
 class FourierPath:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.exact import PREDICTION_ROWS, SMALLEST_VARIANCE, WAVES
+from hdgp_core.gp.exact import PREDICTION_ROWS, SMALLEST_VARIANCE, WAVES, distinct_points
 from hdgp_core.gp.inducing import Trend
 from hdgp_core.gp.kernels import Kernel
 from hdgp_core.gp.neighbours import LocalKernel, NeighbourSearch, local_moments
@@ -94,12 +94,7 @@ class LongPosterior:
     def joint(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """What the neighbours leave unknown is taken to be correlated as in the prior."""
         points, basis = self.view.warped(points), self.trend.basis
-        flat = points.flatten(end_dim=-2)
-        if points.requires_grad:
-            rows = torch.arange(len(flat), device=flat.device)
-        else:  # noisy acquisitions repeat the same baseline rows in every batch
-            flat, rows = torch.unique(flat, dim=0, return_inverse=True)
-        rows = rows.view(points.shape[:-1])
+        flat, rows = distinct_points(points)
         blocks = [self._parts(block) for block in flat.split(PREDICTION_ROWS)]
         mean, features, outside, local = map(torch.cat, zip(*blocks, strict=True))
         doubts, curved = self.trend.doubts(features)[rows], features[:, : basis.size][rows]

@@ -12,7 +12,8 @@ import torch
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.block_fitting import BlockFit
-from hdgp_core.gp.dataset import CONSTANT_SCALE, Dataset, as_array, row_labels, spread_rows
+from hdgp_core.gp.dataset import Dataset, spread_rows
+from hdgp_core.gp.device import pick_device
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.inducing import Basis, Trend, choose_inducing
@@ -24,16 +25,14 @@ from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.models.first_look import Measurements
 from hdgp_core.models.fit import Fit, SpareRows
 from hdgp_core.models.long_outliers import gross_errors
+from hdgp_core.models.long_rows import FittedRows, are_placeholders, long_dataset, scale_of
 from hdgp_core.models.optimism import BASE_COST, leave_one_out_error
-from hdgp_core.models.outliers import PLACEHOLDER
 from hdgp_core.models.refined import MATERN_STRETCH
 from hdgp_core.models.replicates import in_order_seen
-from hdgp_core.models.target_scale import Logarithm, TargetScale
 from hdgp_core.progress import OnProgress, announce
 
 PILOT_ROWS = 1000
 SPARE_ROWS, SPARE_SHARE, FEWEST_SPARE_UNITS = 2500, 0.25, 300
-WELL_REPLICATED = 2 / 3  # settings a row
 RACE_ROWS, RACE_STEPS, CLIMB_ROWS, CLIMB_STEPS = 1000, 15, 4000, 12
 SCORED_ROWS = 1000
 CLEARLY_BETTER = 0.1  # for the network's kernel, which is slower, to beat the climb's
@@ -60,37 +59,35 @@ def fit_long(
     """The fit, and a truth value for each row that it kept. Unless it `refines`, the trend keeps
     the network's kernel.
     """
-    network = getattr(pilot.posterior, "members", [pilot.posterior])[0]
     rng, count = np.random.default_rng(seed), len(measured.y)
+    device = pick_device(count)
+    start = Start.of(pilot, device)
     # From here on the rows are in a random order that does not depend on the file's.
     order = spread_rows(measured.X, measured.y, count)[rng.permutation(count)]
     measured, in_pilot = measured.take(order), np.isin(order, pilot_rows)
-    scale, plausible = _scale_of(measured.y, pilot)
+    scale, plausible = scale_of(measured.y, pilot)
     announce(on_progress, "looking for gross errors")
     kept = protected[order]
     if not kept.all():
-        everything = _dataset(measured, scale, network.data, plausible)
-        if network.data.bends is not None:
-            everything = everything.bent(network.data.bends)
-        noise = measurement_noise(network)
-        kept |= ~gross_errors(everything, network.kernel, noise, plausible, on_progress)
-        kept &= protected[order] | ~_are_placeholders(measured.y, plausible)
+        view = _view(long_dataset(measured, scale, pilot.data, plausible, device), start.bends)
+        kept |= ~gross_errors(view, start.kernel, start.noise, plausible, on_progress)
+        kept &= protected[order] | ~are_placeholders(measured.y, plausible)
     measured, order, in_pilot = measured.take(kept), order[kept], in_pilot[kept]
-    data = _dataset(measured, scale, network.data, np.ones(len(order), bool))
+    data = long_dataset(measured, scale, pilot.data, np.ones(len(order), bool), device)
     on_progress()
     units = measured.settings
     if measured.groups is not None and np.ptp(measured.groups):
         units = in_order_seen(measured.groups)
-    table = Table.of(data, units, measured.noise is None and measured.groups is None)
+    table = FittedRows.of(data, units, measured.noise is None and measured.groups is None)
     spare = _spare_units(table.units, units[in_pilot])
     is_free = ~np.isin(table.units, spare)
 
     fitted: FittedGP[Posterior] = replace(pilot, notes=())
-    kernel, bends = network.kernel, network.data.bends
-    noise = max(measurement_noise(network) - table.data.typical_noise, network.noise / 100)
+    kernel, bends = start.kernel, start.bends
+    noise = max(start.noise - table.data.typical_noise, start.noise / 100)
     if refines:
         announce(on_progress, "fitting the lengthscales")
-        climb = _climb(free := table.data.take(is_free), network, on_progress)
+        climb = _climb(free := table.data.take(is_free), start, on_progress)
         rival = _score(free, kernel, noise, bends) - CLEARLY_BETTER
         if _score(free, climb.kernel, climb.noise, climb.data.bends) > rival:
             kernel, noise, bends = climb.kernel, climb.noise, climb.data.bends
@@ -100,11 +97,10 @@ def fit_long(
     holdouts = _holdouts(posterior, table.units, is_free, on_progress)
     posterior = with_correction(posterior, holdouts, table.settings_persist, on_progress)
     caution = math.exp(BASE_COST / len(np.unique(units)))  # few batches leave their spread unsure
+    summary = _summary(posterior) if refines else data.tensor(pilot.lengthscales / data.scale)
     posterior = replace(
         posterior,
-        lengthscales=_summary(posterior)
-        if refines
-        else data.tensor(pilot.lengthscales / data.scale),
+        lengthscales=summary,
         widening=caution * posterior.widening,
         noise=caution * posterior.noise,
     )
@@ -121,59 +117,31 @@ def fit_long(
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """The rows as the model gets them."""
+class Start:
+    """The pilot's model, on the whole table's device."""
 
-    data: Dataset
-    units: Array  # rows with one label are held out together
-    settings_persist: bool = False
+    kernel: Kernel
+    bends: torch.Tensor | None
+    noise: float  # of one measurement
+    in_deviations: torch.Tensor  # its lengthscales
 
     @classmethod
-    def of(cls, data: Dataset, units: Array, may_average: bool) -> "Table":
-        """Replicates are averaged, or a row's neighbours would all be of one setting."""
-        settings = in_order_seen(row_labels(as_array(data.inputs)))
-        counts, first = np.bincount(settings), np.unique(settings, return_index=True)[1]
-        if not may_average or len(counts) > WELL_REPLICATED * data.rows:
-            return cls(data, units)
-        targets = as_array(data.targets)
-        means = np.bincount(settings, targets) / counts
-        scatter = float(np.sum((targets - means[settings]) ** 2) / (data.rows - len(counts)))
-        averaged = replace(
-            data.take(first),
-            targets=data.tensor(means),
-            known_noise=data.tensor(scatter / counts),
-            replicate_noise=scatter,
+    def of(cls, pilot: Fit, device: torch.device) -> "Start":
+        model = getattr(pilot.posterior, "members", [pilot.posterior])[0]
+        kernel, bends = model.kernel, model.data.bends
+        parts = {
+            name: getattr(kernel, name).to(device) for name in ("weights", "variances", "means")
+        }
+        return cls(
+            replace(kernel, **parts),
+            None if bends is None else bends.to(device),
+            measurement_noise(model),
+            (model.lengthscales / model.data.spread).to(device),
         )
-        # Mere copies would pass for measurements without noise.
-        differs = np.bincount(settings, targets != targets[first][settings]) > 0
-        return cls(averaged, units[first], bool(differs[counts > 1].mean() > 0.5))
 
 
-def _scale_of(y: Array, pilot: Fit) -> tuple[TargetScale, Array]:
-    """The pilot's scale, stretched over the rows that are not far beyond the pilot's."""
-    seen = as_array(pilot.readout.y)
-    if not (log := pilot.target_scale.log):
-        return TargetScale(), np.abs(y - y.clip(seen.min(), seen.max())) <= np.ptp(seen)
-    distances, usual = log.distances(y), log.distances(seen)
-    plausible = (distances > -np.median(usual) * bool(log.origin)) & (distances < 100 * usual.max())
-    return TargetScale(Logarithm.covering(y[plausible])), plausible
-
-
-def _are_placeholders(y: Array, plausible: Array) -> Array:
-    far = np.unique(y[~plausible])
-    return np.isin(y, [value for value in far if PLACEHOLDER.fullmatch(f"{value:.15g}")])
-
-
-def _dataset(measured: Measurements, scale: TargetScale, pilot: Dataset, usual: Array) -> Dataset:
-    """On the pilot's cube, which its kernel refers to, and standardized by the `usual` rows."""
-    own = measured.dataset(usual, scale)
-    was_constant = pilot.scale == CONSTANT_SCALE * np.maximum(np.abs(pilot.offset), 1)
-    offset, span = np.where(was_constant, [own.offset, own.scale], [pilot.offset, pilot.scale])
-    data, y, known = replace(own, offset=offset, scale=span), measured.y, None
-    if measured.noise is not None:
-        known = data.tensor((measured.noise / scale.stretch(y) / data.y_scale) ** 2)
-    targets = data.tensor((scale.forward(y) - data.y_mean) / data.y_scale)
-    return replace(data, inputs=data.to_cube(measured.X), targets=targets, known_noise=known)
+def _view(data: Dataset, bends: torch.Tensor | None) -> Dataset:
+    return data if bends is None else data.bent(bends)
 
 
 def _spare_units(units: Array, in_pilot: Array) -> Array:
@@ -184,17 +152,18 @@ def _spare_units(units: Array, in_pilot: Array) -> Array:
     return spare if len(spare) >= FEWEST_SPARE_UNITS else spare[:0]
 
 
-def _climb(data: Dataset, network: ExactPosterior, on_progress: OnProgress) -> BlockFit:
+def _climb(data: Dataset, start: Start, on_progress: OnProgress) -> BlockFit:
     """Kernels race on a few rows, and the winner goes on with more."""
     data = data.take(np.arange(min(data.rows, 2 * CLIMB_ROWS)))
     data = data.take(data.distinct_rows())
     # A second chance for inputs that the network switched off, whose gradient is nil.
-    in_deviations = (network.lengthscales / network.data.spread).to(data.inputs)
-    in_deviations = in_deviations.clamp(max=4 * math.sqrt(data.dimension))
+    in_deviations = start.in_deviations.clamp(max=4 * math.sqrt(data.dimension))
 
     def raced(view: Dataset, kernel_type: type[RadialKernel], stretch: float) -> BlockFit:
-        kernel = kernel_type(stretch * in_deviations * view.spread, max(network.amplitude, 0.05))
-        return BlockFit(view, kernel, network.noise).climbed(RACE_ROWS, RACE_STEPS, on_progress)
+        kernel = kernel_type(
+            stretch * in_deviations * view.spread, max(start.kernel.amplitude, 0.05)
+        )
+        return BlockFit(view, kernel, start.noise).climbed(RACE_ROWS, RACE_STEPS, on_progress)
 
     views = filter(None, (data, data.unskewed()))
     leader = min(
@@ -208,14 +177,14 @@ def _score(data: Dataset, kernel: Kernel, noise: float, bends: torch.Tensor | No
     """Minus the logarithm of the leave-one-out error, among the last rows."""
     data = data.take(np.arange(data.rows)[-SCORED_ROWS:])
     data = data.take(data.distinct_rows())
-    view = data if bends is None else data.bent(bends)
+    view = _view(data, bends)
     return -math.log(leave_one_out_error(ExactPosterior.of(view, kernel, noise)))
 
 
 def _trend_alone(
     data: Dataset, kernel: Kernel, noise: float, bends: torch.Tensor | None, on_progress: OnProgress
 ) -> LongPosterior:
-    view, most = data if bends is None else data.bent(bends), MOST_INDUCING
+    view, most = _view(data, bends), MOST_INDUCING
     if isinstance(kernel, SpectralMixture):
         terms = data.rows * int((kernel.weights > 0).sum())
         most = int(np.clip(MIXTURE_TERMS / terms, FEWEST_INDUCING, most))
