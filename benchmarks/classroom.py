@@ -131,11 +131,11 @@ async def _alone(lesson: Lesson, address: str) -> list[float]:
         return [await visitor.slide(SLIDER, stop) for stop, _ in moves]
 
 
-async def _uploads_alone(address: str, rows: int) -> list[float]:
+async def _uploads_alone(address: str, rows: int, count: int) -> list[float]:
     """The first uploader's tables again. The first upload only warms the server."""
     rng = np.random.default_rng(0)
     async with Visitor.at(address, "table") as visitor:
-        tables = [_table(rng, rows, "secret0") for _ in range(1 + ALONE_UPLOADS)]
+        tables = [_table(rng, rows, "secret0") for _ in range(1 + count)]
         return [await visitor.upload("Upload", "secret0.csv", each) for each in tables][1:]
 
 
@@ -154,7 +154,8 @@ def measure(seconds: float, visitors: int = 100, rows: int = 3000) -> dict[str, 
         memory = asyncio.run(_teach(lesson, server, sliders, rows))
     with serving() as (address, _):
         alone = asyncio.run(_alone(lesson, address))
-        uploads_alone = asyncio.run(_uploads_alone(address, rows))
+        count = min(ALONE_UPLOADS, len(lesson.upload_waits) // UPLOADERS)
+        uploads_alone = asyncio.run(_uploads_alone(address, rows, count))
     _recheck_runs(lesson)
     moves = len(lesson.waits) + lesson.live_moves
     # Live moves wait for nothing, so the slowest 5% of all moves are this share of the others.
