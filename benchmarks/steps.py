@@ -9,7 +9,7 @@ from benchmarks.engine import shape_of
 from benchmarks.timing import seconds
 from hdgp_core.lab.problems.catalogue import problem_named
 
-STEPS, BOTORCH_STEPS, OUR_ROUNDS = 30, 3, 3
+STEPS, BOTORCH_STEPS, LONG_STEPS, OUR_ROUNDS = 30, 3, 8, 3
 
 
 def _stepping(
@@ -46,6 +46,21 @@ def against_optuna(case: str) -> dict[str, Any]:
     from benchmarks.peers import OptunaStudy
 
     return _beside(lambda bounds: OptunaStudy(bounds, 0), case, STEPS)
+
+
+def with_more_rows(case: str) -> dict[str, Any]:
+    """The peer is our own step at a tenth of the rows. The first step, a cold fit, is left out."""
+    name, _, shape = case.partition(" ")
+    rows, inputs = shape_of(shape)
+    problem = problem_named(f"hartmann6-in-{inputs}" if name == "few" else f"levy-{inputs}")
+
+    def step_seconds(told: int) -> float:
+        study, X = hd.Study(problem.bounds), hd.Study(problem.bounds, initial_points=told).ask(told)
+        study.tell(X, problem(X))
+        study.optimize(problem, told + 1)
+        return seconds(lambda: study.optimize(problem, told + 1 + LONG_STEPS)) / LONG_STEPS
+
+    return {"ours": step_seconds(rows), "peer": step_seconds(rows // 10)}
 
 
 def against_botorch(case: str) -> dict[str, Any]:
