@@ -36,6 +36,8 @@ HELD_BACK = 0.25  # of the rows that a search begins with
 # Each new row adds the log of the ratio of the two models' errors, less a margin, and then fades.
 MARGIN, MOST_FROM_A_ROW, MEMORY = 0.3, 2.0, 0.95
 NEGLIGIBLE_ERROR = 0.003  # of the values' deviation
+# Fitted to a search's huddled points, the dense model is too sure of the directions not yet tried.
+BOLDNESS = 2  # its deviation is multiplied by this
 MOST_UNEXPLAINED = 0.5  # of their variance, for the dense model to be believed
 
 
@@ -62,7 +64,9 @@ def adaptive(context: ProposalContext) -> Proposal:
     else:
         if rows > FITTED_ROWS:
             dense = conditioned(_telling(context.successes, CONDITIONED_ROWS), shape, scale)
-        leader = FittedGP(dense, Stop.CONVERGED, time.perf_counter() - began)
+        leader = FittedGP(
+            dense.widened(BOLDNESS**2, BOLDNESS**2), Stop.CONVERGED, time.perf_counter() - began
+        )
         proposal = acquire(context, leader, search=every_input)
     return replace(proposal, strategy_state=state, fit=fit)
 
