@@ -9,7 +9,7 @@ from hdgp_core.lab import run_files
 from hdgp_core.lab.inputs_found import inputs_found
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sections import GRID_POINTS
-from hdgp_core.lab.views import acquisition_of
+from hdgp_core.lab.views import acquisition_of, belief_at
 from hdgp_core.ui.badges import step_badges
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.lab_snippets import RUN_FILE, runs_snippet
@@ -28,7 +28,9 @@ SLICES = (
 def headline(run: Run, name: str, step: int) -> None:
     now, rows = run.steps[step], run.study.initial_points + step
     best = "no value" if now.best is None else f"best **{now.best:.4g}**"
-    st.markdown(f"**{literal(name)}**, step {step}: {best} of {rows} points {step_badges(now)}")
+    belief = belief_at(run, step)
+    badges = step_badges(now) + f" :violet-badge[belief: {belief}]" * bool(belief)
+    st.markdown(f"**{literal(name)}**, step {step}: {best} of {rows} points {badges}")
     if failures := [reason for row, reason in run.study.failures if row < rows]:
         st.warning(f"{len(failures)} failure(s) so far. The last: {literal(failures[-1])}")
 
@@ -36,7 +38,7 @@ def headline(run: Run, name: str, step: int) -> None:
 def why(lockstep: LockstepRuns, name: str, step: int, style: ArmStyle) -> None:
     run = lockstep.runs[name]
     if not (view := lockstep.view(name, step)):
-        st.caption("No model stands behind this point: it is drawn at random.")
+        st.caption("No model stands behind this point.")
         return
     notice = SLICES if len(view) > 1 else "The star is the next point."
     notice += " LogEI climbs EI's logarithm." * (acquisition_of(run) == "logei")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.study import propose, with_values
+from hdgp_core.campaign.study import Study, propose, with_values
 from hdgp_core.lab.optima import optima_of
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sections import GRID_POINTS, Section, axis_through, grid_over, layers
@@ -22,10 +22,18 @@ def acquisition_of(run: Run) -> str:
     return "thompson" if run.study.strategy == "turbo" else run.arm.get("acquisition", "logei")
 
 
+def belief_at(run: Run, step: int) -> str | None:
+    return _study_at(run, step).belief
+
+
+def _study_at(run: Run, step: int) -> Study:
+    return with_values(run.study, run.study.y[: run.study.initial_points + step])
+
+
 def view_of(run: Run, step: int) -> View:
     """The whole space in one or two dimensions. Above that, slices through the next point."""
     problem, record = run.setup.problem, run.steps[step]
-    study = with_values(run.study, run.study.y[: run.study.initial_points + step])
+    study = _study_at(run, step)
     proposal = run.latest if run.latest and step == len(run.steps) - 1 else propose(study)
     if (landscape := proposal.landscape) is None:
         return ()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypeVar
 
-from hdgp_core.campaign.strategies import STRATEGIES
+from hdgp_core.campaign.strategies import STRATEGIES, strategy_for
 from hdgp_core.errors import InputError
 from hdgp_core.lab.runs import ArmOptions, Run, RunSetup
 from hdgp_core.lab.views import View, illustrated, view_of
@@ -35,7 +35,7 @@ def require_light(setup: RunSetup, arm: ArmOptions, steps: int = 0) -> None:
 
 
 def is_slow(arm: ArmOptions) -> bool:
-    return STRATEGIES[arm.get("strategy", "gp")].slow
+    return STRATEGIES[strategy_for(arm)].slow
 
 
 class LockstepRuns:

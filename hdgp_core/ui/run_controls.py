@@ -7,7 +7,7 @@ import numpy as np
 import streamlit as st
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.strategies import STRATEGIES
+from hdgp_core.campaign.strategies import DEFAULT_STRATEGY, STRATEGIES
 from hdgp_core.errors import InputError
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.lab.problems.catalogue import FAMILIES, LABELS, ON_DATA
@@ -16,7 +16,7 @@ from hdgp_core.lab.runs import ArmOptions, RunSetup
 from hdgp_core.starts import parse_start
 from hdgp_core.ui.cache import remembered
 from hdgp_core.ui.lesson import own_table
-from hdgp_core.ui.lockstep_runs import MOST_ARMS, MOST_INPUTS
+from hdgp_core.ui.lockstep_runs import MOST_ARMS, MOST_INITIAL_POINTS, MOST_INPUTS
 from hdgp_core.ui.uploads import opened_file
 from hdgp_core.ui.widgets import (
     KERNELS,
@@ -47,6 +47,7 @@ PROBLEMS = {
     "Shifted Rosenbrock (100)": "shifted-rosenbrock-100",
     "Shifted Rosenbrock (100) in 300": "shifted-rosenbrock-100-in-300",
     "Shifted Styblinski–Tang (200)": "shifted-styblinski-tang-200",
+    "Shifted Styblinski–Tang (10) in 300": "shifted-styblinski-tang-10-in-300",
     "Rover (60)": "rover",
     "Rover, Wang's obstacles (60)": "rover-wang",
     **{label: name for name, label in LABELS.items()},
@@ -55,7 +56,9 @@ PROBLEMS = {
     OWN_LASSO: OWN_LASSO,
     SIZED: SIZED,
 }
-ARMS = {DEFAULT: DEFAULT} | {strategy.label: name for name, strategy in STRATEGIES.items()}
+ARMS = {DEFAULT: DEFAULT} | {
+    strategy.label: name for name, strategy in STRATEGIES.items() if name != DEFAULT_STRATEGY
+}
 ACQUISITIONS = {"LogEI": "logei", "EI": "ei", "UCB": "ucb", "Thompson": "thompson"}
 PRIOR_MEANS = {"Average": "average", "Worst": "worst"}
 # How an option reads in the name of an arm, when another arm differs from it only so.
@@ -73,7 +76,7 @@ OPENING_ARMS = {
     "c": (DEFAULT, "Matérn"),
     "d": ("Random search", "Matérn"),
 }
-SETUP_KEYS = ("problem", "function", "effective", "shifted", "idle", "run_seed", "noise")
+SETUP_KEYS = ("problem", "function", "effective", "shifted", "idle", "run_seed", "noise", "initial")
 ARM_KEYS = ("arm", "kernel", "start", *OPTION_WORDING)
 
 
@@ -102,7 +105,9 @@ def setup_controls(name: str) -> tuple[RunSetup, str]:
     with left:
         seed = seed_input("run_seed", in_url_and_session)
     noise = right.number_input("Noise", 0.0, 2.0, 0.0, 0.05, **in_url_and_session("noise", "noise"))
-    return RunSetup(name, seed, noise, table=table), key
+    options = {"placeholder": "2 an input, from 5 to 20", **in_url_and_session("initial")}
+    initial_points = st.number_input("Initial points", 2, MOST_INITIAL_POINTS, None, **options)
+    return RunSetup(name, seed, noise, initial_points, table), key
 
 
 def _published_table(name: str) -> tuple[str, Array]:

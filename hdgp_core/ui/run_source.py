@@ -24,7 +24,7 @@ _DEMO_ARM = {
     "arm": "Standard GP",
     "kernel": "SE",
     "optimizer": "L-BFGS-B",
-    "prior": "None",
+    "prior": "Xu et al.",
     "prior_mean": "Worst",
     "warm": True,
     "acquisition": "LogEI",
@@ -33,7 +33,8 @@ _DEMO_ARM = {
 # The arms differ only in their start. The seed stays the visitor's.
 DEMO = {
     **{f"{option}_{letter}": value for option, value in _DEMO_ARM.items() for letter in "ab"},
-    "problem": "Hartmann6 in 300",
+    "problem": "Shifted Styblinski–Tang (10) in 300",
+    "initial": 80,  # from 20, a live fit of 300 lengthscales finds little in so few steps
     "noise": 0.0,
     "arm_count": "2",
     "start_a": "ln 2",

@@ -20,6 +20,7 @@ from hdgp_core.ui.widgets import in_session, in_url, menu
 
 STORED = {
     "Kernels and starts": "starts",
+    "Starts, with one optimizer": "one-optimizer",
     "Rivals": "rivals",
     "AHGP against fitting": "ahgp",
     "Real problems": "real",
@@ -34,7 +35,7 @@ steps = 25
 
 [arms]
 Default = {}
-"Default with UCB" = { acquisition = "ucb" }
+"Standard GP with UCB" = { acquisition = "ucb" }
 "Random search" = { strategy = "random" }
 """
 

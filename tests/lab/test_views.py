@@ -4,7 +4,9 @@ import pytest
 import hdgp_core as hd
 from hdgp_core.lab.inputs_found import inputs_found
 from hdgp_core.lab.optima import optima_of
+from hdgp_core.lab.runs import Run, RunSetup
 from hdgp_core.lab.sections import grid_over
+from hdgp_core.lab.views import view_of
 
 
 @pytest.mark.parametrize("width", [1e-2, 1e-3, 1e-4])
@@ -14,6 +16,16 @@ def test_a_peak_narrower_than_the_grid_is_drawn_whole(width):
     drawn = np.exp(-(((x - peak) / width) ** 2))
     assert drawn.max() == 1 and np.trapezoid(drawn, x) == pytest.approx(width * np.pi**0.5, rel=0.3)
     assert np.sum((x > 0.3001) & (x < 0.3003)) > 4
+
+
+@pytest.mark.parametrize("problem", ["forrester", "camel"])
+def test_the_star_is_on_the_drawn_peak(problem):
+    run = Run.begin(RunSetup(problem), {})
+    for step in range(11):  # as many as the lesson file shows
+        (section,) = view_of(run, step)
+        place = map(np.searchsorted, section.axes, section.proposal)
+        assert section.worth.T[tuple(place)] > 0.95
+        run = run.advanced()
 
 
 def test_branins_three_optima_are_found():

@@ -166,3 +166,10 @@ def test_a_problem_on_published_data_asks_for_its_file_and_runs_on_it(visit, rng
     rows = [f"{','.join(cell)},{rng.random()}" for cell in product(OPERATIONS, repeat=6)][::9]
     file = "nas.csv", "\n".join(["a,b,c,d,e,f,accuracy", *rows]).encode(), "text/csv"
     assert "step 0" in text_of(ran(app.file_uploader(key="data-nas-bench-201").set_value(file)))
+
+
+def test_the_default_says_what_it_believes_and_every_new_strategy_draws(visit):
+    arms = {"arm_a": "HDGP's default", "arm_b": "MSR", "arm_c": "Spherical linear"}
+    app = visit("optimization", problem="Rover (60)", arm_count=4, arm_d="CMA-ES", **arms)
+    belief = runs_of(click(app, "Step"))["HDGP's default"].study.belief
+    assert text_of(app).count("belief:") == 1 and f"belief: {belief}" in text_of(app)

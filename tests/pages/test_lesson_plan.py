@@ -13,7 +13,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from hdgp_core.vanishing.bounds import Vanishing
-from tests.pages.driving import click, figures_of, ran, text_of
+from tests.pages.driving import click, figures_of, ran, runs_of, text_of
 from tests.pages.live import live_figures_of, marks_of, scene_of
 
 ROOT = Path(__file__).parents[2]
@@ -100,10 +100,16 @@ def test_one_arm_is_dead_and_the_other_healthy():
     ]
 
 
-def test_optimization_shows_the_failure_at_once():
-    app = click(follow("/optimization?problem=Hartmann6+in+300&start_b=√d"), "Step")
-    lines = [each.value for each in app.markdown if ", step 1:" in each.value]
-    assert ["dead" in line for line in lines] == [True, False]
+def test_one_click_shows_the_cure_within_thirty_steps(monkeypatch):
+    monkeypatch.setattr("hdgp_core.ui.run_source.DEMO_PACE", 99)  # all in one tick
+    app = click(follow("/optimization"), "Show the cure at d = 300")
+    lines = [each.value for each in app.markdown if ", step 30:" in each.value]
+    assert [re.findall(r"badge\[(dead|alive)", line) for line in lines] == [["dead"], ["alive"]]
+    dead, cured = runs_of(app).values()
+    assert {**dead.arm, "start": "sqrt_d"} == cured.arm
+    assert cured.steps[-1].best > dead.steps[-1].best
+    none, several = map(int, re.findall(r"Inputs found: \*\*(\d+) of 10", text_of(app)))
+    assert none == 0 and several >= 3
     standings = follow("/compare").dataframe[0].value.set_index("arm")
     assert standings.loc["SE from ln 2", "dead share"] > 0.95
 
