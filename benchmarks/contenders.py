@@ -56,6 +56,9 @@ def control(steps: int, X: Array, y: Array) -> FittedGP[ExactPosterior]:
 class SumOfProducts(SpectralMixture):
     """The paper's SM baseline: each component spans all inputs, with one weight."""
 
+    def _is_fixed(self, left: Tensor, right: Tensor) -> bool:
+        return False  # that shortcut is for a product of sums
+
     def _block(self, left: Tensor, right: Tensor) -> Tensor:
         variances, means = self.variances.mT[..., None], self.means.mT[..., None]  # (m, d, 1)
         waves = left.new_ones(())

@@ -12,11 +12,11 @@ import torch
 import hdgp_core as hd
 from benchmarks.harness import parser_for, record
 from benchmarks.protocols import score, uci_split
-from hdgp_core.ahgp.checkpoints import Checkpoint
-from hdgp_core.ahgp.inference import SHIPPED_WEIGHTS
+from hdgp_core.ahgp.checkpoints import SHIPPED_FOLDER, Checkpoint
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS, Recipe
-from hdgp_core.ahgp.training.loop import train, validation_batches
+from hdgp_core.ahgp.training.batches import validation_batches
+from hdgp_core.ahgp.training.loop import train, validate
 from hdgp_core.ahgp.training.losses import held_out_score
 from hdgp_core.ahgp.training.tasks import Tasks
 from hdgp_core.gp.spectral import blind_mixture
@@ -33,6 +33,7 @@ DESIGNS = {
     "narrow": replace(SHORT, architecture=NARROW),
     **{f"shipped design, seed {seed}": replace(SHORT, seed=seed) for seed in range(3)},
 }
+SHIPPED = {"compact weights": "compact", "shipped weights": "periodic"}
 
 
 def blind_loss(tasks: Tasks) -> float:
@@ -78,11 +79,14 @@ def main() -> None:
         if design == "blind":
             return {"validation_loss": fmean(map(blind_loss, validation_batches(SHORT)))}
         path = arguments.checkpoints / f"{design.replace(',', '').replace(' ', '-')}.safetensors"
-        weights = trained(DESIGNS[design], path) if design in DESIGNS else SHIPPED_WEIGHTS
-        last = Checkpoint.load(weights).history[-1]
+        if design in SHIPPED:
+            weights = SHIPPED_FOLDER / f"{SHIPPED[design]}.safetensors"
+        else:
+            weights = trained(DESIGNS[design], path)
+        checkpoint = Checkpoint.load(weights)
         return {
-            "tasks": last.tasks,
-            "validation_loss": last.validation_loss,
+            "tasks": sum(each.history[-1].tasks for each in checkpoint.lineage()),
+            "validation_loss": validate(checkpoint.network, SHORT),
             "uci_rmse": uci_rmse(weights),
         }
 
@@ -90,7 +94,7 @@ def main() -> None:
         f"Short runs of {STEPS} steps each. The loss is on fixed synthetic tasks; the RMSE is the "
         "geometric mean over seven UCI sets, at 400 rows and three splits."
     )
-    cases = [{"design": name} for name in ("blind", *DESIGNS, "shipped weights")]
+    cases = [{"design": name} for name in ("blind", *DESIGNS, *SHIPPED)]
     print(record("designs", arguments, settings, cases, measure).round(4).to_string(index=False))
 
 

@@ -1,7 +1,9 @@
 """Accuracy and time on real tables, against stock BoTorch and two controls."""
 
 import argparse
+from collections.abc import Iterable
 from itertools import product
+from pathlib import Path
 
 import pandas as pd
 
@@ -11,6 +13,7 @@ from benchmarks.protocols import score, table_split, warm_up
 from hdgp_core.lab.scorecard import by_set, tables_summary
 
 METHODS = ("refined", "ahgp", "control-100", "control-5", "blind", "botorch")
+SMALL_ROWS, SMALL_INPUTS = 200, 10
 
 
 def measured(arguments: argparse.Namespace) -> pd.DataFrame:
@@ -30,9 +33,19 @@ def measured(arguments: argparse.Namespace) -> pd.DataFrame:
     return record("tables", arguments, settings, cases, measure)
 
 
+def small_tables(folder: Path, names: Iterable[str]) -> list[str]:
+    """By the rows that are fitted. Fixed costs rule in them."""
+    shapes = {name: table_split(folder, name, 0)[0][:, :-1].shape for name in set(names)}
+    return sorted(name for name, (n, d) in shapes.items() if n < SMALL_ROWS or d < SMALL_INPUTS)
+
+
 def main() -> None:
-    rows = measured(parser_for(__doc__, data="needed").parse_args())
+    arguments = parser_for(__doc__, data="needed").parse_args()
+    rows = measured(arguments)
+    small = small_tables(arguments.data, rows["set"])
     print(by_set(rows, "rmse").round(3), tables_summary(rows).round(3).to_string(), sep="\n\n")
+    print(f"\nUnder {SMALL_ROWS} rows or {SMALL_INPUTS} inputs: {', '.join(small)}")
+    print(tables_summary(rows[rows["set"].isin(small)]).round(3).to_string())
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import streamlit as st
 from hdgp_core.figures import ahgp as figures
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.lesson import inspection
-from hdgp_core.ui import scoreboard
+from hdgp_core.ui import scoreboard, wave_section
 from hdgp_core.ui.ahgp_snippet import known_task_snippet
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.lesson import COMPONENTS, STEPS, optimized_fit
@@ -104,11 +104,13 @@ def main() -> None:
         seed = seed_input()
     task = inspection.draw_known_task(rows, inputs, seed)
     extras = tampering(task, kernels_compared(task, seed), seed)
+    reproduce(known_task_snippet(rows, inputs, seed, extras))
+    st.subheader("Finding a period", anchor="period")
+    wave_section.show(seed)
     st.subheader("How it was trained", anchor=False)
     scoreboard.training()
     st.subheader("How well it does", anchor=False)
     scoreboard.benchmarks()
-    reproduce(known_task_snippet(rows, inputs, seed, extras))
 
 
 run_page("Inside AHGP", main)

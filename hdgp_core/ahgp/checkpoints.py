@@ -59,11 +59,15 @@ class Checkpoint:
     @classmethod
     def untrained(cls, recipe: Recipe, command: str = "") -> "Checkpoint":
         """Where a run of `recipe` begins."""
-        network = build_network(recipe.architecture, recipe.seed)
-        if recipe.starts_from:
-            earlier = cls.load(SHIPPED_FOLDER / f"{recipe.starts_from}.safetensors")
-            network.load_state_dict(earlier.network.state_dict(), strict=False)
-        return cls(recipe, network, (), command)
+        start = cls(recipe, build_network(recipe.architecture, recipe.seed), (), command)
+        for earlier in start.lineage()[:-1]:
+            start.network.load_state_dict(earlier.network.state_dict(), strict=False)
+        return start
+
+    def lineage(self) -> list["Checkpoint"]:
+        """The shipped weights that it started from, if any, and then itself."""
+        name = self.recipe.starts_from
+        return [self.load(SHIPPED_FOLDER / f"{name}.safetensors"), self] if name else [self]
 
     def save(self, path: FilePath) -> None:
         header = StoredHeader.of(recipe=self.recipe, history=self.history, command=self.command)

@@ -22,7 +22,7 @@ from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.starts import LONGEST_LENGTHSCALE
 from hdgp_core.storage import FilePath
 
-SHIPPED_WEIGHTS = SHIPPED_FOLDER / "compact.safetensors"
+SHIPPED_WEIGHTS = SHIPPED_FOLDER / "periodic.safetensors"
 TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS, "varied": WIDE_INPUTS}
 LONG_READ, FEW_INPUTS, MOST_INPUTS_READ_LONG = 4, 8, 32
 

@@ -20,6 +20,7 @@ COMMANDS = {
     "optimize": "run Bayesian optimization on a test problem",
     "sweep": "compare optimization strategies over problems and seeds",
     "train": "train an AHGP network on synthetic tasks",
+    "gpu": "check the GPU's results against the CPU's, and measure when it pays",
 }
 REFUSED, INTERRUPTED = 2, 130
 

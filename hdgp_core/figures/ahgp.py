@@ -13,12 +13,15 @@ from hdgp_core.figures.style import (
     AHGP_COLOUR,
     DASHES,
     NEUTRAL,
+    band,
     canvas,
+    dots,
     line,
     mark,
     plain,
 )
 from hdgp_core.lesson.inspection import MixtureCurves
+from hdgp_core.lesson.wave_finding import WaveFinding
 
 SOURCE_STYLES = {
     "truth": (NEUTRAL, "dot"),
@@ -56,6 +59,7 @@ def mixture(curves: MixtureCurves, name: str) -> Figure:
     _add_pair(figure, curves, slice(None), "sum", AHGP_COLOUR, width=4)
     for k in np.flatnonzero(curves.weights > 0):
         label = f"weight {curves.weights[k]:.2g} at ℓ = {curves.lengthscales[k]:.3g}"
+        label += f", period {1 / abs(curves.means[k]):.3g}" if curves.means[k] else ""
         _add_pair(
             figure, curves, slice(k, k + 1), label, NEUTRAL, DASHES[k % len(DASHES)], width=1.5
         )
@@ -69,6 +73,32 @@ def mixtures_compared(curves: Mapping[str, MixtureCurves], name: str) -> Figure:
     for source, each in curves.items():
         _add_pair(figure, each, slice(None), source, *SOURCE_STYLES[source])
     return figure.update_yaxes(range=[-0.05, 1.05], col=1)
+
+
+def wave_finding(finding: WaveFinding) -> Figure:
+    titles = ["Periodogram of the errors", "The fit, continued"]
+    figure = canvas(None, None, 340, cols=2, subplot_titles=titles, horizontal_spacing=0.1)
+    figure.update_xaxes(title_text="Cycles for each unit", col=1)
+    figure.update_xaxes(title_text="x1", col=2)
+    figure.update_yaxes(title_text="Power (noise: 1)", rangemode="tozero", col=1)
+    figure.update_yaxes(title_text="y", col=2)
+    cycles, powers = finding.frequencies, finding.powers
+    figure.add(
+        line(cycles[0], powers[0], "along x1", ACCENT, width=2),
+        line(cycles[1], powers[1], "along x2 (idle)", NEUTRAL, width=1.5),
+    )
+    for frequency in finding.spectral_means[:1]:
+        mark(figure, "x", frequency, f"μ = {frequency:.2f}", xshift=8)
+    x, (low, high) = finding.grid, finding.interval
+    traces = [
+        band(x, low, high, "95% interval", AHGP_COLOUR),
+        dots(finding.X[:, 0], finding.y, "rows", NEUTRAL, 4, showlegend=False),
+        line(x, finding.truth, "truth", *SOURCE_STYLES["truth"], width=1.5),
+        line(x, finding.mean, "AHGP", AHGP_COLOUR, width=2),
+    ]
+    figure.add(*traces, col=2)
+    mark(figure, "x", 1, "", panel=2)
+    return figure.update_annotations(font_size=14)
 
 
 def attention(weights: Array, names: Sequence[str]) -> Figure:

@@ -46,7 +46,7 @@ def lower_squared_distances(points: Tensor) -> Tensor:
 
 def cholesky(lower: Tensor, shift: float) -> Tensor | None:
     """The factor of a symmetric matrix plus shift·I, or None if that is not positive definite."""
-    if not _suits_blas(lower):
+    if not _suits_blas(lower, 1.5 * MOST_BLAS_ROWS):
         factor, failure = torch.linalg.cholesky_ex(lower.diagonal_scatter(lower.diagonal() + shift))
         return None if failure else factor
     matrix = np.array(lower.numpy(), order="F")

@@ -17,7 +17,7 @@ from hdgp_core.gp.kernels import Kernel
 
 NOISE_RATIOS, LOG_AMPLITUDES = np.logspace(-10, 3, 521), (-9.0, 12.0)
 GUESS_WIDTH = 1.5  # how far, in natural logarithms, the noise ratio is expected from its guess
-BLOCK_ROWS = 800  # the search costs six Cholesky factors
+BLOCK_ROWS = 700  # the search costs six Cholesky factors
 
 Block = tuple[Dataset, Tensor]  # some rows, and their kernel matrix
 
@@ -40,7 +40,7 @@ def _blocks(data: Dataset, gram: Tensor) -> list[Block]:
     if count > 1:
         once = once[spread_rows(as_array(distinct.inputs), as_array(distinct.targets), len(once))]
     parts = [once[first::count] for first in range(count)]
-    return [(data.take(rows), gram[rows][:, rows]) for rows in parts]
+    return [(data.take(rows), gram[rows[:, None], rows]) for rows in parts]
 
 
 def _most_likely(blocks: list[Block], guess: float) -> tuple[float, float]:

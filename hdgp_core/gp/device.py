@@ -5,7 +5,8 @@ import platform
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -15,14 +16,15 @@ import torch
 
 from hdgp_core.errors import InputError, require_choice
 
-DEVICE_VARIABLE = "HDGP_DEVICE"
+DEVICE_VARIABLE, ROWS_VARIABLE = "HDGP_DEVICE", "HDGP_GPU_ROWS"
 # A rule of thumb, not a measurement: under this many rows, launching GPU work should cost more
-# than doing it. Apple's MPS is never chosen, since it has no float64.
+# than doing it. `hdgp gpu` measures it. Apple's MPS is never chosen, since it has no float64.
 SMALLEST_GPU_ROWS = 200
 FELL_BACK = "The GPU ran out of memory, so this was computed on the CPU."
 
 Value = TypeVar("Value")
 _on_cpu = ContextVar("on_cpu", default=False)
+_forced = ContextVar("forced", default="")
 _has_fallen_back = threading.Event()
 
 
@@ -56,13 +58,30 @@ def gpu_fault() -> str | None:
     return fault
 
 
+def smallest_gpu_rows() -> int:
+    text = os.environ.get(ROWS_VARIABLE, "").strip() or str(SMALLEST_GPU_ROWS)
+    if not text.isdecimal():
+        raise InputError(f"{ROWS_VARIABLE} is {text!r}. Set it to a number of rows, or unset it.")
+    return int(text)
+
+
+@contextmanager
+def forced(device: str) -> Iterator[None]:
+    """All of this thread's work goes to "cpu" or "cuda", whatever its size."""
+    token = _forced.set(device)
+    try:
+        yield
+    finally:
+        _forced.reset(token)
+
+
 def _wants_gpu(rows: int | None) -> bool:
-    worthwhile = rows is None or rows >= SMALLEST_GPU_ROWS
+    worthwhile = rows is None or rows >= smallest_gpu_rows()
     return _wish() == "cuda" or (_wish() == "auto" and worthwhile)
 
 
 def _wish() -> str:
-    wish = os.environ.get(DEVICE_VARIABLE) or "auto"
+    wish = _forced.get() or os.environ.get(DEVICE_VARIABLE) or "auto"
     return require_choice(DEVICE_VARIABLE, wish, ("auto", "cpu", "cuda"))
 
 
@@ -85,7 +104,7 @@ def falling_back(work: Callable[[], Value]) -> tuple[Value, tuple[str, ...]]:
 def describe_device() -> str:
     if pick_device().type == "cpu":
         return "CPU (the GPU cannot be used)" if device_notes() else "CPU"
-    small = "" if pick_device(rows=1).type == "cuda" else f", CPU under {SMALLEST_GPU_ROWS} rows"
+    small = "" if pick_device(rows=1).type == "cuda" else f", CPU under {smallest_gpu_rows()} rows"
     full = "; it has run out of memory, and the CPU took that work" * _has_fallen_back.is_set()
     return f"CUDA ({torch.cuda.get_device_name()}){small}{full}"
 

@@ -39,6 +39,8 @@ class SpectralMixture:
         return 1 / (2 * math.pi * self.variances.sqrt())
 
     def __call__(self, left: Tensor, right: Tensor) -> Tensor:
+        if self._is_fixed(left, right):
+            return self._in_place(left, right)
         blocks = [
             self._block(rows, right) for rows in left.split(BLOCK_ROWS[left.device.type], dim=-2)
         ]
@@ -46,8 +48,8 @@ class SpectralMixture:
 
     def gram(self, inputs: Tensor) -> Tensor:
         """The kernel of the inputs with themselves, computed on the lower triangle."""
-        if inputs.ndim == 2 and self._is_fixed and not inputs.requires_grad:
-            return self._fixed_gram(inputs)
+        if self._is_fixed(inputs, inputs):
+            return self._in_place(inputs, inputs)
         count, size = inputs.shape[-2], BLOCK_ROWS[inputs.device.type]
         blocks = []
         for first in range(0, count, size):
@@ -57,40 +59,43 @@ class SpectralMixture:
         lower = torch.cat(blocks, dim=-2)
         return lower.tril() + lower.tril(-1).mT
 
-    @property
-    def _is_fixed(self) -> bool:
-        parts = self.weights, self.variances, self.means
-        return type(self) is SpectralMixture and not any(part.requires_grad for part in parts)
+    def _is_fixed(self, left: Tensor, right: Tensor) -> bool:
+        """Whether this is one matrix, of which no gradient will be asked."""
+        parts = left, right, self.weights, self.variances, self.means
+        return all(part.ndim == 2 and not part.requires_grad for part in parts)
 
-    def _fixed_gram(self, inputs: Tensor) -> Tensor:
-        """In place, and from a small table for each input that takes few values."""
+    def _in_place(self, left: Tensor, right: Tensor) -> Tensor:
+        """An input that takes few values gets its factor from a small table."""
         order, wavy_count, mixed_count = self._layout
-        rates, count = -2 * math.pi**2 * self.variances, len(inputs)
-        plain = order[mixed_count:]
-        scaled = inputs[:, plain] * rates[plain, 0].neg().sqrt()
+        rates, plain = -2 * math.pi**2 * self.variances, order[mixed_count:]
         if len(plain):
-            gram = squared_distances(scaled, scaled).neg_().exp_().mul_(self.amplitude)
+            scale = rates[plain, 0].neg().sqrt()
+            squares = squared_distances(left[:, plain] * scale, right[:, plain] * scale)
+            product = squares.neg_().exp_().mul_(self.amplitude)
         else:
-            gram = inputs.new_full((count, count), self.amplitude)
+            product = left.new_full((len(left), len(right)), self.amplitude)
 
-        def factor(k: int, is_wavy: bool, left: Tensor, right: Tensor) -> Tensor:
-            gaps = (left[:, None] - right).view(1, -1)
+        def factor(k: int, is_wavy: bool, here: Tensor, there: Tensor) -> Tensor:
+            gaps = (here[:, None] - there).view(1, -1)
             terms = (rates[k, :, None] * gaps.square()).clamp_(min=NEGLIGIBLE_EXPONENT).exp_()
             if is_wavy:
                 terms *= (2 * math.pi * self.means[k, :, None] * gaps).cos_()
-            return (self.weights[k] @ terms).view(len(left), -1)
+            return (self.weights[k] @ terms).view(len(here), len(there))
 
-        size, is_whole = max(BLOCK_ROWS[inputs.device.type] ** 2 * 2 // count, 16), True
+        size = max(2 * BLOCK_ROWS[left.device.type] ** 2 // max(len(right), 1), 16)
+        is_gram, is_whole = left is right, True
         for place, k in enumerate(order[:mixed_count].tolist()):
-            column, is_wavy = inputs[:, k].contiguous(), place < wavy_count
-            values, places = column.unique(return_inverse=True)
-            if len(values) <= min(count // 2, MOST_TABLED_VALUES):
-                gram *= factor(k, is_wavy, values, values)[:, places].index_select(0, places)
+            here, there = left[:, k].contiguous(), right[:, k].contiguous()
+            is_wavy, (values, places) = place < wavy_count, here.unique(return_inverse=True)
+            if len(values) <= min(len(here) // 2, MOST_TABLED_VALUES):
+                others, spots = (values, places) if is_gram else there.unique(return_inverse=True)
+                product *= factor(k, is_wavy, values, others)[:, spots].index_select(0, places)
                 continue
-            for first in range(0, count, size):
-                last, is_whole = first + size, is_whole and count <= size
-                gram[first:last, :last] *= factor(k, is_wavy, column[first:last], column[:last])
-        return gram if is_whole else gram.tril_().add_(gram.tril(-1).mT)
+            is_whole = not is_gram or len(left) <= size
+            for first in range(0, len(left), size):
+                rows, columns = slice(first, first + size), slice(first + size if is_gram else None)
+                product[rows, columns] *= factor(k, is_wavy, here[rows], there[columns])
+        return product if is_whole else product.tril_().add_(product.tril(-1).mT)
 
     @cached_property
     def _layout(self) -> tuple[Tensor, int, int]:

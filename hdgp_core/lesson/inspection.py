@@ -9,17 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdgp_core.ahgp.inference import network_inputs, predict_fit, shipped
+from hdgp_core.ahgp.inference import network_inputs, shipped
 from hdgp_core.ahgp.layers import Block
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.models.network_fits import network_fits
 
 NOISE = 0.01
 IRRELEVANT_LENGTHSCALE = 1e3
-CURVE_POINTS = 160
+CURVE_POINTS, POINTS_A_CYCLE = 160, 12
 NOISE_COLUMN, COPY_COLUMN = "Noise", "Copy of the target"  # labels that links hold
 
 
@@ -65,8 +66,8 @@ def draw_known_task(rows: int, inputs: int, seed: int) -> KnownTask:
 
 
 def one_pass(X: Array, y: Array) -> FittedGP[Posterior]:
-    """The network alone, on every row as it is."""
-    return predict_fit(Dataset.of(X, y), shipped())
+    """The method "ahgp", on every row as it is."""
+    return network_fits(Dataset.of(X, y), shipped())[0]
 
 
 def shuffled_lengthscales(X: Array, y: Array, seed: int) -> Array:
@@ -94,19 +95,24 @@ class MixtureCurves:
     densities: Array
     weights: Array
     lengthscales: Array
+    means: Array
 
 
 def mixture_curves(mixture: SpectralMixture, index: int, span: float) -> MixtureCurves:
-    """Over separations up to `span`, and up to four cycles in that span."""
+    """Over separations up to `span`, and up to four cycles in that span or past any wave."""
     w, v, mu = (
         as_array(p[index])[:, None] for p in (mixture.weights, mixture.variances, mixture.means)
     )
-    gaps, frequencies = np.linspace(0, span, CURVE_POINTS), np.linspace(0, 4 / span, CURVE_POINTS)
+    is_wave = (mu != 0) & (w > 0) & (v < mu**2 / 25)  # a peak that a plain grid would step over
+    fastest = np.abs(mu[is_wave]).max(initial=0)
+    gaps = np.linspace(0, span, max(CURVE_POINTS, math.ceil(POINTS_A_CYCLE * fastest * span)))
+    peaks = np.abs(mu[is_wave]) + np.sqrt(v[is_wave]) * np.linspace(-5, 5, 41)[:, None]
+    frequencies = np.union1d(np.linspace(0, max(4 / span, 1.3 * fastest), CURVE_POINTS), peaks)
     kernels = w * np.exp(-2 * math.pi**2 * v * gaps**2) * np.cos(2 * math.pi * mu * gaps)
     bumps = sum(np.exp(-((frequencies - side * mu) ** 2) / (2 * v)) for side in (1, -1))
     densities = w * bumps / (2 * np.sqrt(2 * math.pi * v))
     lengthscales = as_array(mixture.component_lengthscales[index])
-    return MixtureCurves(gaps, kernels, frequencies, densities, w[:, 0], lengthscales)
+    return MixtureCurves(gaps, kernels, frequencies, densities, w[:, 0], lengthscales, mu[:, 0])
 
 
 @torch.no_grad()

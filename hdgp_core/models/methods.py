@@ -31,7 +31,7 @@ from hdgp_core.models.first_look import FirstLook, Measurements, NetworkFits
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.long_tables import PILOT_ROWS, fit_long
 from hdgp_core.models.missed_signal import missed_signal_notes
-from hdgp_core.models.network_fits import on_better_view, on_both_views
+from hdgp_core.models.network_fits import network_fits, on_both_views
 from hdgp_core.models.outliers import Outlier, outlier_warning
 from hdgp_core.models.refined import refine
 from hdgp_core.models.screening import SCALES, screen
@@ -160,9 +160,8 @@ class Method:
         began = time.perf_counter()
 
         def network(data: Dataset) -> NetworkFits:
-            if self.name == "ahgp":
-                return [on_better_view(data, checkpoint)]
-            return on_both_views(data, checkpoint, on_progress)
+            on_progress()
+            return network_fits(data, checkpoint)
 
         everything = np.ones(len(rows), bool)
         protected = everything if self.keep == "all" else np.isin(rows, self.keep)
@@ -176,7 +175,7 @@ class Method:
                 widened = AveragedPosterior(look.data, (widened,), (1.0,))
             fit = Fit.of(replace(look.fits[0], posterior=widened), self.name)
         else:
-            fit = Fit.of(refine(look, on_progress), self.name)
+            fit = Fit.of(refine(look, on_both_views(look, checkpoint), on_progress), self.name)
         y, scale = measured.y[look.kept], look.scale
         if self.scale != "linear":
             scale = scale.with_limits_of(y, measured.settings[look.kept])

@@ -3,15 +3,16 @@
 A climb from long lengthscales cannot see a fine signal: to call it noise is a local optimum.
 """
 
+from functools import partial
+
 import numpy as np
 
 from hdgp_core.ahgp.inference import shipped
-from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.minimizer import Stop
-from hdgp_core.models.first_look import FirstLook, Measurements, NetworkFits
-from hdgp_core.models.network_fits import on_better_view
+from hdgp_core.models.first_look import FirstLook, Measurements
+from hdgp_core.models.network_fits import network_fits
 from hdgp_core.models.target_scale import TargetScale
 
 LEAST_NOISE = 0.05  # of the target's variance; less is not worth a pass of the network
@@ -25,9 +26,7 @@ def missed_signal_notes(
     if noise < LEAST_NOISE or fitted.stop_reason is Stop.NEVER_MOVED:  # that has its own note
         return ()
 
-    def network(data: Dataset) -> NetworkFits:
-        return [on_better_view(data, shipped(data.rows))]
-
+    network = partial(network_fits, checkpoint=shipped(len(measured.y)))
     look = FirstLook(measured, np.ones(len(measured.y), bool), TargetScale(), network)
     error = look.appraiser(look.best).error
     if error > FAR_BETTER * noise:

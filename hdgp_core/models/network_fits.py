@@ -10,9 +10,8 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.spectral import SpectralMixture, periods_of
 from hdgp_core.gp.warping import SLIGHT_SKEW
-from hdgp_core.models.first_look import NetworkFits
+from hdgp_core.models.first_look import FirstLook, NetworkFits
 from hdgp_core.models.optimism import leave_one_out_error
-from hdgp_core.progress import OnProgress
 
 # Leave-one-out squared errors, on the standardized target.
 EXACT = 1e-8
@@ -22,33 +21,36 @@ CLEARLY_BETTER = 0.97  # a ratio of such errors
 SURE_SKEW = 2.0  # standard errors
 
 
-def on_both_views(data: Dataset, checkpoint: Checkpoint, on_progress: OnProgress) -> NetworkFits:
-    fits = [search_waves(data, checkpoint)[0]]
-    on_progress()
-    plain = fits[0].posterior
-    if leave_one_out_error(plain) < EXACT or periods_of(plain):
-        return fits
-    unskewed = _unskewed(data)
-    return [*fits, search_waves(unskewed, checkpoint)[0]] if unskewed else fits
-
-
-def on_better_view(data: Dataset, checkpoint: Checkpoint) -> FittedGP[ExactPosterior]:
-    """The log scale is read first. The plain one gets a pass only if it promises to do better."""
+def network_fits(data: Dataset, checkpoint: Checkpoint) -> NetworkFits:
+    """The better first. The log scale is read; the plain one too if it promises to do better."""
     unskewed = _unskewed(data)
     if unskewed is None or checkpoint.recipe.architecture.family != "periodic":
-        return search_waves(data, checkpoint)[0]  # older weights give the fits that they gave
+        return [search_waves(data, checkpoint)[0]]  # older weights give the fits that they gave
     bent = search_waves(unskewed, checkpoint)[0]
     error = leave_one_out_error(bent.posterior)
-    if error > ROUGH or (
-        error > NEARLY_EXACT and _error_on(data, bent.posterior) > CLEARLY_BETTER * error
-    ):
-        return bent
-    plain = search_waves(data, checkpoint)[0]
-    return (
-        plain
-        if periods_of(plain.posterior) or leave_one_out_error(plain.posterior) < error
-        else bent
-    )
+    if error > ROUGH:
+        return [bent]
+    if error > NEARLY_EXACT and _error_on(data, bent.posterior) > CLEARLY_BETTER * error:
+        return [bent]
+    fits = [search_waves(data, checkpoint)[0], bent]
+    return fits[:1] if periods_of(fits[0].posterior) else sorted(fits, key=_error_of)
+
+
+def on_both_views(look: FirstLook, checkpoint: Checkpoint) -> NetworkFits:
+    """The look's fits, and any view that it skipped. The plain one is first."""
+    if len(look.fits) > 1:
+        return sorted(look.fits, key=lambda fit: fit.data.bends is not None)
+    only = look.fits[0]
+    if only.data.bends is not None:
+        return [search_waves(look.data, checkpoint)[0], only]
+    if _error_of(only) < EXACT or periods_of(only.posterior):
+        return [only]
+    unskewed = _unskewed(look.data)
+    return [only, search_waves(unskewed, checkpoint)[0]] if unskewed else [only]
+
+
+def _error_of(fit: FittedGP[ExactPosterior]) -> float:
+    return leave_one_out_error(fit.posterior)
 
 
 def _unskewed(data: Dataset) -> Dataset | None:

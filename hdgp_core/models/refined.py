@@ -18,7 +18,7 @@ from hdgp_core.gp.mixture_fitting import climb_waves
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.priors import LogNormal
 from hdgp_core.gp.spectral import BLIND_NOISE, blind_mixture, periods_of
-from hdgp_core.models.first_look import FirstLook
+from hdgp_core.models.first_look import FirstLook, NetworkFits
 from hdgp_core.models.network_fits import EXACT
 from hdgp_core.models.optimism import Appraisal, Appraiser, leave_one_out_error
 from hdgp_core.progress import OnProgress
@@ -29,6 +29,7 @@ CLIMB_ROWS = 1000  # hyperparameters are climbed on this many; the posterior use
 WAVE_CLIMB_ROWS = 600
 PRIOR_WIDTH = 1.5  # of log ℓ, around the start
 MATERN_STRETCH = 1.5  # it needs longer lengthscales for the same reach
+HOPELESS = 2.0  # a view with this many times the squared error of the other is not climbed
 SHARPNESS = 4  # weights go as the expected squared error to the minus this
 EVIDENCE_PER_ROW = 0.25  # for a trend, in log odds, from each e-fold fall in that error
 SETTING_WIDTH, PURE_NOISE = 0.05, 100.0  # the lengthscale and noise ratio of no trend at all
@@ -37,8 +38,8 @@ MOST_FIXED_SCALE_INPUTS = 16
 FALLBACK = FitOptions("matern", "hvarfner", "lbfgs", "hvarfner")
 
 
-def refine(look: FirstLook, on_progress: OnProgress) -> FittedGP[Posterior]:
-    began, data, predicted = time.perf_counter(), look.data, look.fits
+def refine(look: FirstLook, predicted: NetworkFits, on_progress: OnProgress) -> FittedGP[Posterior]:
+    began, data = time.perf_counter(), look.data
     if leave_one_out_error(predicted[0].posterior) < EXACT:
         return predicted[0]  # a climb would only chase round-off, to ever longer lengthscales
     # Among the rows, a kernel without the wave can do as well. Past them it would spoil the mean.
@@ -47,8 +48,11 @@ def refine(look: FirstLook, on_progress: OnProgress) -> FittedGP[Posterior]:
         climbs = [climb_waves(periodic[0].posterior, climbed, STEPS, on_progress)]
     else:
         climbed = CLIMB_ROWS
-        climbs = [_climb(origin.posterior, Matern52, on_progress) for origin in predicted]
-        climbs.append(_climb(predicted[-1].posterior, SquaredExponential, on_progress))
+        least = min(leave_one_out_error(fit.posterior) for fit in predicted)
+        origins = [fit.posterior for fit in predicted]
+        origins = [each for each in origins if leave_one_out_error(each) <= HOPELESS * least]
+        climbs = [_climb(origin, Matern52, on_progress) for origin in origins]
+        climbs.append(_climb(origins[-1], SquaredExponential, on_progress))
     notes = list(predicted[0].notes)
     if data.rows > climbed:
         notes.append(f"The likelihood was climbed on {climbed:,} of the {data.rows:,} rows.")
@@ -57,7 +61,7 @@ def refine(look: FirstLook, on_progress: OnProgress) -> FittedGP[Posterior]:
         notes.append("The gradient vanished at the network's lengthscales: refitted from 0.2√d.")
 
     appraise = look.appraiser
-    start_error = appraise.apparent_error(look.best)
+    start_error = min(appraise.apparent_error(fit.posterior) for fit in predicted)
     informed = [appraise(fit.posterior, start_error) for fit in (*predicted, *climbs)]
     best_climb = climbs[np.argmin([each.error for each in informed[len(predicted) :]])]
     average = _average(informed, appraise)

@@ -1,8 +1,9 @@
-"""The task with a known kernel as a script that needs only public names."""
+"""The tasks of Inside AHGP as scripts that need only public names."""
 
 from collections.abc import Sequence
 
 from hdgp_core.lesson.inspection import COPY_COLUMN, IRRELEVANT_LENGTHSCALE, NOISE, NOISE_COLUMN
+from hdgp_core.lesson.wave_finding import ROWS, SLOPE
 
 
 def known_task_snippet(rows: int, inputs: int, seed: int, extras: Sequence[str]) -> str:
@@ -27,4 +28,20 @@ def known_task_snippet(rows: int, inputs: int, seed: int, extras: Sequence[str])
 
         as_it_is = dict(scale="linear", keep="all")  # no log scale, and no row set aside
         print(hd.fit(X, y, "ahgp", **as_it_is).lengthscales){appended if extras else ""}
+        """
+
+
+def wave_snippet(cycles: int, noise: float, seed: int) -> str:
+    return f"""
+        import numpy as np
+        import hdgp_core as hd
+
+        rng = np.random.default_rng({seed})
+        X = rng.random(({ROWS}, 2))
+        y = np.sin(2 * np.pi * {cycles} * X[:, 0]) + {SLOPE} * X[:, 0]
+        y += {noise} * rng.normal(size={ROWS})
+
+        fit = hd.fit(X, y, "ahgp", scale="linear", keep="all")
+        means = np.array(fit.hyperparameters["members"][0]["kernel"]["means"])
+        print(means[means != 0])  # the spectral means, in cycles for each unit
         """

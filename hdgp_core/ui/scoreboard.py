@@ -3,10 +3,12 @@
 import pandas as pd
 import streamlit as st
 
+from hdgp_core.ahgp.checkpoints import Progress
 from hdgp_core.ahgp.inference import shipped
 from hdgp_core.figures.ahgp import training_curve
 from hdgp_core.lab import scorecard
 from hdgp_core.lab.benchmark_results import Results
+from hdgp_core.ui.cache import shared
 from hdgp_core.ui.frame import fragment
 from hdgp_core.ui.widgets import chart, stored_label, switch
 
@@ -67,15 +69,20 @@ def _digits(value: float) -> int:
     return max(3, len(f"{abs(value):.0f}"))
 
 
+@shared(1)
+def _runs() -> list[tuple[str, tuple[Progress, ...]]]:
+    return [(each.command, each.history) for each in shipped().lineage()]
+
+
 def training() -> None:
-    checkpoint, designs = shipped(), Results.shipped("designs")
+    designs, ((first, history), (second, later)) = Results.shipped("designs"), _runs()
     table = pd.DataFrame(designs.rows).set_index("design")
-    last = checkpoint.history[-1]
     notice = (
-        f"Lower is better. The shipped weights: `{checkpoint.command}`, {last.seconds / 60:.0f} "
-        f"minutes on one CPU thread. {FIXED_KERNEL}"
+        f"Lower is better. This is `{first}`: {history[-1].seconds / 60:.0f} minutes on one CPU "
+        f"thread. The shipped weights went on from there with `{second}`, over {later[-1].tasks:,} "
+        f"more tasks, periodic and rough ones among them. {FIXED_KERNEL}"
     )
-    figure = training_curve(checkpoint.history, table.loc["blind", "validation_loss"])
+    figure = training_curve(history, table.loc["blind", "validation_loss"])
     chart(figure, "training-curve", "Loss during training", notice)
     with st.expander("Other designs, and the spread over training seeds"):
         _show(table, f"{LOWER} Designs were chosen by the synthetic loss alone.", designs)

@@ -6,7 +6,7 @@ import torch
 
 import hdgp_core as hd
 from benchmarks.contenders import blind
-from hdgp_core.ahgp.inference import SHIPPED_WEIGHTS, predict_fit, predict_kernel, shipped
+from hdgp_core.ahgp.inference import SHIPPED_WEIGHTS, predict_kernel, shipped
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS
 from hdgp_core.ahgp.training.tasks import paper_task
@@ -19,7 +19,7 @@ from hdgp_core.lesson import inspection
 def test_rows_may_come_in_any_order_and_columns_carry_their_answers(rng, shape):
     X = rng.integers(0, 6, shape) + (rng.random(shape) * (np.arange(shape[1]) % 2))
     y = (X[:, 0] + rng.normal(size=shape[0])).round()  # ties everywhere
-    expected = predict_fit(Dataset.of(X, y), shipped()).lengthscales
+    expected = inspection.one_pass(X, y).lengthscales
     np.testing.assert_allclose(inspection.shuffled_lengthscales(X, y, 1), expected, rtol=1e-3)
     rows = rng.permutation(len(y))
     screened, shuffled = hd.fit(X, y, "ahgp"), hd.fit(X[rows, ::-1], y[rows], "ahgp")
@@ -57,9 +57,9 @@ def test_the_shipped_weights_beat_the_blind_control_on_fresh_tasks():
 def test_the_shipped_weights_are_small_finished_and_made_by_the_preset():
     checkpoint = shipped()
     assert SHIPPED_WEIGHTS.stat().st_size < 10e6
-    assert checkpoint.recipe == PRESETS["compact"]
+    assert checkpoint.recipe == PRESETS["periodic"]
     assert checkpoint.history[-1].step == checkpoint.recipe.steps
-    assert checkpoint.command.startswith("hdgp train --preset compact")
+    assert checkpoint.command.startswith("hdgp train --preset periodic")
 
 
 def test_a_copy_of_the_target_gets_the_shortest_lengthscale_and_noise_a_long_one(smooth, rng):
@@ -95,7 +95,7 @@ def test_a_long_table_is_read_in_part_and_says_so(smooth):
     checkpoint = shipped()
     network = build_network(replace(checkpoint.network.shape, max_rows=5))
     assert (
-        "read 20 of the 60"
+        "read 10 of the 60"
         in predict_kernel(Dataset.of(*smooth), replace(checkpoint, network=network)).notes[0]
     )
 

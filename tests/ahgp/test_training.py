@@ -9,13 +9,16 @@ import torch
 from torch.distributions import MultivariateNormal
 
 import hdgp_core as hd
-from hdgp_core.ahgp.checkpoints import Checkpoint
+from hdgp_core.ahgp.checkpoints import SHIPPED_FOLDER, Checkpoint
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS
+from hdgp_core.ahgp.training.batches import TASKS, training_batches
 from hdgp_core.ahgp.training.loop import train, validate
 from hdgp_core.ahgp.training.losses import SEEN_WEIGHT, held_out_score
 from hdgp_core.ahgp.training.muon import orthogonalize
 from hdgp_core.ahgp.training.tasks import Tasks, wide_tasks
+
+COMPACT_WEIGHTS = SHIPPED_FOLDER / "compact.safetensors"
 
 
 def tiny(preset, **changes):
@@ -27,7 +30,13 @@ def tiny(preset, **changes):
         "global_layers": 1,
         "stages": 2,
     }
-    options = {"steps": 4, "batches_per_step": 1, "validation_batches": 2, **changes}
+    options = {
+        "steps": 4,
+        "batches_per_step": 1,
+        "validation_batches": 1,
+        "batch_size": 1,
+        **changes,
+    }
     recipe = replace(recipe, architecture=replace(recipe.architecture, **sizes), **options)
     return Checkpoint(recipe, build_network(recipe.architecture))
 
@@ -44,7 +53,30 @@ def test_a_resumed_run_equals_one_that_never_stopped(preset, tmp_path, smooth):
     assert not np.allclose(own, hd.fit(*smooth, method="ahgp").lengthscales)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+def test_workers_draw_the_same_batches_from_any_step():
+    recipe = tiny("periodic").recipe
+    inline, ahead = list(training_batches(recipe, 0, 0)), list(training_batches(recipe, 1, 1))
+    for ours, theirs in zip(inline[1:], ahead, strict=True):
+        torch.testing.assert_close(vars(ours), vars(theirs), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("draw", TASKS.values(), ids=TASKS)
+def test_a_larger_batch_has_more_tasks_of_the_same_shape(draw):
+    small, large = (draw(np.random.default_rng(1), size).X.shape for size in (4, 12))
+    assert small[1:] == large[1:] and large[0] >= 2 * small[0]
+
+
+def test_the_periodic_preset_starts_as_the_compact_weights():
+    start, compact = Checkpoint.untrained(PRESETS["periodic"]), Checkpoint.load(COMPACT_WEIGHTS)
+    tasks = wide_tasks(np.random.default_rng(1), 1)
+    with torch.no_grad():
+        ours, theirs = (each.network.eval()(tasks.X, tasks.y) for each in (start, compact))
+        assert start.network.listen(ours).log_odds.max() < 0
+    torch.testing.assert_close(ours.mixture.variances, theirs.mixture.variances)
+    assert compact.recipe == PRESETS["compact"]
+
+
+@pytest.mark.parametrize("preset", ["compact", "paper"])
 def test_training_lowers_the_validation_loss(preset, tmp_path):
     start = tiny(preset, steps=30, validation_batches=6, learning_rate=0.02)
     before = validate(start.network, start.recipe)

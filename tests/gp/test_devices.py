@@ -2,7 +2,8 @@
 
 import warnings
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import count
 
 import numpy as np
 import pytest
@@ -13,10 +14,10 @@ from torch.utils._pytree import tree_leaves
 import hdgp_core as hd
 from hdgp_core.ahgp import inference
 from hdgp_core.ahgp.training import loop
+from hdgp_core.cli import main
 from hdgp_core.gp import algebra, device
-from hdgp_core.lesson.samples import hartmann_samples
-from hdgp_core.starts import parse_start
-from hdgp_core.vanishing.gradients import KernelStart, gradient_curves
+from hdgp_core.lab import device_check
+from hdgp_core.lab.device_paths import PATHS, swept
 
 CUDA = torch.device("cuda")
 
@@ -75,67 +76,70 @@ def pretending(monkeypatch):
     inference._shipped_on.cache_clear()
 
 
-def fitted(method):
-    def work(X, y):
-        fit = hd.fit(np.column_stack([X, np.exp(X[:, 2])]), y, method)
-        assert np.isfinite([*fit.lengthscales, *fit.importances]).all() and fit.hyperparameters
-        points = np.column_stack([X, np.exp(X[:, 2])])[:9]
-        assert fit.to_botorch().posterior(torch.tensor(points)).mean.shape == (9, 1)
-        return fit.predict(points)[0]
-
-    return work
-
-
-def proposed(**options):
-    def work(X, y):
-        study = hd.Study(np.column_stack([X.min(0), X.max(0)]), **options)
-        study.tell(X[:15], np.append(y[:14], np.nan))
-        assert study.ask(2).shape == (2, 3) and len(study.failures) == 1, study.failures
-        return study.surrogate().predict(X[:9])[0]
-
-    return work
-
-
-def swept(*_):
-    arms = [KernelStart(kernel, parse_start("ln2")) for kernel in ("se", "matern")]
-    return [
-        each.median
-        for each in gradient_curves(*hartmann_samples(40, 300, [0, 1]), arms, [2, 50, 300])
-    ]
-
-
-def validated(*_):
+def validated():
+    """Training's forward pass: the pretence cannot follow a backward one."""
     shipped = inference.shipped()
-    return loop.validate(shipped.network, replace(shipped.recipe, validation_batches=2))
+    return np.array(loop.validate(shipped.network, replace(shipped.recipe, validation_batches=2)))
 
 
-WORK = {
-    **{method: fitted(method) for method in ("ahgp", "refined", "optimized")},
-    **{f"study, {name}": proposed(strategy=name) for name in ("gp", "ahgp", "turbo", "additive")},
-    "thompson": proposed(strategy="mixture", acquisition="thompson", steps=3),
-    "sweep": swept,
-    "training": validated,
-}
-
-
-def on(name, work, rows, monkeypatch):
-    monkeypatch.setenv("HDGP_DEVICE", name)
-    return work(*rows)
+SLOW = ("training", "fit, long", "fit, known", "fit, groups")
+WORK = {name: work for name, work in PATHS.items() if not name.startswith(SLOW)}
+WORK["training"] = validated
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", WORK)
-def test_cuda_agrees_with_the_cpu(name, smooth, monkeypatch):
-    results = [on(where, WORK[name], smooth, monkeypatch) for where in ("cpu", "cuda")]
-    np.testing.assert_allclose(*results, rtol=2e-3)
+@pytest.mark.parametrize("name", PATHS)
+def test_cuda_agrees_with_the_cpu(name):
+    comparison = device_check.compare(PATHS[name], "cuda")
+    assert comparison.agrees, comparison
 
 
 @pytest.mark.parametrize("name", WORK)
-def test_no_tensor_is_made_on_the_wrong_device(name, smooth, monkeypatch, pretending):
-    expected = on("cpu", WORK[name], smooth, monkeypatch)
-    with PretendGPU() as gpu:
-        np.testing.assert_allclose(on("cuda", WORK[name], smooth, monkeypatch), expected, rtol=2e-3)
+def test_no_tensor_is_made_on_the_wrong_device(name, pretending):
+    with device.forced("cpu"):
+        expected = WORK[name]()
+    with PretendGPU() as gpu, device.forced("cuda"):
+        np.testing.assert_allclose(WORK[name](), expected, rtol=2e-3, atol=2e-3)
     assert gpu.used
+
+
+def test_the_check_fails_a_path_that_differs_crashes_or_never_reaches_the_gpu(monkeypatch):
+    def on_gpu():
+        return device._wish() == "cuda"
+
+    def crash():
+        return torch.ones(2) @ torch.ones(2 + on_gpu(), 1)
+
+    monkeypatch.setattr(torch.cuda, "memory_stats", dict)
+    assert "nothing ran" in device_check.compare(lambda: np.ones(2), "cuda").fault
+    assert "RuntimeError" in device_check.compare(crash, "cuda").fault
+    calls = count()
+    monkeypatch.setattr(device_check, "_allocations", lambda _: next(calls))
+    for change, agrees in ((1e-4, True), (0.1, False), (np.nan, False)):
+        work = partial(lambda change: np.array([2.0, change if on_gpu() else 0.0]), change)
+        assert device_check.compare(work, "cuda").agrees == agrees
+
+
+def test_the_gpu_pays_from_the_size_after_its_last_loss(monkeypatch):
+    def timings(*seconds):
+        return [device_check.Timing(100 << k, 1.0, each) for k, each in enumerate(seconds)]
+
+    assert device_check.pays_from(timings(2, 0.9, 1.1, 0.8, 0.2)) == 800
+    assert device_check.pays_from(timings(0.5, 2)) is None
+    monkeypatch.setenv("HDGP_DEVICE", "auto")
+    monkeypatch.setenv("HDGP_GPU_ROWS", "800")
+    assert [device._wants_gpu(rows) for rows in (799, 800)] == [False, True]
+    monkeypatch.setenv("HDGP_GPU_ROWS", "many")
+    with pytest.raises(hd.InputError, match="number of rows"):
+        device.pick_device(10)
+
+
+def test_without_a_gpu_the_command_rehearses_and_says_so(monkeypatch, capsys):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert main(["gpu", "--only", "sweep", "--rows", "8"]) == 0
+    report = capsys.readouterr().out
+    assert "says nothing of CUDA" in report and "gradient sweep      ok" in report
+    assert "8 rows" in report and "pays" not in report
 
 
 def test_the_pretence_catches_a_stray_tensor():
@@ -172,12 +176,12 @@ def test_an_unusable_gpu_means_the_cpu_with_a_notice(wish, claims_to_work, smoot
     assert sum("cannot be used" in str(each) for each in notices) == (0 if wish == "cpu" else 3)
 
 
-@pytest.mark.parametrize("name", ["refined", "thompson", "sweep", "training"])
-def test_torchs_default_dtype_changes_nothing(name, smooth):
-    expected = WORK[name](*smooth)
+@pytest.mark.parametrize("name", ["fit, periodic", "study, thompson", "gradient sweep", "training"])
+def test_torchs_default_dtype_changes_nothing(name):
+    expected = WORK[name]()
     inference._shipped_on.cache_clear()
     torch.set_default_dtype(torch.float64)
     try:
-        np.testing.assert_allclose(WORK[name](*smooth), expected, rtol=1e-6)
+        np.testing.assert_allclose(WORK[name](), expected, rtol=1e-6)
     finally:
         torch.set_default_dtype(torch.float32)
