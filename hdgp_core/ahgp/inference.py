@@ -23,6 +23,7 @@ from hdgp_core.starts import LONGEST_LENGTHSCALE
 from hdgp_core.storage import FilePath
 
 SHIPPED_WEIGHTS = SHIPPED_FOLDER / "periodic.safetensors"
+COMPACT_WEIGHTS = SHIPPED_FOLDER / "compact.safetensors"
 TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS, "varied": WIDE_INPUTS}
 LONG_READ, FEW_INPUTS, MOST_INPUTS_READ_LONG = 4, 8, 32
 
@@ -41,15 +42,20 @@ def shipped(rows: int | None = None) -> Checkpoint:
     return load(None, rows)
 
 
+def compact(rows: int | None = None) -> Checkpoint:
+    """The weights that the shipped ones started from. They predict no waves."""
+    return _shipped_on(COMPACT_WEIGHTS, pick_device(rows))
+
+
 def load(weights: FilePath | None, rows: int | None = None) -> Checkpoint:
     """On the device that a table of so many rows gets."""
     device = pick_device(rows)
-    return _shipped_on(device) if weights is None else _loaded(weights, device)
+    return _shipped_on(SHIPPED_WEIGHTS, device) if weights is None else _loaded(weights, device)
 
 
 @cache
-def _shipped_on(device: torch.device) -> Checkpoint:
-    return _loaded(SHIPPED_WEIGHTS, device)
+def _shipped_on(weights: FilePath, device: torch.device) -> Checkpoint:
+    return _loaded(weights, device)
 
 
 def _loaded(weights: FilePath, device: torch.device) -> Checkpoint:

@@ -9,7 +9,8 @@ import torch
 from torch.distributions import MultivariateNormal
 
 import hdgp_core as hd
-from hdgp_core.ahgp.checkpoints import SHIPPED_FOLDER, Checkpoint
+from hdgp_core.ahgp.checkpoints import Checkpoint
+from hdgp_core.ahgp.inference import COMPACT_WEIGHTS
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS
 from hdgp_core.ahgp.training.batches import TASKS, training_batches
@@ -17,8 +18,6 @@ from hdgp_core.ahgp.training.loop import train, validate
 from hdgp_core.ahgp.training.losses import SEEN_WEIGHT, held_out_score
 from hdgp_core.ahgp.training.muon import orthogonalize
 from hdgp_core.ahgp.training.tasks import Tasks, wide_tasks
-
-COMPACT_WEIGHTS = SHIPPED_FOLDER / "compact.safetensors"
 
 
 def tiny(preset, **changes):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.ahgp.inference import predict_fit, shipped
+from hdgp_core.ahgp.inference import compact, predict_fit
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.acquisition import ACQUISITIONS, Acquisition
 from hdgp_core.campaign.box_search import BoxSearch, long_climbs, short_climbs
@@ -48,7 +48,8 @@ def msr(context: ProposalContext) -> Proposal:
 
 
 def predicted_gp(context: ProposalContext) -> Proposal:
-    return acquire(context, predict_fit(context.data, shipped(context.data.rows)))
+    """With the compact weights, so that a saved study resumes to the same points."""
+    return acquire(context, predict_fit(context.data, compact(context.data.rows)))
 
 
 def fitted_mixture(context: ProposalContext) -> Proposal:
