@@ -165,7 +165,7 @@ class _KernelMatrix:
 
     @classmethod
     def of(cls, gp: ForeignGP) -> "_KernelMatrix":
-        closest = gp.rho_squared.masked_fill(gp.same_setting, math.inf).amin(1).median()
+        closest = gp.nearest_rho_squared
         nearest, farthest = (float(gp.profile(each)[0]) for each in (closest, gp.rho_squared.max()))
         # With y of the size that the model expects, so that its units cannot revive the gradient.
         residuals = (gp.targets - gp.prior_mean) / math.sqrt(gp.misfit or 1)

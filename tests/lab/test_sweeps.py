@@ -113,7 +113,7 @@ def test_a_bad_plan_is_refused_before_any_work(old, new, message):
         SweepPlan.of(PLAN.replace(old, new))
 
 
-@pytest.mark.parametrize("name", ["starts", "rivals", "ahgp"])
+@pytest.mark.parametrize("name", ["starts", "one-optimizer", "rivals", "ahgp"])
 def test_the_shipped_sweeps_are_whole_and_match_their_plans(name):
     plan = SweepPlan.of((SHIPPED_SWEEPS / f"{name}.toml").read_text("utf-8"))
     sweep, missing = sweeps.opened(plan, SHIPPED_SWEEPS / f"{name}.json", "")

@@ -94,7 +94,7 @@ def stored_optimizations() -> LiveFigure:
     problems = {"Ackley, d = 150": "ackley-150", "Hartmann6, d = 300": "hartmann6-in-300"}
     colours = {f"SE from {name}": start_style(start)[0] for name, start in STARTS.items()}
     colours |= {"Matérn from ln 2": KERNEL_COLOURS["matern"], "Random search": NEUTRAL}
-    sweep = Sweep.shipped("starts")
+    sweep = Sweep.shipped("one-optimizer")
 
     def panel(title: str, problem: str) -> Panel:
         runs, marks, curves = [run for run in sweep.rows if run.problem == problem], [], []

@@ -92,6 +92,11 @@ class ForeignGP:
     def rho_squared(self) -> Tensor:
         return squared_distances(self.scaled, self.scaled).masked_fill_(self.same_setting, 0)
 
+    @property
+    def nearest_rho_squared(self) -> Tensor:
+        """From a typical row to the nearest other setting."""
+        return self.rho_squared.masked_fill(self.same_setting, math.inf).amin(1).median()
+
     def predict(self, points: Array) -> Array:
         """The posterior mean at new points, less the prior's."""
         correlation = self.profile(squared_distances(self._scale(points), self.scaled))[0]

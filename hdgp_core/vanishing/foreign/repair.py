@@ -72,8 +72,7 @@ def _local_if_better(start: ForeignGP, comparison: Comparison) -> ForeignGP:
     """Our fit may owe its skill to a fine detail, which its one lengthscale an input leaves out."""
     if not comparison.score(start).falls_short_of(comparison.our_score):
         return start
-    nearest = start.rho_squared.masked_fill(start.same_setting, math.inf).amin(1).median()
-    lengthscales = start.lengthscales * LOCAL_REACH * math.sqrt(nearest)
+    lengthscales = start.lengthscales * LOCAL_REACH * math.sqrt(start.nearest_rho_squared)
     local = replace(start, lengthscales=lengthscales, noise=GENTLE_NOISE * start.amplitude)
     return min(start, local, key=lambda gp: comparison.score(gp).error)
 
