@@ -1,5 +1,7 @@
 """Which strategy is better? One run cannot say: compare over seeds."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -29,14 +31,14 @@ def chosen_step(runs: list[TrialResult]) -> int:
     if len(lengths := sorted({run.steps for run in runs})) == 1:
         return lengths[0]
     where, hint = st if on_phone() else st.sidebar, "Arms that stop sooner are left out."
-    options = in_url("at_step") | {"help": hint}
+    options: dict[str, Any] = in_url("at_step") | {"help": hint}
     return where.radio("Compare at step", lengths, horizontal=True, **options)
 
 
 def picked_arm(arms: list[str]) -> str | None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Pick one out:", width="content")
-        options = in_url("arm") | {"label_visibility": "collapsed"}
+        options: dict[str, Any] = in_url("arm") | {"label_visibility": "collapsed"}
         return st.pills("Pick one out", arms, format_func=literal, wrap=True, **options)
 
 

@@ -81,7 +81,7 @@ def wave_finding(finding: WaveFinding) -> Figure:
     figure.update_xaxes(title_text="Cycles for each unit", col=1)
     figure.update_xaxes(title_text="x1", col=2)
     figure.update_yaxes(title_text="Power (noise: 1)", rangemode="tozero", col=1)
-    figure.update_yaxes(title_text="y", col=2)
+    figure.update_yaxes(title_text="Target", col=2)
     cycles, powers = finding.frequencies, finding.powers
     figure.add(
         line(cycles[0], powers[0], "along x1", ACCENT, width=2),

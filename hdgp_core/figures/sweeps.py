@@ -1,6 +1,7 @@
 """Arms compared over seeds."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -20,14 +21,14 @@ def curves(
     opacity = PICKED_BAND_OPACITY if picked else BAND_OPACITY
     for arm in sorted(by_arm, key=lambda arm: arm == picked):
         curve, style = by_arm[arm], styles[arm]
-        shared = {"legendgroup": style.label, "legendrank": style.place}
+        shared: dict[str, Any] = {"legendgroup": style.label, "legendrank": style.place}
         if picked in (None, arm):
             quartiles = curve.steps, curve.low, curve.high, f"{style.label}, quartiles"
             shade = translucent(style.colour, opacity)
             figure.add(band(*quartiles, style.colour, fillcolor=shade, **shared))
-        stroke = {"opacity": _opacity(arm, picked), "width": 3.5 if arm == picked else 2.5}
+        width = 3.5 if arm == picked else 2.5
         median = curve.steps, curve.median, style.label, style.colour, style.dash
-        figure.add(line(*median, **stroke, **shared))
+        figure.add(line(*median, opacity=_opacity(arm, picked), width=width, **shared))
     if step < max(curve.steps[-1] for curve in by_arm.values()):
         mark(figure, "x", step, "compared here", y=0, yanchor="bottom")
     return figure.update_layout(margin_t=60, showlegend=True, legend_tracegroupgap=0)

@@ -104,7 +104,7 @@ def _climb(
             slope = torch.cholesky_inverse(factor).addr_(alpha, alpha, alpha=-1) / (2 * data.rows)
         (gradient,) = torch.autograd.grad((slope * gram).sum() + noise * slope.trace(), point)
         pull = values / prior_width**2
-        loss = values @ pull / 2 - log_density(factor, float(data.targets @ alpha))
+        loss = float(values @ pull) / 2 - log_density(factor, float(data.targets @ alpha))
         return loss / data.rows, as_array(gradient) + pull / data.rows
 
     reached, stop = minimize(objective, start, bounds, steps, on_step=lambda _: on_step())

@@ -107,8 +107,8 @@ class SpectralMixture:
         wavy = (self.means != 0).any(-1) | (mixed & self.means.requires_grad)
         mixed = mixed | wavy
         order = (mixed.int() + wavy.int()).argsort(dim=-1, descending=True, stable=True)
-        counts = torch.stack([wavy.sum(-1).max(), mixed.sum(-1).max()]).tolist()
-        return order, *counts
+        wavy_end, mixed_end = torch.stack([wavy.sum(-1).max(), mixed.sum(-1).max()]).tolist()
+        return order, wavy_end, mixed_end
 
     def _block(self, left: Tensor, right: Tensor) -> Tensor:
         order, wavy_count, mixed_count = self._layout

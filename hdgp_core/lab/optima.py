@@ -17,7 +17,8 @@ def optima_of(problem: Problem) -> Array:
     """A fine grid's highest peaks are climbed, and kept if they reach the optimum. (k, 2)."""
     if problem.optimum is None or problem.slow:
         return np.empty((0, 2))
-    grid = np.stack(np.meshgrid(*(np.linspace(*ends, GRID) for ends in problem.bounds)), -1)
+    axes = (np.linspace(low, high, GRID) for low, high in problem.bounds)
+    grid = np.stack(np.meshgrid(*axes), -1)
     values = problem(grid.reshape(-1, 2)).reshape(GRID, GRID)
     is_peak, box = values == maximum_filter(values, 3), Bounds(*problem.bounds.T)
     climbs = [

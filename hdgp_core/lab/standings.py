@@ -17,7 +17,7 @@ def on_one_problem(finals: pd.DataFrame, picked: str | None, quote: Quote) -> st
     if finals["best"].isna().all():
         return "no run has a value: every evaluation failed."
     ranks = mean_ranks(finals).round(9)
-    arm = picked if picked in ranks else str(ranks.idxmin())
+    arm = picked if picked and picked in ranks else str(ranks.idxmin())
     own, ahead = finals[finals["arm"] == arm], (ranks < ranks[arm]).sum()
     step = own["step"].iloc[0]
     median = f"with a median of {own['best'].median():,.5g} over {_seeds(len(own))}"

@@ -46,9 +46,9 @@ def view_of(run: Run, step: int) -> View:
         return (Section("", axes, study.X, study.y, chosen, *drawn, acquisition, optima),)
 
     def along(label: str, axis: Array, X: Array, chosen_at: float, *best: float) -> Section:
-        known = np.zeros((len(best), 1)), np.array(best)
+        known_X, known_y = np.zeros((len(best), 1)), np.array(best)
         drawn = layers(landscape, truth, X, bounds)
-        return Section(label, (axis,), *known, np.array([chosen_at]), *drawn, acquisition)
+        return Section(label, (axis,), known_X, known_y, np.array([chosen_at]), *drawn, acquisition)
 
     way = axis_through(-OVERSHOOT, 1 + OVERSHOOT, SLICE_POINTS, 0, 1)
     line = (study.best_x + way[:, None] * (chosen - study.best_x)).clip(*bounds.T)

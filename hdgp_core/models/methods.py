@@ -25,6 +25,7 @@ from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import Dataset, row_labels, spread_rows
 from hdgp_core.gp.device import device_notes, falling_back
+from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize, optimize_from
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.models.first_look import FirstLook, Measurements, NetworkFits
@@ -173,7 +174,8 @@ class Method:
             widened: Posterior = look.appraiser(look.best).widened(widest)
             if widened.data.bends is not None:  # a Fit's own rows are never warped
                 widened = AveragedPosterior(look.data, (widened,), (1.0,))
-            fit = Fit.of(replace(look.fits[0], posterior=widened), self.name)
+            predicted: FittedGP[Posterior] = look.fits[0]
+            fit = Fit.of(replace(predicted, posterior=widened), self.name)
         else:
             fit = Fit.of(refine(look, on_both_views(look, checkpoint), on_progress), self.name)
         y, scale = measured.y[look.kept], look.scale

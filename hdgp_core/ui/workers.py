@@ -18,6 +18,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cloudpickle
+
 from hdgp_core.errors import InputError
 from hdgp_core.progress import OnProgress, Progress
 
@@ -121,7 +123,7 @@ def _perform(work: Callable[[OnProgress], object], path: Path) -> bytes:
         NEWS.pack_into(board, 1, steps := steps + 1, stage.encode())
 
     with _mapped(path) as board:
-        return pickle.dumps(work(Progress(step)), pickle.HIGHEST_PROTOCOL)
+        return cloudpickle.dumps(work(Progress(step)))  # a problem may be a closure
 
 
 @contextmanager

@@ -151,7 +151,10 @@ def test_the_adapters_agree_with_predict_on_every_scale(name):
     np.testing.assert_allclose(law.covariance_matrix, covariance, rtol=1e-6)
     samples, std = regressor.sample_y(new, 100_000), np.sqrt(covariance.diagonal())
     np.testing.assert_allclose((samples.mean(1) - mean) / std, 0, atol=0.02)
-    np.testing.assert_allclose((np.cov(samples) - covariance) / np.outer(std, std), 0, atol=0.05)
+    scores = (samples - mean[:, None]) / std[:, None]
+    products = scores[:, None] * scores  # a log scale's far tail makes their mean uncertain
+    tolerance = 0.02 + 4 * products.std(-1) / np.sqrt(products.shape[-1])
+    assert (np.abs(products.mean(-1) - covariance / np.outer(std, std)) < tolerance).all()
     at, high = torch.tensor(new[:1]), torch.tensor([[mean[0] + 2 * std[0]]])
     told = fit.to_botorch().condition_on_observations(at, high, noise=1e-9 * high)
     assert float(told.posterior(at).mean) == pytest.approx(float(high), rel=0.1)

@@ -36,7 +36,7 @@ def varied_table(rng: Generator, rows: int, inputs: int, decoys: int) -> KnownTa
         for k in rng.permutation(np.flatnonzero(~idle))[: rng.integers(1, 4)]:
             y = y + log_uniform(rng, 0.15, 4) * _rough_curve(rng, X[:, k])
     if rng.random() < REPLICATED_SHARE:
-        settings = rng.integers(max(rows // rng.integers(2, 6), 5), size=rows)
+        settings = rng.integers(max(rows // int(rng.integers(2, 6)), 5), size=rows)
         X, y = X[settings], y[settings] + log_uniform(rng, 0.01, 0.7) * rng.normal(size=rows)
     return KnownTable(X, _with_outliers(rng, y), idle, np.zeros(inputs))
 
@@ -59,7 +59,7 @@ def periodic_table(rng: Generator, rows: int, seen: int, inputs: int, waves: int
         phases += log_uniform(rng, 0.05, 0.7) * curves(rng, standardize(times) / 2)[:, along]
     signal = standardize(np.cos(phases) @ heights)
     if rng.random() < 0.25:  # the height changes along some input
-        k = 0 if rng.random() < 0.5 else rng.integers(inputs)
+        k = 0 if rng.random() < 0.5 else int(rng.integers(inputs))
         swell = curves(rng, standardize(X[:, [k]]) / 2)[:, 0]
         signal, idle[k] = signal * (1 + log_uniform(rng, 0.05, 0.6) * swell), False
     y = (

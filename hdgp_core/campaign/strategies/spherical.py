@@ -24,7 +24,7 @@ def spherical_linear(context: ProposalContext) -> Proposal:
 
 def shapes_to_try(last: Shape | None, turn: int) -> list[Shape]:
     """All at first. After that, one hyperparameter is tried again at each turn."""
-    grids = [RADII, BENDS, NOISES]
+    grids: list[tuple[float, ...]] = [RADII, BENDS, NOISES]
     if last is not None:
         grids = [grid if k == turn % len(grids) else (last[k],) for k, grid in enumerate(grids)]
     return list(starmap(Shape, product(*grids)))
