@@ -46,6 +46,15 @@ def every_input(
     return starts, ascend(acquisition, starts, EVERY_INPUT_STEPS)
 
 
+def few_inputs(
+    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
+) -> tuple[Array, Array]:
+    """Small moves from the very best point, and no climb, for a model too poor to follow far."""
+    candidates = _nudged(leaders[:1], CANDIDATES // 2, rng)
+    best = candidates[np.argsort(-acquisition(candidates), kind="stable")[:CLIMBS]]
+    return best, best
+
+
 def comb(
     acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
 ) -> tuple[Array, Array]:
@@ -89,8 +98,12 @@ def _best_candidates(
 ) -> Array:
     candidates = rng.random((CANDIDATES, dimension))
     if len(leaders):  # far from the data, the acquisition's gradient vanishes too
-        neighbours = rng.choice(leaders, CANDIDATES)
-        nudged = rng.random(neighbours.shape) < NUDGED_INPUTS / dimension
-        neighbours[nudged] += rng.normal(0, NUDGE, nudged.sum())
-        candidates = np.vstack([candidates, neighbours.clip(0, 1)])
+        candidates = np.vstack([candidates, _nudged(leaders, CANDIDATES, rng)])
     return candidates[np.argsort(-acquisition(candidates), kind="stable")[:CLIMBS]]
+
+
+def _nudged(parents: Array, count: int, rng: Generator) -> Array:
+    neighbours = rng.choice(parents, count)
+    moved = rng.random(neighbours.shape) < NUDGED_INPUTS / neighbours.shape[1]
+    neighbours[moved] += rng.normal(0, NUDGE, moved.sum())
+    return neighbours.clip(0, 1)

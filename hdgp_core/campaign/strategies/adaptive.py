@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.campaign.box_search import every_input
+from hdgp_core.campaign.box_search import every_input, few_inputs
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
 from hdgp_core.campaign.strategies.spherical import shapes_to_try
 from hdgp_core.campaign.strategies.standard import WARM_STEPS, acquire
@@ -38,7 +38,9 @@ MARGIN, MOST_FROM_A_ROW, MEMORY = 0.3, 2.0, 0.95
 NEGLIGIBLE_ERROR = 0.003  # of the values' deviation
 # Fitted to a search's huddled points, the dense model is too sure of the directions not yet tried.
 BOLDNESS = 2  # its deviation is multiplied by this
-MOST_UNEXPLAINED = 0.5  # of their variance, for the dense model to be believed
+# Shares of the values' variance that the dense model may leave unexplained.
+UNEXPLAINED_FOR_BELIEF, UNEXPLAINED_FOR_STRIDES = 1 / 2, 1 / 3
+STRIDE_PERIOD = 4  # a poor model still strides once in so many steps, or it could never improve
 
 
 def adaptive(context: ProposalContext) -> Proposal:
@@ -62,12 +64,12 @@ def adaptive(context: ProposalContext) -> Proposal:
     if not is_in_doubt or state.belief == FEW_INPUTS:
         proposal = acquire(context, replace(fit, seconds=time.perf_counter() - began))
     else:
+        strides = _unexplained(dense) < UNEXPLAINED_FOR_STRIDES or rows % STRIDE_PERIOD == 0
         if rows > FITTED_ROWS:
             dense = conditioned(_telling(context.successes, CONDITIONED_ROWS), shape, scale)
-        leader = FittedGP(
-            dense.widened(BOLDNESS**2, BOLDNESS**2), Stop.CONVERGED, time.perf_counter() - began
-        )
-        proposal = acquire(context, leader, search=every_input)
+        posterior = dense.widened(BOLDNESS**2, BOLDNESS**2) if strides else dense
+        leader = FittedGP(posterior, Stop.CONVERGED, time.perf_counter() - began)
+        proposal = acquire(context, leader, search=every_input if strides else few_inputs)
     return replace(proposal, strategy_state=state, fit=fit)
 
 
@@ -95,8 +97,12 @@ def _evidence(
     for lead in leads[len(leads) - min(unseen, FITTED_ROWS // 2) :]:
         evidence = MEMORY * evidence + np.clip(lead, -MOST_FROM_A_ROW, MOST_FROM_A_ROW) - MARGIN
     # If neither model predicts, a tie between them says nothing about the inputs.
-    predicts = np.mean(dense_errors**2) < MOST_UNEXPLAINED
+    predicts = np.mean(dense_errors**2) < UNEXPLAINED_FOR_BELIEF
     return float(evidence if predicts else max(evidence, EVIDENCE_FOR_ALL))
+
+
+def _unexplained(posterior: ExactPosterior) -> float:
+    return float(posterior.leave_one_out()[0].square().mean())
 
 
 def _telling(data: Dataset, count: int) -> Dataset:
