@@ -46,6 +46,18 @@ def test_noise_gives_it_no_belief(rng):
     assert study.belief == "cannot tell yet"
 
 
+@pytest.mark.parametrize(
+    ("is_smooth", "rows", "strides"), [(True, 201, True), (False, 201, False), (False, 200, True)]
+)
+def test_it_strides_with_a_model_that_predicts_and_mostly_nudges_without(is_smooth, rows, strides):
+    rng = np.random.default_rng(0)
+    study, X = hd.Study([(0, 1)] * 80), rng.random((rows, 80))
+    y = X.sum(1) if is_smooth else rng.normal(size=rows)
+    study.tell(X, y)
+    moved = np.sum(~np.isclose(study.ask()[0], X[y.argmax()]))
+    assert moved > 70 if strides else 5 < moved < 40
+
+
 def test_options_alone_still_shape_the_standard_gp():
     assert hd.Study(BOX, kernel="se").strategy == hd.Study(BOX, warm=True).strategy == "gp"
 

@@ -1,6 +1,8 @@
 import subprocess
 import sys
+import tomllib
 from contextlib import ExitStack
+from itertools import product
 
 import numpy as np
 import pytest
@@ -111,6 +113,12 @@ def test_standings_rank_within_a_seed_at_a_common_step():
 def test_a_bad_plan_is_refused_before_any_work(old, new, message):
     with pytest.raises(hd.InputError, match=message):
         SweepPlan.of(PLAN.replace(old, new))
+
+
+def test_the_real_sweep_has_every_run_of_its_plan():
+    plan = tomllib.loads((SHIPPED_SWEEPS / "real.toml").read_text("utf-8"))  # its table cannot ship
+    stored = {run.key for run in Sweep.parse((SHIPPED_SWEEPS / "real.json").read_bytes()).rows}
+    assert set(product(plan["problems"], plan["arms"], range(plan["seeds"]))) <= stored
 
 
 @pytest.mark.parametrize("name", ["starts", "one-optimizer", "rivals", "ahgp"])
