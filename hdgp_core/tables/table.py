@@ -78,9 +78,6 @@ class Table:
             return ".xlsm" if b"vbaProject" in self.origin.content else ".xlsx"
         return {",": ".csv", ";": ".csv", "\t": ".tsv"}.get(self.origin.separator, ".txt")
 
-    def rows_meaning(self, column: str, meaning: str) -> list[int]:
-        return [row for row, word in self.words.get(column, {}).items() if word.meaning == meaning]
-
     def place(self, row: int) -> str:
         """Where the user finds a row of the frame."""
         if isinstance(self.origin, Origin):

@@ -26,6 +26,10 @@ def table(header, row, tail=""):
     return hd.read_table("\n".join([header, *rows, tail]).encode())
 
 
+def meanings(table, column):
+    return {row: word.meaning for row, word in table.words[column].items()}
+
+
 def question(table):
     roles = assign_roles(table)
     return *columns_in_role(roles, "target"), columns_in_role(roles, "number", "category")
@@ -102,8 +106,7 @@ def test_formulas_without_values_are_refused():
 def test_words_keep_their_meaning():
     words = ["Failed", "PENDING", "<LOD", ">100", "n.d.", "NA", "2.5", "3.5"]
     read = table("x,y", lambda k, x, y: f"{x},{words[k]}")
-    meanings = {row: word.meaning for row, word in read.words["y"].items()}
-    assert meanings == {0: FAILED, 1: PENDING, 2: BELOW, 3: ABOVE, 4: UNKNOWN}
+    assert meanings(read, "y") == {0: FAILED, 1: PENDING, 2: BELOW, 3: ABOVE, 4: UNKNOWN}
     np.testing.assert_array_equal(read.frame["y"][:5], [np.nan, np.nan, np.nan, 100, np.nan])
 
 
@@ -111,7 +114,7 @@ def test_a_frame_keeps_its_labels_but_not_its_failed_runs_as_text():
     given = pd.DataFrame({"x": ["1.1", "1.10"] * 4, "y": ["failed", *map(str, RESULTS[1:])]})
     read = as_table(given)
     assert question(read) == ("y", ["x"]) and read.frame["x"].equals(given["x"])
-    assert read.rows_meaning("y", FAILED) == [0]
+    assert meanings(read, "y") == {0: FAILED}
 
 
 @pytest.mark.parametrize(
@@ -268,7 +271,7 @@ def test_a_search_of_scikit_learn():
 def test_the_states_of_optunas_trials():
     tail = "8,,5,FAIL\n9,,6,RUNNING"
     read = table("number,value,params_x,state", lambda k, x, y: f"{k},{y},{x},COMPLETE", tail)
-    assert (read.rows_meaning("value", FAILED), read.rows_meaning("value", PENDING)) == ([8], [9])
+    assert meanings(read, "value") == {8: FAILED, 9: PENDING}
 
 
 @pytest.mark.parametrize(

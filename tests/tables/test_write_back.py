@@ -53,7 +53,7 @@ def test_every_case_comes_back_with_new_rows_results_and_columns(name):
         assert last.frame.iloc[:, -1].tolist() == pytest.approx(scores["p"].tolist(), rel=1e-14)
         results = last.frame.iloc[:, frame.columns.get_loc(target)]
         np.testing.assert_array_equal(results, [*frame[target], 12.5, np.nan])
-        assert last.rows_meaning(results.name, "failed")[-1] == count + 1
+        assert last.words[results.name][count + 1].meaning == "failed"
 
 
 def test_new_rows_speak_the_files_dialect_and_precede_its_summary():
