@@ -59,7 +59,7 @@ def restore(work: Integration) -> tuple[str, int]:
 def verdict(method: str, track: Track, truth: float) -> str:
     held = track.holds(truth)
     badge = ":green-badge[holds]" if held[-1] else ":red-badge[misses]"
-    so_far = f" held at {held.sum()} of {len(held)} steps" * (len(held) > 1)
+    so_far = f" (held at {held.sum()} of {len(held)} steps)" * (len(held) > 1)
     return (
         f"**{LABELS[method]}** {badge}{so_far}  \n**{track.mean[-1]:.5f}**, "
         f"95% from {track.low[-1]:.5f} to {track.high[-1]:.5f}"

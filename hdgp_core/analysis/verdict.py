@@ -19,6 +19,7 @@ from hdgp_core.models.fit import Fit
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.tables.features import Encoding, NumberInput
 from hdgp_core.tables.names import is_named_as_result
+from hdgp_core.tables.roles import DATES
 from hdgp_core.vanishing import health
 
 FEWEST_UNITS_FOR_NONE = 10  # settings or batches
@@ -36,7 +37,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """`warnings` may quote the table's own column names; the other texts never do."""
+    """`details` and `warnings` may quote the table's own column names; the headline never does."""
 
     status: Status
     headline: str
@@ -60,6 +61,7 @@ def judge(
     ]
     if status is Status.SIGNAL:
         details.append(f"It puts {_percent(fit.noise_share)} of the variance down to noise.")
+        details += fit.wave_statements()
     warnings = [*leak_warnings(encoding), *outlier_warnings(encoding, fit)]
     count = folds.unit_count
     if gp.coverage < 0.9 and binom.cdf(round(gp.coverage * count), count, 0.95) < 0.02:
@@ -68,6 +70,8 @@ def judge(
         warnings.append("Ridge regression predicts better here than this GP does.")
     if status is Status.SIGNAL:
         warnings += _result_names(encoding) + _twins(encoding) + _close_rows(encoding, fit)
+    if status is Status.NO_SIGNAL:
+        warnings += _unused_dates(encoding)
     warnings += _stray_inputs(encoding)[:LISTED]
     details += fit.target_scale.statements()
     return Verdict(status, headline, tuple(details), tuple(warnings), copies)
@@ -121,6 +125,15 @@ def _result_names(encoding: Encoding) -> list[str]:
     return [
         f"Used as input, though named like a result: {quoted(names[:LISTED])}. A measured result "
         "takes the credit from the settings that cause it, so mark any such as an outcome."
+    ]
+
+
+def _unused_dates(encoding: Encoding) -> list[str]:
+    if not (names := [name for name, given in encoding.roles.items() if given.reason == DATES]):
+        return []
+    return [
+        f"Not used, since they are dates: {quoted(names[:LISTED])}. If the target may drift or "
+        "repeat over time, choose such a column as an input."
     ]
 
 

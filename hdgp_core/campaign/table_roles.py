@@ -12,6 +12,7 @@ from hdgp_core.errors import InputError
 from hdgp_core.tables import names
 from hdgp_core.tables.roles import (
     CATEGORY,
+    DATES,
     GROUP,
     IGNORED,
     NUMBER,
@@ -113,7 +114,7 @@ def _varies_elsewhere(
         return len({*frame[name].dropna(), *listed.dropna()}) > 1
     return (
         frame[name].notna().all()
-        and assigned[name].reason != "dates"
+        and assigned[name].reason != DATES
         and 1 < listed.nunique() <= len(listed) / 2
     )
 

@@ -102,17 +102,21 @@ class Fit(FittedGP[Posterior]):
         if names := [self._labels[k] for k in self._log_inputs]:
             more = f" and {len(names) - LISTED_INPUTS:,} more" * (len(names) > LISTED_INPUTS)
             said.append(f"Skewed, and read on a log scale: {quoted(names[:LISTED_INPUTS])}{more}.")
-        for k, periods in periods_of(self.posterior).items():
-            lengths = " and one of ".join(f"{each:.4g}" for each in periods)
-            said.append(
-                f"The target repeats along {self._labels[k]!r}, with a period of {lengths}. "
-                "Predictions continue that."
-            )
+        said += self.wave_statements()
         if self.data.replicate_noise is not None:
-            said.append(f"Replicates were averaged into {self.data.rows:,} settings.")
+            count = self.data.rows
+            said.append(f"Rows with equal or close inputs were averaged into {count:,} settings.")
         elif self.data.known_noise is not None:
             said.append("Each row is weighed by its known noise. Any further noise is learned.")
         return tuple(said)
+
+    def wave_statements(self) -> list[str]:
+        return [
+            f"The target repeats along {self._labels[k]!r}, with a period of "
+            f"{' and one of '.join(f'{each:.4g}' for each in periods)}. Predictions continue "
+            "that, though the input's lengthscale does not show it."
+            for k, periods in periods_of(self.posterior).items()
+        ]
 
     @property
     def hyperparameters(self) -> dict[str, Any]:

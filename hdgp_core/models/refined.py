@@ -64,9 +64,12 @@ def refine(look: FirstLook, predicted: NetworkFits, on_progress: OnProgress) -> 
     start_error = min(appraise.apparent_error(fit.posterior) for fit in predicted)
     informed = [appraise(fit.posterior, start_error) for fit in (*predicted, *climbs)]
     best_climb = climbs[np.argmin([each.error for each in informed[len(predicted) :]])]
+    stop = best_climb.stop_reason
+    if stop is Stop.NEVER_MOVED and len(climbs) > 1:  # another moved, and did no better
+        stop = Stop.CONVERGED
     average = _average(informed, appraise)
     seconds = time.perf_counter() - began
-    return FittedGP(average, best_climb.stop_reason, seconds, best_climb.trace, tuple(notes))
+    return FittedGP(average, stop, seconds, best_climb.trace, tuple(notes))
 
 
 def _average(informed: list[Appraisal], appraise: Appraiser) -> AveragedPosterior:

@@ -110,12 +110,18 @@ def _most_telling(belief: Belief, rng: np.random.Generator) -> Array:
 def _values(f: Callable[[Array], Any], X: Array) -> Array:
     values = f(X.copy())
     try:
-        return as_targets(values, len(X))
+        y = as_targets(values, len(X), gaps=True)
     except InputError as error:
         raise InputError(
             f"f must map (n, d) points to n finite values, and failed on {len(X)} point(s) from "
             f"{X[0].tolist()}: {error}"
         ) from error
+    if np.isnan(y).any():
+        raise InputError(
+            f"f has no finite value at {X[np.isnan(y)][0].tolist()}. It is tried anywhere in the "
+            "box, edges included: narrow the bounds, or change variables to remove a singularity."
+        )
+    return y
 
 
 def integrate(

@@ -28,7 +28,7 @@ CHOOSABLE_ROLES = (NUMBER, CATEGORY, OUTCOME, GROUP, IGNORED)
 MOST_LEVELS = 50
 FEW_ROWS = 12  # so few may well have a level each
 SERIAL_DATES = 18_264, 73_051  # 1950 and 2100, in days from the end of 1899
-ROW_NUMBER = "a row number or ID"
+ROW_NUMBER, DATES = "a row number or ID", "dates"
 
 
 @dataclass(frozen=True)
@@ -187,7 +187,7 @@ def _reason_to_ignore(cells: pd.Series, table: Table) -> str:
     if 2 * cells.count() < len(cells):
         return "mostly empty"
     if is_datetime64_any_dtype(cells):
-        return "dates"
+        return DATES
     if not is_numeric_dtype(cells):
         if cells.nunique() == 1 and cells.isna().is_monotonic_increasing and _is_last(name, table):
             return "constant"  # a status such as "done", not yet typed in the newest rows

@@ -105,7 +105,7 @@ def setup_controls(name: str) -> tuple[RunSetup, str]:
     with left:
         seed = seed_input("run_seed", in_url_and_session)
     noise = right.number_input("Noise", 0.0, 2.0, 0.0, 0.05, **in_url_and_session("noise", "noise"))
-    options = {"placeholder": "2 an input, from 5 to 20", **in_url_and_session("initial")}
+    options = {"placeholder": "2d, from 5 to 20", **in_url_and_session("initial")}
     initial_points = st.number_input("Initial points", 2, MOST_INITIAL_POINTS, None, **options)
     return RunSetup(name, seed, noise, initial_points, table), key
 

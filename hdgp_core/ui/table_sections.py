@@ -124,7 +124,7 @@ def qualify(standing: DeltaGenerator, analysis: Analysis) -> None:
 def verdict(loaded: Loaded, analysis: Analysis) -> None:
     judged = analysis.verdict
     alert = st.warning if judged.leaks else ALERTS.get(judged.status, st.warning)
-    alert(f"**{judged.headline}** {' '.join(judged.details)}")
+    alert(f"**{judged.headline}** {literal(' '.join(judged.details))}")
     for warning in judged.warnings:
         st.warning(literal(warning), icon=":material/warning:")
     if judged.leaks:
@@ -140,7 +140,7 @@ def _overrides(loaded: Loaded, analysis: Analysis) -> dict[str, dict[str, object
     slot, restored = f"_restored-{loaded.key}", restored_rows(loaded)
     aside, scale = list(map(int, analysis.outliers.index)), analysis.fit.target_scale
     overrides: dict[str, dict[str, object]] = {}
-    if analysis.verdict.status is Status.NEVER_MOVED:
+    if analysis.verdict.status is Status.NEVER_MOVED and analysis.fit.method != "refined":
         overrides["Repair it: refit with “Refined”"] = {"method": "Refined"}
     if len(aside) <= ROW_BUTTONS:
         overrides |= {f"Restore data row {row + 1}": {slot: (*restored, row)} for row in aside}

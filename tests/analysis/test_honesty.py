@@ -177,3 +177,20 @@ def test_the_script_and_the_saved_fit_predict_as_the_fit_does(name, tmp_path, rn
         np.testing.assert_allclose(predict(new), fit.predict(new), rtol=1e-4)
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("seed", [0, 10, 16])
+def test_a_climb_with_nothing_to_learn_is_no_dead_fit(seed):
+    noise = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 4)), columns=list("abcy"))
+    assert "never moved" not in hd.fit(noise[["a", "b", "c"]], noise["y"]).stop_reason
+
+
+def test_the_verdict_points_to_unused_dates_and_then_gives_their_period(rng):
+    day = np.arange(120)
+    rows = pd.DataFrame({"Date": np.datetime64("2024-01-01") + day, "wind": rng.random(120)})
+    rows["y"] = np.sin(2 * np.pi * day / 7) + rng.normal(0, 0.1, 120)
+    without = analyzed(rows).verdict
+    assert without.status == "no signal" and "they are dates: 'Date'" in str(without)
+    said = str(analyzed(rows, roles={"Date": "number"}).verdict)
+    period = float(said.split("along 'Date', with a period of ")[1].split(". ")[0])
+    assert period == pytest.approx(7, rel=0.01)
