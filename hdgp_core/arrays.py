@@ -138,7 +138,10 @@ def as_noise(noise: Any, rows: int) -> Array:
 
 
 def as_bounds(bounds: Any) -> Array:
-    pairs = as_numbers("bounds", list(bounds.values()) if isinstance(bounds, Mapping) else bounds)
+    listed = list(bounds.values()) if isinstance(bounds, Mapping) else bounds
+    require_unmasked("bounds", listed)
+    if np.isnan(pairs := as_numbers("bounds", listed, gaps=True)).any():
+        raise InputError("A bound is missing or infinite. Give each input finite bounds.")
     if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
         raise InputError(
             f"The bounds have shape {pairs.shape}. Give one (low, high) pair for each input, "

@@ -111,7 +111,7 @@ class TargetScale:
             )
         limits = {"floor": self.floor, "ceiling": self.ceiling}
         if named := [f"a {name} at {at:.4g}" for name, at in limits.items() if at is not None]:
-            said.append(f"The target seems to have {' and '.join(named)}: predictions stop there.")
+            said.append(f"The target seems bounded, so predictions stop at {' and '.join(named)}.")
         return said
 
 
