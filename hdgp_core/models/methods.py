@@ -37,7 +37,7 @@ from hdgp_core.models.outliers import Outlier, outlier_warning
 from hdgp_core.models.refined import refine
 from hdgp_core.models.screening import SCALES, screen
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.progress import OnProgress, ignore_progress, progress_bar
+from hdgp_core.progress import OnProgress, announce, ignore_progress, progress_bar
 from hdgp_core.starts import AHGP_START
 from hdgp_core.storage import FilePath
 
@@ -131,6 +131,7 @@ class Method:
 
     def _long(self, seed: int, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
         began, quick = time.perf_counter(), self.first_pass(len(rows))
+        announce(on_progress, "reading a sample of the rows")
         seen = quick.rows_to_fit(measured.X, measured.y, seed)
         pilot = quick._robust(measured.take(seen), rows[seen], on_progress)
         protected = np.ones(len(rows), bool) if self.keep == "all" else np.isin(rows, self.keep)

@@ -169,4 +169,5 @@ def _stop(slot: str, key: Hashable) -> None:
 def _news(job: Job[Any], label: str) -> str:
     if job.began is None:
         return f"{label}: waiting for a turn…"
-    return f"{label}: {job.stage or f'step {job.steps:,}'}, {time.monotonic() - job.began:.0f} s"
+    stage = job.stage or (f"step {job.steps:,}" if job.steps else "starting")
+    return f"{label}: {stage}, {time.monotonic() - job.began:.0f} s"
