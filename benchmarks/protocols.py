@@ -60,6 +60,8 @@ def score(contender: Callable[[Array, Array], Predictor], split: Split) -> dict[
     errors, spread = mean - test[:, -1], float(training[:, -1].std())
     log_likelihood = float(norm.logpdf(errors, scale=std).mean())
     gp = getattr(model, "posterior", None)
+    if len(members := getattr(gp, "members", ())) == 1:  # one model, on warped inputs
+        gp = members[0]
     own = {"training_likelihood": gp.log_likelihood} if isinstance(gp, ExactPosterior) else {}
     return {
         "rmse": math.sqrt(np.mean(errors**2)),
