@@ -13,6 +13,7 @@ from sklearn.utils import shuffle
 
 from benchmarks.contenders import CONTENDERS, Predictor
 from hdgp_core.arrays import INTERVAL, Array
+from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.exact import ExactPosterior
 
 Split = tuple[Array, Array]  # training and test rows, the target last
@@ -60,8 +61,8 @@ def score(contender: Callable[[Array, Array], Predictor], split: Split) -> dict[
     errors, spread = mean - test[:, -1], float(training[:, -1].std())
     log_likelihood = float(norm.logpdf(errors, scale=std).mean())
     gp = getattr(model, "posterior", None)
-    if len(members := getattr(gp, "members", ())) == 1:  # one model, on warped inputs
-        gp = members[0]
+    if isinstance(gp, AveragedPosterior) and len(gp.members) == 1:  # one model, on warped inputs
+        gp = gp.members[0]
     own = {"training_likelihood": gp.log_likelihood} if isinstance(gp, ExactPosterior) else {}
     return {
         "rmse": math.sqrt(np.mean(errors**2)),

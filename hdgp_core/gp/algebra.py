@@ -1,7 +1,8 @@
 """The likelihood's matrix work, on lower triangles alone.
 
 On the CPU it goes to SciPy's BLAS, whose symmetric and triangular routines do half the work of
-torch's general ones. Results are column-major, as LAPACK wants them.
+torch's general ones. On Intel's processors, torch's MKL is the quicker at factoring and inverting.
+Results are column-major, as LAPACK wants them.
 """
 
 import threading
@@ -17,7 +18,10 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp.device import processor_name
 
+PREFERS_MKL = torch.backends.mkl.is_available() and "Intel" in processor_name()
+FEWEST_MKL_ROWS = 150  # below it, torch's overhead takes the gain
 MOST_BLAS_ROWS = 1200  # SciPy holds the GIL, so longer calls would stall other visitors
 SMALLEST_SPLIT = 120
 FEWEST_LOOPED_ROWS = 48  # smaller matrices are quicker as one of torch's batches
@@ -29,6 +33,10 @@ np.empty(30_000_000, np.uint8)
 
 def _suits_blas(matrix: Tensor, most_rows: float = MOST_BLAS_ROWS) -> bool:
     return matrix.is_cpu and 0 < matrix.shape[0] <= most_rows and not matrix.requires_grad
+
+
+def _suits_mkl(matrix: Tensor) -> bool:
+    return PREFERS_MKL and matrix.shape[0] >= FEWEST_MKL_ROWS
 
 
 def lower_squared_distances(points: Tensor) -> Tensor:
@@ -46,9 +54,9 @@ def lower_squared_distances(points: Tensor) -> Tensor:
 
 def cholesky(lower: Tensor, shift: float) -> Tensor | None:
     """The factor of a symmetric matrix plus shift·I, or None if that is not positive definite."""
-    if not _suits_blas(lower, 1.5 * MOST_BLAS_ROWS):
-        factor, failure = torch.linalg.cholesky_ex(lower.diagonal_scatter(lower.diagonal() + shift))
-        return None if failure else factor
+    if _suits_mkl(lower) or not _suits_blas(lower, 1.5 * MOST_BLAS_ROWS):
+        factor, failure = _torch_cholesky(lower, shift)
+        return None if failure or not factor.diagonal().isfinite().all() else factor
     matrix = np.array(lower.numpy(), order="F")
     diagonal = matrix.ravel("F")[:: len(matrix) + 1]
     diagonal += shift
@@ -58,10 +66,10 @@ def cholesky(lower: Tensor, shift: float) -> Tensor | None:
 
 def solve(factor: Tensor, right: Tensor) -> Tensor:
     """K⁻¹·right, for a vector or a matrix, given K's Cholesky factor."""
-    if (
-        _suits_blas(factor, np.inf if right.ndim == 1 else MOST_BLAS_ROWS)
-        and not right.requires_grad
-    ):
+    if right.ndim == 1 and _suits_blas(factor, np.inf) and not right.requires_grad:
+        whitened = blas.dtrsv(factor.numpy(), right.numpy(), lower=1)
+        return torch.from_numpy(blas.dtrsv(factor.numpy(), whitened, lower=1, trans=1))
+    if _suits_blas(factor) and not right.requires_grad:
         return torch.from_numpy(lapack.dpotrs(factor.numpy(), right.numpy(), lower=1)[0])
     return torch.cholesky_solve(right if right.ndim > 1 else right[:, None], factor).view_as(right)
 
@@ -76,7 +84,10 @@ def lower_surprise(factor: Tensor, alpha: Tensor) -> Tensor:
     """The lower triangle of K⁻¹ - ααᵀ, with zeros above it."""
     if not _suits_blas(factor):
         return torch.cholesky_inverse(factor).addr_(alpha, alpha, alpha=-1).tril_()
-    inverse = lapack.dlauum(_inverted_triangle(factor.numpy()), lower=1, overwrite_c=1)[0]
+    if _suits_mkl(factor):
+        inverse = torch.cholesky_inverse(factor).tril_().numpy()
+    else:
+        inverse = lapack.dlauum(_inverted_triangle(factor.numpy()), lower=1, overwrite_c=1)[0]
     return torch.from_numpy(blas.dsyr(-1, alpha.numpy(), lower=1, a=inverse, overwrite_a=1))
 
 
@@ -121,22 +132,21 @@ def lower_surprises(matrices: Tensor, targets: Tensor) -> Tensor:
     return torch.from_numpy(batch)
 
 
-def batched_cholesky(matrices: Tensor, shifts: Tensor | None = None) -> Tensor:
+def batched_cholesky(matrices: Tensor, shifts: Tensor | float = 0.0) -> Tensor:
     """Of each matrix plus its shift, (b, 1), times I.
 
     A failure gives NaN. Raising an error would mean waiting for the device at every call.
     """
-    matrices = matrices.clone()
-    if shifts is not None:
-        matrices.diagonal(dim1=-2, dim2=-1).add_(shifts)
-    if _suits_loop(matrices):
-        factors = matrices.contiguous().numpy().mT  # symmetric, so this is LAPACK's layout
-        for matrix in factors:
-            if lapack.dpotrf(matrix, lower=1, overwrite_a=1)[1]:
-                matrix[:] = np.nan
-        return torch.from_numpy(factors)
-    factor, failures = torch.linalg.cholesky_ex(matrices)
-    return factor + torch.where(failures > 0, torch.nan, 0.0)[:, None, None]
+    if not _suits_loop(matrices):
+        factors, failures = _torch_cholesky(matrices.mT, shifts)
+        if factors.is_cpu and not failures.any():
+            return factors
+        return factors + torch.where(failures > 0, torch.nan, 0.0)[:, None, None]
+    factors = _shifted(matrices.mT, shifts)  # symmetric, so this copies in order
+    for matrix in factors.numpy():
+        if lapack.dpotrf(matrix, lower=1, overwrite_a=1)[1]:
+            matrix[:] = np.nan
+    return factors
 
 
 def batched_inverse(factors: Tensor) -> Tensor:
@@ -148,8 +158,8 @@ def batched_inverse(factors: Tensor) -> Tensor:
             np.add(lower, lower.T, out=inverse)
             np.fill_diagonal(inverse, lower.diagonal())
         return torch.from_numpy(inverses)
-    if factors.is_cpu and factors.shape[-1] > MOST_BLAS_ROWS:
-        return torch.cholesky_inverse(factors)
+    if factors.is_cpu and factors.shape[-1] >= FEWEST_LOOPED_ROWS:
+        return torch.cholesky_inverse(factors).mT  # symmetric, and row-major like the kernels
     identity = torch.eye(factors.shape[-1], dtype=factors.dtype, device=factors.device)
     roots = torch.linalg.solve_triangular(factors, identity, upper=False)
     return roots.mT @ roots
@@ -170,7 +180,23 @@ def quadratic_forms(matrices: Tensor, vectors: Tensor) -> Tensor:
 
 def _suits_loop(batch: Tensor) -> bool:
     suits_size = FEWEST_LOOPED_ROWS <= batch.shape[-1] <= MOST_BLAS_ROWS
-    return suits_size and batch.is_cpu and not batch.requires_grad
+    return suits_size and batch.is_cpu and not batch.requires_grad and not PREFERS_MKL
+
+
+def _shifted(matrices: Tensor, shifts: Tensor | float) -> Tensor:
+    """A column-major copy, with more on its diagonal."""
+    copy = matrices.mT.clone(memory_format=torch.contiguous_format).mT
+    copy.diagonal(dim1=-2, dim2=-1).add_(shifts)
+    return copy
+
+
+def _torch_cholesky(lower: Tensor, shifts: Tensor | float) -> tuple[Tensor, Tensor]:
+    """With LAPACK's failure codes. In place where it can be, which saves a third."""
+    matrices = _shifted(lower, shifts)
+    if matrices.requires_grad or not matrices.is_cpu:
+        return torch.linalg.cholesky_ex(matrices)
+    failures = matrices.new_zeros(matrices.shape[:-2], dtype=torch.int32)
+    return torch.linalg.cholesky_ex(matrices, out=(matrices, failures))
 
 
 def _inverted_triangle(lower: Array) -> Array:

@@ -111,6 +111,10 @@ def describe_device() -> str:
 
 def describe_hardware() -> str:
     """For the label of a stored result. All of those are computed on one thread."""
+    return f"{processor_name()}, one thread, {describe_device()}"
+
+
+def processor_name() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    return f"{model[1] if model else platform.machine()}, one thread, {describe_device()}"
+    return model[1] if model else platform.machine()

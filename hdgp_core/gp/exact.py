@@ -37,7 +37,7 @@ class ExactPosterior:
     def of(cls, data: Dataset, kernel: Kernel, noise: float, gram: Tensor | None = None) -> Self:
         """Pass `gram` if the kernel's matrix is already at hand."""
         gram = kernel.gram(data.inputs) if gram is None else gram
-        factor, jitter = factorize(data.with_known_noise(gram), noise)
+        factor, jitter = factorize(data.with_known_noise(gram).mT, noise)  # in LAPACK's layout
         return cls(data, kernel, noise, jitter, factor, algebra.solve(factor, data.targets))
 
     @property

@@ -72,7 +72,10 @@ class RadialKernel(ABC):
 
     def __call__(self, left: Tensor, right: Tensor) -> Tensor:
         rho_squared = squared_distances(left / self.lengthscales, right / self.lengthscales)
-        return self.amplitude * self.profile(rho_squared)[0]
+        correlation = self.profile(rho_squared)[0]
+        if correlation.requires_grad:
+            return self.amplitude * correlation
+        return correlation.mul_(self.amplitude)
 
     def gram(self, inputs: Tensor) -> Tensor:
         return self(inputs, inputs).fill_diagonal_(self.amplitude)

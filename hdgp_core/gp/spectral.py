@@ -89,7 +89,11 @@ class SpectralMixture:
             is_wavy, (values, places) = place < wavy_count, here.unique(return_inverse=True)
             if len(values) <= min(len(here) // 2, MOST_TABLED_VALUES):
                 others, spots = (values, places) if is_gram else there.unique(return_inverse=True)
-                product *= factor(k, is_wavy, values, others)[:, spots].index_select(0, places)
+                table = factor(k, is_wavy, values, others)[:, spots]
+                for block, entries in zip(
+                    product.split(4 * size), places.split(4 * size), strict=True
+                ):
+                    block *= table.index_select(0, entries)
                 continue
             is_whole = not is_gram or len(left) <= size
             for first in range(0, len(left), size):

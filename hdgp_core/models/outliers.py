@@ -59,13 +59,15 @@ def without_outliers(look: FirstLook, protected: Array) -> FirstLook:
     if len(placeholders := _placeholders(look, protected)):
         look = _without(look, placeholders)
     most = int(MOST_SHARE * look.kept.sum()) + int((~look.kept).sum())
+    cleared = np.empty(0, int)
     for _ in range(ROUNDS if look.kept.sum() >= FEWEST_ROWS else 0):
         rows, room = np.flatnonzero(look.kept), most - int((~look.kept).sum())
         suspects = rows[_suspects(look.best, ~protected[rows], room)]
-        if not len(suspects):
+        if np.isin(suspects, cleared).all():  # none, or the last trial would only be repeated
             break
         trial = _without(look, suspects)
-        if not len(errors := _confirmed(look, trial, suspects)):
+        errors, cleared = _judged(look, trial, suspects)
+        if not len(errors):
             break
         look = trial if len(errors) == len(suspects) else _without(look, errors)
     return look
@@ -137,8 +139,8 @@ def _surprising(posterior: ExactPosterior, eligible: Array, most: int) -> Array:
     return np.array(removed[:count], int)
 
 
-def _confirmed(look: FirstLook, trial: FirstLook, suspects: Array) -> Array:
-    """Those of the suspects that are gross errors, by the trial fit that left them all out."""
+def _judged(look: FirstLook, trial: FirstLook, suspects: Array) -> tuple[Array, Array]:
+    """The suspects that are gross errors, and those that are not, by a fit to the other rows."""
     measured, data, model = look.measurements, trial.data, trial.best
     y = measured.y[suspects]
     points = data.to_cube(measured.X[suspects])
@@ -158,9 +160,10 @@ def _confirmed(look: FirstLook, trial: FirstLook, suspects: Array) -> Array:
     sizes = np.abs(errors) * data.y_scale
     tier = sizes >= SAME_TIER * sizes[is_gross].max(initial=0)
     if _bear_each_other_out(look, suspects[tier], sizes[tier]):
-        return suspects[:0]
+        return suspects[:0], suspects
     # Lesser errors wait for a fit that the greater ones no longer distort, unless they are alone.
-    return suspects[is_gross & (tier | ((is_gross & ~tier).sum() < FEWEST_ALLIES))]
+    is_due = tier | ((is_gross & ~tier).sum() < FEWEST_ALLIES)
+    return suspects[is_gross & is_due], suspects[~is_gross]
 
 
 def _lies_at_a_step(model: ExactPosterior, points: Tensor, targets: Array, errors: Array) -> Array:

@@ -38,6 +38,7 @@ class Readout:
     scale: TargetScale
     widens: bool  # whether points outside the rows get wider intervals than the GP's own
     categories: Sequence[slice] = ()  # the columns of each
+    known_support: Support | None = None
 
     @cached_property
     def y(self) -> Tensor:
@@ -46,7 +47,7 @@ class Readout:
 
     @cached_property
     def support(self) -> Support:
-        return Support.of(self.posterior.data)
+        return self.known_support or Support.of(self.posterior.data)
 
     @cached_property
     def outside_std(self) -> float:

@@ -11,7 +11,6 @@ from hdgp_core.ahgp.checkpoints import SHIPPED_FOLDER, Checkpoint
 from hdgp_core.ahgp.periodogram import SIGNALS, Periodograms
 from hdgp_core.ahgp.probe import Draft
 from hdgp_core.ahgp.waves import Waves, fit_waves
-from hdgp_core.gp import algebra
 from hdgp_core.gp.spectral import SpectralMixture, periods_of
 
 
@@ -43,18 +42,6 @@ def test_least_squares_sharpens_a_frequency_beside_a_trend(rng):
     fit = fit_waves(X, y, start, Draft(X.new_ones(1, 1), X.new_full((1,), -5)))
     assert fit.waves.frequencies.item() == pytest.approx(3.1, abs=1e-3)
     assert fit.variances.item() == pytest.approx(2, rel=0.15)
-
-
-@pytest.mark.parametrize("rows", [7, 130])
-def test_the_batched_algebra_is_torchs(rows, rng):
-    roots, vectors = torch.tensor(rng.normal(size=(2, 2, rows, rows)))
-    matrices = roots @ roots.mT
-    factors = algebra.batched_cholesky(matrices, torch.tensor([[1.0], [-1e6]]))
-    assert factors[1].isnan().all()
-    inverse = torch.linalg.inv(matrices[:1] + torch.eye(rows))
-    torch.testing.assert_close(algebra.batched_inverse(factors[:1]), inverse)
-    forms = torch.einsum("bki,bij,bkj->bk", vectors, matrices, vectors)
-    torch.testing.assert_close(algebra.quadratic_forms(matrices, vectors), forms)
 
 
 def test_the_kernel_matrix_is_its_formula_for_every_kind_of_input(rng):

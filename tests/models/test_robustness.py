@@ -14,6 +14,7 @@ from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import SquaredExponential
 from hdgp_core.gp.likelihood import Likelihood
+from hdgp_core.models import outliers
 from hdgp_core.models.replicates import setting_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside")
@@ -47,8 +48,18 @@ def test_errors_of_different_sizes_are_all_found_even_inside_the_range(rng):
     y = effect(X) + 0.05 * rng.normal(size=100)
     low = int(y.argmin())
     y[[3, 4, low]] = -999, 500, np.quantile(y, 0.8)
-    outliers = hd.fit(X, y, "ahgp").outliers
-    assert {each.row: each.is_record for each in outliers} == {3: True, 4: True, low: False}
+    aside = hd.fit(X, y, "ahgp").outliers
+    assert {each.row: each.is_record for each in aside} == {3: True, 4: True, low: False}
+
+
+def test_a_suspect_that_was_cleared_is_not_tried_again(monkeypatch):
+    X, y, _, _ = family("one value times 10")
+    tried, judged = [], outliers._judged
+    monkeypatch.setattr(outliers, "_surprising", lambda *_: np.array([2]))
+    monkeypatch.setattr(outliers, "_judged", lambda *a: tried.append(list(a[-1])) or judged(*a))
+    y[7] = 1000
+    assert [each.row for each in hd.fit(X, y, "ahgp", scale="linear").outliers] == [7]
+    assert tried == [[2, 7]]
 
 
 def test_a_row_can_be_restored_and_the_plain_fit_keeps_all():
@@ -149,12 +160,13 @@ def test_the_adapters_agree_with_predict_on_every_scale(name):
     law = fit.to_botorch().posterior(torch.tensor(new), observation_noise=True).distribution
     np.testing.assert_allclose([law.mean, law.stddev], fit.predict(new), rtol=1e-6)
     np.testing.assert_allclose(law.covariance_matrix, covariance, rtol=1e-6)
-    samples, std = regressor.sample_y(new, 100_000), np.sqrt(covariance.diagonal())
+    samples, std = regressor.sample_y(new, 2_000_000), np.sqrt(covariance.diagonal())
     np.testing.assert_allclose((samples.mean(1) - mean) / std, 0, atol=0.02)
     scores = (samples - mean[:, None]) / std[:, None]
-    products = scores[:, None] * scores  # a log scale's far tail makes their mean uncertain
-    tolerance = 0.02 + 4 * products.std(-1) / np.sqrt(products.shape[-1])
-    assert (np.abs(products.mean(-1) - covariance / np.outer(std, std)) < tolerance).all()
+    products, squares = (each @ each.T / len(each.T) for each in (scores, scores**2))
+    # A log scale's far tail makes the products uncertain, and takes many draws to be seen at all.
+    tolerance = 0.02 + 4 * np.sqrt((squares - products**2) / len(scores.T))
+    assert (np.abs(products - covariance / np.outer(std, std)) < tolerance).all()
     at, high = torch.tensor(new[:1]), torch.tensor([[mean[0] + 2 * std[0]]])
     told = fit.to_botorch().condition_on_observations(at, high, noise=1e-9 * high)
     assert float(told.posterior(at).mean) == pytest.approx(float(high), rel=0.1)
