@@ -110,7 +110,7 @@ def describe_roles(assigned: Mapping[str, Assignment]) -> str:
         "Inputs": inputs or ["none"],
         "Other outcomes": columns_in_role(assigned, OUTCOME),
         "Groups": columns_in_role(assigned, GROUP),
-        "Set aside": ["; ".join(aside) or "nothing"],
+        "Set aside": ["; ".join(aside) or "no column"],
     }
     return " ".join(f"{title}: {_listed(items)}." for title, items in parts.items() if items)
 
