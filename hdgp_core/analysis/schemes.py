@@ -53,9 +53,7 @@ def validated(
 
     def without(held: Array) -> Fit:
         alike = np.isin(fitted_units, units[np.isin(rows, folds.rows[held])])
-        posterior = without_rows(fit.posterior, alike)
-        support = fit.readout.support if posterior.data is fit.data else None
-        return replace(fit, posterior=posterior, known_support=support)
+        return replace(fit, posterior=without_rows(fit.posterior, alike))
 
     others = np.setdiff1d(fitted, folds.rows)
     most = max(RIDGE_CELLS // measured.X.shape[1], len(folds.y))

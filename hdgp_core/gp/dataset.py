@@ -17,7 +17,7 @@ GOLDEN_RATIO = 0.618_033_988_749_895
 RANKED_AT_ONCE = 1_000_000  # cells, which bounds the memory
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Owns the scaling: inputs on the unit cube, targets standardized."""
 

@@ -23,7 +23,6 @@ from hdgp_core.gp.spectral import periods_of
 from hdgp_core.models import fit_files
 from hdgp_core.models.outliers import Outlier
 from hdgp_core.models.readout import Readout
-from hdgp_core.models.support import Support
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.storage import FilePath, read_file, write_keeping_old
 from hdgp_core.tables.features import CategoryInput, Features, NumberInput
@@ -57,7 +56,6 @@ class Fit(FittedGP[Posterior]):
     widens: bool = False  # whether intervals grow outside the rows, beyond the GP's own
     caveat: str = ""  # why its predictions are not to be trusted, if validation found a reason
     spare: SpareRows | None = None  # not saved
-    known_support: Support | None = None  # from another fit of the same `data`, to save time
 
     @classmethod
     def of(cls, fitted: FittedGP[Posterior], method: str) -> "Fit":
@@ -75,7 +73,7 @@ class Fit(FittedGP[Posterior]):
             zip(self.features.inputs, self.features.spans, strict=True) if self.features else ()
         )
         spans = [span for each, span in inputs if isinstance(each, CategoryInput)]
-        return Readout(self.posterior, self.target_scale, self.widens, spans, self.known_support)
+        return Readout(self.posterior, self.target_scale, self.widens, spans)
 
     @cached_property
     def importances(self) -> Array:

@@ -21,7 +21,7 @@ from hdgp_core.gp import gaussian
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.importance import variance_shares
 from hdgp_core.gp.posterior import Posterior, measurement_noise
-from hdgp_core.models.support import RIDGE, Support
+from hdgp_core.models.support import RIDGE, Support, support_of
 from hdgp_core.models.target_scale import TargetScale
 
 NODE_COUNT = 32
@@ -38,7 +38,6 @@ class Readout:
     scale: TargetScale
     widens: bool  # whether points outside the rows get wider intervals than the GP's own
     categories: Sequence[slice] = ()  # the columns of each
-    known_support: Support | None = None
 
     @cached_property
     def y(self) -> Tensor:
@@ -47,7 +46,7 @@ class Readout:
 
     @cached_property
     def support(self) -> Support:
-        return self.known_support or Support.of(self.posterior.data)
+        return support_of(self.posterior.data)
 
     @cached_property
     def outside_std(self) -> float:

@@ -5,6 +5,7 @@ where all sum to 100. A GP need not notice, since it never had to learn that dir
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -78,3 +79,13 @@ class Support:
         pulls = as_array(self.ellipsoid.outward(points).abs())
         leading = pulls >= LEAST_BLAME * pulls.max(1, keepdims=True)
         return leading & (as_array(self.doubt(points)) > 0)[:, None]
+
+
+_supports: WeakKeyDictionary[Dataset, Support] = WeakKeyDictionary()
+
+
+def support_of(data: Dataset) -> Support:
+    """Found once for each dataset, which the folds of a validation may share."""
+    if data not in _supports:
+        _supports[data] = Support.of(data)
+    return _supports[data]
