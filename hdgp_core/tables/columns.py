@@ -1,6 +1,7 @@
 """From columns of text to numbers, dates or text."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -128,11 +129,12 @@ class ColumnReader:
 
 
 def level_key(level: str) -> str:
-    return " ".join(level.casefold().split())
+    """Without its case, spacing, final full stop, or the width and height of its characters."""
+    return " ".join(unicodedata.normalize("NFKC", level).casefold().removesuffix(".").split())
 
 
 def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
-    """Levels that differ only in case or spacing become the commonest of them."""
+    """Levels that differ only in how they were typed become the commonest of them."""
     if names.CASE_MATTERS.search(str(cells.name)):
         return cells
     usual: dict[str, str] = {}
@@ -142,7 +144,7 @@ def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
     if not changed:
         return cells
     notes.append(
-        f"In column {cells.name!r}, levels that differ only in case or spacing are one: read "
+        f"In column {cells.name!r}, levels that differ only in their typing are one: read "
         f"{quoted(changed[:4])} as {quoted(merged[level] for level in changed[:4])}."
     )
     return cells.map(merged).astype(cells.dtype)

@@ -98,6 +98,13 @@ def test_guesses_are_noted():
     assert "'(84.8)' on line 3" in case("bracketed_result.csv").notes[0]
 
 
+@pytest.mark.parametrize("typed", ["h2o", "H2O.", "H\u2082O", "\uff28\uff12\uff2f"])
+def test_a_level_typed_another_way_is_the_same_level(typed):
+    table = hd.read_table(f"solvent,y\n{typed},1\nH2O,2\nD2O,3\nH2O,4\n".encode())
+    assert table.frame["solvent"].tolist() == ["H2O", "H2O", "D2O", "H2O"]
+    assert repr(typed) in table.notes[0]
+
+
 def test_formulas_without_values_are_refused():
     with pytest.raises(hd.InputError, match=r"'yield'.*row 2.*Open it in a spreadsheet and save"):
         case("uncalculated_formulas.xlsx")
