@@ -1,14 +1,8 @@
 """`analyze` on airfoil, beside another checkout of HDGP. They take turns, each in a new process."""
 
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
-
+from benchmarks.checkouts import add_peer_option, side_by_side
 from benchmarks.harness import parser_for, record
 
-HERE = Path(__file__).parent.parent
 SCRIPT = """
 import json, sys, time
 import hdgp_core as hd
@@ -22,22 +16,14 @@ print(json.dumps({"seconds": seconds, "cpu_seconds": cpu_seconds, "rmse": rmse})
 """
 
 
-def analyzed_by(checkout: Path, file: Path) -> dict[str, float]:
-    command = [sys.executable, "-c", SCRIPT, str(file.resolve())]
-    environment = os.environ | {"PYTHONPATH": str(checkout.resolve())}
-    return json.loads(subprocess.check_output(command, cwd=checkout, env=environment))
-
-
 def main() -> None:
     parser = parser_for(__doc__, data="needed")
-    parser.add_argument("--peer", type=Path, required=True, help="a checkout of release 1cb1287")
+    add_peer_option(parser)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
 
     def measure(round: int) -> dict[str, float]:
-        file = arguments.data / "tables" / "airfoil.csv"
-        peer = analyzed_by(arguments.peer, file)
-        return analyzed_by(HERE, file) | {f"peer_{name}": value for name, value in peer.items()}
+        return side_by_side(SCRIPT, arguments.data / "tables" / "airfoil.csv", arguments.peer)
 
     settings = "1,500 rows and 5 inputs, with every default. The peer is release 1cb1287 (--peer)."
     cases = [{"round": number} for number in range(arguments.rounds)]
