@@ -2,14 +2,14 @@
 
 from itertools import product
 from pathlib import Path
+from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy.stats import gmean
 
 from benchmarks.checkouts import add_peer_option, side_by_side
 from benchmarks.harness import parser_for, record
-from benchmarks.protocols import table_split
+from benchmarks.protocols import table_names, table_split
 
 SCRIPT = """
 import json, sys, time
@@ -36,12 +36,12 @@ def main() -> None:
             np.save(file, table_split(arguments.data, set, split)[0])
             return side_by_side(SCRIPT, file, arguments.peer)
 
-    names = sorted(path.stem for path in (arguments.data / "tables").glob("*.csv"))
+    names = table_names(arguments.data)
     cases = [{"set": name, "split": split} for name, split in product(names, range(3))]
     settings = "Three splits of each table, with every default. The peer is release 1cb1287."
     rows = record("fit_speed", arguments, settings, cases, measure)
     ratios = rows["peer_seconds"] / rows["seconds"]
-    print(f"{gmean(ratios):.2f} times as quick, and {ratios.min():.2f} at worst.")
+    print(f"{geometric_mean(ratios):.2f} times as quick, and {ratios.min():.2f} at worst.")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,10 @@ def rows_of(path: Path) -> Array:
     )
 
 
+def table_names(folder: Path) -> list[str]:
+    return sorted(path.stem for path in (folder / "tables").glob("*.csv"))
+
+
 def table_split(folder: Path, name: str, seed: int) -> Split:
     rows = rows_of(folder / "tables" / f"{name}.csv")
     rows = rows[np.random.default_rng(seed).permutation(len(rows))]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.contenders import CONTENDERS
 from benchmarks.harness import parser_for, record
-from benchmarks.protocols import score, table_split, warm_up
+from benchmarks.protocols import score, table_names, table_split, warm_up
 from hdgp_core.lab.scorecard import by_set, tables_summary
 
 METHODS = ("refined", "ahgp", "control-100", "control-5", "blind", "botorch")
@@ -17,7 +17,7 @@ SMALL_ROWS, SMALL_INPUTS = 200, 10
 
 
 def measured(arguments: argparse.Namespace) -> pd.DataFrame:
-    names = sorted(path.stem for path in (arguments.data / "tables").glob("*.csv"))
+    names = table_names(arguments.data)
 
     def measure(set: str, split: int, method: str) -> dict[str, float]:
         scores = score(CONTENDERS[method], table_split(arguments.data, set, split))
