@@ -21,7 +21,7 @@ from hdgp_core.ahgp.training.losses import held_out_score
 from hdgp_core.ahgp.training.tasks import Tasks
 from hdgp_core.gp.spectral import blind_mixture
 from hdgp_core.lab.scorecard import RATED_SETS
-from hdgp_core.storage import make_folder
+from hdgp_core.storage.files import make_folder
 
 STEPS = 900
 SHORT = replace(PRESETS["compact"], steps=STEPS, learning_rate=2e-3, finishing_share=0.0)

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from hdgp_core import __version__
 from hdgp_core.gp.device import describe_hardware
 from hdgp_core.lab.benchmark_results import SHIPPED, Results
-from hdgp_core.storage import make_folder
+from hdgp_core.storage.files import make_folder
 
 Case = Mapping[str, Any]
 

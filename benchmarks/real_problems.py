@@ -14,7 +14,7 @@ from benchmarks.peers import OptunaStudy
 from hdgp_core.lab.plans import SweepPlan, Trial
 from hdgp_core.lab.sweep_files import SHIPPED_SWEEPS, TrialResult
 from hdgp_core.lab.sweeps import changes_in, opened, perform
-from hdgp_core.storage import locked, make_folder, write_atomically
+from hdgp_core.storage.files import locked, make_folder, write_atomically
 
 OPTUNA, COMMAND, LOCK_SECONDS = "Optuna", "python -m benchmarks.real_problems --data DATA", 60
 

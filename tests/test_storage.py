@@ -11,7 +11,7 @@ import pytest
 
 import hdgp_core as hd
 from hdgp_core.cli import main
-from hdgp_core.storage import locked, write_atomically, write_keeping_old
+from hdgp_core.storage.files import locked, write_atomically, write_keeping_old
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs modes and links")
 

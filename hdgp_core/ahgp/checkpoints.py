@@ -14,8 +14,8 @@ from torch import Tensor
 from hdgp_core.ahgp.network import Network, build_network
 from hdgp_core.ahgp.recipes import Recipe
 from hdgp_core.errors import InputError
-from hdgp_core.schemas import Document
-from hdgp_core.storage import FilePath, write_atomically
+from hdgp_core.storage.documents import Document
+from hdgp_core.storage.files import FilePath, write_atomically
 
 SHIPPED_FOLDER = Path(__file__).parent
 

@@ -20,7 +20,7 @@ from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.starts import LONGEST_LENGTHSCALE
-from hdgp_core.storage import FilePath
+from hdgp_core.storage.files import FilePath
 
 SHIPPED_WEIGHTS = SHIPPED_FOLDER / "periodic.safetensors"
 COMPACT_WEIGHTS = SHIPPED_FOLDER / "compact.safetensors"

@@ -25,7 +25,7 @@ from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.parameters import Parameter
 from hdgp_core.space.search_space import SearchSpace, checked_inputs
 from hdgp_core.space.targets import checked_targets
-from hdgp_core.storage import FilePath, read_file
+from hdgp_core.storage.files import FilePath, read_file
 from hdgp_core.tables.table import with_columns
 
 

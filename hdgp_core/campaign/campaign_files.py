@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, NonNegativeInt, ValidationError, field_validator, model_validator
 
 from hdgp_core.errors import InputError
-from hdgp_core.schemas import Document, Part, require_shape
 from hdgp_core.space.parameters import Choice, Integer, Parameter, Real
+from hdgp_core.storage.documents import Document, Part, require_shape
 
 Cell = bool | int | float | str | None
 

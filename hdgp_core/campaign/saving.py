@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
 from hdgp_core.errors import InputError
-from hdgp_core.storage import FilePath, back_up, locked, read_file, write_atomically
+from hdgp_core.storage.files import FilePath, back_up, locked, read_file, write_atomically
 
 PATIENCE_SECONDS = 5  # another process's save takes far less
 

@@ -23,10 +23,10 @@ from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.models.fit import Fit
-from hdgp_core.schemas import Document, Part
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import DIRECTIONS, Target
-from hdgp_core.storage import FilePath, locked, read_file
+from hdgp_core.storage.documents import Document, Part
+from hdgp_core.storage.files import FilePath, locked, read_file
 
 RUN_FORMAT = "hdgp-run"
 LONGEST_REASON = 200

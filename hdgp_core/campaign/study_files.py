@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt, model_validator
 
-from hdgp_core.schemas import Document, require_shape
+from hdgp_core.storage.documents import Document, require_shape
 
 Result = tuple[tuple[float, ...], float | None]
 

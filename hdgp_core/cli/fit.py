@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if (arguments.predict is None) != (arguments.out is None):
         raise InputError("--predict and --out go together. Name the new rows and the output file.")
-    from hdgp_core.storage import require_distinct
+    from hdgp_core.storage.files import require_distinct
 
     outputs = [arguments.out, arguments.script, arguments.report, arguments.save]
     require_distinct(outputs, [arguments.file, arguments.predict, arguments.weights])

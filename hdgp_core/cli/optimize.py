@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hdgp_core.storage import locked
+    from hdgp_core.storage.files import locked
 
     out = arguments.out or arguments.resume
     with locked(out) if out else nullcontext():
@@ -56,7 +56,7 @@ def _stepped(arguments: argparse.Namespace, out: Path | None) -> "dict[str, Run]
     from tqdm import trange
 
     from hdgp_core.lab import run_files
-    from hdgp_core.storage import read_file, write_atomically
+    from hdgp_core.storage.files import read_file, write_atomically
 
     last = require_whole("--steps", arguments.steps)
     if out and out != arguments.resume and out.exists():

@@ -10,7 +10,7 @@ progress = progress_bar
 
 
 def write_output(path: Path, content: bytes) -> None:
-    from hdgp_core.storage import write_keeping_old
+    from hdgp_core.storage.files import write_keeping_old
 
     write_keeping_old(path, content)
     print(f"Wrote {path}.", file=sys.stderr)

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hdgp_core.storage import require_distinct
+    from hdgp_core.storage.files import require_distinct
 
     require_distinct([arguments.out], [arguments.fit, arguments.file])
 

@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hdgp_core.storage import require_distinct
+    from hdgp_core.storage.files import require_distinct
 
     has_table = arguments.file.suffix.lower() not in (SETUP, SAVED)
     if arguments.setup and not has_table:
@@ -101,7 +101,7 @@ def _begun(
     from hdgp_core.campaign.campaign_files import Setup
     from hdgp_core.campaign.table_campaigns import campaign_from_table
     from hdgp_core.space.parameters import number_or_text
-    from hdgp_core.storage import read_file
+    from hdgp_core.storage.files import read_file
 
     setup = Setup.from_toml(read_file(path)) if path else Setup(inputs={}, targets={})
     names = [*setup.inputs, *(() if table is None else table.frame.columns)]

@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.lab.plans import SweepPlan
     from hdgp_core.lab.sweep_summary import summary
     from hdgp_core.lab.sweeps import complete, opened
-    from hdgp_core.storage import locked, make_folder, read_file
+    from hdgp_core.storage.files import locked, make_folder, read_file
 
     source = arguments.plan
     plan = SweepPlan.of(read_file(source).decode("utf-8-sig", "replace"), source.parent)

@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.ahgp.training.batches import usual_workers
     from hdgp_core.ahgp.training.loop import train
     from hdgp_core.gp.device import describe_device, falling_back
-    from hdgp_core.storage import locked, make_folder
+    from hdgp_core.storage.files import locked, make_folder
 
     out, preset = arguments.out, require_choice("preset", arguments.preset or "compact", PRESETS)
     changes: dict[str, Any] = {

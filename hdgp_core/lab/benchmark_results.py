@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from hdgp_core.paths import DASHBOARD
-from hdgp_core.schemas import Document
-from hdgp_core.storage import read_file, write_atomically
+from hdgp_core.storage.documents import Document
+from hdgp_core.storage.files import read_file, write_atomically
 
 SHIPPED = DASHBOARD / "assets" / "stored"
 

@@ -12,7 +12,7 @@ from hdgp_core.campaign.study import RUN_FORMAT, document_of, study_from
 from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.runs import Run, RunSetup, RunStep
-from hdgp_core.schemas import Document, Part, require_shape
+from hdgp_core.storage.documents import Document, Part, require_shape
 
 
 class StoredSetup(Part):

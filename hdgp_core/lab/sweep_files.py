@@ -8,8 +8,8 @@ from pydantic import Field
 
 from hdgp_core.arrays import LARGEST_VALUE, Array
 from hdgp_core.lab.benchmark_results import SHIPPED, Labelled
-from hdgp_core.schemas import Part
-from hdgp_core.storage import read_file
+from hdgp_core.storage.documents import Part
+from hdgp_core.storage.files import read_file
 
 SHIPPED_SWEEPS = SHIPPED / "sweeps"
 

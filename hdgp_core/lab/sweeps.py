@@ -18,7 +18,7 @@ from hdgp_core.lab.plans import FIRST_DEFAULT, SweepPlan, Trial
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sweep_files import Sweep, TrialResult
 from hdgp_core.progress import OnProgress, ignore_progress
-from hdgp_core.storage import read_file, write_atomically
+from hdgp_core.storage.files import read_file, write_atomically
 
 CONNECT_SECONDS, FETCH_SECONDS, POLL_SECONDS = 20, 3, 0.5
 WORKERLESS_SECONDS = 60  # time enough for a lost worker to be replaced

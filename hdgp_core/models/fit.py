@@ -24,7 +24,7 @@ from hdgp_core.models import fit_files
 from hdgp_core.models.outliers import Outlier
 from hdgp_core.models.readout import Readout
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.storage import FilePath, read_file, write_keeping_old
+from hdgp_core.storage.files import FilePath, read_file, write_keeping_old
 from hdgp_core.tables.features import CategoryInput, Features, NumberInput
 from hdgp_core.tables.table import Table, with_columns
 

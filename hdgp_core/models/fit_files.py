@@ -23,7 +23,7 @@ from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.models.long_files import MOST_CELLS, StoredLong, packed, unpacked
 from hdgp_core.models.outliers import Outlier
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.schemas import Document, Part, require_shape
+from hdgp_core.storage.documents import Document, Part, require_shape
 from hdgp_core.tables.features import Features
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from hdgp_core.gp.inducing import Basis, Trend
 from hdgp_core.gp.kernels import Kernel
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.neighbours import LocalKernel, Shape
-from hdgp_core.schemas import Part, require_shape
+from hdgp_core.storage.documents import Part, require_shape
 
 MOST_INDUCING, MOST_CELLS = 4096, 100_000_000  # a small file must not ask for all the memory
 

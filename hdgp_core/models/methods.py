@@ -39,7 +39,7 @@ from hdgp_core.models.screening import SCALES, screen
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.progress import OnProgress, announce, ignore_progress, progress_bar
 from hdgp_core.starts import AHGP_START
-from hdgp_core.storage import FilePath
+from hdgp_core.storage.files import FilePath
 
 METHODS = ("refined", "ahgp", "optimized")
 FEWEST_ROWS = 5

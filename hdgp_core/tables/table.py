@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype, is_timedelta64_dtype
 
 from hdgp_core.errors import InputError, require_choice
-from hdgp_core.storage import FilePath, read_file
+from hdgp_core.storage.files import FilePath, read_file
 from hdgp_core.tables.cells import Word
 from hdgp_core.tables.columns import DECIMAL_NAMES, ColumnReader, merge_spellings
 from hdgp_core.tables.grid import MAX_BYTES, read_text

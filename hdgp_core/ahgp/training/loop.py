@@ -20,7 +20,7 @@ from hdgp_core.ahgp.training.muon import Muon
 from hdgp_core.ahgp.training.tasks import Tasks
 from hdgp_core.gp.device import pick_device
 from hdgp_core.gp.randomness import borrowed_generator
-from hdgp_core.storage import FilePath
+from hdgp_core.storage.files import FilePath
 
 DROPOUT_STREAM = 3  # batches.py has the others
 WARM_UP_STEPS = 100

@@ -10,7 +10,7 @@ from hdgp_core.analysis.analysis import encode_table
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError, require_choice
 from hdgp_core.lab.problems.supplied import EDGES, OPERATIONS
-from hdgp_core.storage import FilePath, read_file
+from hdgp_core.storage.files import FilePath, read_file
 from hdgp_core.tables.grid import require_size
 from hdgp_core.tables.table import content_of, read_table
 

@@ -1,0 +1,1 @@
+"""Files that are written so that nothing is lost, and the versioned documents kept in them."""
