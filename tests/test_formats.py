@@ -48,6 +48,19 @@ def test_sweep_version_1(fixtures):
     assert not missing and summary(sweep.rows)["seeds"].tolist() == [2, 2]
 
 
+@pytest.mark.parametrize("name", ["sweep-1-defaults.json", "sweep-2.json"])
+def test_a_sweeps_arm_goes_on_with_the_default_that_it_began_with(fixtures, name):
+    plan = Sweep.parse((fixtures / name).read_bytes()).plan.replace("seeds = 1", "seeds = 2")
+    sweep, missing = opened(SweepPlan.of(plan), fixtures / name, "")
+    strategies = [(trial.arm, trial.options["strategy"]) for trial in missing]
+    assert strategies == [("Old", "gp"), ("New", "adaptive")] and len(sweep.rows) == 2
+
+
+def test_an_old_file_too_damaged_to_migrate_is_refused(fixtures):
+    with pytest.raises(hd.InputError, match="damaged"):
+        Sweep.parse((fixtures / "sweep-1.json").read_bytes().replace(b"fingerprint", b"print"))
+
+
 def test_weights_and_hyperparameters_version_1(fixtures, tmp_path):
     stored = json.loads((fixtures / "hyperparameters-1.json").read_text())
     now = hd.fit(X, Y, "ahgp", weights=fixtures / "weights-1.safetensors").hyperparameters

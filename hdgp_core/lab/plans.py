@@ -16,7 +16,6 @@ from hdgp_core.lab.problems.data_files import rows_for
 from hdgp_core.lab.runs import ArmOptions, RunSetup
 
 KEYS = ("about", "problems", "arms", "seeds", "steps", "initial_points", "noise", "table", "target")
-FIRST_DEFAULT = "gp"  # fingerprints did not name it
 PROBLEM_KEYS = ("steps", "table", "target")
 DEFAULT_SEEDS, DEFAULT_STEPS, MOST_TRIALS = 5, 30, 100_000
 
@@ -27,11 +26,6 @@ class Trial:
     arm: str
     options: ArmOptions
     steps: int
-    default: str = DEFAULT_STRATEGY  # the strategy of an arm without options
-
-    @property
-    def study_options(self) -> ArmOptions:
-        return self.options or {"strategy": self.default}
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -40,8 +34,7 @@ class Trial:
     @property
     def fingerprint(self) -> str:
         """Of whatever shapes the run, besides its key."""
-        setup = self.setup
-        options = self.options if self.default == FIRST_DEFAULT else self.study_options
+        setup, options = self.setup, self.options or {"strategy": DEFAULT_STRATEGY}
         shape = [sorted(options.items()), self.steps, float(setup.noise), setup.initial_points]
         table = b"" if setup.table is None else setup.table.tobytes()
         return hashlib.sha256(json.dumps(shape).encode() + table).hexdigest()[:8]

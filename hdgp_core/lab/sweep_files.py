@@ -40,9 +40,10 @@ class TrialResult(Part):
 
 
 class Sweep(Labelled):
-    FORMAT, VERSION, KIND = "hdgp-sweep", 1, "sweep"
+    FORMAT, VERSION, KIND = "hdgp-sweep", 2, "sweep"
 
     plan: str  # the TOML text
+    defaults: dict[str, str]  # by arm without options: the default strategy when it began
     rows: tuple[TrialResult, ...]
 
     def plus(self, results: Iterable[TrialResult]) -> Self:

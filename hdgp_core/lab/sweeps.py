@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,10 @@ import numpy as np
 import torch
 
 from hdgp_core import __version__
+from hdgp_core.campaign.strategies import DEFAULT_STRATEGY
 from hdgp_core.errors import InputError
 from hdgp_core.gp.device import describe_hardware
-from hdgp_core.lab.plans import FIRST_DEFAULT, SweepPlan, Trial
+from hdgp_core.lab.plans import SweepPlan, Trial
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sweep_files import Sweep, TrialResult
 from hdgp_core.progress import OnProgress, ignore_progress
@@ -26,7 +27,7 @@ WORKERLESS_SECONDS = 60  # time enough for a lost worker to be replaced
 
 def perform(trial: Trial, on_progress: OnProgress = ignore_progress) -> TrialResult:
     torch.set_num_threads(1)  # so that any machine's worker gives the same numbers
-    run = Run.begin(trial.setup, trial.study_options)
+    run = Run.begin(trial.setup, trial.options)
     for _ in range(trial.steps):
         on_progress()
         run = run.advanced()
@@ -51,31 +52,29 @@ def changes_in(bests: Sequence[float | None]) -> list[tuple[int, float]]:
 
 def empty_sweep(plan: SweepPlan, command: str) -> Sweep:
     labels = {"hdgp_version": __version__, "hardware": describe_hardware(), "settings": plan.about}
-    return Sweep.of(command=command, **labels, plan=plan.text, rows=())
+    defaults = {trial.arm: DEFAULT_STRATEGY for trial in plan.trials if not trial.options}
+    return Sweep.of(command=command, **labels, plan=plan.text, defaults=defaults, rows=())
 
 
 def opened(plan: SweepPlan, path: Path, command: str) -> tuple[Sweep, list[Trial]]:
     """What the file holds already, and the trials that it lacks."""
-    kept = Sweep.parse(read_file(path)).rows if path.exists() else ()
-    done = {outcome.key: outcome.fingerprint for outcome in kept}
-    trials = _as_begun(plan.trials, done)
+    sweep = empty_sweep(plan, command)
+    if path.exists():
+        kept = Sweep.parse(read_file(path))
+        defaults = sweep.defaults | kept.defaults
+        sweep = sweep.model_copy(update={"defaults": defaults}).plus(kept.rows)
+    done = {outcome.key: outcome.fingerprint for outcome in sweep.rows}
+    trials = [
+        replace(trial, options=trial.options or {"strategy": sweep.defaults[trial.arm]})
+        for trial in plan.trials
+    ]
     for trial in trials:
         if done.get(trial.key, trial.fingerprint) != trial.fingerprint:
             raise InputError(
                 f"{path} holds the arm {trial.arm!r} on {trial.setup.problem_name} with other "
                 "settings. Rename the arm, or name another file."
             )
-    missing = [trial for trial in trials if trial.key not in done]
-    return empty_sweep(plan, command).plus(kept), missing
-
-
-def _as_begun(trials: Sequence[Trial], done: Mapping[tuple[str, str, int], str]) -> list[Trial]:
-    """An arm that was begun under an earlier default goes on with that strategy."""
-    earlier = [replace(trial, default=FIRST_DEFAULT) for trial in trials]
-    begun = {
-        each.arm for each in earlier if each.key in done and done[each.key] == each.fingerprint
-    }
-    return [old if old.arm in begun else new for old, new in zip(earlier, trials, strict=True)]
+    return sweep, [trial for trial in trials if trial.key not in done]
 
 
 def complete(

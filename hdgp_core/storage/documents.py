@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from hdgp_core.errors import InputError
+from hdgp_core.storage.migrations import migrated
 
 
 class Part(BaseModel):
@@ -51,6 +52,10 @@ class Document(Part):
                 f"This {cls.FORMAT} file has format version {version!r}, and this release reads "
                 f"up to {cls.VERSION}. Upgrade HDGP to open it."
             )
+        try:
+            document = migrated(document, cls.VERSION)
+        except (LookupError, TypeError, ValueError, RecursionError, OverflowError) as error:
+            raise cls.damaged(f"version {version} is not laid out so: {error!s:.100}") from None
         try:
             return cls.model_validate(document)
         except ValidationError as error:

@@ -5,8 +5,7 @@ import pytest
 
 import hdgp_core as hd
 from hdgp_core.campaign.strategies import adaptive
-from hdgp_core.lab import run_files, sweeps
-from hdgp_core.lab.plans import SweepPlan
+from hdgp_core.lab import run_files
 from hdgp_core.lab.runs import Run, RunSetup
 
 BOX = [(0, 1)] * 40
@@ -68,16 +67,6 @@ def test_a_run_begun_under_the_first_default_goes_on_with_it():
     document["arms"]["A"]["options"] = {}
     resumed = run_files.from_bytes(json.dumps(document).encode())["A"].advanced()
     np.testing.assert_array_equal(resumed.steps[-1].proposal, begun.advanced().steps[-1].proposal)
-
-
-def test_a_sweep_begun_under_the_first_default_goes_on_with_it(tmp_path):
-    text = 'problems = ["forrester"]\nseeds = 2\nsteps = 3\n[arms]\nOld = {}\nNew = {}'
-    plan, path = SweepPlan.of(text), tmp_path / "sweep.json"
-    row = sweeps.perform(plan.trials[0]).model_copy(update={"fingerprint": "b9471610"})  # 1cb1287's
-    path.write_bytes(sweeps.empty_sweep(plan, "").plus([row]).to_bytes())
-    missing = sweeps.opened(plan, path, "")[1]
-    strategies = [(trial.arm, trial.study_options["strategy"]) for trial in missing]
-    assert sorted(strategies) == [("New", "adaptive"), ("New", "adaptive"), ("Old", "gp")]
 
 
 def test_cma_es_is_the_packages_own_search_whatever_the_batches():
