@@ -87,6 +87,10 @@ class Dataset:
     def to_cube(self, X: Array) -> Tensor:
         return self.tensor((X - self.offset) / self.scale)
 
+    def centred_on(self, mean: float) -> "Dataset":
+        """The same rows, for a GP whose prior mean is this standardized value."""
+        return replace(self, targets=self.targets - mean, y_mean=self.y_mean + mean * self.y_scale)
+
     def warped(self, cube: Tensor) -> Tensor:
         return cube if self.bends is None else warp(cube, self.bends)
 

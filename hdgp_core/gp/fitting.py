@@ -1,7 +1,7 @@
 """Fitting SE and Matérn kernels by likelihood."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from hdgp_core.errors import require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fit_map import Hyperparameter, Values, fit_map
 from hdgp_core.gp.fitted import FittedGP, TracePoint
 from hdgp_core.gp.kernels import KERNELS, RadialKernel
 from hdgp_core.gp.likelihood import START_NOISE, Evaluation, Likelihood, gradient_magnitude
@@ -77,6 +78,59 @@ def optimize_from(
     kernel = KERNELS[options.kernel](origin.lengthscales, origin.amplitude)
     prior = PRIORS[options.prior](data.dimension) if options.prior else None
     return LikelihoodClimb(data, kernel, origin.noise, prior).run(options.optimizer, steps, watch)
+
+
+def fit_radial(
+    data: Dataset,
+    kernel_type: type[RadialKernel],
+    hyperparameters: Mapping[str, Hyperparameter],
+    optimizer: str,
+    steps: int,
+    watch: Watcher | None = None,
+    least_gain: float = LBFGS_LEAST_GAIN,
+) -> FittedGP[ExactPosterior]:
+    """Fits "lengthscales", "amplitude", "noise" and, if it is among them, a constant "mean"."""
+    began, trace, likelihood = time.perf_counter(), [], Likelihood(data)
+    latest: tuple[bytes, Evaluation] | None = None
+
+    def model(values: Values) -> tuple[RadialKernel, float, float]:
+        kernel = kernel_type(data.tensor(values["lengthscales"]), values["amplitude"].item())
+        return kernel, values["noise"].item(), values["mean"].item() if "mean" in values else 0.0
+
+    def evaluate(values: Values) -> Evaluation:
+        """The optimizer and the trace ask about the same point in turn, so the last is kept."""
+        nonlocal latest
+        key = b"".join(value.tobytes() for value in values.values())
+        if latest is None or latest[0] != key:
+            latest = key, likelihood(*model(values))
+        return latest[1]
+
+    def log_likelihood(values: Values) -> tuple[float, dict[str, Array | float]]:
+        found = evaluate(values)
+        return found.value, {
+            "lengthscales": as_array(found.lengthscale_slopes) / values["lengthscales"],
+            "amplitude": found.amplitude_slope / values["amplitude"],
+            "noise": found.noise_slope / values["noise"],
+            "mean": found.mean_slope,
+        }
+
+    def record(values: Values) -> None:
+        found, lengthscales = evaluate(values), values["lengthscales"]
+        gradient = gradient_magnitude(lengthscales, as_array(found.lengthscale_slopes))
+        trace.append(TracePoint(-found.value, gradient, lengthscales * data.scale, found.jitter))
+        if watch:
+            watch(trace[-1])
+
+    with one_blas_thread():
+        values, stop = fit_map(
+            log_likelihood, hyperparameters, data.rows, steps, optimizer, record, least_gain
+        )
+        kernel, noise, mean = model(values)
+        posterior = ExactPosterior.of(data.centred_on(mean), kernel, noise)
+    change = np.abs(np.log(trace[-1].lengthscales / trace[0].lengthscales)).max()
+    if change < UNMOVED_CHANGE and trace[0].gradient_norm < UNMOVED_GRADIENT:
+        stop = Stop.NEVER_MOVED
+    return FittedGP(posterior, stop, time.perf_counter() - began, tuple(trace))
 
 
 class LikelihoodClimb:

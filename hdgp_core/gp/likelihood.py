@@ -43,6 +43,7 @@ class Evaluation:
     lengthscale_slopes: Tensor
     amplitude_slope: float
     noise_slope: float
+    mean_slope: float  # in the mean itself
     jitter: float
 
 
@@ -54,7 +55,7 @@ class Likelihood:
         self.repeats = repeats.nonzero(as_tuple=True) if repeats.any() else None
 
     @torch.inference_mode()
-    def __call__(self, kernel: RadialKernel, noise: float) -> Evaluation:
+    def __call__(self, kernel: RadialKernel, noise: float, mean: float = 0.0) -> Evaluation:
         rows, amplitude = self.targets.shape[0], kernel.amplitude
         scaled = self.centred * kernel.lengthscales.reciprocal()
         rho_squared = self._without_repeats(algebra.lower_squared_distances(scaled))
@@ -64,7 +65,7 @@ class Likelihood:
             # SE's slope is the same array, but its diagonal is never read.
             correlation.diagonal().add_(self.known_noise, alpha=1 / amplitude)
         factor, jitter = factorize(correlation, noise / amplitude)
-        targets = self.targets / math.sqrt(amplitude)
+        targets = (self.targets - mean if mean else self.targets) / math.sqrt(amplitude)
         alpha = algebra.solve(factor, targets)
         surprise = algebra.lower_surprise(factor, alpha)
         noise_slope = -noise / amplitude * float(surprise.trace()) / 2
@@ -80,6 +81,7 @@ class Likelihood:
             lengthscale_slopes=algebra.pair_sums(pull, scaled).mul_(-1 / rows),
             amplitude_slope=((misfit - rows) / 2 - noise_slope - known_slope) / rows,
             noise_slope=noise_slope / rows,
+            mean_slope=float(alpha.sum()) / math.sqrt(amplitude) / rows,
             jitter=jitter * amplitude,
         )
 

@@ -40,10 +40,18 @@ class Bounded:
     amplitude: Prior | None = None
 
 
+# Xu et al.'s code: BoTorch's priors before 0.12, and a bound in place of one on lengthscales.
+XU_AMPLITUDE, XU_NOISE = Gamma(2, 0.15), Gamma(1.1, 0.05)
+
+
+def xu_longest_lengthscale(dimension: int) -> float:
+    return 30 if dimension >= 100 else 10
+
+
 # From a name and the dimension to a prior.
 PRIORS: dict[str, Callable[[int], Prior | Bounded]] = {
     # LogNormal(√2 + ½ ln d, √3), BoTorch's default
     "hvarfner": lambda d: LogNormal(NAMED_STARTS["hvarfner"].lengthscale(d), math.sqrt(3)),
     "gamma": lambda d: Gamma(3, 6),  # BoTorch before 0.12
-    "xu": lambda d: Bounded(30 if d >= 100 else 10, Gamma(2, 0.15)),  # Xu et al.'s run script
+    "xu": lambda d: Bounded(xu_longest_lengthscale(d), XU_AMPLITUDE),
 }

@@ -1,7 +1,7 @@
 """Every way to propose points: each is a function from a ProposalContext to a Proposal."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from hdgp_core.campaign.strategies import (
     standard,
     structured,
     trust_region,
+    xu,
 )
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, StrategyOptions
 from hdgp_core.campaign.strategies.states import (
@@ -39,6 +40,7 @@ class Strategy:
     state: type[StrategyState] | None = None  # what it keeps between proposals
     slow: bool = False  # seconds a step, so the dashboard gives it a process of its own
     any_targets: bool = False  # several, a value to hit, or limits on outcomes
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # where they are its own
 
 
 STRATEGIES = {
@@ -58,6 +60,9 @@ STRATEGIES = {
     "averaged": Strategy("Averaged GP", averaged.averaged_gp, any_targets=True),
     "adaptive": Strategy("Adaptive GP", adaptive.adaptive, state=BeliefState),
     "msr": Strategy("MSR", standard.msr),
+    "xu": Strategy(
+        "Xu et al.", xu.xu_protocol, ("kernel", "start", "without"), defaults=xu.DEFAULTS
+    ),
     "linear": Strategy("Spherical linear", spherical.spherical_linear),
     "cma": Strategy("CMA-ES", evolution.cma_es),
 }
@@ -76,7 +81,7 @@ def checked_options(strategy: str, options: Mapping[str, Any]) -> StrategyOption
         if name not in known:
             cure = f"Its options are: {', '.join(known)}." if known else "Leave it out."
             raise InputError(f"The strategy {strategy!r} has no option {name!r}. {cure}")
-    return StrategyOptions(**options)
+    return StrategyOptions(**{**STRATEGIES[strategy].defaults, **options})
 
 
 def plain_options(strategy: str, options: StrategyOptions) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from hdgp_core.starts import parse_start
 # From points on the unit cube to the posterior's mean and standard deviation, in y's units, and
 # what trying each is worth.
 Landscape = Callable[[Array], tuple[Array, Array, Array]]
+XU_INGREDIENTS = ("converged fit", "long climb", "bounded lengthscale", "learned mean")
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,14 @@ class StrategyOptions:
     prior_mean: str = "worst"
     acquisition: str = "logei"
     near_best: bool = True
+    without: str | None = None
 
     def __post_init__(self) -> None:
         parse_start(self.settings.start)  # the first checks its own five
         require_choice("acquisition", self.acquisition, ACQUISITIONS)
         require_choice("prior mean", self.prior_mean, ("worst", "average"))
+        if self.without is not None:
+            require_choice("ingredient", self.without, XU_INGREDIENTS)
         for name in ("warm", "near_best"):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} is {getattr(self, name)!r}. Make it true or false.")
@@ -98,9 +102,7 @@ class ProposalContext:
         """Centred on the prior mean. Expecting the worst keeps the search near what worked."""
         data = self.successes
         shift = float(data.targets.min()) if self.options.prior_mean == "worst" else 0.0
-        return replace(
-            data, targets=data.targets - shift, y_mean=data.y_mean + shift * data.y_scale
-        )
+        return data.centred_on(shift)
 
     @cached_property
     def successes(self) -> Dataset:
