@@ -16,7 +16,7 @@ from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
-from hdgp_core.gp.fitting import LikelihoodClimb
+from hdgp_core.gp.fitting import fit_radial, radial_hyperparameters
 from hdgp_core.gp.kernels import Matern52, squared_distances
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.mixture_fitting import optimize_mixture
@@ -47,7 +47,8 @@ def control(steps: int, X: Array, y: Array) -> FittedGP[ExactPosterior]:
     data = Dataset.of(X, y)
     start = math.sqrt(data.dimension) * data.spread
     prior = LogNormal(math.exp(math.sqrt(2)) * as_array(start), math.sqrt(3))
-    fit = LikelihoodClimb(data, Matern52(start), CONTROL_NOISE, prior).run("lbfgs", steps)
+    free = radial_hyperparameters(as_array(start), 1.0, CONTROL_NOISE, prior)
+    fit = fit_radial(data, Matern52, free, "lbfgs", steps)
     climbed = fit.posterior
     shape, noise_ratio = Matern52(climbed.lengthscales), climbed.noise / climbed.amplitude
     return replace(fit, posterior=calibrate(data, shape, noise_ratio))

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -11,7 +12,7 @@ from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
-from hdgp_core.gp.fitting import FitOptions, LikelihoodClimb, optimize
+from hdgp_core.gp.fitting import FitOptions, fit_radial, optimize, radial_hyperparameters
 from hdgp_core.gp.kernels import Matern52, RadialKernel, SquaredExponential
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.mixture_fitting import climb_waves
@@ -115,8 +116,13 @@ def _climb(
         lengthscales = MATERN_STRETCH * lengthscales
     else:  # a second chance for inputs that the network switched off, whose gradient is nil
         lengthscales = lengthscales.minimum(math.sqrt(data.dimension) * data.spread)
-    start = kernel_type(lengthscales, origin.amplitude)
-    prior = LogNormal(as_array(lengthscales), PRIOR_WIDTH)
+    start = as_array(lengthscales)
+    free = radial_hyperparameters(
+        start, origin.amplitude, origin.noise, LogNormal(start, PRIOR_WIDTH)
+    )
     # Rows in their canonical order, so that even round-off does not depend on the file's order.
-    search = LikelihoodClimb(data.subsample(CLIMB_ROWS), start, origin.noise, prior)
-    return search.run("lbfgs", STEPS, lambda _: on_progress(), data, LEAST_GAIN)
+    sample = data.subsample(CLIMB_ROWS)
+    fit = fit_radial(sample, kernel_type, free, "lbfgs", STEPS, lambda _: on_progress(), LEAST_GAIN)
+    return replace(
+        fit, posterior=ExactPosterior.of(data, fit.posterior.kernel, fit.posterior.noise)
+    )

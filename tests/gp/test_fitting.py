@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
-from scipy.optimize import Bounds, approx_fprime
+from scipy.optimize import Bounds
 
 import hdgp_core as hd
 from hdgp_core.gp import device
-from hdgp_core.gp.dataset import Dataset, spread_rows
-from hdgp_core.gp.fitting import LikelihoodClimb
-from hdgp_core.gp.kernels import Matern52
+from hdgp_core.gp.dataset import spread_rows
+from hdgp_core.gp.fit_map import EXP, IDENTITY, SOFTPLUS, Hyperparameter, fit_map, sigmoid
 from hdgp_core.gp.minimizer import Stop, minimize
-from hdgp_core.gp.priors import PRIORS
+from hdgp_core.gp.priors import PRIORS, Gamma
 from hdgp_core.starts import parse_start
 
 
@@ -39,13 +38,17 @@ def test_priors_are_the_published_densities(name, law):
     assert prior(a)[0] - prior(b)[0] == pytest.approx((law.logpdf(a) - law.logpdf(b))[0])
 
 
-@pytest.mark.parametrize("prior", [None, *PRIORS])
-def test_the_objective_has_the_gradient_that_it_reports(smooth, prior):
-    data = Dataset.of(*smooth)
-    kernel = Matern52(data.tensor(np.array([0.3, 1, 2])), 1.5)
-    search = LikelihoodClimb(data, kernel, 0.1, prior and PRIORS[prior](3))
-    differences = approx_fprime(search.start, lambda point: search._objective(point)[0], 1e-7)
-    np.testing.assert_allclose(search._objective(search.start)[1], differences, atol=1e-5)
+@pytest.mark.parametrize("transform", [IDENTITY, EXP, SOFTPLUS, sigmoid(30)])
+def test_fit_map_finds_the_mode_of_a_conjugate_posterior(transform):
+    counts = np.array([3, 7, 4, 6])
+
+    def poisson(values):
+        rate = values["rate"]
+        return np.mean(counts * np.log(rate) - rate), {"rate": counts.mean() / rate - 1}
+
+    rate = Hyperparameter(1.0, (0.1, 20), Gamma(3, 6), transform)
+    values, stop = fit_map(poisson, {"rate": rate}, len(counts), 100)
+    assert (values["rate"], stop) == (pytest.approx((20 + 3 - 1) / (4 + 6), 1e-4), Stop.CONVERGED)
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "lbfgs"])
