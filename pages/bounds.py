@@ -95,13 +95,15 @@ def main() -> None:
             "other pages use GPyTorch's."
         )
     events = tuple(Vanishing(kernel, xi, convention) for kernel in KERNEL_NAMES)
-    asked = any(key.startswith("my_") for key in st.query_params)  # a link to the calculator
-    opening_tab = st.session_state.setdefault("_bounds_tab", TABS[asked])
-    constant, risk, growing, origin = st.tabs(TABS, default=opening_tab)
+    if "tab" not in st.session_state and any(key.startswith("my_") for key in st.query_params):
+        # A link that fills in the calculator opens it.
+        st.session_state["tab"] = st.query_params.setdefault("tab", TABS[1])
+    constant, risk, growing, origin = st.tabs(TABS, key="tab", bind="query-params")
     with constant:
         constant_start(events, typed, points)
-    with risk:
-        fragment(calculator)()
+    if risk.open:  # or its settings would stay in a link to another tab
+        with risk:
+            fragment(calculator)()
     with growing:
         growing_start(events)
     with origin:

@@ -14,6 +14,7 @@ import torch
 from hdgp_core.errors import InputError
 from hdgp_core.gp.device import describe_device
 from hdgp_core.paths import DASHBOARD
+from hdgp_core.ui.history import restore_shared_settings
 from hdgp_core.ui.screen import watch_screen
 from hdgp_core.ui.text import literal
 
@@ -35,7 +36,10 @@ PAGES = {
 }
 LAB, LAB_PAGES = "BO lab", 3  # the last pages share a menu, so that the bar fits a projector
 STYLE = f"<style>{Path(__file__).with_name('page.css').read_text('utf-8')}</style>"
-SCRIPT = f"<script>{Path(__file__).with_name('steady_charts.js').read_text('utf-8')}</script>"
+SCRIPT = "".join(
+    f"<script>{Path(__file__).with_name(name).read_text('utf-8')}</script>"
+    for name in ("steady_charts.js", "history.js")
+)
 
 _routed = threading.Event()
 
@@ -61,6 +65,7 @@ def run_page(title: str, body: Callable[[], None]) -> None:
     if not _routed.is_set():
         navigation()
         st.rerun()
+    restore_shared_settings()
     torch.set_num_threads(1)  # equal seeds then give equal numbers, whoever else is computing
     st.set_page_config(f"HDGP: {title}", "📉", layout="wide", initial_sidebar_state=270)
     st.html(STYLE)

@@ -81,6 +81,31 @@ def test_the_warm_up_takes_a_point_and_a_run_of_the_page_leaves_live_sliders_alo
     assert "ell=0.003" in tab.url and "warm_kernel=" in tab.url
 
 
+def test_back_restores_each_view_and_a_link_holds_the_tab(tab):
+    def follow(link, title):
+        tab.get_by_role("link", name=link).first.click()
+        expect(tab.locator("h1")).to_have_text(title)
+        settle(tab)
+
+    seed, chosen = tab.get_by_role("spinbutton", name="Seed"), tab.get_by_role("tab", selected=True)
+    go(tab, "/bounds")
+    tab.get_by_role("tab", name="A start that grows").click()
+    expect(tab).to_have_url(re.compile(r"tab=A\+start"))
+    follow("Cause", "The cause")
+    seed.fill("3")
+    seed.press("Enter")
+    expect(tab).to_have_url(re.compile("seed=3"))
+    follow("Gradients", "Vanishing gradients")  # which has a seed too
+    seed.press("ArrowUp")
+    expect(tab).to_have_url(re.compile("seed=4"))
+    tab.go_back()
+    expect(tab.locator("h1")).to_have_text("The cause")
+    expect(tab.get_by_text("Measured on")).to_be_visible()
+    expect(seed).to_have_value("3")
+    tab.go_back()
+    expect(chosen).to_have_text("A start that grows")
+
+
 def test_the_last_drawing_covers_a_blank_chart(tab):
     go(tab, "/gradients")
     expect(tab.get_by_text("Reproduce this")).to_be_attached()

@@ -70,7 +70,7 @@ def test_a_doubled_start_and_matern_only_postpone_it():
     assert "GPyTorch, float64" in [trace["name"] for trace in overlaid]
 
 
-def test_the_lemma_is_late_and_speaks_of_one_pair_and_scale_matters():
+def test_the_lemma_is_late_and_speaks_of_one_pair():
     app = follow("/bounds")
     scene = scene_of(live_figures_of(app)[0])
     assert [row[1:] for row in scene["tables"][0]["rows"][:3]] == [
@@ -78,8 +78,6 @@ def test_the_lemma_is_late_and_speaks_of_one_pair_and_scale_matters():
         [980, 1040, 1064, 1116, 1137, 1185],
         [83, 90, 93, 99, 101, 107],
     ]
-    app.number_input(key="my_d").set_value(60)
-    app.text_input(key="my_start").set_value("1")
     app = ran(app.select_slider(key="pairs").set_value(100))
     (one,), (many,) = scene["panels"], scene_of(live_figures_of(app)[0])["panels"]
     before, after = (panel["marks"][1] for panel in (one, many))
@@ -88,6 +86,10 @@ def test_the_lemma_is_late_and_speaks_of_one_pair_and_scale_matters():
     stated = int(re.search(r"100 points .* d ≈ (\d+)", headline)[1])
     assert np.interp(stated, after["x"], after["y"]) == pytest.approx(0.95, abs=0.03)
     assert (one["x"], one["y"]) == (many["x"], many["y"])
+
+
+def test_a_start_means_nothing_without_the_inputs_scale(visit):
+    app = visit("bounds", my_d=60, my_start=1)
     assert app.success[0].value.startswith("**Safe.**")
     app = ran(app.selectbox(key="my_scale").set_value("z-scores"))
     assert app.error[0].value.startswith("**Dead.**") and "3.464√d" in app.error[0].value
