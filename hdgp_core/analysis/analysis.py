@@ -19,8 +19,7 @@ from hdgp_core.models.first_look import Measurements
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import MOST_ROWS, Method, group_labels, require_fittable
 from hdgp_core.progress import OnProgress, ignore_progress, progress_bar
-from hdgp_core.tables.cells import ABOVE, BELOW
-from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.roles import GROUP, OUTCOME, assign_roles
 from hdgp_core.tables.table import Table, as_table
 
@@ -29,6 +28,7 @@ CAVEATS = {
     Status.NEVER_MOVED: "the fit did not train",
     Status.TOO_FEW_ROWS: "too little data: not shown to beat guessing the mean",
 }
+LEAK_CAVEAT = "perhaps only a leak: an input looks like the target in another form"
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +122,9 @@ def fit_table(
     rows = measurements_of(encoding)
     fit = method.fit(rows.X, rows.y, seed, on_progress, noise=rows.noise, groups=rows.groups)
     scale = fit.target_scale  # cells such as ">10" pile up at a limit that the truth does pass
-    if ABOVE in encoding.meanings:
+    if (encoding.censored > 0).any():
         scale = replace(scale, ceiling=None)
-    if BELOW in encoding.meanings and scale.floor:
+    if (encoding.censored < 0).any() and scale.floor:
         scale = replace(scale, floor=0.0 if scale.floor > 0 and not scale.log else None)
     fit = replace(fit, target_scale=scale).with_features(encoding.features)
     return replace(fit, notes=(*fit.notes, *outlier_warnings(encoding, fit), *fit.choices))
@@ -147,7 +147,7 @@ def run_analysis(
     return Analysis(
         verdict,
         relevance,
-        replace(fit, caveat=CAVEATS.get(verdict.status, "")),
+        replace(fit, caveat=CAVEATS.get(verdict.status, LEAK_CAVEAT if verdict.leaks else "")),
         tuple(notes),
         table,
         encoding,

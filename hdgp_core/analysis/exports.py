@@ -11,7 +11,7 @@ from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.models.fit import Fit
-from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.encoding import Encoding
 
 SNIPPET, EXACT_PART, LONG_PART = (
     Path(__file__).with_name(f"snippet{part}.py.txt") for part in ("", "_exact", "_long")

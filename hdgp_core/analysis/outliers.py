@@ -5,7 +5,7 @@ import pandas as pd
 from hdgp_core.errors import quoted
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.outliers import outlier_warning
-from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.encoding import Encoding
 
 
 def outlier_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
@@ -19,7 +19,6 @@ def outlier_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
 
 
 def outlier_warnings(encoding: Encoding, fit: Fit) -> list[str]:
-    """People count data rows from 1, and the frame's index counts them from 0."""
     if not fit.outliers:
         return []
     rows = encoding.frame.loc[outlier_table(encoding, fit).index]
@@ -27,5 +26,5 @@ def outlier_warnings(encoding: Encoding, fit: Fit) -> list[str]:
     for place, index in enumerate(rows.index):
         filled = [each.name for each in encoding.inputs if each.is_filled(rows[each.name])[place]]
         excuse = f", perhaps only because its {quoted(filled[:3])} was filled in" if filled else ""
-        names.append(f"data row {index + 1}{excuse}")
+        names.append(encoding.row_name(index) + excuse)
     return [outlier_warning(fit.outliers, names)]

@@ -12,7 +12,8 @@ from scipy.stats import t as student
 from hdgp_core.analysis.validation import Redrawn
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.models.fit import Fit
-from hdgp_core.tables.features import Encoding, NumberInput
+from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.features import NumberInput
 
 FALSE_ALARMS = 0.05  # the chance that any input without an effect is said to have one
 LEAST_SHARE, HINTED_SHARE = 1e-4, 2e-3

@@ -16,7 +16,8 @@ from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import MOST_ROWS, Method
 from hdgp_core.models.optimism import BASE_COST, CHOICE_COST, INPUT_COST
 from hdgp_core.progress import OnProgress
-from hdgp_core.tables.features import CategoryInput, Encoding
+from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.features import CategoryInput
 
 FEWEST_ROWS_NOT_REFITTED, MOST_OPTIMISM = 1001, 0.03  # the second is a share of the squared error
 RIDGE_CELLS = 2_000_000  # of a long table, for the baselines

@@ -9,7 +9,8 @@ import pandas as pd
 from hdgp_core.arrays import Array
 from hdgp_core.gp.spectral import periods_of
 from hdgp_core.models.fit import Fit
-from hdgp_core.tables.features import CategoryInput, Encoding, Input, level_name
+from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.features import CategoryInput, Input, level_name
 
 POINTS = {1: 80, 2: 30}  # along each numeric axis, by the number of axes
 POINTS_A_CYCLE, MOST_POINTS = 10, {1: 3000, 2: 150}

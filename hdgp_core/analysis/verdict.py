@@ -7,7 +7,6 @@ import numpy as np
 from scipy.stats import binom
 
 from hdgp_core.analysis.folds import Folds
-from hdgp_core.analysis.leaks import LISTED, leak_warnings, leaks
 from hdgp_core.analysis.outliers import outlier_warnings
 from hdgp_core.analysis.validation import HeldOut, score
 from hdgp_core.arrays import standardize
@@ -17,13 +16,13 @@ from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.tables.features import Encoding, NumberInput
-from hdgp_core.tables.names import is_named_as_result
+from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.roles import DATES
 from hdgp_core.vanishing import health
 
 FEWEST_UNITS_FOR_NONE = 10  # settings or batches
 TWIN_CORRELATION = 0.9
+LISTED = 5
 SHORT_REACH = 0.05  # a lengthscale, in standard deviations
 STRAY_GAP, SPANS_DECADES = 3.0, 100.0  # times the others' range; the ratio of their ends
 
@@ -52,8 +51,7 @@ class Verdict:
 def judge(
     encoding: Encoding, fit: Fit, folds: Folds, gp: HeldOut, constant: HeldOut, ridge: HeldOut
 ) -> Verdict:
-    copies = tuple(leaks(encoding))
-    status, headline = _status(encoding, fit, folds, gp, bool(copies))
+    status, headline = _status(encoding, fit, folds, gp, bool(encoding.leaks))
     details = [
         f"Its cross-validated error (RMSE) is {gp.rmse:.3g}, against {constant.rmse:.3g} for "
         f"guessing the mean and {ridge.rmse:.3g} for ridge regression.",
@@ -62,19 +60,19 @@ def judge(
     if status is Status.SIGNAL:
         details.append(f"It puts {_percent(fit.noise_share)} of the variance down to noise.")
         details += fit.wave_statements()
-    warnings = [*leak_warnings(encoding), *outlier_warnings(encoding, fit)]
+    warnings = [*encoding.cautions, *outlier_warnings(encoding, fit)]
     count = folds.unit_count
     if gp.coverage < 0.9 and binom.cdf(round(gp.coverage * count), count, 0.95) < 0.02:
         warnings.append("The intervals are too narrow: expect more surprises than they promise.")
     if ridge.rmse < 0.9 * gp.rmse and score(folds, ridge, TargetScale()).has_signal:
         warnings.append("Ridge regression predicts better here than this GP does.")
     if status is Status.SIGNAL:
-        warnings += _result_names(encoding) + _twins(encoding) + _close_rows(encoding, fit)
+        warnings += _twins(encoding) + _close_rows(encoding, fit)
     if status is Status.NO_SIGNAL:
         warnings += _unused_dates(encoding)
     warnings += _stray_inputs(encoding)[:LISTED]
     details += fit.target_scale.statements()
-    return Verdict(status, headline, tuple(details), tuple(warnings), copies)
+    return Verdict(status, headline, tuple(details), tuple(warnings), encoding.leaks)
 
 
 def _status(
@@ -118,16 +116,6 @@ def _percent(share: float) -> str:
     return "under 1%" if share < 0.005 else "over 99%" if 0.995 < share < 1 else f"{share:.0%}"
 
 
-def _result_names(encoding: Encoding) -> list[str]:
-    numbers = [each.name for each in encoding.inputs if isinstance(each, NumberInput)]
-    if not (names := [name for name in numbers if is_named_as_result(name)]):
-        return []
-    return [
-        f"Used as input, though named like a result: {quoted(names[:LISTED])}. A measured result "
-        "takes the credit from the settings that cause it, so mark any such as an outcome."
-    ]
-
-
 def _unused_dates(encoding: Encoding) -> list[str]:
     if not (names := [name for name, given in encoding.roles.items() if given.reason == DATES]):
         return []
@@ -164,9 +152,9 @@ def _stray_inputs(encoding: Encoding) -> list[str]:
             continue
         if max(values[row] - high, low - values[row]) > STRAY_GAP * (high - low):
             warnings.append(
-                f"The input {label!r} is {values[row]:.4g} in data row "
-                f"{encoding.measured.index[row] + 1}, and {low:.4g} to {high:.4g} in all others. "
-                "It was fitted as given: correct it if it is a slip."
+                f"The input {label!r} is {values[row]:.4g} in "
+                f"{encoding.row_name(encoding.measured.index[row])}, and {low:.4g} to {high:.4g} "
+                "in all others. It was fitted as given: correct it if it is a slip."
             )
     return warnings
 

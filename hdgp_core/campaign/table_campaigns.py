@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from hdgp_core.analysis.leaks import leak_warnings
 from hdgp_core.campaign.batches import SuggestionBatch
 from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.observations import Observations
@@ -30,7 +29,8 @@ from hdgp_core.space.constraint_parser import Constraint, as_constraints
 from hdgp_core.space.parameters import Choice, Parameter, Real, level_key
 from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.space.targets import OBSERVE, checked_targets
-from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.leaks import leak_warnings
 from hdgp_core.tables.new_rows import read_new_rows
 from hdgp_core.tables.roles import (
     CATEGORY,

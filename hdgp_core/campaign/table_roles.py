@@ -72,6 +72,8 @@ def campaign_roles(
 
     listed = [inputs] if isinstance(inputs, str) else list(inputs or ())
     wanted = {*stated, *listed, *(name for name in chosen if chosen[name] in (NUMBER, CATEGORY))}
+    for name in set(stated) & set(columns_in_role(assigned, GROUP)) - set(chosen):
+        assigned[name] = Assignment(natural_role(frame[name]))
     for name in columns_in_role(assigned, IGNORED):
         was_left_out = assigned[name].reason == "not chosen"
         if was_left_out and name in stated:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hdgp_core.tables.features import Encoding
+    from hdgp_core.tables.encoding import Encoding
     from hdgp_core.tables.table import Table
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -27,6 +27,7 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--decimal", metavar="MARK", help=". or ,")
     reading.add_argument("--header", type=int, metavar="LINE", help="of the names; 0 for none")
     reading.add_argument("--encoding", metavar="NAME")
+    reading.add_argument("--nd", metavar="MEANING", help="'not detected' or 'not determined'")
 
 
 def read(arguments: argparse.Namespace) -> "Table":
@@ -39,6 +40,7 @@ def read(arguments: argparse.Namespace) -> "Table":
         decimal=arguments.decimal,
         header=False if arguments.header == 0 else arguments.header,
         encoding=arguments.encoding,
+        nd=arguments.nd,
     )
 
 

@@ -8,7 +8,7 @@ from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import AHGP_COLOUR, canvas, dots, mark, plain
 from hdgp_core.models.fit import Fit
-from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.encoding import Encoding
 
 SWITCHED_OFF = 100  # times the input's range
 NAMED_INPUTS, LONGEST_TICK, LEVEL_LETTERS = 24, 14, 50

@@ -14,7 +14,7 @@ from hdgp_core.arrays import Array, standardize
 from hdgp_core.lab.problems.functions import hartmann6
 
 if TYPE_CHECKING:
-    from hdgp_core.tables.features import Encoding
+    from hdgp_core.tables.encoding import Encoding
 
 FEWEST_INPUTS = 6  # Hartmann6's own
 

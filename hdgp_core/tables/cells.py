@@ -4,12 +4,30 @@ import re
 from dataclasses import dataclass, replace
 
 from hdgp_core.tables.units import is_known_unit
+from hdgp_core.tables.vocabulary import listed
 
 MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "<na>", "missing", "?", "."}
+    {
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "nan",
+        "null",
+        "none",
+        "nd",
+        "n.d.",
+        "n.d",
+        "n/d",
+        "<na>",
+        "missing",
+        "?",
+        ".",
+    }
     | {"..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+NOT_DETERMINED = listed("cells", "not_detected_or_determined")
 FAILED, PENDING, BELOW, ABOVE, UNKNOWN = "failed", "pending", "below", "above", "unknown"
 _MEANINGS = {
     FAILED: r"\b(fail|err(or)?\b|crash|abort|broke|invalid|lost|contamin|spill|clog|decomp"
@@ -61,6 +79,10 @@ class Word:
     def of(cls, text: str) -> "Word":
         meanings = (name for name, words in _MEANINGS.items() if re.search(words, text.lower()))
         return cls(text, next(meanings, UNKNOWN))
+
+    @property
+    def is_nd(self) -> bool:
+        return self.text.lower() in NOT_DETERMINED
 
 
 @dataclass(frozen=True, slots=True)

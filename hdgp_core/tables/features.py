@@ -1,6 +1,5 @@
-"""From a frame and its roles to X and y."""
+"""How the cells of inputs become the columns of X."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -12,27 +11,15 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from pydantic import PlainSerializer
 
 from hdgp_core.arrays import LARGEST_VALUE, Array
-from hdgp_core.errors import InputError, quoted
-from hdgp_core.tables.cells import PENDING, is_missing
+from hdgp_core.errors import InputError
+from hdgp_core.tables.cells import is_missing
 from hdgp_core.tables.columns import level_key
 from hdgp_core.tables.names import CASE_MATTERS
 from hdgp_core.tables.new_rows import read_new_rows, require_inputs
 from hdgp_core.tables.number_cells import first_misfit
-from hdgp_core.tables.roles import (
-    CATEGORY,
-    GROUP,
-    NUMBER,
-    OUTCOME,
-    TARGET,
-    Assignment,
-    columns_in_role,
-    describe_roles,
-    set_aside,
-)
 from hdgp_core.tables.table import Reading, Table
 from hdgp_core.tables.units import unit_in_name
 
-MOST_ENCODED_CELLS = 30_000_000
 GAP = ""  # the level of an empty cell in a category; the reader never leaves empty text
 
 # Levels are matched by name, so a saved fit keeps one that is no JSON value (a date) as its name.
@@ -189,9 +176,13 @@ class Features:
             ]
         )
 
-    def encode(self, frame: pd.DataFrame) -> Array:
+    def encode(self, frame: pd.DataFrame, keep_gaps: bool = False) -> Array:
+        """A blank number becomes its column's median, or NaN with `keep_gaps`."""
         require_inputs(frame, self.names)
         blocks = [each.encode(frame[each.name]) for each in self.inputs]
+        if keep_gaps:
+            for each, block in zip(self.inputs, blocks, strict=True):
+                block[each.is_filled(frame[each.name])] = np.nan
         return np.hstack([np.empty((len(frame), 0)), *blocks])
 
     def flags(self, frame: pd.DataFrame) -> dict[str, list[str]]:
@@ -201,85 +192,6 @@ class Features:
         filled = np.column_stack([each.is_filled(frame[each.name]) for each in self.inputs])
         masks = {"extrapolates_in": outside} | ({"median_used_for": filled} if filled.any() else {})
         return {flag: [", ".join(names[row]) for row in mask] for flag, mask in masks.items()}
-
-
-@dataclass(frozen=True, eq=False)
-class Encoding(Features):
-    """A table as numbers. Rows without a target are pending: they are never fitted or filled in."""
-
-    frame: pd.DataFrame
-    roles: Mapping[str, Assignment]
-    notes: tuple[str, ...]
-    deviations: pd.Series | None = None  # of the target, where its cells are written "a ± b"
-    meanings: frozenset[str] = frozenset()  # of the words among the target's cells, such as ABOVE
-
-    @classmethod
-    def of(cls, source: Table | pd.DataFrame, roles: Mapping[str, Assignment]) -> "Encoding":
-        table = source if isinstance(source, Table) else Table(source)
-        frame, (target,) = table.frame, columns_in_role(roles, TARGET)
-        measured = frame[frame[target].notna()]
-        kinds: dict[str, Callable[[pd.Series], Input]] = {
-            NUMBER: NumberInput.of,
-            CATEGORY: CategoryInput.of,
-        }
-        inputs = [kinds[to.role](measured[name]) for name, to in roles.items() if to.role in kinds]
-        ended = [k for k, word in table.words.get(target, {}).items() if word.meaning != PENDING]
-        pending = int(frame[target].drop(index=ended).isna().sum())
-        notes = tuple(_notes(measured, pending, roles, inputs))
-        encoding = cls(
-            target,
-            tuple(inputs),
-            frame,
-            roles,
-            notes,
-            table.deviations.get(target),
-            frozenset(word.meaning for word in table.words.get(target, {}).values()),
-            units={**table.units},
-            reading=table.reading,
-        )
-        if not inputs and measured[target].nunique() > 1:
-            raise InputError(
-                f"No column is left to predict {target!r} from. {' '.join(notes)} "
-                "Choose at least one input that varies, or check the separator."
-            )
-        if len(encoding.labels) * len(frame) > MOST_ENCODED_CELLS:
-            raise InputError("The categories have too many levels for so many rows. Ignore some.")
-        return encoding
-
-    @property
-    def features(self) -> Features:
-        """Without the table."""
-        return Features(self.target, self.inputs, units=self.units, reading=self.reading)
-
-    @property
-    def outcomes(self) -> list[str]:
-        """The measured results besides the target."""
-        return columns_in_role(self.roles, OUTCOME)
-
-    @property
-    def group(self) -> str | None:
-        """The column that tells which rows were made together."""
-        return next(iter(columns_in_role(self.roles, GROUP)), None)
-
-    @property
-    def summary(self) -> str:
-        return describe_roles(self.roles)
-
-    @cached_property
-    def measured(self) -> pd.DataFrame:
-        return self.frame[self.frame[self.target].notna()]
-
-    @cached_property
-    def pending(self) -> pd.DataFrame:
-        return self.frame[self.frame[self.target].isna()]
-
-    @cached_property
-    def X(self) -> Array:
-        return self.encode(self.measured)
-
-    @cached_property
-    def y(self) -> Array:
-        return numbers_in(self.measured[self.target])
 
 
 def numbers_in(cells: pd.Series) -> Array:
@@ -309,23 +221,3 @@ def level_name(level: object) -> str:
 
 def _with_gaps(cells: pd.Series) -> pd.Series:
     return cells.astype(object).where(cells.notna(), GAP)
-
-
-def _notes(
-    measured: pd.DataFrame, pending: int, roles: Mapping[str, Assignment], inputs: list[Input]
-) -> list[str]:
-    notes = []
-    if pending:
-        notes.append(f"{pending:,} row(s) have no target (empty or NaN): pending, and not fitted.")
-    notes += [f"Set aside ({why}): {quoted(names)}." for why, names in set_aside(roles).items()]
-    for each in inputs:
-        gaps = int(measured[each.name].isna().sum())
-        if isinstance(each, CategoryInput):
-            extra = ", one of them for its empty cells" if gaps else ""
-            notes.append(f"Encoded {each.name!r} as {len(each.levels)} levels{extra}.")
-        elif gaps:
-            notes.append(
-                f"Filled {gaps:,} gap(s) (empty or NaN) in {each.name!r} with its median, "
-                f"{each.median:g}."
-            )
-    return notes

@@ -13,6 +13,7 @@ from hdgp_core.tables.cells import (
     AMBIGUOUS_NUMBER,
     BELOW,
     FAILED,
+    NOT_DETERMINED,
     PENDING,
     UNKNOWN,
     Quantity,
@@ -25,7 +26,6 @@ from hdgp_core.tables.spelling import Spelling
 from hdgp_core.tables.units import conversion
 
 PLAIN_CHARACTERS = re.compile(r"[-+0-9.eE\n]*")
-NOT_DETERMINED = ("nd", "n.d.")  # gaps, yet no sign that a result is still to come
 ROOM_TEMPERATURE = re.compile(r"r\.?t\.?|room( temp\w*\.?)?|ambient", re.IGNORECASE)
 ROOM_CELSIUS = 25.0
 STRAY_SHARE, STRAY_SHARE_OF_MEASUREMENTS = 0.15, 0.4
@@ -191,7 +191,7 @@ class NumberCells:
         if room := next(filter(ROOM_TEMPERATURE.fullmatch, self.quantities), None):
             remarks.append(f"read {room!r} as {ROOM_CELSIUS:g} °C. Type a number if it was not.")
         if limit := next((c for c, q in quantities if q.is_limit), None):
-            remarks.append(f"read limits such as {limit!r} as the limit itself.")
+            remarks.append(f"read limits such as {limit!r} as values beyond that number.")
         if spread := next((c for c, q in quantities if q.deviation), None):
             remarks.append(f"read cells such as {spread!r} as a value and its standard deviation.")
         if marked := next((c for c, q in quantities if q.has_remark), None):
@@ -247,6 +247,6 @@ def note_words(name: str, words: Mapping[int, Word], lines: list[int], notes: li
         says = {UNKNOWN: "hold no number", BELOW: "lie below a limit", ABOVE: "exceed a limit"}
         notes.append(
             f"In column {name!r}, {1 + len(others)} cell(s) "
-            f"{says.get(meaning, f'mark a {meaning} run')} and were left without a value, the "
+            f"{says.get(meaning, f'mark a {meaning} run')}, the "
             f"first being {words[first].text[:40]!r} on line {lines[first]}."
         )

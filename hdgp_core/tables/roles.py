@@ -12,6 +12,8 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.tables import names
+from hdgp_core.tables.batches import is_batch_column
+from hdgp_core.tables.limits import is_limit_flag, sides_of
 from hdgp_core.tables.table import Origin, Table
 from hdgp_core.tables.target import (
     default_target,
@@ -28,7 +30,8 @@ CHOOSABLE_ROLES = (NUMBER, CATEGORY, OUTCOME, GROUP, IGNORED)
 MOST_LEVELS = 50
 FEW_ROWS = 12  # so few may well have a level each
 SERIAL_DATES = 18_264, 73_051  # 1950 and 2100, in days from the end of 1899
-ROW_NUMBER, DATES = "a row number or ID", "dates"
+ROW_NUMBER, DATES, TIMES_OF_DAY = "a row number or ID", "dates", "times of day"
+NOT_CHOSEN, LIMIT_FLAG, LOOKS_LIKE_BATCHES = "not chosen", "marks limits", "looks like batches"
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ def assign_roles(
     if inputs is not None:
         natural = {name: natural_role(frame[name]) for name in listed}
         chosen = {name: natural.get(name, IGNORED) for name in frame.columns} | chosen
-    measured, exported = frame[frame[target].notna()], _export_roles(frame)
+    measured = frame[frame[target].notna() | (sides_of(table, target) != 0)]
+    exported = _export_roles(frame)
     replicates = replicates_of(measured, target)
 
     def assign(name: str) -> Assignment:
@@ -79,6 +83,8 @@ def assign_roles(
             return _as_chosen(measured[name], chosen[name])
         if name in exported:
             return exported[name] or _as_chosen(measured[name], natural_role(frame[name]))
+        if is_limit_flag(frame[name]):
+            return Assignment(IGNORED, LIMIT_FLAG)
         if name in replicates or _is_another_result(name, target, frame):
             return Assignment(OUTCOME)
         reason = _lack(measured[name], natural_role(frame[name]))
@@ -88,6 +94,10 @@ def assign_roles(
         return Assignment(natural_role(frame[name]), _filled_word(measured[name], table))
 
     assigned = {name: assign(name) for name in frame.columns}
+    settings = measured[columns_in_role(assigned, NUMBER, CATEGORY)]
+    batches = [name for name in settings if name not in chosen and is_batch_column(name, settings)]
+    if len(batches) < settings.shape[1]:  # otherwise the table compares the batches
+        assigned |= dict.fromkeys(batches, Assignment(GROUP, LOOKS_LIKE_BATCHES))
     counters = [name for name, given in assigned.items() if given.reason == ROW_NUMBER]
     if counters and not columns_in_role(assigned, NUMBER, CATEGORY):
         assigned[counters[0]] = Assignment(NUMBER)  # x = 1, 2, 3 may be all there is
@@ -160,7 +170,7 @@ def _is_another_result(name: str, target: str, frame: pd.DataFrame) -> bool:
 
 def _as_chosen(cells: pd.Series, role: str) -> Assignment:
     if role == IGNORED:
-        return Assignment(IGNORED, "not chosen")
+        return Assignment(IGNORED, NOT_CHOSEN)
     if role in (OUTCOME, GROUP):
         return Assignment(role)
     if reason := _lack(cells, role):
@@ -198,7 +208,7 @@ def _reason_to_ignore(cells: pd.Series, table: Table) -> str:
         return "dates, as a spreadsheet counts them"
     is_clock = isinstance(table.origin, Origin) and table.origin.spellings[name].clock
     if is_clock and cells.dropna().between(6 * 60, 24 * 60).all() and cells.dropna().is_unique:
-        return "times of day"
+        return TIMES_OF_DAY
     return ROW_NUMBER if _numbers_rows(name, cells.dropna(), table) else ""
 
 

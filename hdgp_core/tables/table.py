@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype, is_timedelta64_dtype
 
 from hdgp_core.errors import InputError, require_choice
 from hdgp_core.storage.files import FilePath, read_file
-from hdgp_core.tables.cells import Word
+from hdgp_core.tables.cells import BELOW, PENDING, Word
 from hdgp_core.tables.columns import DECIMAL_NAMES, ColumnReader, merge_spellings
 from hdgp_core.tables.grid import MAX_BYTES, read_text
 from hdgp_core.tables.layout import Layout, Places, find_layout
@@ -20,6 +20,7 @@ from hdgp_core.tables.spelling import Spelling
 from hdgp_core.tables.tool_exports import unfinished_trials
 from hdgp_core.tables.workbook import UNCALCULATED, is_workbook, read_workbook
 
+ND_MEANINGS = {"not detected": BELOW, "not determined": PENDING}
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
@@ -84,6 +85,11 @@ class Table:
             return f"line {self.origin.places.lines[row]}"
         return f"data row {row + 1}"
 
+    @property
+    def lines(self) -> list[int] | None:
+        """The line of the file on which each row stands."""
+        return self.origin.places.lines if isinstance(self.origin, Origin) else None
+
 
 def read_table(
     source: FilePath | bytes,
@@ -93,11 +99,13 @@ def read_table(
     decimal: str | None = None,
     header: bool | int | None = None,
     encoding: str | None = None,
+    nd: str | None = None,
 ) -> Table:
     """Read a table from a path or from bytes. Each option overrides what is otherwise detected.
 
     `separator` is one character; a space means any run of whitespace. `decimal` is "." or ",".
-    `header` is the line that holds the names, counted from 1, or False if there are none.
+    `header` is the line that holds the names, counted from 1, or False if there are none. `nd` says
+    what a result of "n.d." means: "not detected" or "not determined".
     """
     if decimal is not None:
         require_choice("decimal mark", decimal, DECIMAL_NAMES)
@@ -107,7 +115,16 @@ def read_table(
             "The file holds only text: no column of numbers was found. Choose a table with a "
             "numeric target, or set the separator."
         )
-    return table
+    return table if nd is None else _with_nd(table, nd)
+
+
+def _with_nd(table: Table, nd: str) -> Table:
+    meaning = ND_MEANINGS[require_choice("meaning of n.d.", nd, ND_MEANINGS)]
+    words = {
+        name: {row: Word(w.text, meaning) if w.is_nd else w for row, w in by_row.items()}
+        for name, by_row in table.words.items()
+    }
+    return replace(table, words=words)
 
 
 def content_of(source: object) -> bytes:

@@ -9,6 +9,7 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from hdgp_core.errors import InputError
 from hdgp_core.tables import names
 from hdgp_core.tables.cells import FAILED, UNKNOWN, is_missing, is_number
+from hdgp_core.tables.limits import is_limit_flag
 from hdgp_core.tables.number_cells import first_misfit
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.tool_exports import recognize
@@ -85,7 +86,7 @@ def _holds_results(table: Table, name: str) -> bool:
     records = (names.IDENTIFIER, names.LABEL, names.DESIGN_RECORD, names.BOOKKEEPING)
     if any(pattern.fullmatch(name) for pattern in records) or names.REMARK.search(name):
         return False
-    if is_datetime64_any_dtype(cells) or is_error_column(table.frame, name):
+    if is_datetime64_any_dtype(cells) or is_limit_flag(cells) or is_error_column(table.frame, name):
         return False
     if not is_numeric_dtype(cells):
         return _are_untidy_numbers(name, [str(cell) for cell in cells.dropna()])

@@ -28,6 +28,11 @@ def is_known_unit(unit: str) -> bool:
     return not unit[:1].isalpha() or re.split("[/%²³]", unit)[0] in SIZES
 
 
+def is_amount(unit: str) -> bool:
+    """Whether it measures what cannot be negative, such as a mass or a concentration."""
+    return SIZES.get(unit.split("/")[0], ("",))[0] in ("g", "L", "M", "moL", "s", "ppm", "ppb")
+
+
 def conversion(unit: str, wanted: str) -> float | None:
     """The factor that turns a number in `unit` into one in `wanted`, if there is one."""
     (kind, size), (wanted_kind, wanted_size) = (

@@ -29,7 +29,7 @@ from hdgp_core.vanishing.bounds import THRESHOLDS
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
 
 if TYPE_CHECKING:
-    from hdgp_core.tables.features import Encoding
+    from hdgp_core.tables.encoding import Encoding
 
 
 OWN_TABLE = "Your table"

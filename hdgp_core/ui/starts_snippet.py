@@ -5,7 +5,7 @@ import textwrap
 import pandas as pd
 
 from hdgp_core.lesson import tasks
-from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.start_comparison import HARTMANN, SCALED, SINE, UNSCALED, ComparisonSetup
 

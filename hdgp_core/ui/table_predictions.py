@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import pandas as pd
 import streamlit as st
 
-from hdgp_core.analysis.analysis import CAVEATS, Analysis
+from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.errors import quoted
 from hdgp_core.models.fit import Fit
 from hdgp_core.tables.table import Table, read_table
@@ -24,7 +24,7 @@ SHOWN_ROWS, LISTED_INPUTS = 1000, 12
 @fragment
 def predictions(model: Analysis | Fit, key: Hashable) -> None:
     """`key` changes whenever the model does."""
-    if isinstance(model, Analysis) and (caveat := CAVEATS.get(model.verdict.status)):
+    if isinstance(model, Analysis) and (caveat := model.fit.caveat):
         st.markdown(f":orange[Do not rely on these predictions ({caveat}). Each row says so.]")
     if (content := upload("A file of new rows, with the same input columns", "new-rows")) is None:
         return

@@ -15,7 +15,7 @@ from hdgp_core.figures import lengthscales
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.long_tables import PILOT_ROWS
 from hdgp_core.models.methods import MOST_ROWS, Method
-from hdgp_core.tables.features import Encoding
+from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.jobs import QUICK_WORKER, long_work
 from hdgp_core.ui.screen import on_phone

@@ -13,8 +13,8 @@ from hdgp_core.errors import InputError
 from hdgp_core.lab.sample_tables import SAMPLES
 from hdgp_core.models.methods import Method
 from hdgp_core.tables import roles
-from hdgp_core.tables.features import Encoding
-from hdgp_core.tables.table import Table, read_table
+from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.table import ND_MEANINGS, Table, read_table
 from hdgp_core.tables.target import default_target, target_choices
 from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.cache import remembered, shared
@@ -33,6 +33,7 @@ ENCODINGS = {
         for name in ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "shift_jis", "gb18030")
     },
 }
+ND = {DETECT: None} | {meaning.capitalize(): meaning for meaning in ND_MEANINGS}
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
 LARGE_ROWS, LARGE_CELLS = 600, 50_000
 OWN_FILE = "file"  # in the URL, so that a reload knows that it lost one. It holds no name.
@@ -170,6 +171,7 @@ def _reading_options(source: Source) -> dict[str, Any]:
             "decimal": menu("Decimal mark", DECIMALS, DETECT, **in_session(f"decimal-{digest}")),
             "encoding": menu("Encoding", ENCODINGS, DETECT, **in_session(f"encoding-{digest}")),
             "sheet": sheet,
+            "nd": menu("A result of n.d. means", ND, DETECT, **in_session(f"nd-{digest}")),
         }
 
 
@@ -208,11 +210,14 @@ def _role_controls(source: Source, table: Table, prefix: str) -> tuple[str, dict
         help="Rows of one batch are held out together when the fit is validated.",
         **in_session(f"group-{key}"),
     )
-    chosen = dict.fromkeys(others, roles.IGNORED)
+    found = roles.columns_in_role(proposed, roles.GROUP)
+    chosen = dict.fromkeys(others, roles.IGNORED) | dict.fromkeys(found, roles.GROUP)
     chosen |= {name: roles.natural_role(frame[name]) for name in inputs}
     chosen |= {name: roles.CATEGORY for name in categories if name in inputs}
     chosen |= dict.fromkeys(outcomes, roles.OUTCOME) | ({group: roles.GROUP} if group else {})
-    wishes = {name: role for name, role in chosen.items() if role != proposed[name].role}
+    wishes = {
+        name: role for name, role in chosen.items() if role != proposed[name].role or name == group
+    }
     _preview(frame, proposed, wishes)
     return target, wishes
 

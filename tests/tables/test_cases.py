@@ -46,7 +46,7 @@ def question(table):
         ("failed_runs.csv", (16, 3), "Yield", 745.9, ["Temp", "pH"]),
         ("hidden_sheet.xlsx", (8, 3), "wear", 133.05, ["speed", "load"]),
         ("ligand_levels.csv", (8, 3), "yield", 266.1, ["ligand", "temp"]),
-        ("lots.csv", (16, 5), "Yield", 948.6, ["Lot", "Temp", "pH"]),
+        ("lots.csv", (16, 5), "Yield", 948.6, ["Temp", "pH"]),
         ("mean_sd_footer.csv", (8, 3), "yield", 266.1, ["temp"]),
         ("merged_cells.xlsx", (8, 3), "yield", 266.1, ["temp", "pressure"]),
         ("minitab_order.csv", (8, 7), "yield", 266.1, ["temp", "pressure"]),

@@ -5,7 +5,8 @@ from pydantic import TypeAdapter
 
 import hdgp_core as hd
 from hdgp_core.cli import main
-from hdgp_core.tables.features import Encoding, Features
+from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.features import Features
 from hdgp_core.tables.roles import assign_roles
 
 FIRST = "lot;day;dose;mass;y\n" + "".join(

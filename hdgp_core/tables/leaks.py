@@ -1,11 +1,17 @@
 """Inputs that look like the target in another form, such as IC50 beside pIC50."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.errors import quoted
-from hdgp_core.tables.features import Encoding, NumberInput
+from hdgp_core.tables.features import NumberInput
+from hdgp_core.tables.names import is_named_as_result
+
+if TYPE_CHECKING:
+    from hdgp_core.tables.encoding import Encoding
 
 COPY_AGREEMENT = 0.99
 FEWEST_VALUES = 7  # fewer fall in the target's order by chance, or as the levels of a real cause
@@ -13,12 +19,12 @@ PART_AGREEMENT, EXACT = 0.8, 0.005  # for a sum of inputs; the second is a share
 LISTED = 5
 
 
-def leaks(encoding: Encoding) -> dict[str, float]:
+def leaks(encoding: "Encoding") -> dict[str, float]:
     """Each suspect's correlation with the target."""
     return _copies(encoding) | _parts(encoding)
 
 
-def leak_warnings(encoding: Encoding) -> list[str]:
+def leak_warnings(encoding: "Encoding") -> list[str]:
     cure = "the fit leaks the answer: mark it as an outcome, or leave it out."
     parts = _parts(encoding)
     warnings = [
@@ -35,7 +41,17 @@ def leak_warnings(encoding: Encoding) -> list[str]:
     return warnings
 
 
-def _parts(encoding: Encoding) -> dict[str, float]:
+def named_like_results(encoding: "Encoding") -> list[str]:
+    numbers = [each.name for each in encoding.inputs if isinstance(each, NumberInput)]
+    if not (names := [name for name in numbers if is_named_as_result(name)]):
+        return []
+    return [
+        f"Used as input, though named like a result: {quoted(names[:LISTED])}. A measured result "
+        "takes the credit from the settings that cause it, so mark any such as an outcome."
+    ]
+
+
+def _parts(encoding: "Encoding") -> dict[str, float]:
     """Inputs that each track the target and together give it exactly, as repeats do their mean."""
     X, y = standardize(encoding.X), standardize(encoding.y)
     correlations = y @ X / len(y)
@@ -50,7 +66,7 @@ def _parts(encoding: Encoding) -> dict[str, float]:
     return {str(owners[k]): float(correlations[k]) for k in used}
 
 
-def _copies(encoding: Encoding) -> dict[str, float]:
+def _copies(encoding: "Encoding") -> dict[str, float]:
     """Inputs that follow the target by value or by rank, the closest first."""
     suspects = {}
     for each, span in zip(encoding.inputs, encoding.spans, strict=True):
@@ -70,7 +86,7 @@ def _agreement(values: Array, y: Array, by_rank: bool) -> float:
     straight = _correlation(values, y)
     if not by_rank or min(len(np.unique(values)), len(np.unique(y))) < FEWEST_VALUES:
         return straight
-    ranks, y_ranks = rankdata(values), rankdata(y)
+    ranks, y_ranks = (pd.Series(each).rank().to_numpy() for each in (values, y))
     ranked = _correlation(ranks, y_ranks)
     attainable = _correlation(np.sort(np.copysign(ranks, ranked)), np.sort(y_ranks))
     return max(straight, ranked / attainable, key=abs)
