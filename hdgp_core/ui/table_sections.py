@@ -139,15 +139,16 @@ def _overrides(loaded: Loaded, analysis: Analysis) -> dict[str, dict[str, object
     """For each decision that changed the answer: a button's label, and the state that undoes it."""
     slot, restored = f"_restored-{loaded.key}", restored_rows(loaded)
     aside, scale = list(map(int, analysis.outliers.index)), analysis.fit.target_scale
+    named = loaded.encoding.row_name
     overrides: dict[str, dict[str, object]] = {}
     if analysis.verdict.status is Status.NEVER_MOVED and analysis.fit.method != "refined":
         overrides["Repair it: refit with “Refined”"] = {"method": "Refined"}
     if len(aside) <= ROW_BUTTONS:
-        overrides |= {f"Restore data row {row + 1}": {slot: (*restored, row)} for row in aside}
+        overrides |= {f"Restore {named(row)}": {slot: (*restored, row)} for row in aside}
     if len(aside) > 1:
         overrides[f"Restore all {len(aside)} rows"] = {slot: (*restored, *aside)}
     if restored:
-        rows = f"data row {restored[0] + 1}" if len(restored) == 1 else f"{len(restored)} rows"
+        rows = named(restored[0]) if len(restored) == 1 else f"{len(restored)} rows"
         overrides[f"Undo the restoring of {rows}"] = {slot: ()}
     if scale.statements():
         overrides["Fit the target as measured"] = {"scale": "As measured"}
