@@ -68,7 +68,8 @@ def main() -> None:
             "that gradient vanishes, unless they start long enough.",
             width="stretch",
         )
-        corner = st.container(width=220)
+        with st.container(width="content"):
+            lesson_download()
     live("glance", dimension.at_a_glance, dimension.GLANCE_CONTROLS)
     st.caption(OUTLOOK_YARDSTICK)
     st.header("Warm up in one dimension", anchor=False)
@@ -86,8 +87,6 @@ def main() -> None:
         st.page_link(
             page_path(name), label=f"**{title}.** {about}", icon=":material/arrow_forward:"
         )
-    with corner:  # last, since it may wait
-        lesson_download()
 
 
 run_page("Why Gaussian processes fail in high dimensions", main)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ParamSpec
 
@@ -42,6 +43,7 @@ SCRIPT = "".join(
 )
 
 _routed = threading.Event()
+in_fragment = ContextVar("in_fragment", default=False)
 
 
 def page_path(name: str) -> str:
@@ -92,4 +94,14 @@ def fragment(part: Callable[P, None], run_every: float | None = None) -> Callabl
 
     If it fills a container from outside, it has to claim that on every run, before any refusal.
     """
-    return st.fragment(refusals()(part), run_every=run_every)
+    return st.fragment(_inside_fragment()(part), run_every=run_every)
+
+
+@contextmanager
+def _inside_fragment() -> Iterator[None]:
+    token = in_fragment.set(True)
+    try:
+        with refusals():
+            yield
+    finally:
+        in_fragment.reset(token)

@@ -9,15 +9,17 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 import torch
+from streamlit.delta_generator import DeltaGenerator
 
 from hdgp_core.errors import InputError
 from hdgp_core.progress import OnProgress, Progress
 from hdgp_core.ui.cache import visitors_cache
+from hdgp_core.ui.frame import in_fragment
 from hdgp_core.ui.workers import Workers, without_progress
 
 Value = TypeVar("Value")
 
-REDRAW_SECONDS = 0.25
+REDRAW_SECONDS, WATCH_SECONDS = 0.25, 1.0
 PATIENCE_SECONDS = 8  # a job that nobody has looked at for this long ends itself
 _threads = threading.BoundedSemaphore(2)  # further jobs wait, so that sliders stay quick
 _STEP_WORKER = Workers(1, idle_seconds=120)
@@ -55,9 +57,12 @@ class Job(Generic[Value]):
     def abandoned(self) -> bool:
         return self._cancelled or isinstance(self._error, _Abandoned)
 
+    def keep_alive(self) -> None:
+        self._deadline = time.monotonic() + PATIENCE_SECONDS
+
     def poll(self) -> Value | None:
         """The result, once there is one. Asking keeps the job alive."""
-        self._deadline = time.monotonic() + PATIENCE_SECONDS
+        self.keep_alive()
         if self._error and not self.abandoned:
             raise self._error
         return self._value
@@ -122,6 +127,9 @@ def long_work(
 
     A slot runs one job at a time, and keeps its latest results by `key`. `resumes` says that
     `compute` goes on from where it was stopped.
+
+    Streamlit interrupts no run for a click in a fragment, not even one on Stop. So in a fragment
+    this does not wait: it returns None meanwhile, and runs the page again when the job ends.
     """
     results, running = visitors_cache(slot, keep), visitors_cache(f"job-{slot}")
     box = st.empty()  # always there, so that what follows keeps its place and does not flash
@@ -136,8 +144,15 @@ def long_work(
     if key not in running or running[key].abandoned:
         forget_job(slot)
         running[key] = Job(compute, workers)
-    job, status = running[key], row.empty()
-    row.button("Stop", f"stop-{slot}-{hash(key)}", on_click=_stop, args=(slot, key))
+    job = running[key]
+    if in_fragment.get():
+        job.thread.join(REDRAW_SECONDS)  # quick work then needs no second run
+        if job.thread.is_alive():
+            with row:
+                st.fragment(_watch_job, run_every=WATCH_SECONDS)(job, slot, key, label)
+            return None
+    status = row.empty()
+    _stop_button(slot, key, row)
     try:
         results[key] = job.wait(lambda: status.info(_news(job, label), icon="spinner"))
     except InputError:
@@ -159,6 +174,19 @@ def forget_job(slot: str) -> None:
 def end_if_unwanted() -> None:
     """At any use of its state, Streamlit ends a run whose widgets changed or whose tab closed."""
     st.session_state.get("_wanted")
+
+
+def _watch_job(job: Job[Any], slot: str, key: Hashable, label: str) -> None:
+    if job.abandoned or not job.thread.is_alive():
+        st.rerun()
+    job.keep_alive()
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.info(_news(job, label), icon="spinner")
+    _stop_button(slot, key, row)
+
+
+def _stop_button(slot: str, key: Hashable, row: DeltaGenerator) -> None:
+    row.button("Stop", f"stop-{slot}-{hash(key)}", on_click=_stop, args=(slot, key))
 
 
 def _stop(slot: str, key: Hashable) -> None:

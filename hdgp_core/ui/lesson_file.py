@@ -3,10 +3,13 @@
 import streamlit as st
 
 from hdgp_core.progress import OnProgress
-from hdgp_core.ui.cache import shared
 from hdgp_core.ui.frame import fragment
 from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.widgets import download
+from hdgp_core.ui.workers import Workers
+
+# It keeps the figures for an hour, so that a class waits for them once.
+_WRITER = Workers(1, idle_seconds=3600, niceness=5)
 
 
 @fragment
@@ -21,18 +24,13 @@ def lesson_download() -> None:
             on_click=st.session_state.update,
             args=({"_wants_lesson": True},),
         )
-    elif content := long_work("lesson", (), "Computing its figures", _written):
+    elif content := long_work(
+        "lesson", (), "Writing the lesson", _written, resumes=True, workers=_WRITER
+    ):
         download("Save lesson.html", content, "lesson.html", type="primary")
 
 
 def _written(on_progress: OnProgress) -> bytes:
     from hdgp_core.figures.article import article  # late: it loads the optimizer and the network
 
-    return article(on_progress, _figure).encode()
-
-
-@shared(32)
-def _figure(name: str) -> str:
-    from hdgp_core.figures.article import packed_figure
-
-    return packed_figure(name)
+    return article(on_progress).encode()

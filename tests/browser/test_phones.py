@@ -99,6 +99,8 @@ def test_the_lesson_file_works_offline_on_a_phone(tab, tmp_path):
     expect(page.get_by_text("The way through")).to_be_attached()
     settle(page)
     page.get_by_role("button", name="The lesson as one file").click()
+    page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
+    page.get_by_role("button", name="Resume").click()
     expect(page.get_by_role("button", name="Save lesson.html")).to_be_visible(timeout=240_000)
     settle(page)
     content = downloaded(page, "Save lesson.html")

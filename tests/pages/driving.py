@@ -5,13 +5,24 @@ import json
 import plotly.graph_objects as go
 
 
+def jobs_of(app):
+    """The work that a page has left running, as a browser would find it at the next tick."""
+    for name, held in app.session_state.items():
+        if name == "start_comparison":
+            yield from held.jobs
+        elif name.startswith("_cache-job-"):
+            yield from filter(None, held.values())
+
+
 def ran(element):
     app = element.run()
-    if "start_comparison" in app.session_state:
-        for job in app.session_state["start_comparison"].jobs:
-            while job.thread.is_alive():
-                job.poll()  # or it would end itself
-                job.thread.join(0.2)
+    awaited = set()
+    while jobs := set(jobs_of(app)) - awaited:
+        while running := [job for job in jobs if job.thread.is_alive()]:
+            for job in running:
+                job.keep_alive()
+            running[0].thread.join(0.2)
+        awaited |= jobs
         app = app.run()
     assert not app.exception, app.exception[0].stack_trace
     for figure in figures_of(app):

@@ -3,6 +3,7 @@ import time
 from functools import partial
 
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.progress import announce
@@ -29,6 +30,31 @@ def test_a_job_that_nobody_watches_ends_itself(monkeypatch):
     job = jobs.Job(forever)
     job.thread.join(10)
     assert job.abandoned
+
+
+def test_work_in_a_fragment_leaves_the_page_free_and_can_be_stopped():
+    def page():
+        import time
+
+        import streamlit as st
+
+        from hdgp_core.ui.frame import fragment
+        from hdgp_core.ui.jobs import long_work
+
+        def forever(on_progress):
+            while True:
+                on_progress()
+                time.sleep(0.01)
+
+        fragment(long_work)("slot", (), "Counting", forever)
+        st.text("The rest of the page")
+
+    app = AppTest.from_function(page, default_timeout=30).run()
+    (job,) = app.session_state["_cache-job-slot"].values()
+    assert app.text[0].value == "The rest of the page" and job.thread.is_alive()
+    app = app.button[0].click().run()
+    job.thread.join(5)
+    assert app.info[0].value == "Stopped: counting." and not job.thread.is_alive()
 
 
 def test_a_worker_reports_stops_refuses_and_is_replaced_when_it_dies():

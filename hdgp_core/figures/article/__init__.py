@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from importlib.resources import files
 from string import Template
 
@@ -10,7 +11,7 @@ from hdgp_core.figures.live import consequences, dimension, foundations, lemmas
 from hdgp_core.figures.live.figure import LiveFigure, renderer
 from hdgp_core.lesson.samples import Points
 from hdgp_core.lesson.warm_up import OPENING_POINTS
-from hdgp_core.progress import OnProgress, ignore_progress
+from hdgp_core.progress import OnProgress, announce, ignore_progress
 from hdgp_core.vanishing.bounds import KERNEL_NAMES, SLIDE_PROBABILITIES, Vanishing
 from hdgp_core.vanishing.gradients import KernelStart
 from hdgp_core.vanishing.health import OUTLOOK_YARDSTICK, YARDSTICK
@@ -51,18 +52,18 @@ FIGURES: dict[str, Callable[[], LiveFigure]] = {
 }
 
 
-def packed_figure(name: str) -> str:
-    return FIGURES[name]().to_json()
+@cache
+def _packed(build: Callable[[], LiveFigure]) -> str:
+    """Kept, so that a lesson that was stopped goes on from its last figure."""
+    return build().to_json()
 
 
-def article(
-    on_progress: OnProgress = ignore_progress, packed: Callable[[str], str] = packed_figure
-) -> str:
+def article(on_progress: OnProgress = ignore_progress) -> str:
     figures = {}
-    for name in FIGURES:
-        frames = f'<script type="application/json">{packed(name)}</script>'
+    for place, (name, build) in enumerate(FIGURES.items(), start=1):
+        announce(on_progress, f"figure {place} of {len(FIGURES)}")
+        frames = f'<script type="application/json">{_packed(build)}</script>'
         figures[name] = f'<div class="live" id="{name}-figure">{frames}</div>'
-        on_progress()
     text, style, script = (
         (files(__name__) / f"lesson.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
