@@ -2,17 +2,19 @@
 
 import tomllib
 from collections import Counter
+from datetime import date, time
 from functools import reduce
 from operator import or_
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, NonNegativeInt, ValidationError, field_validator, model_validator
 
-from hdgp_core.errors import InputError
+from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.parameters import Choice, Integer, Parameter, Real
 from hdgp_core.storage.documents import Document, Part, require_shape
 
 Cell = bool | int | float | str | None
+LEVEL_KEYS = {"levels", "excluded", "ordered"}
 
 
 class StoredInput(Part):
@@ -38,6 +40,7 @@ class StoredInput(Part):
 
     def parameter(self, name: str) -> Parameter:
         try:
+            self._require_one_kind()
             if self.levels is not None:
                 return Choice(self.levels, excluded=self.excluded, ordered=self.ordered)
             if self.low is None or self.high is None:
@@ -47,6 +50,19 @@ class StoredInput(Part):
             return Real(self.low, self.high, step=self.step, log=self.log)
         except InputError as error:
             raise InputError(f"The input {name!r} is refused. {error}") from None
+
+    def _require_one_kind(self) -> None:
+        """A key of the other kind would have no effect."""
+        given = self.model_dump(exclude_defaults=True).keys()
+        if self.levels is None and (stray := given & LEVEL_KEYS):
+            raise InputError(
+                f"It is a range, and {quoted(sorted(stray))} goes with levels. List its levels, or "
+                "keep it from those values by its bounds."
+            )
+        if self.levels is not None and (stray := given - LEVEL_KEYS):
+            raise InputError(
+                f"It has levels, and {quoted(sorted(stray))} goes with a range. Drop either."
+            )
 
 
 class Setup(Part):
@@ -69,7 +85,9 @@ class Setup(Part):
     @classmethod
     def from_toml(cls, content: bytes) -> Self:
         try:
-            return cls.model_validate(tomllib.loads(content.decode("utf-8-sig")), extra="forbid")
+            written = tomllib.loads(content.decode("utf-8-sig"))
+            _require_keys_first(written)
+            return cls.model_validate(_with_dates_as_text(written), extra="forbid")
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"The set-up is not valid TOML ({error}). Correct it.") from None
         except ValidationError as error:
@@ -83,6 +101,27 @@ class Setup(Part):
     @property
     def space(self) -> dict[str, Parameter]:
         return {name: each.parameter(name) for name, each in self.inputs.items()}
+
+
+def _require_keys_first(written: dict[str, Any]) -> None:
+    """TOML puts a key that follows [inputs] into that table, where a list passes for levels."""
+    for table, entries in written.items():
+        for key in entries if isinstance(entries, dict) else ():
+            if key.lower() in ("constraint", "constraints") and isinstance(
+                entries[key], list | str
+            ):
+                raise InputError(
+                    f"In the set-up, {key!r} stands under [{table}], which makes it one of them. "
+                    "Write constraints = [...] at the top, above the first [heading]."
+                )
+
+
+def _with_dates_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_dates_as_text(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_dates_as_text, value))
+    return str(value) if isinstance(value, date | time) else value
 
 
 class StoredRow(Part):

@@ -1,5 +1,6 @@
 """Between the user's frames, by column name, and a campaign's arrays."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +15,9 @@ from hdgp_core.space.parameters import Choice, Integer, as_level
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target
 from hdgp_core.tables.cells import ABOVE, BELOW, FAILED, UNKNOWN, Word, is_missing
+from hdgp_core.tables.declared import read_declared
 from hdgp_core.tables.features import numbers_in
-from hdgp_core.tables.new_rows import read_new_rows
+from hdgp_core.tables.new_rows import in_units
 from hdgp_core.tables.table import Reading, Table, free_name
 
 
@@ -41,23 +43,16 @@ class Columns:
         """From a frame, a file, a Table, or what makes a frame: records, columns or one row."""
         source = _as_frame(source) if isinstance(source, dict | list | pd.Series) else source
         needed = self.space.names + (self.outcomes if with_outcomes else [])
-        given = source.frame if isinstance(source, Table) else source
-        if isinstance(given, pd.DataFrame):
-            names = list(map(str, given.columns))
-            if absent := [name for name in needed if name not in names]:
-                unknown = [name for name in names if name not in needed + self.outcomes]
-                cure = f"Unknown to the campaign: {quoted(unknown[:8])}. Rename or add columns."
-                raise InputError(
-                    f"The rows lack {quoted(absent[:8])}. {cure if unknown else 'Add them.'}"
-                )
-        elif not isinstance(source, str | bytes) and not hasattr(source, "__fspath__"):
+        if not isinstance(source, Table | pd.DataFrame | str | bytes | os.PathLike):
             raise InputError(f"The rows are a {type(source).__name__}. Give a frame, or a file.")
-        as_text = [
-            name
-            for name, each in self.space.inputs.items()
-            if isinstance(each, Choice) and any(isinstance(level, str) for level in each.known)
-        ]
-        return read_new_rows(source, self.reading, needed, as_text, self.units)
+        table = read_declared(source, self.space.inputs, self.outcomes, self.reading)
+        if absent := [name for name in needed if name not in table.frame]:
+            unknown = [name for name in table.frame if name not in needed + self.outcomes]
+            cure = f"Unknown to the campaign: {quoted(unknown[:8])}. Rename or add columns."
+            raise InputError(
+                f"The rows lack {quoted(absent[:8])}. {cure if unknown else 'Add them.'}"
+            )
+        return in_units(table, needed, self.units)
 
     def settings_in(self, frame: pd.DataFrame, gaps: bool = False) -> Array:
         """With `gaps`, an empty cell is NaN. Otherwise it is refused."""

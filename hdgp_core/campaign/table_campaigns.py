@@ -29,6 +29,7 @@ from hdgp_core.space.constraint_parser import Constraint, as_constraints
 from hdgp_core.space.parameters import Choice, Parameter, Real, level_key
 from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.space.targets import OBSERVE, checked_targets
+from hdgp_core.tables.declared import read_declared
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.leaks import leak_warnings
 from hdgp_core.tables.new_rows import read_new_rows
@@ -65,7 +66,8 @@ def campaign_from_table(
     **options: Any,
 ) -> tuple[Campaign, Roles]:
     """`direction` is for a target that is only named, or left to be found."""
-    table, chosen = as_table(source), dict(roles or {})
+    table = read_declared(source, checked_inputs(space)) if space else as_table(source)
+    chosen = dict(roles or {})
     frame, goals = table.frame, _goals(table, targets, direction, chosen)
     wishes: dict[str, Mapping[str, Any]] = {  # by the fields of Stated
         "parameter": checked_inputs(space) if space else {},
@@ -92,8 +94,9 @@ def campaign_from_table(
     }
     inferred = infer_space(frame, stated, parsed, listed.frame if listed else None, infer_sums)
     rules += inferred.sums
-    converted = listed and replace(listed, units={})  # or its units would be checked again
-    campaign = Campaign(inferred.inputs, goals, rules, converted, fixed=fixed, **options)
+    campaign = Campaign(
+        inferred.inputs, goals, rules, listed and listed.frame, fixed=fixed, **options
+    )
     dates = [n for n in stated if is_datetime64_any_dtype(frame[n]) and not stated[n].is_category]
     campaign._columns = replace(
         campaign._columns, units={**table.units}, reading=table.reading, dates=tuple(dates)

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hdgp_core.cli.outputs import print_notes, progress, write_output
-from hdgp_core.cli.tables import add_table_arguments, chosen_roles, read
-from hdgp_core.errors import InputError
+from hdgp_core.cli.tables import add_table_arguments, chosen_roles, read, reading_options
+from hdgp_core.errors import InputError, require_choice
 
 if TYPE_CHECKING:
     from hdgp_core.campaign.batches import SuggestionBatch
     from hdgp_core.campaign.campaign import Campaign
+    from hdgp_core.campaign.campaign_files import Setup
     from hdgp_core.campaign.table_roles import Roles
+    from hdgp_core.space.parameters import Parameter
     from hdgp_core.tables.table import Table
 
 SETUP, SAVED = ".toml", ".json"
@@ -53,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hdgp_core.storage.files import require_distinct
+    from hdgp_core.storage.files import read_file, require_distinct
 
     has_table = arguments.file.suffix.lower() not in (SETUP, SAVED)
     if arguments.setup and not has_table:
@@ -63,15 +65,21 @@ def run(arguments: argparse.Namespace) -> None:
     sources = [arguments.file if has_table else None, arguments.candidates]
     require_distinct([arguments.out], [*sources, setup, arguments.save])
     require_distinct([arguments.save], [*sources, None if is_saved else setup])
-    table = read(arguments) if has_table else None
+    table = read(arguments) if has_table and not setup else None  # so that a refusal is quick
 
     from hdgp_core.campaign.batches import next_batch
+    from hdgp_core.campaign.campaign_files import Setup
     from hdgp_core.campaign.table_campaigns import with_new_rows
 
     if is_saved:
-        campaign, roles = _resumed(setup, table, arguments), None
+        campaign, roles = _resumed(setup, arguments), None
+        if has_table:
+            campaign.tell(table := _read_declared(arguments, campaign.space, campaign.targets))
     else:
-        campaign, roles = _begun(setup, table, arguments)
+        declared = Setup.from_toml(read_file(setup)) if setup else None
+        if declared and has_table:
+            table = _read_declared(arguments, declared.space, declared.targets)
+        campaign, roles = _begun(setup, declared, table, arguments)
     with progress("Choosing experiments") as on_progress:
         asked = arguments.count, arguments.replicates, arguments.remeasure
         batch = next_batch(campaign, *asked, on_progress)
@@ -84,26 +92,35 @@ def run(arguments: argparse.Namespace) -> None:
         campaign.save(arguments.save)
 
 
-def _resumed(path: Path, table: "Table | None", arguments: argparse.Namespace) -> "Campaign":
+def _read_declared(
+    arguments: argparse.Namespace, space: "dict[str, Parameter]", targets: Collection[str]
+) -> "Table":
+    from hdgp_core.tables.declared import read_declared
+    from hdgp_core.tables.table import Reading
+
+    require_choice("decimal mark", arguments.decimal or ".", (".", ","))
+    return read_declared(arguments.file, space, targets, Reading(**reading_options(arguments)))
+
+
+def _resumed(path: Path, arguments: argparse.Namespace) -> "Campaign":
     from hdgp_core.campaign.campaign import Campaign
 
     _refuse(arguments, (*INFERENCE_FLAGS, "fixed", "constraint", "candidates", "seed"), path)
-    campaign = Campaign.load(path)
-    if table is not None:
-        campaign.tell(table)
-    return campaign
+    return Campaign.load(path)
 
 
 def _begun(
-    path: Path | None, table: "Table | None", arguments: argparse.Namespace
+    path: Path | None,
+    declared: "Setup | None",
+    table: "Table | None",
+    arguments: argparse.Namespace,
 ) -> "tuple[Campaign, Roles | None]":
     from hdgp_core.campaign.campaign import Campaign
     from hdgp_core.campaign.campaign_files import Setup
     from hdgp_core.campaign.table_campaigns import campaign_from_table
     from hdgp_core.space.parameters import number_or_text
-    from hdgp_core.storage.files import read_file
 
-    setup = Setup.from_toml(read_file(path)) if path else Setup(inputs={}, targets={})
+    setup = declared or Setup(inputs={}, targets={})
     names = [*setup.inputs, *(() if table is None else table.frame.columns)]
     shared: dict[str, Any] = {
         "constraints": [*setup.constraints, *arguments.constraint],

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hdgp_core.tables.encoding import Encoding
@@ -33,15 +33,18 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
 def read(arguments: argparse.Namespace) -> "Table":
     from hdgp_core.tables.table import read_table
 
-    return read_table(
-        arguments.file,
-        sheet=arguments.sheet,
-        separator=SEPARATOR_WORDS.get(arguments.separator, arguments.separator),
-        decimal=arguments.decimal,
-        header=False if arguments.header == 0 else arguments.header,
-        encoding=arguments.encoding,
-        nd=arguments.nd,
-    )
+    return read_table(arguments.file, **reading_options(arguments))
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "sheet": arguments.sheet,
+        "separator": SEPARATOR_WORDS.get(arguments.separator, arguments.separator),
+        "decimal": arguments.decimal,
+        "header": False if arguments.header == 0 else arguments.header,
+        "encoding": arguments.encoding,
+        "nd": arguments.nd,
+    }
 
 
 def chosen_roles(arguments: argparse.Namespace) -> dict[str, str]:

@@ -23,8 +23,13 @@ def read_new_rows(
         table = as_table(source, as_text)
     else:
         table = _read_file(content_of(source), reading, inputs, as_text)
-    require_inputs(table.frame, inputs)
-    for name in inputs:
+    return in_units(table, inputs, units)
+
+
+def in_units(table: Table, names: Collection[str], units: Mapping[str, str]) -> Table:
+    """The table with those columns, which it must have, in the first table's `units`."""
+    require_inputs(table.frame, names)
+    for name in names:
         table = _in_unit(table, name, units.get(name) or unit_in_name(name))
     return table
 

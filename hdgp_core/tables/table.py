@@ -13,7 +13,7 @@ from hdgp_core.errors import InputError, require_choice
 from hdgp_core.storage.files import FilePath, read_file
 from hdgp_core.tables.cells import BELOW, PENDING, Word
 from hdgp_core.tables.columns import DECIMAL_NAMES, ColumnReader, merge_spellings
-from hdgp_core.tables.grid import MAX_BYTES, read_text
+from hdgp_core.tables.grid import MAX_BYTES, Grid, read_text
 from hdgp_core.tables.layout import Layout, Places, find_layout
 from hdgp_core.tables.number_cells import NumberCells, TypedColumn
 from hdgp_core.tables.spelling import Spelling
@@ -151,7 +151,17 @@ def read_content(
         grid = read_workbook(content, reading.sheet)
     else:
         grid = read_text(content, reading.separator, reading.encoding)
-    layout = find_layout(grid, reading.header)
+    return typed_table(content, grid, find_layout(grid, reading.header), reading, decimal, as_text)
+
+
+def typed_table(
+    content: bytes,
+    grid: Grid,
+    layout: Layout,
+    reading: Reading,
+    decimal: str | None = None,
+    as_text: Collection[str] = (),
+) -> Table:
     _require_calculated(layout)
     reader = ColumnReader(grid.separator, decimal, reading.decimal, reading.day_first)
     typed = reader.read(layout, as_text)

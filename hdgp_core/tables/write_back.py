@@ -44,17 +44,18 @@ def write_back(
         if absent := [row for row in by_row if row not in frame.index]:
             raise InputError(f"The table has no row {absent[0]}. Count its rows from 0.")
     as_workbook = (table.suffix if suffix is None else suffix).lower() in WORKBOOK_SUFFIXES
+    separator = "\t" if (suffix or "").lower() == ".tsv" else ","
     if not isinstance(origin, Origin):
         changed = _changed_frame(frame if origin is None else origin, rows, cells, columns)
         listed = [list(changed.columns), *changed.astype(object).to_numpy().tolist()]
-        return _new_workbook(listed) if as_workbook else to_csv(changed)
+        return _new_workbook(listed) if as_workbook else to_csv(changed, separator)
     columns = columns.rename(columns=lambda name: free_name(str(name), frame))
     changes = Changes.of(origin, rows, cells, columns)
     if origin.sheet is None:
         content = edit_text(origin, changes)
         return _text_as_workbook(content, table, origin) if as_workbook else content
     content = edit_workbook(origin, changes)
-    return content if as_workbook else _workbook_as_text(content, origin, suffix)
+    return content if as_workbook else _workbook_as_text(content, origin, separator)
 
 
 def _completed(frame: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
@@ -105,8 +106,7 @@ def _text_as_workbook(content: bytes, table: Table, origin: Origin) -> bytes:
     return _new_workbook(_spaced_rows(grid, value))
 
 
-def _workbook_as_text(content: bytes, origin: Origin, suffix: str | None) -> bytes:
-    separator = "\t" if (suffix or "").lower() == ".tsv" else ","
+def _workbook_as_text(content: bytes, origin: Origin, separator: str) -> bytes:
     grid = read_workbook(content, origin.sheet)
     rows = _spaced_rows(grid, lambda cell, *_: cell if is_number(cell) else Spelling()(cell))
     width = max(map(len, rows))

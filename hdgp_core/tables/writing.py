@@ -18,10 +18,11 @@ LATEX_SPELLING = str.maketrans(
 )
 
 
-def to_csv(frame: pd.DataFrame) -> bytes:
+def to_csv(frame: pd.DataFrame, separator: str = ",") -> bytes:
     """UTF-8 with a byte-order mark, without which Excel garbles accents."""
     cells = {guard_formula(str(name)): _as_cells(column) for name, column in frame.items()}
-    return pd.DataFrame(cells).to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
+    text = pd.DataFrame(cells).to_csv(sep=separator, index=False, lineterminator="\n")
+    return text.encode("utf-8-sig")
 
 
 def _as_cells(column: pd.Series) -> pd.Series:
