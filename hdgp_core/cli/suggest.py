@@ -96,10 +96,11 @@ def _read_declared(
     arguments: argparse.Namespace, space: "dict[str, Parameter]", targets: Collection[str]
 ) -> "Table":
     from hdgp_core.tables.declared import read_declared
-    from hdgp_core.tables.table import Reading
+    from hdgp_core.tables.table import Reading, with_nd
 
     require_choice("decimal mark", arguments.decimal or ".", (".", ","))
-    return read_declared(arguments.file, space, targets, Reading(**reading_options(arguments)))
+    table = read_declared(arguments.file, space, targets, Reading(**reading_options(arguments)))
+    return with_nd(table, arguments.nd) if arguments.nd else table
 
 
 def _resumed(path: Path, arguments: argparse.Namespace) -> "Campaign":

@@ -33,7 +33,7 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
 def read(arguments: argparse.Namespace) -> "Table":
     from hdgp_core.tables.table import read_table
 
-    return read_table(arguments.file, **reading_options(arguments))
+    return read_table(arguments.file, nd=arguments.nd, **reading_options(arguments))
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -43,7 +43,6 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "decimal": arguments.decimal,
         "header": False if arguments.header == 0 else arguments.header,
         "encoding": arguments.encoding,
-        "nd": arguments.nd,
     }
 
 

@@ -75,6 +75,7 @@ def read_declared(
     categories = {
         name: each for name, each in inputs.items() if isinstance(each, Choice) and not each.ordered
     }
+    given = source if isinstance(source, Table) else None
     if isinstance(source, Table) and source.origin is not None:
         reading, origin = source.reading, source.origin
         source = origin.content if isinstance(origin, Origin) else origin
@@ -82,6 +83,8 @@ def read_declared(
         table = as_table(source, categories)
     else:
         table = _read_file(content_of(source), inputs, categories, others, reading or Reading())
+    if given and given.lines == table.lines:  # the user may have said what a word means
+        table = replace(table, words={**table.words, **given.words})
     frame, notes = table.frame.copy(), list(table.notes)
     decimal = table.origin.decimal if isinstance(table.origin, Origin) else "."
     for name in filter(frame.columns.__contains__, categories):

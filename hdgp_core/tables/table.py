@@ -115,10 +115,10 @@ def read_table(
             "The file holds only text: no column of numbers was found. Choose a table with a "
             "numeric target, or set the separator."
         )
-    return table if nd is None else _with_nd(table, nd)
+    return table if nd is None else with_nd(table, nd)
 
 
-def _with_nd(table: Table, nd: str) -> Table:
+def with_nd(table: Table, nd: str) -> Table:
     meaning = ND_MEANINGS[require_choice("meaning of n.d.", nd, ND_MEANINGS)]
     words = {
         name: {row: Word(w.text, meaning) if w.is_nd else w for row, w in by_row.items()}
