@@ -34,9 +34,12 @@ class Changes:
         for name, by_row in cells.items():
             for row, value in by_row.items():
                 filled[places.lines[row]][places.columns[name]] = value
-        for place, (name, values) in enumerate(columns.items(), start=places.free_column):
+        # In a workbook, new columns are inserted beside the table, so as to be sorted with it.
+        first = places.free_column if origin.sheet is None else max(places.columns.values()) + 1
+        shift = places.header_shift if origin.sheet is None else 0
+        for place, (name, values) in enumerate(columns.items(), start=first):
             if places.header_line:
-                filled[places.header_line][place + places.header_shift] = name
+                filled[places.header_line][place + shift] = name
             for line, value in zip(places.lines, values.tolist(), strict=True):
                 filled[line][place] = value
         added = [

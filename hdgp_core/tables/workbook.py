@@ -24,12 +24,7 @@ MOST_EMPTY_CELLS = 3_000_000
 EMPTY_ELEMENT_ENDS = (b"/>", b'"></c>', b"<c></c>", b"<row></row>")
 UNCALCULATED = "=(not calculated)"
 PARSED_PARTS = re.compile(r"worksheets/[^/]*$|sharedStrings|styles|workbook\.xml")
-MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-# A formula that gives empty text has the type "str", and is calculated.
-FORMULA_WITHOUT_VALUE = re.compile(
-    rb'<c (?![^>]*t="str")[^>]*?r="([A-Z]+\d+)"[^>]*><f\b[^>]*?(?:/>|>[^<]*</f>)'
-    rb"(?:<v ?/>|<v></v>)?</c>"
-)
+FORMULA_TAG = re.compile(rb"[<:]f[ >]")  # only spares a sheet without formulas their search
 
 
 def is_workbook(content: bytes) -> bool:
@@ -43,15 +38,25 @@ def sheet_names(content: bytes) -> list[str]:
 
 
 def read_workbook(content: bytes, sheet: str | None) -> Grid:
+    from hdgp_core.tables.xlsx.blank_formulas import BlankFormulas
+
     with opened(content) as (book, archive):
         page = _choose_sheet(book, sheet)
         xml = archive.read(page._worksheet_path)
         require_size(xml.count(b"</v></c></row>") - SPARE_ROWS, 0)  # far quicker than parsing them
-        merged = MERGED_RANGE.findall(xml)
-        uncalculated = FORMULA_WITHOUT_VALUE.findall(xml) if b"<f" in xml else []
+        merged = _merged_ranges(xml) if b"mergeCell" in xml else []
+        formulas = BlankFormulas.of(xml) if FORMULA_TAG.search(xml) else BlankFormulas()
         del xml
-        grid = Grid.of(_numbered_rows(page, uncalculated))
+        blanks = dict.fromkeys(formulas.waiting, "")
+        grid = Grid.of(
+            _numbered_rows(page, blanks | dict.fromkeys(formulas.uncalculated, UNCALCULATED))
+        )
         _fill_merged(grid, merged)
+        if blanks:
+            grid.notes.append(
+                f"Took {len(blanks):,} formula(s) as empty, from row {min(blanks)[0]}: each has no "
+                "value yet, or gives 0 from an empty cell."
+            )
         grid.sheet, grid.sheets = page.title, tuple(each.title for each in book.worksheets)
     if len(grid.sheets) > 1:
         grid.notes.insert(0, f"Read the sheet {grid.sheet!r}, one of {len(grid.sheets)}.")
@@ -122,19 +127,18 @@ def _holds_numbers(page: Any) -> bool:
     return sum(any(isinstance(cell, int | float) for cell in row) for row in top) >= 3
 
 
-def _numbered_rows(page: Any, uncalculated: list[bytes]) -> Iterator[tuple[int, list[str]]]:
-    from openpyxl.utils import coordinate_to_tuple
-
+def _numbered_rows(
+    page: Any, replaced: dict[tuple[int, int], str]
+) -> Iterator[tuple[int, list[str]]]:
     page.reset_dimensions()  # the declared size is often wrong
-    formulas = {coordinate_to_tuple(place.decode()) for place in uncalculated}
     cells = 0
     for line, row in enumerate(page.iter_rows(), start=1):
         cells += len(row)
         if cells > MAX_CELLS or line > 2**20:
             raise _too_many_cells()
         texts = [_as_text(cell) for cell in row]
-        if formulas:
-            texts = [UNCALCULATED if (line, k) in formulas else t for k, t in enumerate(texts, 1)]
+        if replaced:
+            texts = [replaced.get((line, k), text) for k, text in enumerate(texts, start=1)]
         yield line, texts
 
 
@@ -155,7 +159,18 @@ def _as_text(cell: Any) -> str:
     return number_text(value)
 
 
-def _fill_merged(grid: Grid, ranges: list[bytes]) -> None:
+def _merged_ranges(sheet_xml: bytes) -> list[str]:
+    from lxml.etree import iterparse
+
+    ranges = []
+    tags = "{*}row", "{*}mergeCell"  # rows are met only to free their memory
+    for _, element in iterparse(io.BytesIO(sheet_xml), tag=tags, resolve_entities=False):
+        ranges.append(element.get("ref"))
+        element.clear()
+    return list(filter(None, ranges))
+
+
+def _fill_merged(grid: Grid, ranges: list[str]) -> None:
     """A cell merged downwards holds for each row that it covers, except within the header."""
     from openpyxl.utils import range_boundaries
 
@@ -163,7 +178,7 @@ def _fill_merged(grid: Grid, ranges: list[bytes]) -> None:
     with_numbers = (line for line, row in rows.items() if any(map(is_number, row)))
     first_data, filled = next(with_numbers, 0), 0
     for merged in ranges:
-        left, top, _, bottom = range_boundaries(merged.decode())
+        left, top, _, bottom = range_boundaries(merged)
         if top < first_data or left > len(rows.get(top, ())):
             continue
         for line in grid.lines[bisect(grid.lines, top) : bisect(grid.lines, bottom)]:

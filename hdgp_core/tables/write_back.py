@@ -1,6 +1,7 @@
 """The user's table with something added, written from their file and not from the frame."""
 
 import io
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,11 +13,10 @@ from hdgp_core.tables.cells import is_number, parse_quantity
 from hdgp_core.tables.changes import Changes
 from hdgp_core.tables.grid import Grid, read_text
 from hdgp_core.tables.roles import require_column
-from hdgp_core.tables.sheet_editing import edit_workbook
 from hdgp_core.tables.spelling import Spelling
 from hdgp_core.tables.table import Origin, Table, free_name, with_columns
 from hdgp_core.tables.text_editing import edit_text, join_fields
-from hdgp_core.tables.workbook import read_workbook
+from hdgp_core.tables.workbook import UNCALCULATED, read_workbook
 from hdgp_core.tables.writing import to_csv
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
@@ -43,18 +43,20 @@ def write_back(
         require_column(frame, name)
         if absent := [row for row in by_row if row not in frame.index]:
             raise InputError(f"The table has no row {absent[0]}. Count its rows from 0.")
-    as_workbook = (table.suffix if suffix is None else suffix).lower() in WORKBOOK_SUFFIXES
-    separator = "\t" if (suffix or "").lower() == ".tsv" else ","
+    suffix = (table.suffix if suffix is None else suffix).lower()
+    as_workbook, separator = suffix in WORKBOOK_SUFFIXES, "\t" if suffix == ".tsv" else ","
     if not isinstance(origin, Origin):
         changed = _changed_frame(frame if origin is None else origin, rows, cells, columns)
         listed = [list(changed.columns), *changed.astype(object).to_numpy().tolist()]
-        return _new_workbook(listed) if as_workbook else to_csv(changed, separator)
+        return _new_workbook(listed, suffix) if as_workbook else to_csv(changed, separator)
     columns = columns.rename(columns=lambda name: free_name(str(name), frame))
     changes = Changes.of(origin, rows, cells, columns)
     if origin.sheet is None:
         content = edit_text(origin, changes)
-        return _text_as_workbook(content, table, origin) if as_workbook else content
-    content = edit_workbook(origin, changes)
+        return _text_as_workbook(content, table, origin, suffix) if as_workbook else content
+    from hdgp_core.tables.xlsx.editing import edit_workbook
+
+    content = edit_workbook(origin, changes, suffix if as_workbook else table.suffix)
     return content if as_workbook else _workbook_as_text(content, origin, separator)
 
 
@@ -89,7 +91,7 @@ def _changed_frame(
     return pd.concat([frame, rows.astype(object)], ignore_index=True) if len(rows) else frame
 
 
-def _text_as_workbook(content: bytes, table: Table, origin: Origin) -> bytes:
+def _text_as_workbook(content: bytes, table: Table, origin: Origin, suffix: str) -> bytes:
     """Plain numbers become numbers. All else stays the text that it was."""
     grid = read_text(content, origin.separator, origin.encoding)
     marks = {
@@ -103,12 +105,22 @@ def _text_as_workbook(content: bytes, table: Table, origin: Origin) -> bytes:
         is_plain = not cell.strip("0123456789+-.,eE")
         return quantity.value(mark) if quantity and mark and is_plain else cell
 
-    return _new_workbook(_spaced_rows(grid, value))
+    return _new_workbook(_spaced_rows(grid, value), suffix)
 
 
 def _workbook_as_text(content: bytes, origin: Origin, separator: str) -> bytes:
     grid = read_workbook(content, origin.sheet)
-    rows = _spaced_rows(grid, lambda cell, *_: cell if is_number(cell) else Spelling()(cell))
+    if stale := [n for n, row in zip(grid.lines, grid.rows, strict=True) if UNCALCULATED in row]:
+        warnings.warn(
+            f"The formulas from row {stale[0]} need a spreadsheet to calculate them, and are left "
+            "empty. To keep them, write a workbook (.xlsx).",
+            stacklevel=3,
+        )
+
+    def text(cell: str, *_: int) -> str:
+        return "" if cell == UNCALCULATED else cell if is_number(cell) else Spelling()(cell)
+
+    rows = _spaced_rows(grid, text)
     width = max(map(len, rows))
     padded = (row + [""] * (width - len(row)) for row in rows)
     return "".join(join_fields(row, separator) + "\n" for row in padded).encode("utf-8-sig")
@@ -123,9 +135,11 @@ def _spaced_rows(grid: Grid, convert: Callable[[str, int, int], Any]) -> list[li
     return rows
 
 
-def _new_workbook(rows: list[list[Any]]) -> bytes:
+def _new_workbook(rows: list[list[Any]], suffix: str) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, KNOWN_TYPES
+
+    from hdgp_core.tables.xlsx.package import Package
 
     book, stream = Workbook(), io.BytesIO()
     for line, row in enumerate(rows, start=1):
@@ -142,4 +156,4 @@ def _new_workbook(rows: list[list[Any]]) -> bytes:
                 is_zoned = getattr(value, "tzinfo", None)
                 book.active.cell(line, place, value.isoformat() if is_zoned else value)
     book.save(stream)
-    return stream.getvalue()
+    return Package(stream.getvalue()).to_bytes(suffix)

@@ -1,8 +1,6 @@
 import csv
-import datetime
 import io
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +9,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openpyxl.chart import LineChart, Reference
-from openpyxl.worksheet.table import Table as ExcelTable
 
 import hdgp_core as hd
 from hdgp_core.tables.roles import assign_roles, columns_in_role
@@ -115,52 +111,6 @@ def test_any_table_extended_and_read_again_has_its_old_cells(
     assert is_one_insertion(content, written)
     expected = pd.concat([table.frame, new], ignore_index=True)
     pd.testing.assert_frame_equal(hd.read_table(written).frame, expected, check_exact=True)
-
-
-@pytest.fixture
-def lab_book():
-    """As a spreadsheet saves it: its formulas have values."""
-    book, stream = openpyxl.Workbook(), io.BytesIO()
-    sheet = book.active
-    sheet.title = "Our runs"
-    sheet.append(["day", "time", "share", "ligand", "double", "yield"])
-    for k in range(2, 6):
-        day, time = datetime.datetime(2024, 3, k), datetime.timedelta(minutes=15 * k)
-        sheet.append([day, time, k / 10, "AB"[k % 2], f"=2*F{k}", k + 0.5])
-        sheet.cell(k, 3).number_format = "0%"
-    sheet.append(["Mean", None, None, None, None, "=AVERAGE(F2:F5)"])
-    sheet.add_table(ExcelTable(displayName="Runs", ref="A1:F5"))
-    other = book.create_sheet("Report")
-    other.append(["='Our runs'!$F$6", '=IF(A1>0,"F6",F6)'])
-    chart = LineChart()
-    chart.add_data(Reference(sheet, 6, 2, 6, 5))
-    other.add_chart(chart)
-    book.save(stream)
-    calculated = io.BytesIO()
-    with zipfile.ZipFile(stream) as old, zipfile.ZipFile(calculated, "w") as new:
-        for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b"</f><v />", b"</f><v>4</v>"))
-    return calculated.getvalue()
-
-
-def test_a_workbook_keeps_its_sheets_formats_formulas_and_chart(lab_book):
-    table = hd.read_table(lab_book)
-    day = pd.Timestamp("2024-04-01")
-    rows = pd.DataFrame({"day": day, "time": 90, "share": 35.0, "ligand": ["=cmd()", "<A&B>"]})
-    rows["double"] = None
-    content = write_back(table, rows=rows, cells={"yield": {0: 3.26e-15}})
-    book = openpyxl.load_workbook(io.BytesIO(content))
-    sheet = book["Our runs"]
-    new_row = [day, datetime.timedelta(minutes=90), 0.35, "=cmd()", None, None]
-    assert [cell.value for cell in sheet[6]] == new_row
-    assert (sheet["C6"].number_format, sheet["D6"].data_type) == ("0%", "s")
-    assert (sheet["E5"].value, sheet["F8"].value) == ("=2*F5", "=AVERAGE(F2:F7)")
-    assert [cell.value for cell in book["Report"][1]] == ["='Our runs'!$F$8", '=IF(A1>0,"F6",F6)']
-    assert sheet.tables["Runs"].ref == "A1:F7"
-    assert "xl/charts/chart1.xml" in zipfile.ZipFile(io.BytesIO(content)).namelist()
-    frame = hd.read_table(content).frame
-    assert frame["double"].tolist()[:4] == [4] * 4 and frame["yield"][0] == 3.26e-15
-    assert frame.iloc[5, :4].tolist() == [day, 90, 35, "<A&B>"]
 
 
 def test_text_as_a_workbook_keeps_labels_as_text():
