@@ -92,7 +92,7 @@ def test_results_typed_into_the_suggestions_outlive_a_rerun(runs, capsys):
         "suggest runs.csv --candidates new.csv --out new.csv",
         "suggest runs.csv --out ./runs.csv",
         "fit runs.csv --predict new.csv --out new.csv",
-        "fit runs.csv --predict new.csv --out p.csv --report new.csv",
+        "fit runs.csv --predict new.csv --out new.csv --report r.html",
         "fit runs.csv --script same --report same",
         "predict fit.json new.csv --out new.csv",
     ],
@@ -144,3 +144,42 @@ def test_a_file_that_is_being_written_is_refused_to_others(folder, capsys):
             assert elsewhere(lambda: main([*command, "--out", "out.json"])) == 2  # noqa: B023
             assert "Another run" in capsys.readouterr().err
     assert list(contents(folder)) == ["plan.toml"]
+
+
+def test_a_backup_that_fails_leaves_no_part_of_itself(folder, monkeypatch):
+    def fill_the_disk(_, copy):
+        Path(copy).write_bytes(b"o")
+        raise OSError(errno.ENOSPC, "No space left")
+
+    write_atomically("a.csv", b"old")
+    monkeypatch.setattr("shutil.copy2", fill_the_disk)
+    with pytest.raises(hd.InputError, match="No space"):
+        write_keeping_old("a.csv", b"new")
+    assert contents(folder) == {"a.csv": b"old"}
+
+
+def test_a_file_that_is_held_for_a_moment_is_still_replaced(folder, monkeypatch):
+    replace, refusals = os.replace, [PermissionError(errno.EACCES, "Access is denied")] * 2
+
+    def as_on_windows(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr("os.replace", as_on_windows)
+    write_atomically("run", b"new")
+    assert contents(folder) == {"run": b"new"}
+
+
+@pytest.mark.parametrize("output", ["--report slide.png", "--save fit.xlsx", "--out rows.xls"])
+def test_an_output_is_never_written_under_another_formats_name(output, folder, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["fit", "runs.csv", *output.split()])
+    assert "Name it" in capsys.readouterr().err and not contents(folder)
+
+
+@pytest.mark.parametrize("name", ["self", "frame"])
+def test_a_target_may_have_the_name_of_an_argument(name, runs):
+    runs[:16].rename(columns={"yield": name}).to_csv("runs.csv", index=False)
+    assert main(["suggest", "runs.csv", "--target", name, "--count", "1", "--out", "next.csv"]) == 0
+    assert hd.read_table("next.csv").frame[name].isna().sum() == 1

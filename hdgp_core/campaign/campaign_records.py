@@ -14,6 +14,7 @@ from hdgp_core.campaign.strategies import STRATEGIES, plain_options
 from hdgp_core.space.constraint_parser import as_constraints
 from hdgp_core.space.parameters import as_level
 from hdgp_core.tables.features import numbers_in
+from hdgp_core.tables.table import with_values
 
 if TYPE_CHECKING:
     from hdgp_core.campaign.campaign import Campaign
@@ -46,7 +47,9 @@ def document_of(campaign: "Campaign") -> StoredCampaign:
     )
     listed = campaign._candidates.given if campaign._candidates else None
     if listed is not None:
-        listed = _plain(listed.assign(**{name: numbers_in(listed[name]) for name in columns.dates}))
+        listed = _plain(
+            with_values(listed, {name: numbers_in(listed[name]) for name in columns.dates})
+        )
     options = {"initial_points": engine.initial_points, "strategy": engine.strategy}
     state = campaign._strategy_state
     return StoredCampaign.of(

@@ -9,7 +9,7 @@ from hdgp_core.campaign.strategies.averaged import varies
 from hdgp_core.errors import InputError
 from hdgp_core.models.methods import Method
 from hdgp_core.progress import OnProgress
-from hdgp_core.tables.table import Table
+from hdgp_core.tables.table import Table, with_values
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_SIGNAL
 
 
@@ -26,7 +26,7 @@ def doubts(campaign: Campaign, on_progress: OnProgress) -> list[str]:
     for target, values in zip(columns.targets, rows.outcomes.T, strict=True):
         if not (target.is_optimized and varies(values)):
             continue
-        table = Table(settings.assign(**{target.name: capped(target, points, values)}))
+        table = Table(with_values(settings, {target.name: capped(target, points, values)}))
         try:
             encoding = encode_table(table, target.name, columns.space.names)
         except InputError as error:  # too few rows have this target, or they do not differ

@@ -23,7 +23,7 @@ from hdgp_core.campaign.table_roles import round_column
 from hdgp_core.campaign.typed_rows import cells_of, partners_in, table_of, typed
 from hdgp_core.errors import InputError
 from hdgp_core.tables.roles import OUTCOME, columns_in_role
-from hdgp_core.tables.table import Table, free_name
+from hdgp_core.tables.table import Table, free_name, with_values
 from hdgp_core.tables.target import target_choices
 from hdgp_core.tables.write_back import write_back
 from hdgp_core.tables.writing import to_csv
@@ -166,7 +166,7 @@ class Notebook:
 
     def with_rows(self, added: pd.DataFrame) -> "Notebook":
         """As the next round. Results may be text, as typed."""
-        added = self._typed(added).assign(**{self.round_name: self.next_round})
+        added = with_values(self._typed(added), {self.round_name: self.next_round})
         return replace(self, rows=pd.concat([self.rows.astype(object), added], ignore_index=True))
 
     def with_cells(self, cells: Mapping[int, Mapping[str, Any]]) -> "Notebook":

@@ -42,7 +42,7 @@ from hdgp_core.tables.roles import (
     Assignment,
     columns_in_role,
 )
-from hdgp_core.tables.table import Table, as_table
+from hdgp_core.tables.table import Table, as_table, with_values
 from hdgp_core.tables.target import default_target
 from hdgp_core.tables.write_back import write_back
 
@@ -149,7 +149,7 @@ def with_new_rows(
     rows, new = campaign._observations, batch.settings
     table = table or as_table(campaign._columns.sheet_of(rows))
     if name := round_column(table.frame.drop(columns=[*campaign.space, *campaign.targets])):
-        new = new.assign(**{name: rows.next_round})
+        new = with_values(new, {name: rows.next_round})
     return write_back(table, rows=new, suffix=suffix)
 
 

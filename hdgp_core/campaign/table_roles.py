@@ -24,7 +24,7 @@ from hdgp_core.tables.roles import (
     natural_role,
     require_column,
 )
-from hdgp_core.tables.table import Table
+from hdgp_core.tables.table import Table, with_values
 
 ROUND = re.compile(r"(round|iteration|generation)([ _.-]*(number|no|nr))?\.?", re.IGNORECASE)
 UNWANTED = re.compile(r"\b(impurit|cost|price|loss|error|rmse|latency|defect|waste)", re.IGNORECASE)
@@ -63,7 +63,7 @@ def campaign_roles(
     # Roles are judged on the rows with a result, or on all while those are few.
     has_result = frame[list(targets)].notna().any(axis=1)
     counted = has_result | (has_result.sum() < FEWEST_ROWS_TO_JUDGE)
-    marked = replace(table, frame=frame.assign(**{first: np.where(counted, 0.0, np.nan)}))
+    marked = replace(table, frame=with_values(frame, {first: np.where(counted, 0.0, np.nan)}))
     others = dict.fromkeys(targets, OUTCOME)
     assigned = dict.fromkeys(frame.columns, Assignment(IGNORED, "empty"))
     if len(frame):

@@ -5,7 +5,15 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hdgp_core.cli.outputs import print_notes, progress, write_output
+from hdgp_core.cli.outputs import (
+    HTML_FILE,
+    JSON_FILE,
+    PYTHON_FILE,
+    TABLE_FILE,
+    print_notes,
+    progress,
+    write_output,
+)
 from hdgp_core.cli.predict import write_predictions
 from hdgp_core.cli.tables import add_table_arguments, load
 from hdgp_core.errors import InputError, require_whole
@@ -26,11 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--max-rows", type=int, metavar="N", help="fit a subsample; default: all")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="from hdgp train")
-    parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML report")
-    parser.add_argument("--script", type=Path, metavar="FILE", help="write a BoTorch script")
-    parser.add_argument("--save", type=Path, metavar="FILE", help="write the fit, for hdgp predict")
+    parser.add_argument("--report", type=HTML_FILE, metavar="FILE", help="write an HTML report")
+    parser.add_argument("--script", type=PYTHON_FILE, metavar="FILE", help="write a BoTorch script")
+    parser.add_argument(
+        "--save", type=JSON_FILE, metavar="FILE", help="write the fit, for hdgp predict"
+    )
     parser.add_argument("--predict", type=Path, metavar="FILE", help="new rows to predict")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="for those predictions")
+    parser.add_argument("--out", type=TABLE_FILE, metavar="FILE", help="for those predictions")
     optimized = parser.add_argument_group("for --method optimized")
     optimized.add_argument("--kernel", help="se or matern (default)")
     optimized.add_argument("--start", help="a number, ln2, sqrt_d (default), 0.5*sqrt_d, ...")

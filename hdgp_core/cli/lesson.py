@@ -1,13 +1,12 @@
 """`hdgp lesson`."""
 
 import argparse
-from pathlib import Path
 
-from hdgp_core.cli.outputs import progress, write_output
+from hdgp_core.cli.outputs import HTML_FILE, progress, write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, default="lesson.html", help="default: lesson.html")
+    parser.add_argument("--out", type=HTML_FILE, default="lesson.html", help="default: lesson.html")
 
 
 def run(arguments: argparse.Namespace) -> None:

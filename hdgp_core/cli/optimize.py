@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hdgp_core.cli.outputs import JSON_FILE
 from hdgp_core.errors import InputError, require_whole
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, about in SWITCHES.items():
         flag = "--" + name.replace("_", "-")
         parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=about)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="save the run after each step")
+    parser.add_argument(
+        "--out", type=JSON_FILE, metavar="FILE", help="save the run after each step"
+    )
     parser.add_argument("--resume", type=Path, metavar="FILE", help="go on with a saved run")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hdgp_core.cli.outputs import write_output
+from hdgp_core.cli.outputs import TABLE_FILE, write_output
 
 if TYPE_CHECKING:
     from hdgp_core.analysis.analysis import Analysis
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("fit", type=Path, metavar="FIT.json", help="from hdgp fit --save")
     parser.add_argument("file", type=Path, metavar="FILE", help="the rows to predict")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="text or .xlsx; default: print")
+    parser.add_argument(
+        "--out", type=TABLE_FILE, metavar="FILE", help="text or .xlsx; default: print"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hdgp_core.cli.outputs import print_notes, progress, write_output
+from hdgp_core.cli.outputs import JSON_FILE, TABLE_FILE, print_notes, progress, write_output
 from hdgp_core.cli.tables import add_table_arguments, chosen_roles, read, reading_options
 from hdgp_core.errors import InputError, require_choice
 
@@ -45,13 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--replicates", type=int, default=1, help="runs of each setting")
     parser.add_argument("--remeasure", action="store_true", help="allow settings already measured")
-    for flag, about in (
-        ("--setup", "inputs and targets: a .toml set-up, or a saved .json campaign"),
-        ("--candidates", "choose among these rows"),
-        ("--out", "write the table plus the new rows"),
-        ("--save", "write the whole campaign, with the new rows pending"),
+    for flag, kind, about in (
+        ("--setup", Path, "inputs and targets: a .toml set-up, or a saved .json campaign"),
+        ("--candidates", Path, "choose among these rows"),
+        ("--out", TABLE_FILE, "write the table plus the new rows"),
+        ("--save", JSON_FILE, "write the whole campaign, with the new rows pending"),
     ):
-        parser.add_argument(flag, type=Path, metavar="FILE", help=about)
+        parser.add_argument(flag, type=kind, metavar="FILE", help=about)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
+from hdgp_core.cli.outputs import JSON_FILE
 from hdgp_core.errors import InputError, require_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("plan", type=Path, metavar="PLAN.toml", help="problems, arms, seeds, steps")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: PLAN.json")
+    parser.add_argument("--out", type=JSON_FILE, metavar="FILE", help="default: PLAN.json")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=int, help="local processes (default: one a core)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster to run on")

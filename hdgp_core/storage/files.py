@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import time
 import uuid
 import warnings
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ from hdgp_core.errors import InputError
 FilePath = str | os.PathLike[str]
 # Once the folder has taken a draft, these mean that the file is in use. Windows gives the first.
 HELD = (errno.EACCES, errno.EBUSY, errno.ETXTBSY)
+PAUSES = (0, 0.01, 0.03, 0.1, 0.3, 0.6)  # in seconds. A virus scanner or a reader soon lets go.
 
 
 def read_file(path: FilePath, limit: int = -1) -> bytes:
@@ -37,17 +39,12 @@ def write_atomically(path: FilePath, content: bytes) -> None:
         target = Path(os.path.realpath(path))  # a link stays a link
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"{str(path)!r} is read-only. Make it writable, or name another file.")
-        draft = target.parent / f".{uuid.uuid4().hex}.tmp"
-        try:
-            with draft.open("wb") as stream:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            _replace(target, draft)
-        finally:
-            draft.unlink(missing_ok=True)
+        with _drafting(target) as draft, draft.open("wb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
 
 
 def back_up(path: FilePath) -> str:
@@ -55,9 +52,9 @@ def back_up(path: FilePath) -> str:
     original, content = Path(path), read_file(path)
     copies = (original.with_stem(f"{original.stem}.backup-{number}") for number in count(1))
     copy = next(each for each in copies if not each.exists() or read_file(each) == content)
-    with _refusing_failed_writes(copy):
-        if not copy.exists():
-            shutil.copy2(original, copy)
+    if not copy.exists():
+        with _refusing_failed_writes(copy), _drafting(copy) as draft:
+            shutil.copy2(original, draft)
     return f"What {original} held before is kept in {copy}."
 
 
@@ -111,16 +108,30 @@ def make_folder(path: Path) -> None:
         ) from error
 
 
-def _replace(target: Path, draft: Path) -> None:
+@contextmanager
+def _drafting(target: Path) -> Iterator[Path]:
+    """Gives a path to write to, which takes the target's place only if all goes well."""
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
-        draft.replace(target)
-    except OSError as error:
-        if error.errno not in HELD:
-            raise
-        raise InputError(
-            f"Cannot write {str(target)!r}: another program, such as a spreadsheet, has it open. "
-            "Close it there, or name another file."
-        ) from error
+        yield draft
+        _replace(target, draft)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _replace(target: Path, draft: Path) -> None:
+    for pause in PAUSES:
+        time.sleep(pause)
+        try:
+            draft.replace(target)
+            return
+        except OSError as error:
+            if error.errno not in HELD:
+                raise
+    raise InputError(
+        f"Cannot write {str(target)!r}: another program, such as a spreadsheet, has it open. "
+        "Close it there, or name another file."
+    )
 
 
 def _is_same_file(first: Path, second: Path) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from hdgp_core.errors import InputError, quoted
-from hdgp_core.tables.table import Reading, Table, as_table, content_of, read_content
+from hdgp_core.tables.table import Reading, Table, as_table, content_of, read_content, with_values
 from hdgp_core.tables.units import BRACKETED, conversion, unit_in_name
 
 
@@ -78,6 +78,6 @@ def _in_unit(table: Table, name: str, wanted: str) -> Table:
         note = (
             f"Column {name!r} is in {unit} here: converted it to the first table's unit, {wanted}."
         )
-        frame = table.frame.assign(**{name: table.frame[name] * factor})
+        frame = with_values(table.frame, {name: table.frame[name] * factor})
         table = replace(table, frame=frame, units={**table.units, name: wanted})
     return replace(table, notes=(*table.notes, note))

@@ -246,6 +246,14 @@ def free_name(name: str, frame: pd.DataFrame) -> str:
     return name
 
 
-def with_columns(frame: pd.DataFrame, **added: Any) -> pd.DataFrame:
+def with_values(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A copy with those columns set. Unlike `frame.assign`, it takes the name "self"."""
+    frame = frame.copy(deep=False)
+    for name, values in columns.items():
+        frame[name] = values
+    return frame
+
+
+def with_columns(frame: pd.DataFrame, /, **added: Any) -> pd.DataFrame:
     """A column never replaces one of the user's that has the same name."""
-    return frame.assign(**{free_name(name, frame): values for name, values in added.items()})
+    return with_values(frame, {free_name(name, frame): values for name, values in added.items()})

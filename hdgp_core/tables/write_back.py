@@ -14,7 +14,7 @@ from hdgp_core.tables.changes import Changes
 from hdgp_core.tables.grid import Grid, read_text
 from hdgp_core.tables.roles import require_column
 from hdgp_core.tables.spelling import Spelling
-from hdgp_core.tables.table import Origin, Table, free_name, with_columns
+from hdgp_core.tables.table import Origin, Table, free_name, with_columns, with_values
 from hdgp_core.tables.text_editing import edit_text, join_fields
 from hdgp_core.tables.workbook import UNCALCULATED, read_workbook
 from hdgp_core.tables.writing import to_csv
@@ -74,7 +74,7 @@ def _completed(frame: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
         for name in frame.columns[: max(varied, default=0)]
         if counts[name] == 1 and name not in rows and not is_datetime64_any_dtype(frame[name])
     }
-    return rows.assign(**held)
+    return with_values(rows, held)
 
 
 def _changed_frame(
