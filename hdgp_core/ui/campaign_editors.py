@@ -77,7 +77,6 @@ def setup_editor() -> None:
             num_rows="dynamic",
             placeholder="",
             column_config=SETUP_COLUMNS,
-            height=min(73 + 35 * max(len(opening_grid), len(notebook.grid)), 320),
             alt="Inputs and targets",
         )
     rules = st.text_area(
