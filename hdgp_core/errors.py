@@ -32,7 +32,12 @@ def require_between(name: str, value: object, low: float, high: float = math.inf
     return float(value)
 
 
-def require_whole(name: str, value: object, minimum: int = 0) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise InputError(f"The {name} must be a whole number from {minimum} up, not {value!r}.")
+def require_whole(name: str, value: object, minimum: int = 0, maximum: float = math.inf) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not minimum <= int(value) <= maximum
+    ):
+        end = "up" if maximum == math.inf else f"to {maximum:,}"
+        raise InputError(f"The {name} must be a whole number from {minimum} {end}, not {value!r}.")
     return int(value)

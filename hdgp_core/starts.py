@@ -1,6 +1,8 @@
 """Where lengthscales start, on the unit cube."""
 
+import ast
 import math
+import re
 from dataclasses import dataclass
 
 from hdgp_core.errors import InputError, require_between
@@ -34,18 +36,53 @@ NAMED_STARTS = {
 
 
 def parse_start(start: object) -> Start:
-    """Read a number, a name, or a multiple of √d such as "0.5*sqrt_d" or "0.5√d"."""
-    factor, grows = start, False
+    """Reads a number, a name, or a product that is a multiple of √d, such as "sqrt(d)/10"."""
+    factor, power = start, 0.0
     if isinstance(start, str):
-        text = start.lower().replace(" ", "").replace("√d", "sqrt_d")
+        text = "".join(start.lower().split())
         if text in NAMED_STARTS:
             return NAMED_STARTS[text]
-        grows = text.endswith("sqrt_d")
         try:
-            factor = float(text.removesuffix("sqrt_d").removesuffix("*"))
-        except ValueError:
-            raise InputError(
-                f"Unknown start {start!r}. Give a number such as 0.693, a multiple such as "
-                f"'0.5*sqrt_d', or one of: {', '.join(NAMED_STARTS)}."
-            ) from None
-    return Start(require_between("start", factor, SHORTEST_LENGTHSCALE, LONGEST_LENGTHSCALE), grows)
+            factor, power = _monomial(ast.parse(_as_python(text), mode="eval").body)
+        except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError):
+            power = math.nan
+    if power not in (0, 0.5):
+        raise InputError(
+            f"Unknown start {start!r}. Give a number such as 0.693, a multiple of √d such as "
+            f"'sqrt(d)/10', or one of: {', '.join(NAMED_STARTS)}."
+        )
+    factor = require_between("start", factor, SHORTEST_LENGTHSCALE, LONGEST_LENGTHSCALE)
+    return Start(factor, grows=bool(power))
+
+
+def _as_python(text: str) -> str:
+    """Rewrites a formula as people write it, such as "2√d", in Python's syntax."""
+    text = text.translate(str.maketrans({"√": "sqrt", "×": "*", "·": "*", "^": "**"}))
+    text = re.sub(r"(sqrt|ln)_?(d|[\d.]+)", r"\1(\2)", text)
+    return re.sub(r"(?<=[\d.)])(?=sqrt|ln)", "*", text)
+
+
+def _monomial(node: ast.expr) -> tuple[float, float]:
+    """Returns c and p for a formula that equals c·dᵖ. The tree is only read, and never run."""
+    match node:
+        case ast.Constant(value=int() | float() as number):
+            return float(number), 0
+        case ast.Name(id="d"):
+            return 1, 1
+        case ast.UnaryOp(op=ast.UAdd() | ast.USub() as sign, operand=operand):
+            factor, power = _monomial(operand)
+            return -factor if isinstance(sign, ast.USub) else factor, power
+        case ast.Call(func=ast.Name(id="sqrt"), args=[argument]):
+            factor, power = _monomial(argument)
+            return math.sqrt(factor), power / 2
+        case ast.Call(func=ast.Name(id="ln"), args=[ast.Constant(value=int() | float() as number)]):
+            return math.log(number), 0
+        case ast.BinOp(left=left, op=operation, right=right):
+            (factor, power), (other, other_power) = _monomial(left), _monomial(right)
+            if isinstance(operation, ast.Mult):
+                return factor * other, power + other_power
+            if isinstance(operation, ast.Div):
+                return factor / other, power - other_power
+            if isinstance(operation, ast.Pow) and not other_power:
+                return math.pow(factor, other), power * other
+    raise ValueError("not a product of numbers and powers of d")

@@ -62,13 +62,13 @@ def measurement(choices: Any, controls: Any, table: Any, code: Any) -> None:
         "GPyTorch follows the true curve at first. Under about 10⁻⁶ in float32, and 10⁻¹² in "
         "float64, round-off can throw it far off; where its marks end, it returns exactly zero."
         if overlay
-        else "A constant start dives once d is large enough; Matérn only dives later. A start that "
-        "grows with √d does not."
+        else "A constant start dives ever deeper as d grows; Matérn only dives later. A start c√d "
+        "levels off instead, but with a small c it does so under the dashed lines, and is dead too."
     )
     notice += f" Median and range over {points.seeds} seed(s) of {points.description}."
     chart(figure, "gradients", "Gradient against dimension", notice)
     with table:
-        st.subheader("The dimension at which each curve falls under…", anchor=False)
+        st.subheader("Each curve's verdict, and the d at which it falls under…", anchor=False)
         st.table(crossings, border="horizontal", hide_index=True)
     with code:
         middle_and_last = sorted({dimensions[len(dimensions) // 2], dimensions[-1]})

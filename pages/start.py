@@ -8,7 +8,7 @@ from hdgp_core.ui.frame import PAGES, fragment, page_path, run_page
 from hdgp_core.ui.lesson_file import lesson_download
 from hdgp_core.ui.live import live
 from hdgp_core.ui.widgets import kernel_switch, question
-from hdgp_core.vanishing.health import OUTLOOK_YARDSTICK
+from hdgp_core.vanishing.stalling import OUTLOOK_YARDSTICK
 
 MOST_POINTS, MOST_UNDOS = 40, 100
 GAPS = 40  # clicks snap to this many steps of x, so that the shortest ℓ parts every pair

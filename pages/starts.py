@@ -8,7 +8,7 @@ from hdgp_core.lab.benchmark_results import Results
 from hdgp_core.lesson import verification
 from hdgp_core.starts import parse_start
 from hdgp_core.ui import start_comparison
-from hdgp_core.ui.badges import badge
+from hdgp_core.ui.badges import judgement_badge
 from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.starts_snippet import ENCODED_FILE, comparison_snippet, encoded_csv
@@ -44,18 +44,21 @@ def board(running: start_comparison.StartComparison, live: bool) -> None:
             continue
         judgement = running.judgement(result, results)
         column.markdown(
-            f"**{lane.name}** {badge(judgement.health)}  \nTest MSE **{result.score.error:.3g}**, "
-            f"at {step}. :small[{judgement.reason}]",
+            f"**{lane.name}** {judgement_badge(judgement)}  \n"
+            f"Test MSE **{result.score.error:.3g}**, at {step}. :small[{judgement.reason}]",
             help=YARDSTICK,
         )
-    notice = "Each line is one lengthscale. If an arm's lines all stay flat, it is dead."
+    notice = "Each line is one lengthscale. Flat lines mean a dead arm, or a perfect start."
     if task.data.dimension > len(task.relevant) > 0:
         notice += " Only the coloured inputs matter: they should end far below the grey ones."
     if task.data.dimension - len(task.relevant) > training.DRAWN_PATHS:
         notice += f" Besides any that are known to matter, {training.DRAWN_PATHS} are drawn."
     paths = training.lengthscale_paths(lanes, task.relevant)
     chart(paths, "paths", "Each lengthscale by step", notice)
-    notice = "Even a dead arm's loss falls at first: it tunes the noise. Read the gradient instead."
+    notice = (
+        "Even a dead arm's loss falls at first: it tunes the noise. Read the gradient instead. A "
+        "dead arm's is too small to follow, while a trained arm's becomes small at its optimum."
+    )
     chart(training.loss_and_gradient(lanes), "training", "Loss and gradient by step", notice)
     figure = training.predictions(
         lanes, task.y_test, [each.predicted if each else None for each in results]

@@ -72,7 +72,9 @@ def test_suggest_takes_its_limits_and_extends_the_table(file, capsys):
 def test_bounds_prints_the_slides_table(capsys):
     assert run_json(capsys, "bounds", "--convention", "xu")["dimensions"]["se"][0] == 172
     assert main(["bounds", "--exact"]) == 0
-    assert "779" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "779" in printed and "9.3079" in printed  # τ in GPyTorch's convention, as the lesson has
+    assert run_json(capsys, "bounds", "--convention", "xu")["tau"]["se"] == pytest.approx(6.58168)
 
 
 def test_optimize_finds_a_peak_and_saves_its_study(file, capsys):

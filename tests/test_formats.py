@@ -39,6 +39,12 @@ def test_run_version_1(fixtures):
         assert len(run.advanced().steps) == 4
 
 
+@pytest.mark.parametrize("name", ["run-1-dead.json", "run-2.json"])
+def test_a_run_says_for_which_optimizers_a_step_is_dead(fixtures, name):
+    (run,) = run_files.from_bytes((fixtures / name).read_bytes()).values()
+    assert run.steps[0].dead_for[0] == "adam" and len(hd.Study.load(fixtures / name).y) == 5
+
+
 def test_sweep_version_1(fixtures):
     sweep, missing = opened(
         SweepPlan.of(Sweep.parse((fixtures / "sweep-1.json").read_bytes()).plan),

@@ -79,11 +79,11 @@ def _status(
     encoding: Encoding, fit: Fit, folds: Folds, gp: HeldOut, may_leak: bool
 ) -> tuple[Status, str]:
     rows, inputs, units = len(encoding.y), len(encoding.inputs), folds.unit_count
-    dead = fit.stop_reason is Stop.NEVER_MOVED or 2 * gp.dead_folds > folds.count
     scored = score(folds, gp, fit.target_scale)
-    judgement = health.judge(scored, rows=rows, inputs=inputs, dead=dead)
+    judgement = health.judge(scored, rows=rows, inputs=inputs)
     unit = "settings" if folds.measurements.groups is None else "batches"
-    if judgement.health is health.Health.DEAD:
+    folds_never_moved = 2 * gp.dead_folds > folds.count  # harmless if their start was good
+    if not judgement.has_signal if folds_never_moved else fit.stop_reason is Stop.NEVER_MOVED:
         return Status.NEVER_MOVED, (
             "The lengthscales never moved: the fit did not train, so it says nothing about your "
             "data. Refit with the method 'refined', or from the start √d."

@@ -28,7 +28,7 @@ from hdgp_core.space.targets import DIRECTIONS, Target
 from hdgp_core.storage.documents import Document, Part
 from hdgp_core.storage.files import FilePath, locked, read_file
 
-RUN_FORMAT = "hdgp-run"
+RUN_FORMAT, RUN_VERSION = "hdgp-run", 2
 LONGEST_REASON = 200
 
 
@@ -262,6 +262,6 @@ class _ArmsStudy(Part):
 class _RunOfStudies(Document):
     """As much of a saved run as `Study.load` needs."""
 
-    FORMAT, VERSION, KIND = RUN_FORMAT, 1, "saved run"
+    FORMAT, VERSION, KIND = RUN_FORMAT, RUN_VERSION, "saved run"
 
     arms: dict[str, _ArmsStudy] = Field(min_length=1)

@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("convention", "exact", "xi")}
     kernels = [arguments.kernel] if arguments.kernel else KERNEL_NAMES
     table = {k: [vanishing_dimension(k, start, p, **options) for p in chances] for k in kernels}
-    taus = {kernel: Vanishing(kernel, arguments.xi).tau for kernel in kernels}
+    taus = {k: Vanishing(k, arguments.xi, arguments.convention).reach for k in kernels}
     if arguments.json:
         results = {"probabilities": chances, "tau": taus, "dimensions": table}
         print(json.dumps({"lengthscale": start, **options, **results}, indent=2))

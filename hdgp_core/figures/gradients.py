@@ -21,15 +21,17 @@ from hdgp_core.figures.style import (
     start_style,
     with_fixed_margins,
 )
-from hdgp_core.vanishing.bounds import MACHINE_EPSILON, THRESHOLDS
+from hdgp_core.vanishing.bounds import MACHINE_EPSILON
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
+from hdgp_core.vanishing.stalling import LEAST_GRADIENTS
 
 GRADIENT_TITLE, DIMENSION_TITLE = "Gradient magnitude (log scale)", "Dimension d"
 USUAL_FLOOR = -40
-GRADIENT_RULES = {
-    "L-BFGS-B stops": math.log10(THRESHOLDS["L-BFGS-B's tolerance"]),
-    "machine ε": math.log10(MACHINE_EPSILON),
+STALL_RULES = {
+    "L-BFGS-B stops": math.log10(LEAST_GRADIENTS["lbfgs"]),
+    "Adam stalls": math.log10(LEAST_GRADIENTS["adam"]),
 }
+GRADIENT_RULES = STALL_RULES | {"machine ε": math.log10(MACHINE_EPSILON)}
 PRECISION_MARKS = {"float64": "circle-open", "float32": "x-thin-open"}
 
 

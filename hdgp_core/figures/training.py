@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import Array
+from hdgp_core.figures.gradients import STALL_RULES
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     AHGP_COLOUR,
@@ -18,6 +19,7 @@ from hdgp_core.figures.style import (
     dots,
     kernel_title,
     line,
+    mark,
     power_ticks,
     start_style,
     translucent,
@@ -26,6 +28,7 @@ from hdgp_core.gp.fitted import TracePoint
 from hdgp_core.starts import AHGP_START, parse_start
 
 DRAWN_STEPS, DRAWN_PATHS = 40, 200
+GRADIENT_FLOOR = -15  # its log10; a smaller gradient, and zero, is drawn here
 TWIN_COLOURS = ("#2F86C8", "#EE6677", "#9272CE", "#999933", "#A87C5F")
 MEASURES = {
     "test_mse": "Test MSE (1 is guessing the mean)",
@@ -68,19 +71,34 @@ def _side_by_side(lanes: Sequence[Lane], x_title: str, y_title: str, height: int
 
 
 def loss_and_gradient(lanes: Sequence[Lane]) -> Figure:
+    """The gradient's axis is fixed, or a dead arm's round-off would fill it and look lively."""
     titles = ["Loss, −log p / n", "Gradient magnitude"]
     figure = canvas("Step", None, 300, cols=2, subplot_titles=titles, horizontal_spacing=0.09)
     for lane, dash in zip(lanes, DASHES, strict=False):
-        losses: list[float | None] = [point.loss for point in lane.trace]
-        norms = [point.gradient_norm or None for point in lane.trace]
-        style = {"mode": "lines" if len(losses) > 12 else "lines+markers", "legendgroup": lane.name}
-        for panel, values in enumerate((losses, norms), start=1):
-            meta = f"{lane.name}: {titles[panel - 1]}"
-            trace = line(np.arange(len(values)), values, lane.name, lane.colour, dash, **style)
-            figure.add(trace.set(meta=meta, showlegend=panel == 1), col=panel)
+        steps, norms = np.arange(len(lane.trace)), [point.gradient_norm for point in lane.trace]
+        style = {"mode": "lines" if len(steps) > 12 else "lines+markers", "legendgroup": lane.name}
+        losses = [point.loss for point in lane.trace]
+        figure.add(line(steps, losses, lane.name, lane.colour, dash, **style), col=1)
+        depths = np.log10(np.maximum(norms, 10.0**GRADIENT_FLOOR))
+        hover = {"customdata": norms, "hovertemplate": "step %{x}: %{customdata:.1e}"}
+        gradient = line(steps, depths, lane.name, lane.colour, dash, **style, **hover)
+        figure.add(gradient.set(showlegend=False), col=2)
+    for label, level in STALL_RULES.items():
+        mark(figure, "y", level, label, 2)
+    axis = power_ticks(GRADIENT_FLOOR - 1, 1)
+    axis["ticktext"][0] = f"≤ {axis['ticktext'][0]}"
     if len(lanes) > 2:  # the legend may take a second row
         figure.update_layout(height=330, margin_t=92)
-    return figure.update_layout(showlegend=True).update_yaxes(type="log", col=2)
+
+    def table() -> pd.DataFrame:
+        rows = [
+            (lane.name, step, point.loss, point.gradient_norm)
+            for lane in lanes
+            for step, point in enumerate(lane.trace)
+        ]
+        return pd.DataFrame(rows, columns=["arm", "step", *titles])
+
+    return figure.update_layout(showlegend=True).update_yaxes(**axis, col=2).with_data(table)
 
 
 def path_traces(paths: Array, relevant: Sequence[int], name: str, colour: str) -> list[Spec]:
@@ -132,6 +150,11 @@ def lengthscale_paths(lanes: Sequence[Lane], relevant: Sequence[int]) -> Figure:
         by_step = pd.concat(frames, names=["arm", "step"])
         return by_step.rename(columns=lambda k: f"lengthscale of x{k + 1}").reset_index()
 
+    if drawn := [values for values in paths.values() if len(values)]:
+        # A decade at least, or lines that hardly move would fill the axis.
+        low, high = np.log10([min(map(np.min, drawn)), max(map(np.max, drawn))])
+        margin = max(0.05 * (high - low), (1.1 - (high - low)) / 2)
+        figure.update_yaxes(range=[low - margin, high + margin])
     return figure.update_yaxes(type="log", dtick=1).with_data(table)
 
 

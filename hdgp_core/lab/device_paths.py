@@ -1,5 +1,6 @@
 """A small piece of work for each path that can run on a GPU. Each gives numbers to compare."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,9 +18,11 @@ from hdgp_core.arrays import Array
 from hdgp_core.campaign.study import Study
 from hdgp_core.errors import NumericalError
 from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.device import pick_device
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import MOST_ROWS, fit
 from hdgp_core.starts import parse_start
+from hdgp_core.vanishing.diagnosis import diagnose
 from hdgp_core.vanishing.gradients import KernelStart, gradient_curves
 
 POINTS = 9
@@ -63,6 +66,25 @@ def swept() -> Array:
     return np.concatenate([curve.median for curve in curves])
 
 
+def diagnosed(longest: float) -> Array:
+    """A BoTorch model that lives on the device: its diagnosis, and its repaired copy's means.
+
+    If its `longest` lengthscale is too short, the repair also has to rebuild the model.
+    """
+    from botorch.models import SingleTaskGP
+    from gpytorch.constraints import Interval
+    from gpytorch.kernels import RBFKernel, ScaleKernel
+
+    device, (X, y) = pick_device(), example_table(20, 2)
+    inputs, targets = (torch.as_tensor(each, device=device) for each in (X / X.max(0), y[:, None]))
+    kernel = RBFKernel(ard_num_dims=2, lengthscale_constraint=Interval(0.001, longest))
+    diagnosis = diagnose(SingleTaskGP(inputs, targets, covar_module=ScaleKernel(kernel)).to(device))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The model's build held it back")
+        means = as_array(diagnosis.repaired().posterior(inputs[:POINTS]).mean[:, 0])
+    return np.append(means, [diagnosis.error, diagnosis.reference_error, diagnosis.gradient])
+
+
 def trained(preset: str, steps: int = 2, batch_size: int = 1, workers: int = 0) -> Array:
     """The losses of a few steps. Dropout is off, since each device has its own generator."""
     recipe = replace(PRESETS[preset], steps=steps, batches_per_step=3, validation_batches=1)
@@ -85,6 +107,8 @@ PATHS: dict[str, Callable[[], Array]] = {
     },
     "study, thompson": partial(proposed, strategy="mixture", acquisition="thompson", steps=3),
     "gradient sweep": swept,
+    "diagnose, refit": partial(diagnosed, 20.0),
+    "diagnose, rebuild": partial(diagnosed, 0.01),
     **{f"training, {preset}": partial(trained, preset) for preset in PRESETS},
     "training, workers": partial(trained, "periodic", workers=1),
 }

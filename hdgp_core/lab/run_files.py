@@ -1,14 +1,14 @@
 """The `hdgp-run` file. A loaded run goes on exactly as if it had never stopped."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from hdgp_core.arrays import as_inputs
 from hdgp_core.campaign.strategies import DEFAULT_STRATEGY
-from hdgp_core.campaign.study import RUN_FORMAT, document_of, study_from
+from hdgp_core.campaign.study import RUN_FORMAT, RUN_VERSION, document_of, study_from
 from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.runs import Run, RunSetup, RunStep
@@ -33,6 +33,7 @@ class StoredStep(Part):
     acquisition_gradient: float | None
     fit_seconds: float
     propose_seconds: float
+    dead_for: tuple[Literal["adam", "lbfgs"], ...]
 
 
 class StoredArm(Part):
@@ -54,7 +55,7 @@ class StoredArm(Part):
 
 
 class StoredRun(Document):
-    FORMAT, VERSION, KIND = RUN_FORMAT, 1, "saved run"
+    FORMAT, VERSION, KIND = RUN_FORMAT, RUN_VERSION, "saved run"
 
     setup: StoredSetup
     arms: dict[str, StoredArm] = Field(min_length=1)

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from hdgp_core.arrays import Array, from_cube, to_cube
-from hdgp_core.campaign.strategies.context import Proposal
+from hdgp_core.campaign.strategies.context import Proposal, StrategyOptions
 from hdgp_core.campaign.study import Study, measure, propose, with_values
 from hdgp_core.errors import require_between, require_whole
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.problems.catalogue import Problem, problem, require_reads_table
+from hdgp_core.vanishing.stalling import FitState, Optimizers
 
 NOISE_STREAM = 1
 ArmOptions = Mapping[str, Any]  # Study's strategy and options
@@ -58,10 +60,11 @@ class RunStep:
     acquisition_gradient: float | None
     fit_seconds: float
     propose_seconds: float
+    dead_for: Optimizers = ()
 
     @property
     def dead(self) -> bool:
-        return self.stop_reason is Stop.NEVER_MOVED
+        return bool(self.dead_for)
 
 
 @dataclass(frozen=True)
@@ -112,8 +115,17 @@ class Run:
             proposal.acquisition_gradient,
             proposal.fit_seconds,
             seconds - proposal.fit_seconds,
+            _dead_for(proposal, self.arm.get("optimizer", StrategyOptions.optimizer)),
         )
         return Run(self.setup, self.arm, study, self.truths, (*self.steps, step), proposal)
+
+
+def _dead_for(proposal: Proposal, optimizer: str) -> Optimizers:
+    """No rows are held out here, so the kernel matrix tells the outcome."""
+    fit = proposal.fit
+    if fit and fit.trace and isinstance(fit.posterior, ExactPosterior):
+        return FitState.after(fit, optimizer).stalled()
+    return (optimizer,) if proposal.stop_reason is Stop.NEVER_MOVED else ()
 
 
 def _noise(setup: RunSetup, initial_values: Array, rows: int) -> Array:

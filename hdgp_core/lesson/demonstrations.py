@@ -6,7 +6,6 @@ from typing import Any
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
-from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.runs import Run, RunSetup
 from hdgp_core.lab.sections import Section
 from hdgp_core.lab.views import view_of
@@ -14,6 +13,7 @@ from hdgp_core.lesson.samples import hartmann_samples
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import fit
 from hdgp_core.vanishing.health import Judgement, Score, judge
+from hdgp_core.vanishing.stalling import FitState
 
 TEST_ROWS = 100
 
@@ -24,6 +24,7 @@ class TestedFit:
     observed: Array  # the rows held out
     predicted: Array
     score: Score
+    state: FitState | None  # where the optimizer left it, if one trained it
 
     def judged(self, rivals: Sequence["TestedFit"] = ()) -> Judgement:
         """Against the best other fit of the same data, if there is one."""
@@ -32,7 +33,7 @@ class TestedFit:
             self.score,
             rows=self.fit.data.rows,
             inputs=self.fit.data.dimension,
-            dead=self.fit.stop_reason is Stop.NEVER_MOVED,
+            stalled=self.state.stalled() if self.state else (),
             reference=min(scores, key=lambda score: score.error, default=None),
             reference_name="the best other fit",
         )
@@ -47,7 +48,9 @@ def hartmann_fit(
     bounds = [(0, 1)] * dimension if method == "optimized" else None
     fitted = fit(X[train], y[train], method, bounds=bounds, **options)
     predicted = fitted.predict(X[test])[0]
-    return TestedFit(fitted, y[test], predicted, Score.of(y[test], predicted, y[train].mean()))
+    score = Score.of(y[test], predicted, y[train].mean())
+    state = FitState.after(fitted, options["optimizer"]) if "optimizer" in options else None
+    return TestedFit(fitted, y[test], predicted, score, state)
 
 
 def optimization_steps(steps: int) -> list[Section]:

@@ -3,12 +3,15 @@
 import math
 from dataclasses import dataclass
 
+from hdgp_core.errors import require_between, require_whole
 from hdgp_core.lesson.samples import hartmann_samples
 from hdgp_core.starts import NAMED_STARTS, Start
 from hdgp_core.vanishing.gradients import KernelStart, gradient_curves
-from hdgp_core.vanishing.health import Outlook, outlook
+from hdgp_core.vanishing.stalling import Optimizers, outlook, stalled_by
 
 SEEDS = range(3)
+FEWEST_ROWS, MOST_ROWS, MOST_INPUTS = 5, 1000, 5000
+INPUT_RANGES = 1e-4, 1e6
 Z_SCORE_RANGE = math.sqrt(12)  # of a uniform input whose standard deviation is 1
 
 
@@ -19,7 +22,11 @@ class Risk:
     log10_gradient: float
 
     @property
-    def outlook(self) -> Outlook:
+    def dead_for(self) -> Optimizers:
+        return stalled_by(self.log10_gradient)
+
+    @property
+    def outlook(self) -> str:
         return outlook(self.log10_gradient)
 
 
@@ -30,6 +37,9 @@ def assess(
 
     Every start is in the inputs' own units, as it is in a model that does not rescale them.
     """
+    require_whole("dimension", dimension, 1, MOST_INPUTS)
+    require_whole("number of points", rows, FEWEST_ROWS, MOST_ROWS)
+    require_between("inputs' range", input_range, *INPUT_RANGES)
     starts = dict.fromkeys([start, *NAMED_STARTS.values(), Start(input_range, grows=True)])
     X, y = hartmann_samples(rows, dimension, SEEDS)
     arms = [KernelStart(kernel, each) for each in starts]

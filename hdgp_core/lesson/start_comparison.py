@@ -7,11 +7,11 @@ from hdgp_core.ahgp.inference import predict_fit, shipped
 from hdgp_core.arrays import Array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
-from hdgp_core.gp.fitting import UNMOVED_GRADIENT, FitOptions, Watcher, optimize, optimize_from
-from hdgp_core.gp.minimizer import Stop
+from hdgp_core.gp.fitting import FitOptions, Watcher, optimize, optimize_from
 from hdgp_core.lesson.tasks import Task
 from hdgp_core.starts import AHGP_START
 from hdgp_core.vanishing.health import Judgement, Score, judge
+from hdgp_core.vanishing.stalling import FitState
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,13 @@ class Result:
     fit: FittedGP[ExactPosterior]
     predicted: Array  # for the test rows
     score: Score
+    state: FitState | None  # where the optimizer left it, if one trained it
 
     @classmethod
-    def of(cls, task: Task, fit: FittedGP[ExactPosterior]) -> "Result":
+    def of(cls, task: Task, fit: FittedGP[ExactPosterior], optimizer: str = "") -> "Result":
         predicted = fit.predict(task.X_test)[0]
-        return cls(fit, predicted, Score.of(task.y_test, predicted, task.data.y_mean))
-
-    @property
-    def is_dead(self) -> bool:
-        """A prior can move lengthscales that the likelihood never gets a hold on."""
-        starved = all(point.gradient_norm < UNMOVED_GRADIENT for point in self.fit.trace)
-        return self.fit.stop_reason is Stop.NEVER_MOVED or (starved and not self.score.has_signal)
+        score = Score.of(task.y_test, predicted, task.data.y_mean)
+        return cls(fit, predicted, score, FitState.after(fit, optimizer) if optimizer else None)
 
 
 def network_result(task: Task) -> Result:
@@ -50,8 +46,10 @@ def network_result(task: Task) -> Result:
 def train_entry(task: Task, entry: Entry, network: Result, watch: Watcher | None = None) -> Result:
     options = FitOptions(entry.kernel, entry.start, entry.optimizer, entry.prior)
     if entry.start == AHGP_START:
-        return Result.of(task, optimize_from(network.fit.posterior, options, watch))
-    return Result.of(task, optimize(task.data, options, watch))
+        fit = optimize_from(network.fit.posterior, options, watch)
+    else:
+        fit = optimize(task.data, options, watch)
+    return Result.of(task, fit, entry.optimizer)
 
 
 def judge_arm(task: Task, arm: Result, network: Result, others: Sequence[Result] = ()) -> Judgement:
@@ -62,7 +60,7 @@ def judge_arm(task: Task, arm: Result, network: Result, others: Sequence[Result]
         arm.score,
         rows=task.data.rows,
         inputs=task.data.dimension,
-        dead=arm.is_dead,
+        stalled=arm.state.stalled(best.score.has_signal) if arm.state else (),
         reference=best.score,
         reference_name="one pass of AHGP" if best is network else "another arm",
     )

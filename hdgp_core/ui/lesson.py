@@ -27,6 +27,7 @@ from hdgp_core.ui.widgets import download, in_url, seed_input
 from hdgp_core.vanishing import gradients
 from hdgp_core.vanishing.bounds import THRESHOLDS
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
+from hdgp_core.vanishing.stalling import LEAST_GRADIENTS, outlook
 
 if TYPE_CHECKING:
     from hdgp_core.tables.encoding import Encoding
@@ -34,6 +35,12 @@ if TYPE_CHECKING:
 
 OWN_TABLE = "Your table"
 KEPT_CURVES = 1000
+CROSSED_LEVELS = {
+    "L-BFGS-B stops": LEAST_GRADIENTS["lbfgs"],
+    "float32": THRESHOLDS["float32"],
+    "Adam stalls": LEAST_GRADIENTS["adam"],
+    "float64": THRESHOLDS["float64"],
+}
 COMPONENTS, STEPS = 3, 60  # of the mixture that AHGP is compared with
 
 
@@ -97,7 +104,8 @@ def gradient_view(
     }
     dimensions = measured[0].dimensions.tolist()
     table = {"Kernel and start": [f"{KERNEL_LABELS[arm.kernel]} from {arm.start}" for arm in arms]}
-    for name, level in sorted(THRESHOLDS.items(), key=lambda item: -item[1]):
+    table[f"At d = {dimensions[-1]}"] = [outlook(curve.median[-1]) for curve in measured]
+    for name, level in CROSSED_LEVELS.items():
         table[f"{name} ({level:.0e})"] = [
             str(curve.crossing(level) or f"beyond {dimensions[-1]}") for curve in measured
         ]

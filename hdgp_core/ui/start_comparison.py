@@ -29,6 +29,7 @@ HARTMANN, SINE, UNSCALED, SCALED = (
     "Two inputs, unscaled",
     "Two inputs, scaled",
 )
+FIXED_DIMENSIONS = {SINE: 1, UNSCALED: 2, SCALED: 2}
 ARM_STARTS = {**STARTS, "AHGP": AHGP_START, "Custom": ""}
 LETTERS, CUSTOM_START = "ABCD", "0.5√d"
 OPENING_ARMS = [("SE", "ln 2"), ("SE", "√d"), ("Matérn", "ln 2"), ("Matérn", "AHGP")]
@@ -120,8 +121,9 @@ class Example:
         return ComparisonSetup(self.data, self.dimension, self.rows, 0, entries)
 
     def load(self) -> None:
-        state = {"data": self.data, "task_d": self.dimension, "task_n": self.rows, "seed": 0}
-        state["arms"] = len(self.arms)
+        state = {"data": self.data, "task_n": self.rows, "seed": 0, "arms": len(self.arms)}
+        if self.data == HARTMANN:
+            state["task_d"] = self.dimension
         for letter, labels in zip(LETTERS, self.arms, strict=False):
             names = (f"{letter}_{part}" for part in ("kernel", "start", "optimizer", "prior"))
             state |= dict(zip(names, (*labels, "None"), strict=True))
@@ -140,7 +142,7 @@ EXAMPLES = {
         "From a long start the sine looks like noise, and the fit settles for that. Longer is not "
         "always safer.",
         SINE,
-        200,
+        1,
         100,
         (("SE", "10", "Adam"), ("SE", "0.1", "Adam")),
     ),
@@ -156,7 +158,7 @@ EXAMPLES = {
         "Inputs in the thousands put points many lengthscales apart with no help from dimension, "
         "and √d is no cure. Set the data to “Two inputs, scaled”, and both arms train.",
         UNSCALED,
-        200,
+        2,
         100,
         (("SE", "ln 2", "Adam"), ("Matérn", "√d", "Adam")),
     ),
@@ -178,10 +180,7 @@ def setup_controls() -> ComparisonSetup:
     with main_controls():
         choices = [HARTMANN, SINE, UNSCALED, SCALED, OWN_TABLE]
         data = st.selectbox("Data", choices, **in_url("data"))
-        fixed = data != HARTMANN
-        dimension = st.slider(
-            "Dimension d", 10, 600, 200, 10, disabled=fixed, **in_url("task_d", "dimension")
-        )
+        dimension_box = st.container()
     complaints = st.container()
     with st.sidebar:
         rows = st.slider("Training points n", 20, 500, 400, 20, **in_url("task_n"))
@@ -189,9 +188,15 @@ def setup_controls() -> ComparisonSetup:
         count = st.slider("Arms", 2, len(LETTERS), 2, **in_url("arms"))
         arms = zip(LETTERS[:count], OPENING_ARMS, strict=False)
         entries = tuple(_entry(letter, *arm, complaints) for letter, arm in arms)
-    return ComparisonSetup(
-        data, dimension, rows, seed, entries, *(own_table() if data == OWN_TABLE else ())
-    )
+    table_key, table = own_table() if data == OWN_TABLE else ("", None)
+    if data == HARTMANN:
+        dimension = dimension_box.slider(
+            "Dimension d", 10, 600, 200, 10, **in_url("task_d", "dimension")
+        )
+    else:
+        dimension = FIXED_DIMENSIONS[data] if table is None else table.X.shape[1]
+        dimension_box.caption(f"Dimension d = {dimension}")
+    return ComparisonSetup(data, dimension, rows, seed, entries, table_key, table)
 
 
 def _entry(letter: str, kernel: str, start: str, complaints: DeltaGenerator) -> Entry:

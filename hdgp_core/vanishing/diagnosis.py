@@ -11,7 +11,6 @@ from scipy.linalg.blas import dnrm2
 from hdgp_core.errors import InputError
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import spread_rows
-from hdgp_core.gp.fitting import UNMOVED_GRADIENT
 from hdgp_core.models.methods import require_fittable
 from hdgp_core.vanishing.foreign.model import ForeignGP, Reader
 from hdgp_core.vanishing.foreign.repair import repair
@@ -24,9 +23,9 @@ from hdgp_core.vanishing.health import (
     Score,
     judge,
 )
+from hdgp_core.vanishing.stalling import LEAST_GRADIENTS, FitState, Optimizers, dead_label
 
 MOST_ROWS = 2000
-UNRELATED, INDISTINGUISHABLE = 0.01, 0.999  # correlations between rows
 WORTH_REPAIR = 4  # times the squared error of HDGP's fit
 MISMATCH = 30  # a model's variance is this many times from the target's before it is remarked on
 
@@ -36,6 +35,7 @@ class Diagnosis:
     """What `hdgp_core.diagnose` returns. Errors are mean squares, where guessing the mean is 1."""
 
     status: str  # "dead", "poor" or "healthy"
+    dead_for: Optimizers  # of "adam" and "lbfgs", those that cannot train a dead model
     conclusive: bool  # false if the rows cannot tell a good model from a bad one
     reasons: tuple[str, ...]
     error: float  # on unseen rows
@@ -60,7 +60,9 @@ class Diagnosis:
 
     def __str__(self) -> str:
         doubt = "" if self.conclusive else ", but these rows cannot settle it"
-        return "\n".join([f"{self.status.capitalize()}{doubt}.", *(f"- {r}" for r in self.reasons)])
+        label = dead_label(self.dead_for) if self.dead_for else self.status
+        headline = f"{label[0].upper()}{label[1:]}{doubt}."
+        return "\n".join([headline, *(f"- {reason}" for reason in self.reasons)])
 
     __repr__ = __str__
 
@@ -87,13 +89,15 @@ def diagnose(model: Any, X: Any = None, y: Any = None) -> Diagnosis:
         gp = gp.take(judged := spread_rows(gp.inputs, gp.targets, MOST_ROWS))
         notes.append(f"Judged on {MOST_ROWS:,} of its {rows:,} rows.")
 
-    comparison, matrix = Comparison(gp.inputs, gp.targets), _KernelMatrix.of(gp)
+    comparison, state = Comparison(gp.inputs, gp.targets), state_of(gp)
     own, score, ours = comparison.score(gp), comparison.fair_score(gp), comparison.our_score
-    # Lengthscales that grow without end are the right answer to noise, and no fault.
-    stuck = matrix.is_identity or (matrix.is_constant and ours.has_signal)
-    dead = stuck and matrix.gradient < UNMOVED_GRADIENT and not score.has_signal
     judgement = judge(
-        score, rows=rows, inputs=inputs, dead=dead, reference=ours, reference_name="HDGP's fit"
+        score,
+        rows=rows,
+        inputs=inputs,
+        stalled=state.stalled(ours.has_signal),
+        reference=ours,
+        reference_name="HDGP's fit",
     )
     if outliers := sorted(int(judged[each.row]) for each in comparison.our_fit.outliers):
         notes.append(
@@ -115,17 +119,18 @@ def diagnose(model: Any, X: Any = None, y: Any = None) -> Diagnosis:
     reasons = (
         judgement.reason,
         *notes,
-        *matrix.reasons(gp),
-        *(() if status is Health.HEALTHY else (*_faults(reader), _advice(ours, dead))),
+        *_measurements(gp, state),
+        *(() if status is Health.HEALTHY else (*_faults(reader), _advice(ours, status))),
     )
     return Diagnosis(
         status.value,
+        judgement.dead_for,
         judgement.health is not Health.TOO_LITTLE_DATA and not unconfirmed,
         reasons,
         score.error,
         ours.error,
-        matrix.gradient,
-        matrix.nearest,
+        state.gradient,
+        state.nearest,
         reader,
         gp,
         comparison,
@@ -156,53 +161,36 @@ def _status(judgement: Judgement, score: Score) -> Health:
     return Health.HEALTHY if score.has_signal and score.skill >= STRONG_SKILL else Health.POOR
 
 
-@dataclass(frozen=True)
-class _KernelMatrix:
-    distance: float  # in lengthscales, from a typical row to the nearest other
-    nearest: float  # the correlation there
-    farthest: float
-    gradient: float
+def state_of(gp: ForeignGP) -> FitState:
+    distances = gp.nearest_rho_squared, gp.rho_squared.max()
+    nearest, farthest = (float(gp.profile(each)[0]) for each in distances)
+    # With y of the size that the model expects, so that its units cannot revive the gradient.
+    residuals = (gp.targets - gp.prior_mean) / math.sqrt(gp.misfit or 1)
+    slopes = replace(gp, targets=gp.prior_mean + residuals).likelihood()[1]
+    return FitState(dnrm2(slopes[:-2]), nearest, farthest)
 
-    @classmethod
-    def of(cls, gp: ForeignGP) -> "_KernelMatrix":
-        closest = gp.nearest_rho_squared
-        nearest, farthest = (float(gp.profile(each)[0]) for each in (closest, gp.rho_squared.max()))
-        # With y of the size that the model expects, so that its units cannot revive the gradient.
-        residuals = (gp.targets - gp.prior_mean) / math.sqrt(gp.misfit or 1)
-        slopes = replace(gp, targets=gp.prior_mean + residuals).likelihood()[1]
-        return cls(math.sqrt(closest), nearest, farthest, dnrm2(slopes[:-2]))
 
-    @property
-    def is_identity(self) -> bool:
-        return self.nearest < UNRELATED
-
-    @property
-    def is_constant(self) -> bool:
-        return self.farthest > INDISTINGUISHABLE
-
-    def reasons(self, gp: ForeignGP) -> list[str]:
-        low, high = gp.lengthscales.min(), gp.lengthscales.max()
-        ells = f"{low:.3g}" if f"{low:.3g}" == f"{high:.3g}" else f"{low:.3g} to {high:.3g}"
-        typical = math.sqrt(2 * gp.inputs.var(0).sum())
-        shape = ""
-        if self.is_identity:
-            shape = " It is nearly the identity, so the model learns little from any neighbour."
-        elif self.is_constant:
-            shape = " It is nearly constant, so the model can hardly tell the rows apart."
-        meaning = ""
-        if self.gradient < UNMOVED_GRADIENT:
-            meaning = (
-                " An optimizer takes that for convergence."
-                if shape
-                else " That is as small as at an optimum."
-            )
-        return [
-            f"Distances: as the kernel sees its {gp.inputs.shape[1]} input(s), rows lie about "
-            f"{typical:.3g} apart, against lengthscales of {ells}. A row's nearest neighbour is "
-            f"{self.distance:.3g} lengthscales away.",
-            f"Kernel matrix: a row's correlation with that neighbour is {self.nearest:.3g}.{shape}",
-            f"Gradient: {self.gradient:.1e} in the log lengthscales.{meaning}",
-        ]
+def _measurements(gp: ForeignGP, state: FitState) -> list[str]:
+    low, high = gp.lengthscales.min(), gp.lengthscales.max()
+    ells = f"{low:.3g}" if f"{low:.3g}" == f"{high:.3g}" else f"{low:.3g} to {high:.3g}"
+    typical = math.sqrt(2 * gp.inputs.var(0).sum())
+    shape = ""
+    if state.is_identity:
+        shape = " It is nearly the identity, so the model learns little from any neighbour."
+    elif state.is_constant:
+        shape = " It is nearly constant, so the model can hardly tell the rows apart."
+    meaning = ""
+    if shape:
+        meaning = " L-BFGS-B needs about {lbfgs:g}, and Adam {adam:g}.".format(**LEAST_GRADIENTS)
+    elif state.gradient < LEAST_GRADIENTS["lbfgs"]:
+        meaning = " That is as small as at an optimum."
+    return [
+        f"Distances: as the kernel sees its {gp.inputs.shape[1]} input(s), rows lie about "
+        f"{typical:.3g} apart, against lengthscales of {ells}. A row's nearest neighbour is "
+        f"{math.sqrt(gp.nearest_rho_squared):.3g} lengthscales away.",
+        f"Kernel matrix: a row's correlation with that neighbour is {state.nearest:.3g}.{shape}",
+        f"Gradient: {state.gradient:.1e} in the log lengthscales.{meaning}",
+    ]
 
 
 def _faults(reader: Reader) -> list[str]:
@@ -228,10 +216,10 @@ def _faults(reader: Reader) -> list[str]:
     return [fault for fault, present in faults.items() if present]
 
 
-def _advice(ours: Score, dead: bool) -> str:
+def _advice(ours: Score, status: Health) -> str:
     if ours.has_signal:
         return "These rows do hold a signal: repaired() refits a copy, starting from HDGP's fit."
-    revives = "would revive it, but " if dead else ""
+    revives = "would revive it, but " if status is Health.DEAD else ""
     return (
         f"HDGP's fit finds no signal in these rows either, so repaired() {revives}may predict no "
         "better than the mean. The target may be noise, or need more rows."

@@ -1,13 +1,12 @@
 """The one judge of a fit: dead, poor, too little data or healthy, and by what yardstick."""
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
 from hdgp_core.arrays import Array, standardize
-from hdgp_core.vanishing.bounds import THRESHOLDS
+from hdgp_core.vanishing.stalling import OPTIMIZER_LABELS, Optimizers, dead_label, listed
 
 FEWEST_ROWS_FOR_SIGNAL, FEWEST_ROWS_FOR_NONE = 15, 30
 LEAST_SKILL, STRONG_SKILL = 0.05, 0.5
@@ -16,10 +15,6 @@ LEAST_SKILL, STRONG_SKILL = 0.05, 0.5
 MOST_CHANCE, SHUFFLES = 0.002, 4000
 MOST_CHANCE_IF_STRONG = 0.02  # luck seldom gives both, and six settings cannot reach the other
 LEAST_SHORTFALL = 0.1  # of the variance; a score on a hundred rows is about this uncertain
-
-# L-BFGS-B stops under its tolerance. Under ε, Adam's steps shrink with the gradient, and 400 of
-# them cover little at ε/1000.
-SAFE_GRADIENT, DEAD_GRADIENT = THRESHOLDS["L-BFGS-B's tolerance"], THRESHOLDS["Adam's ε"] / 1000
 
 
 class Health(StrEnum):
@@ -79,13 +74,19 @@ class Judgement:
     health: Health
     reason: str  # a sentence or two, with this fit's numbers
     has_signal: bool  # a poor fit may have one too, when the reference finds much more
+    dead_for: Optimizers = ()
+
+    @property
+    def label(self) -> str:
+        return dead_label(self.dead_for) if self.dead_for else self.health.value
 
     def __str__(self) -> str:
-        return f"{self.health.capitalize()}. {self.reason}"
+        return f"{self.label[0].upper()}{self.label[1:]}. {self.reason}"
 
 
 YARDSTICK = (
-    "Dead: the lengthscales had no gradient to follow. Healthy: on unseen rows the fit explains "
+    "Dead: the fit predicts nothing, and the optimizers named have no gradient to lead them out. "
+    "Healthy: on unseen rows the fit explains "
     f"over {LEAST_SKILL:.0%} of the variance, and shuffled predictions do as well at most once in "
     f"{1 / MOST_CHANCE:.0f} tries (easing to {1 / MOST_CHANCE_IF_STRONG:.0f} as it nears half). "
     "Poor: it does not, or a reference fit explains "
@@ -100,14 +101,20 @@ def judge(
     *,
     rows: int,
     inputs: int,
-    dead: bool = False,
+    stalled: Optimizers = (),
     reference: Score | None = None,
     reference_name: str = "a reference fit",
 ) -> Judgement:
-    """`dead` says that the lengthscales had no gradient. `reference` shows what can be learned."""
+    """Judges a fit by its outcome first: one that predicts is never dead, even if it never moved.
+
+    `stalled` comes from `FitState.stalled`. `reference` shows what can be learned from the rows.
+    """
     explains = f"It explains {_share(score.skill)} of the variance in unseen rows"
-    if dead:
-        return Judgement(Health.DEAD, f"Its lengthscales have no gradient. {explains}.", False)
+    if stalled and not score.has_signal:
+        others = listed(OPTIMIZER_LABELS.keys() - stalled)
+        hope = f", but {others} may still train it" if others else ""
+        reason = f"Its gradient is too small for {listed(stalled)}{hope}. {explains}."
+        return Judgement(Health.DEAD, reason, False, stalled)
     if rows < FEWEST_ROWS_FOR_SIGNAL:
         reason = f"{explains}, but {rows} rows cannot tell a signal from chance."
         return Judgement(Health.TOO_LITTLE_DATA, reason, False)
@@ -117,31 +124,12 @@ def judge(
             return Judgement(Health.POOR, f"{explains}.", score.has_signal)
     if score.has_signal:
         return Judgement(Health.HEALTHY, f"{explains}.", True)
-    if rows < max(FEWEST_ROWS_FOR_NONE, inputs):
+    # The rows are to blame only if they defeat every fit.
+    if rows < max(FEWEST_ROWS_FOR_NONE, inputs) and not (reference and reference.has_signal):
         reason = f"{explains}. {rows} rows for {inputs} input(s) cannot tell a signal from chance."
         return Judgement(Health.TOO_LITTLE_DATA, reason, False)
-    return Judgement(Health.POOR, f"{explains}. Its predictions are no better than chance.", False)
-
-
-class Outlook(StrEnum):
-    """What a start promises, before any training."""
-
-    SAFE = "safe"
-    AT_RISK = "at risk"
-    DEAD = "dead"
-
-
-OUTLOOK_YARDSTICK = (
-    f"Safe: the lengthscales' gradient is at least {SAFE_GRADIENT:g}, where L-BFGS-B gives up. "
-    f"At risk: it is less, and only Adam may move. Dead: it is under {DEAD_GRADIENT:g}, too small "
-    "for Adam as well."
-)
-
-
-def outlook(log10_gradient: float) -> Outlook:
-    if log10_gradient >= math.log10(SAFE_GRADIENT):
-        return Outlook.SAFE
-    return Outlook.AT_RISK if log10_gradient >= math.log10(DEAD_GRADIENT) else Outlook.DEAD
+    reason = f"{explains}. Its own predictions cannot be told from chance."
+    return Judgement(Health.POOR, reason, False)
 
 
 def _share(skill: float) -> str:

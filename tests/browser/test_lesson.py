@@ -135,5 +135,5 @@ def test_no_last_drawing_stays_over_a_chart_of_another_kind(tab):
 
 def test_arms_train_live_to_a_verdict(tab):
     go(tab, "/starts?task_d=300&task_n=60")
-    expect(tab.get_by_text("dead", exact=True)).to_be_visible()
+    expect(tab.get_by_text("dead for Adam and L-BFGS-B", exact=True)).to_be_visible()
     expect(tab.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)

@@ -42,7 +42,7 @@ class PretendGPU(TorchFunctionMode):
                 args[0].on_gpu = marked[1]
             elif marked[0] and name in ("device", "is_cpu"):
                 return CUDA if name == "device" else False
-        elif name == "_parse_to":
+        elif name in ("_parse_to", "__deepcopy__"):
             return function(*args, **kwargs)
         elif any(marked) and name not in self.MAY_MIX:
             mixed = [
@@ -67,10 +67,18 @@ class PretendGPU(TorchFunctionMode):
         return result
 
 
+def marked_parameter(kind, data, requires_grad=True):
+    """torch makes a parameter out of the pretence's sight."""
+    parameter = torch.Tensor._make_subclass(kind, data, requires_grad)
+    parameter.on_gpu = getattr(data, "on_gpu", False)
+    return parameter
+
+
 @pytest.fixture
 def pretending(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Pretend")
+    monkeypatch.setattr(torch.nn.Parameter, "__new__", marked_parameter)
     monkeypatch.setattr(device, "_has_fallen_back", device.threading.Event())
     yield
     inference._shipped_on.cache_clear()

@@ -7,6 +7,7 @@ from scipy import stats
 from scipy.optimize import Bounds
 
 import hdgp_core as hd
+from hdgp_core.errors import InputError
 from hdgp_core.gp import device
 from hdgp_core.gp.dataset import spread_rows
 from hdgp_core.gp.fit_map import EXP, IDENTITY, SOFTPLUS, Hyperparameter, fit_map, sigmoid
@@ -80,12 +81,25 @@ def test_a_fit_keeps_its_trace_and_its_reason_to_stop(smooth):
         ("sqrt_d", 10),
         ("0.3√d", 3),
         ("2*sqrt_d", 20),
+        ("sqrt(d)", 10),
+        ("√d/10", 1),
+        ("d^0.5 × 1e-1", 1),
+        ("2 ln(2)", math.log(4)),
+        ("√(d/4)", 5),
         ("msr", 1),
         ("hvarfner", 2.048),
     ],
 )
 def test_starts(start, at_100):
     assert parse_start(start).lengthscale(100) == pytest.approx(at_100, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "start", ["", "d", "1/√d", "√d/0", "-1", "0,5", "1+√d", "9^9^9", "sqrt(-1)", "exit()", "nan"]
+)
+def test_what_is_no_start_is_refused(start):
+    with pytest.raises(InputError, match="start"):
+        parse_start(start)
 
 
 def test_a_subsample_ignores_order_and_units_even_with_ties(rng):

@@ -26,7 +26,7 @@ def test_optimization_draws_two_dimensions_and_flags_a_dead_model(visit):
     assert (
         figures_of(visit("optimization", problem="Branin (2)"))[0]["data"][0]["type"] == "contour"
     )
-    assert "dead: lengthscales" in text_of(visit("optimization", problem="Hartmann6 in 300"))
+    assert "dead for Adam" in text_of(visit("optimization", problem="Hartmann6 in 300"))
 
 
 def test_four_arms_step_save_and_resume_also_through_the_worker_process(visit):

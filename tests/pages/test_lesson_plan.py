@@ -18,6 +18,7 @@ from tests.pages.live import live_figures_of, marks_of, scene_of
 
 ROOT = Path(__file__).parents[2]
 PLAN = (ROOT / "docs/lesson-plan.md").read_text("utf-8")
+DEAD = "dead for Adam and L-BFGS-B"
 
 
 @pytest.fixture(autouse=True)
@@ -34,13 +35,13 @@ def follow(link):
 
 
 def crossings(app):
-    return app.table[0].value.set_index("Kernel and start")
+    return app.table[0].value.set_index("Kernel and start").iloc[:, 1:]
 
 
 def test_the_gradient_dies_and_is_cured_and_the_warm_up_has_a_plateau():
     glance, _, conditioning, lengthscale = live_figures_of(follow("/"))
     moves = {"d": 10}, {"d": 300}, {"d": 300, "from": "√d"}
-    assert [scene_of(glance, **move)["badge"] for move in moves] == ["safe", "dead", "safe"]
+    assert [scene_of(glance, **move)["badge"] for move in moves] == ["safe", DEAD, "safe"]
     bands = [scene_of(conditioning, seen=n)["panels"][0]["marks"][0] for n in range(10)]
     assert (np.diff([np.mean(band["high"] - band["low"]) for band in bands]) < 0).all()
     panels = [scene_of(lengthscale, ell=ell)["panels"][1] for ell in (0.003, 0.01, 0.15)]
@@ -53,10 +54,10 @@ def test_the_matrix_is_the_identity_until_the_cure_and_the_words_follow():
         return [panel["title"] for panel in scene_of(live_figures_of(app)[0], dim=300)["panels"]]
 
     app = follow("/cause")
-    assert titles(app)[1:3] == ["2. The matrix is nearly I", "3. The gradient is dead"]
+    assert titles(app)[1:3] == ["2. The matrix is nearly I", f"3. The start is {DEAD}"]
     assert "nearly I" in titles(ran(app.segmented_control(key="kernel").set_value("Matérn")))[1]
     cured = titles(ran(app.selectbox(key="start").set_value("√d")))
-    assert cured[1:3] == ["2. Points are correlated", "3. The gradient is safe"]
+    assert cured[1:3] == ["2. Points are correlated", "3. The start is safe"]
 
 
 def test_a_doubled_start_and_matern_only_postpone_it():
@@ -92,11 +93,19 @@ def test_a_start_means_nothing_without_the_inputs_scale(visit):
     app = visit("bounds", my_d=60, my_start=1)
     assert app.success[0].value.startswith("**Safe.**")
     app = ran(app.selectbox(key="my_scale").set_value("z-scores"))
-    assert app.error[0].value.startswith("**Dead.**") and "3.464√d" in app.error[0].value
+    assert app.error[0].value.startswith("**Dead for Adam") and "3.464√d" in app.error[0].value
+
+
+def test_the_calculator_takes_the_papers_size_and_a_refusal_replaces_its_verdict(visit):
+    app = visit("bounds", my_d=100, my_n=500, my_start="√d/10")
+    assert "SE from 0.1√d, at d = 100 and n = 500" in (*app.success, *app.warning)[0].value
+    app = ran(app.number_input(key="my_n").set_value(5000))
+    assert "from 5 to 1,000" in app.error[0].value.replace("\\", "")
+    assert not (app.success or app.warning or app.table)
 
 
 def test_one_arm_is_dead_and_the_other_healthy():
-    assert re.findall(r"-badge\[(dead|healthy)\]", text_of(follow("/starts"))) == [
+    assert re.findall(r"-badge\[(dead|healthy)", text_of(follow("/starts"))) == [
         "dead",
         "healthy",
     ]
@@ -135,4 +144,4 @@ def test_the_first_two_exercises(visit):
 def test_the_third_exercise():
     text = text_of(follow("/starts?task_d=50&task_n=60&A_start=√d&B_prior=Hvarfner"))
     free, with_prior = map(float, re.findall(r"Test MSE \*\*(.*?)\*\*", text))
-    assert free > 1 and with_prior < 0.9 and "badge[dead]" not in text
+    assert free > 1 and with_prior < 0.9 and "badge[dead" not in text

@@ -66,6 +66,12 @@ def test_the_gradient_page_has_its_parts_and_a_bad_start_leaves_its_chart_up(vis
     assert "Unknown start" in app.error[0].value and figures_of(app) == [figure]
 
 
+def test_a_growing_start_is_dead_too_if_its_factor_is_small(visit):
+    app = visit("gradients", starts="√d", own="0.05√d", seeds=1, d_max=600)
+    verdicts = app.table[0].value.set_index("Kernel and start")["At d = 600"]
+    assert verdicts["SE from √d"] == "safe" and verdicts["SE from 0.05√d"].startswith("dead")
+
+
 def test_a_curve_does_not_depend_on_what_was_measured_before(visit):
     app = visit("gradients", d_max=300, seed=77, starts="ln 2")
     first = figures_of(app)

@@ -93,7 +93,7 @@ def test_the_lemmas_boundary_lies_where_the_measured_gradient_is_gone():
 
 def test_the_calculator_tells_risk_from_safety():
     levels = [risk.assess("se", LN2, d, 100)[0].outlook for d in (20, 120, 300)]
-    assert levels == ["safe", "at risk", "dead"]
+    assert levels == ["safe", "dead for L-BFGS-B", "dead for Adam and L-BFGS-B"]
 
 
 def test_the_warm_up_matches_scikit_learn_and_is_the_prior_without_points():

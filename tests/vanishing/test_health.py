@@ -3,15 +3,18 @@
 import numpy as np
 import pytest
 
-from hdgp_core.vanishing.health import Health, Outlook, Score, judge, outlook
+from hdgp_core.vanishing.health import Health, Score, judge
 
 NOTHING, SOME, MUCH = Score(1.0, 0.5), Score(0.79, 0.0005), Score(0.2, 0.0005)
+LITTLE = Score(0.92, 0.0005)
 
 
 @pytest.mark.parametrize(
     ("score", "rows", "extra", "health"),
     [
-        (NOTHING, 400, {"dead": True}, Health.DEAD),
+        (NOTHING, 400, {"stalled": ("adam",)}, Health.DEAD),
+        (MUCH, 400, {"stalled": ("adam",)}, Health.HEALTHY),
+        (NOTHING, 100, {"reference": LITTLE}, Health.POOR),
         (NOTHING, 100, {"reference": NOTHING}, Health.TOO_LITTLE_DATA),
         (NOTHING, 100, {"reference": MUCH}, Health.POOR),
         (NOTHING, 400, {}, Health.POOR),
@@ -55,12 +58,3 @@ def test_unrelated_and_constant_predictions_have_no_signal():
     assert not Score.of(observed, rng.standard_cauchy(40), 0.0).has_signal
     assert Score.of(observed, np.zeros(40), 0.0) == Score(1.0, 1.0)
     assert Score.of(np.ones(5), np.ones(5), 1.0) == Score(1.0, 1.0)
-
-
-def test_the_outlook_follows_the_optimizers_limits():
-    assert [outlook(power) for power in (-2, -8, -12, -np.inf)] == [
-        Outlook.SAFE,
-        Outlook.AT_RISK,
-        Outlook.DEAD,
-        Outlook.DEAD,
-    ]

@@ -14,7 +14,8 @@ from hdgp_core.lesson.warm_up import OPENING_POINTS
 from hdgp_core.progress import OnProgress, announce, ignore_progress
 from hdgp_core.vanishing.bounds import KERNEL_NAMES, SLIDE_PROBABILITIES, Vanishing
 from hdgp_core.vanishing.gradients import KernelStart
-from hdgp_core.vanishing.health import OUTLOOK_YARDSTICK, YARDSTICK
+from hdgp_core.vanishing.health import YARDSTICK
+from hdgp_core.vanishing.stalling import OUTLOOK_YARDSTICK
 
 AS_IN_THE_PAPER = tuple(Vanishing(kernel, convention="xu") for kernel in KERNEL_NAMES)
 

@@ -132,7 +132,7 @@ def ahgp_pass() -> LiveFigure:
                 _lengthscales("ahgp", title, one.fit.lengthscales, up, AHGP_COLOUR, caption),
                 _held_out(one),
             ],
-            one.judged().health,
+            one.judged().label,
         )
 
     return LiveFigure([Control("rows", "Rows shown to the network", AHGP_ROWS, 20)], scene)

@@ -23,7 +23,7 @@ from hdgp_core.lesson.snippets import gradient_snippet
 from hdgp_core.starts import NAMED_STARTS
 from hdgp_core.vanishing.bounds import Vanishing
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart, gradient_curves
-from hdgp_core.vanishing.health import DEAD_GRADIENT, Outlook, outlook
+from hdgp_core.vanishing.stalling import SAFE, outlook
 
 STARTS = {"ln 2": NAMED_STARTS["ln2"], "√d": NAMED_STARTS["sqrt_d"]}
 # Finer at the low end, where the matrix fades.
@@ -40,8 +40,7 @@ MAP_FLOOR = -20
 VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 CIVIDIS = ("#00224e", "#434e6c", "#7d7c78", "#bcae6c", "#fee838")
 GRADIENT_AXIS = Axis.of_powers("Gradient magnitude", USUAL_FLOOR, 1, "log10 gradient")
-LEVELS = {**GRADIENT_RULES, "Adam stalls": math.log10(DEAD_GRADIENT)}
-RULES = [Rule("y", level, label) for label, level in LEVELS.items()]
+RULES = [Rule("y", level, label) for label, level in GRADIENT_RULES.items()]
 
 
 def at_a_glance(controls: Sequence[Control] = GLANCE_CONTROLS) -> LiveFigure:
@@ -49,7 +48,7 @@ def at_a_glance(controls: Sequence[Control] = GLANCE_CONTROLS) -> LiveFigure:
     points = Points(dimension=GLANCE_DIMENSIONS[-1])
     X, y = points.draw()
     arms = [KernelStart(KERNELS_BY_LABEL[k], STARTS[start]) for k in kernels for start in starts]
-    dial = "Under the first dashed line a fit is at risk, and under the second it is dead."
+    dial = "Under the first dashed line L-BFGS-B is stuck, and under the second Adam is too."
     dial += " From √d the gradient stays above both." * ("√d" in starts)
     matrix = "Where it is the identity, no point says anything about another."
     curves = gradient_curves(X, y, arms, dimensions)
@@ -90,7 +89,7 @@ def cause(
         largest = pairs.largest_correlation
         state = "The matrix is nearly I" if largest < UNCORRELATED else "Points are correlated"
         shown = f"{largest:.2g}" if largest else "too small for float64"
-        verdict = f"3. The gradient is {finding}"
+        verdict = f"3. The start is {finding}"
         return Scene(
             f"At d = {dimension}, from ℓ₀ = {lengthscale:.3g}, the gradient is {power_text(depth)}",
             [
@@ -110,8 +109,8 @@ def cause(
     return LiveFigure(controls, scene)
 
 
-def _why(finding: Outlook, largest_correlation: float) -> str:
-    if finding is Outlook.SAFE:
+def _why(finding: str, largest_correlation: float) -> str:
+    if finding == SAFE:
         return "A change of ℓ changes the matrix, so the likelihood has a slope to follow."
     if largest_correlation < UNCORRELATED:
         return "The nearer the matrix is to the identity, the less a change of ℓ can do."

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from hdgp_core.storage.migrations import sweeps
+from hdgp_core.storage.migrations import runs, sweeps
 
 Migration = Callable[[dict[str, Any]], dict[str, Any]]  # from one version's JSON to the next's
 
 # By format, and by the version that each reads. A version that only added keys needs none.
-MIGRATIONS: dict[tuple[str, int], Migration] = {("hdgp-sweep", 1): sweeps.from_version_1}
+MIGRATIONS: dict[tuple[str, int], Migration] = {
+    ("hdgp-run", 1): runs.from_version_1,
+    ("hdgp-sweep", 1): sweeps.from_version_1,
+}
 
 
 def migrated(document: dict[str, Any], newest: int) -> dict[str, Any]:

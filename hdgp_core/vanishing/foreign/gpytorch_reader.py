@@ -2,6 +2,7 @@
 
 import math
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import gpytorch
@@ -80,9 +81,10 @@ class GPyTorchReader:
         if parts.noise:
             floor = GreaterThan(LEAST_NOISE * gp.noise)
             replacements[parts.noise] = HomoskedasticNoise(noise_constraint=floor)
+        placement = parts.inputs.device, parts.inputs.dtype
         for name, module in list(model.named_modules()):
             if module in replacements:
-                model.set_submodule(name, replacements[module].to(parts.inputs))
+                model.set_submodule(name, replacements[module].to(*placement))
         if type(radial) is kernels.RQKernel:
             radial.alpha = parts.radial.alpha.detach()
         return _set_values(model, gp, self.lifted_limits)
@@ -186,8 +188,12 @@ def _give_rows(model: Any, X: Any, y: Any) -> None:
     if X is None:
         raise InputError("The model holds no rows. Give diagnose X and y too.")
     inputs = as_inputs(X)
-    like = X if isinstance(X, Tensor) and X.is_floating_point() else next(model.parameters())
-    rows = (torch.as_tensor(each).to(like) for each in (inputs, as_targets(y, len(inputs))))
+    parameter = next(model.parameters())
+    like = X if isinstance(X, Tensor) and X.is_floating_point() else parameter
+    rows = (
+        torch.as_tensor(each, dtype=like.dtype, device=parameter.device)
+        for each in (inputs, as_targets(y, len(inputs)))
+    )
     model.set_train_data(*rows, strict=False)
 
 
@@ -208,12 +214,13 @@ def _range(module: Any, name: str, value: Array | float) -> Range:
 def _set_values(model: Any, gp: ForeignGP, limits: Limits) -> Any:
     parts = _Parts(model)
     # GPyTorch's setters would pass a Python float through single precision.
-    parts.radial.lengthscale = torch.tensor(gp.lengthscales)
+    tensor = partial(torch.tensor, dtype=torch.float64, device=parts.inputs.device)
+    parts.radial.lengthscale = tensor(gp.lengthscales)
     if parts.scale:
-        parts.scale.outputscale = torch.tensor(gp.amplitude, dtype=torch.float64)
+        parts.scale.outputscale = tensor(gp.amplitude)
     if parts.noise:
-        parts.noise.noise = torch.tensor([gp.noise], dtype=torch.float64).to(parts.noise.raw_noise)
+        parts.noise.noise = tensor([gp.noise]).to(parts.noise.raw_noise)
     if limits.learns_mean:
-        parts.mean.constant = torch.tensor(gp.prior_mean[0])
+        parts.mean.constant = tensor(gp.prior_mean[0])
     model.train()  # drops the predictions' caches
     return model.eval()
