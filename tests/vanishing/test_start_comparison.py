@@ -34,4 +34,4 @@ def test_scaling_cures_the_two_input_example():
 
 def test_too_few_points_are_not_blamed_on_the_start_and_a_prior_does_not_hide_death():
     entries = [Entry("se", "sqrt_d"), Entry("se", "ln2", "lbfgs", "gamma")]
-    assert findings(tasks.hartmann_task(200, 100, 0), entries) == ["too little data", "dead"]
+    assert findings(tasks.hartmann_task(200, 20, 0), entries) == ["too little data", "dead"]
