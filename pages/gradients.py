@@ -63,12 +63,12 @@ def measurement(choices: Any, controls: Any, table: Any, code: Any) -> None:
         "float64, round-off can throw it far off; where its marks end, it returns exactly zero."
         if overlay
         else "A constant start dives ever deeper as d grows; Matérn only dives later. A start c√d "
-        "levels off instead, but with a small c it does so under the dashed lines, and is dead too."
+        "levels off, but with a small c, such as 0.05, it has dived to a dead level by then."
     )
     notice += f" Median and range over {points.seeds} seed(s) of {points.description}."
     chart(figure, "gradients", "Gradient against dimension", notice)
     with table:
-        st.subheader("Each curve's verdict, and the d at which it falls under…", anchor=False)
+        st.subheader("The dimension at which each curve falls under…", anchor=False)
         st.table(crossings, border="horizontal", hide_index=True)
     with code:
         middle_and_last = sorted({dimensions[len(dimensions) // 2], dimensions[-1]})

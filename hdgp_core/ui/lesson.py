@@ -27,7 +27,7 @@ from hdgp_core.ui.widgets import download, in_url, seed_input
 from hdgp_core.vanishing import gradients
 from hdgp_core.vanishing.bounds import THRESHOLDS
 from hdgp_core.vanishing.gradients import GradientCurve, KernelStart
-from hdgp_core.vanishing.stalling import LEAST_GRADIENTS, outlook
+from hdgp_core.vanishing.stalling import LEAST_GRADIENTS
 
 if TYPE_CHECKING:
     from hdgp_core.tables.encoding import Encoding
@@ -104,7 +104,6 @@ def gradient_view(
     }
     dimensions = measured[0].dimensions.tolist()
     table = {"Kernel and start": [f"{KERNEL_LABELS[arm.kernel]} from {arm.start}" for arm in arms]}
-    table[f"At d = {dimensions[-1]}"] = [outlook(curve.median[-1]) for curve in measured]
     for name, level in CROSSED_LEVELS.items():
         table[f"{name} ({level:.0e})"] = [
             str(curve.crossing(level) or f"beyond {dimensions[-1]}") for curve in measured

@@ -11,6 +11,7 @@ from scipy.linalg.blas import dnrm2
 from hdgp_core.errors import InputError
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import spread_rows
+from hdgp_core.gp.fitting import UNMOVED_GRADIENT
 from hdgp_core.models.methods import require_fittable
 from hdgp_core.vanishing.foreign.model import ForeignGP, Reader
 from hdgp_core.vanishing.foreign.repair import repair
@@ -26,6 +27,7 @@ from hdgp_core.vanishing.health import (
 from hdgp_core.vanishing.stalling import LEAST_GRADIENTS, FitState, Optimizers, dead_label
 
 MOST_ROWS = 2000
+TUNED_MISFIT = 0.1  # training brings yᵀK⁻¹y / n this near to 1
 WORTH_REPAIR = 4  # times the squared error of HDGP's fit
 MISMATCH = 30  # a model's variance is this many times from the target's before it is remarked on
 
@@ -165,9 +167,15 @@ def state_of(gp: ForeignGP) -> FitState:
     distances = gp.nearest_rho_squared, gp.rho_squared.max()
     nearest, farthest = (float(gp.profile(each)[0]) for each in distances)
     # With y of the size that the model expects, so that its units cannot revive the gradient.
-    residuals = (gp.targets - gp.prior_mean) / math.sqrt(gp.misfit or 1)
+    misfit = gp.misfit
+    residuals = (gp.targets - gp.prior_mean) / math.sqrt(misfit or 1)
     slopes = replace(gp, targets=gp.prior_mean + residuals).likelihood()[1]
-    return FitState(dnrm2(slopes[:-2]), nearest, farthest)
+    state = FitState(dnrm2(slopes[:-2]), nearest, farthest)
+    # L-BFGS-B tests each slope alone. Once the variances are tuned, nothing else keeps it going.
+    is_at_rest = abs(misfit - 1) < TUNED_MISFIT and state.gradient < UNMOVED_GRADIENT
+    if state.is_identity and is_at_rest:
+        return replace(state, optimizer="lbfgs", never_moved=True)
+    return state
 
 
 def _measurements(gp: ForeignGP, state: FitState) -> list[str]:
@@ -180,7 +188,9 @@ def _measurements(gp: ForeignGP, state: FitState) -> list[str]:
     elif state.is_constant:
         shape = " It is nearly constant, so the model can hardly tell the rows apart."
     meaning = ""
-    if shape:
+    if state.never_moved:
+        meaning = " With the variances already tuned, L-BFGS-B takes that for convergence."
+    elif shape:
         meaning = " L-BFGS-B needs about {lbfgs:g}, and Adam {adam:g}.".format(**LEAST_GRADIENTS)
     elif state.gradient < LEAST_GRADIENTS["lbfgs"]:
         meaning = " That is as small as at an optimum."

@@ -57,6 +57,7 @@ class FitState:
     farthest: float  # the least correlation of any two rows
     optimizer: str | None = None  # the one that left the model here, if that is known
     never_moved: bool = False
+    signal_share: float = 1.0  # of the model's variance; the rest is noise
 
     @classmethod
     def after(cls, fit: FittedGP[Any], optimizer: str) -> "FitState":
@@ -66,7 +67,8 @@ class FitState:
         farthest = float(correlations.min())
         nearest = float(correlations.fill_diagonal_(0).amax(1).median())
         never_moved = fit.stop_reason is Stop.NEVER_MOVED
-        return cls(fit.trace[-1].gradient_norm, nearest, farthest, optimizer, never_moved)
+        share = kernel.amplitude / (kernel.amplitude + fit.posterior.noise)
+        return cls(fit.trace[-1].gradient_norm, nearest, farthest, optimizer, never_moved, share)
 
     @property
     def is_identity(self) -> bool:
@@ -79,10 +81,16 @@ class FitState:
     def stalled(self, rows_have_signal: bool = False) -> Optimizers:
         """Returns the optimizers that cannot bring the model out of a useless kernel matrix.
 
-        A gradient is also small at an optimum, so it counts only if the matrix is useless. A
-        constant matrix is the right answer to noise, so it counts only if it answers nothing.
+        A gradient is also small at an optimum, so it counts only if the matrix is useless. That the
+        rows are all noise can be the right answer, but not from a fit that never moved.
         """
-        if not (self.is_identity or (self.is_constant and (rows_have_signal or self.never_moved))):
+        calls_all_noise = self.is_constant or self.signal_share < UNRELATED
+        is_useless = (
+            self.is_identity
+            or (self.is_constant and rows_have_signal)
+            or (calls_all_noise and self.never_moved)
+        )
+        if not is_useless:
             return ()
         failed = {*stalled_by(math.log10(self.gradient) if self.gradient else -math.inf)}
         if self.optimizer and (failed or self.never_moved):

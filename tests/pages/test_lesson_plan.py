@@ -35,7 +35,7 @@ def follow(link):
 
 
 def crossings(app):
-    return app.table[0].value.set_index("Kernel and start").iloc[:, 1:]
+    return app.table[0].value.set_index("Kernel and start")
 
 
 def test_the_gradient_dies_and_is_cured_and_the_warm_up_has_a_plateau():

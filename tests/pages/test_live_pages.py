@@ -3,7 +3,7 @@ import pytest
 
 from hdgp_core.figures.live.foundations import LENGTHSCALE, lengthscale_effect
 from hdgp_core.figures.live.lemmas import CONSTANT_START
-from tests.pages.driving import click, figures_of, ran
+from tests.pages.driving import click, figures_of, ran, text_of
 from tests.pages.live import live_figures_of, marks_of, scene_of, snippet_of
 
 
@@ -68,8 +68,9 @@ def test_the_gradient_page_has_its_parts_and_a_bad_start_leaves_its_chart_up(vis
 
 def test_a_growing_start_is_dead_too_if_its_factor_is_small(visit):
     app = visit("gradients", starts="√d", own="0.05√d", seeds=1, d_max=600)
-    verdicts = app.table[0].value.set_index("Kernel and start")["At d = 600"]
-    assert verdicts["SE from √d"] == "safe" and verdicts["SE from 0.05√d"].startswith("dead")
+    stalls = app.table[0].value.set_index("Kernel and start")["L-BFGS-B stops (1e-05)"]
+    assert stalls["SE from √d"] == "beyond 600" and int(stalls["SE from 0.05√d"]) < 600
+    assert "with a small c" in text_of(app)
 
 
 def test_a_curve_does_not_depend_on_what_was_measured_before(visit):

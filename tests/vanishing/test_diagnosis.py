@@ -93,6 +93,13 @@ def test_a_prior_that_kills_the_fit_is_lifted_aloud_and_the_transforms_stay():
     assert type(better) is SingleTaskGP and relative_rmse(median, y_new) < 0.1
 
 
+def test_a_fit_that_lbfgs_left_at_rest_just_above_its_tolerance_is_dead_for_it():
+    kernel = kernels.ScaleKernel(kernels.RBFKernel(ard_num_dims=75))
+    diagnosis = hd.diagnose(fitted_botorch(*rows_of(40, 75), covar_module=kernel))
+    assert np.ptp(kernel.base_kernel.lengthscale.detach().numpy()) < 0.01
+    assert diagnosis.gradient > 1e-5 and diagnosis.dead_for == ("lbfgs",)
+
+
 def test_botorchs_default_is_healthy_only_with_its_inputs_scaled():
     X, y = rows_of(40, 10)
     scaled = hd.diagnose(fitted_botorch(500 * X, y, input_transform=Normalize(10)))

@@ -111,3 +111,9 @@ def test_an_optimizers_model_is_judged_by_where_its_prior_leaves_it(prior, badge
     arm = {"kernel": "se", "start": "ln2", "prior": prior}
     (step,) = Run.begin(RunSetup("hartmann6-in-300"), arm).steps
     assert stalled_by(math.log10(step.fit_gradient)) and badge in step_badges(step)
+
+
+def test_a_warm_model_that_stays_all_noise_is_dead():
+    run = Run.begin(RunSetup("ackley-10"), {"prior_mean": "average"}).advanced()
+    assert np.std(run.latest.fit.predict(run.study.X)[0]) < 0.01 * np.std(run.study.y)
+    assert "dead for L-BFGS-B" in step_badges(run.steps[-1])
