@@ -22,7 +22,8 @@ from hdgp_core.tables.table import with_columns
 if TYPE_CHECKING:
     from hdgp_core.campaign.campaign import Campaign
 
-MOST_SUGGESTIONS = 384
+MOST_SUGGESTIONS, MOST_LEVELS = 384, 1000
+MOST_CANDIDATE_CELLS = 50_000_000  # a model sees a column for each level
 RIVALS = 1500  # the best predicted row is sought among so many of the best measured
 DESIGN_NOTE = "The results cannot guide a model yet, so these settings spread over the space."
 
@@ -56,6 +57,7 @@ def next_batch(
     if size > MOST_SUGGESTIONS:
         raise InputError(f"Ask for at most {MOST_SUGGESTIONS} suggestions at a time, not {size}.")
     engine, columns, rows = campaign._engine, campaign._columns, campaign._observations
+    _require_searchable(engine.space, engine.candidates)
     if engine.candidates is None:
         engine = replace(engine, space=weighable(engine.space, rows.settings))
     rows, slips = without_slips(engine, rows, on_progress)
@@ -124,6 +126,21 @@ def next_batch(
         tuple(notes),
         proposal.strategy_state,
     )
+
+
+def _require_searchable(space: SearchSpace, candidates: Array | None) -> None:
+    widths = np.bincount(space.owners)
+    widest = space.names[widths.argmax()]
+    if widths.max() > MOST_LEVELS:
+        raise InputError(
+            f"{widest!r} has {widths.max():,} levels, and {MOST_LEVELS:,} is the most. Group them, "
+            "or describe each by numbers in a list of candidates."
+        )
+    if candidates is not None and len(candidates) * widths.sum() > MOST_CANDIDATE_CELLS:
+        raise InputError(
+            f"{len(candidates):,} candidates with {widths.sum():,} inputs and levels are too many. "
+            f"Keep {MOST_CANDIDATE_CELLS // widths.sum():,} of them, or fewer levels of {widest!r}."
+        )
 
 
 def best_rows(rows: Observations, targets: tuple[Target, ...]) -> Array:

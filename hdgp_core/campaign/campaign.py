@@ -108,7 +108,10 @@ class Campaign:
     @property
     def constraints(self) -> list[str]:
         names = [*self.space, *self.targets]
-        return [r if isinstance(r, str) else str(*as_constraints([r], names)) for r in self._rules]
+        return [
+            rule if isinstance(rule, str) else as_constraints([rule], names)[0].text_among(names)
+            for rule in self._rules
+        ]
 
     @property
     def notes(self) -> list[str]:

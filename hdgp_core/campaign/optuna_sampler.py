@@ -13,7 +13,7 @@ from hdgp_core.campaign.observations import Observations
 from hdgp_core.errors import require_whole
 from hdgp_core.space.parameters import Choice, Integer, Parameter, Real
 from hdgp_core.space.search_space import SearchSpace
-from hdgp_core.space.targets import checked_targets
+from hdgp_core.space.targets import OBSERVE, Target, checked_targets
 
 try:
     from optuna.distributions import (
@@ -23,7 +23,6 @@ try:
         IntDistribution,
     )
     from optuna.samplers import BaseSampler, RandomSampler
-    from optuna.search_space import intersection_search_space
     from optuna.study import Study
     from optuna.trial import FrozenTrial, TrialState
 except ImportError as error:
@@ -48,8 +47,12 @@ class OptunaSampler(BaseSampler):
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
-        shared = intersection_search_space(study.get_trials(deepcopy=False))
-        return {name: each for name, each in shared.items() if not each.single()}
+        """The parameters that every completed trial has, each in the range that it had last."""
+        trials = study.get_trials(deepcopy=False)
+        complete = [set(each.params) for each in trials if each.state == TrialState.COMPLETE]
+        latest = {name: kind for each in trials for name, kind in each.distributions.items()}
+        shared = sorted(set.intersection(*complete)) if complete else []
+        return {name: latest[name] for name in shared if not latest[name].single()}
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -58,7 +61,9 @@ class OptunaSampler(BaseSampler):
             return {}
         goals = {f"value {k}": way.name.lower() for k, way in enumerate(study.directions)}
         space = SearchSpace({name: _parameter(each) for name, each in search_space.items()})
-        engine = Engine(space, checked_targets(goals), self.seed, self.initial_points)
+        limited = {name for each in study.get_trials(deepcopy=False) for name in _constraints(each)}
+        limits = (Target(name, OBSERVE, high=0) for name in sorted(limited))
+        engine = Engine(space, (*checked_targets(goals), *limits), self.seed, self.initial_points)
         rng = np.random.default_rng([self.seed, trial.number])
 
         def others() -> dict[int, FrozenTrial]:
@@ -114,7 +119,7 @@ def _observations(
     trials: Sequence[FrozenTrial], distributions: dict[str, BaseDistribution], engine: Engine
 ) -> Observations:
     placed = [(trial, setting) for trial in trials if (setting := _setting(trial, distributions))]
-    signs = np.array([target.sign for target in engine.targets])
+    signs = np.array([target.sign for target in engine.targets if target.is_optimized])
     outcomes = np.full((len(placed), len(signs)), np.nan)
     for row, (trial, _) in enumerate(placed):
         if trial.state.is_finished() and trial.values is not None:
@@ -127,14 +132,22 @@ def _observations(
         outcomes[pruned] = signs * np.minimum(signs * outcomes[pruned], middle)
     is_under_way = np.isin(states, [TrialState.RUNNING, TrialState.WAITING])
     settings: Array = np.reshape([setting for _, setting in placed], (-1, len(distributions)))
-    return Observations.of(settings, outcomes, ~has_values & ~is_under_way)
+    names = [target.name for target in engine.targets[len(signs) :]]
+    rows = [[_constraints(trial).get(name, np.nan) for name in names] for trial, _ in placed]
+    excesses = np.reshape(rows, (len(placed), len(names)))
+    failed = (~has_values & ~is_under_way) | (excesses > LARGEST_VALUE).any(1)
+    excesses[~has_values[:, None] | (np.abs(excesses) > LARGEST_VALUE)] = np.nan
+    return Observations.of(settings, np.hstack([outcomes, excesses]), failed)
+
+
+def _constraints(trial: FrozenTrial) -> dict[str, float]:
+    """A trial is feasible if none is above 0. Optuna has `set_constraint` from version 5."""
+    return {f"constraint {name}": each for name, each in getattr(trial, "constraints", {}).items()}
 
 
 def _setting(trial: FrozenTrial, distributions: dict[str, BaseDistribution]) -> list[float] | None:
     values = dict(trial.system_attrs.get(PROPOSED, {}))
     for name, value in trial.params.items():
-        if trial.distributions[name] != distributions.get(name, trial.distributions[name]):
-            return None
         values[name] = trial.distributions[name].to_internal_repr(value)
     return (
         [values[name] for name in distributions] if values.keys() >= distributions.keys() else None

@@ -29,6 +29,7 @@ from hdgp_core.storage.documents import Document, Part
 from hdgp_core.storage.files import FilePath, locked, read_file
 
 RUN_FORMAT, RUN_VERSION = "hdgp-run", 2
+MOST_POINTS = 1000
 LONGEST_REASON = 200
 
 
@@ -114,7 +115,9 @@ class Study:
 
     def ask(self, count: int = 1) -> Array:
         """The next points to try, (count, d). Asking again before `tell` gives the same ones."""
-        return from_cube(propose(self, require_whole("count", count, 1)).points, self.bounds)
+        if require_whole("count", count, 1) > MOST_POINTS:
+            raise InputError(f"Ask for at most {MOST_POINTS:,} points at a time, not {count:,}.")
+        return from_cube(propose(self, int(count)).points, self.bounds)
 
     def optimize(
         self, f: Callable[[Array], Any], budget: int, path: FilePath | None = None
@@ -250,8 +253,12 @@ def study_from(stored: StoredStudy) -> Study:
         study.tell(stored.X, stored.y)
     study.failures = tuple(stored.failures)
     if kind := STRATEGIES[study.strategy].state:
-        states = stored.memories.items()
-        study._strategy_states = {rows: kind.of(np.array(numbers)) for rows, numbers in states}
+        try:  # a state is only a warm start, so the study can do without an emptied one
+            study._strategy_states = {
+                rows: kind.of(np.array(state)) for rows, state in stored.memories.items() if state
+            }
+        except (IndexError, ValueError):
+            raise stored.damaged("memories has the wrong size") from None
     return study
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from hdgp_core.arrays import as_numbers
 from hdgp_core.errors import InputError, quoted, require_choice
 
-NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+NUMBER = r"(?>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"  # whole: 10 is never 1 times a column 0
 RELATIONS = {
     "<=": "<=",
     "≤": "<=",
@@ -36,12 +36,18 @@ class Constraint:
         return self.relation in ("<", ">")
 
     def __str__(self) -> str:
-        """Text that `parse_rule` reads back."""
-        terms = " ".join(
-            f"{'-' if weight < 0 else '+'} {f'{abs(weight):.15g}*' * (abs(weight) != 1)}{name}"
-            for name, weight in self.weights.items()
-        )
-        return f"{terms.removeprefix('+ ')} {self.relation} {self.total:.15g}"
+        return self.text_among(self.weights)
+
+    def text_among(self, names: Collection[str]) -> str:
+        """Text that `parse_rule` reads back, given those names."""
+
+        def term(name: str, weight: float) -> str:
+            factor = f"{_unlike(f'{abs(weight):.15g}', names)}*" * (abs(weight) != 1)
+            name = f"`{name}`" if re.fullmatch(NUMBER, name) else name
+            return f"{'-' if weight < 0 else '+'} {factor}{name}"
+
+        terms = " ".join(term(*pair) for pair in self.weights.items()).removeprefix("+ ")
+        return f"{terms} {self.relation} {_unlike(f'{self.total:.15g}', names)}"
 
 
 def as_constraints(rules: Any, names: Collection[str]) -> list[Constraint]:
@@ -57,9 +63,11 @@ def as_constraints(rules: Any, names: Collection[str]) -> list[Constraint]:
 def parse_rule(text: str, names: Collection[str]) -> list[Constraint]:
     """One constraint, or two from "1 <= a + b <= 2".
 
-    Names are matched whole, the longest first, so they may hold spaces and signs.
+    Names are matched whole, the longest first, so they may hold spaces and signs. A name may stand
+    in backticks, and must if it could be a number.
     """
-    known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    spellings = {f"`{name}`": name for name in names} | {name: name for name in names}
+    known = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
     term = re.compile(
         rf"\s*([-+−]?)\s*(?:(?:({NUMBER})\s*[*×]?\s*)??({known})(?:\s*([*×/])\s*({NUMBER}))?"
         rf"|({NUMBER}))\s*(?=[-+−<>=≤≥]|$)"
@@ -69,11 +77,16 @@ def parse_rule(text: str, names: Collection[str]) -> list[Constraint]:
     while True:
         if match := term.match(rest):
             sign, before, name, operation, after, constant = match.groups()
+            if name and re.fullmatch(NUMBER, name):
+                raise InputError(
+                    f"In the constraint {text!r}, {name} could be a number or the column of that "
+                    f"name. Write `{name}` for the column, or {_unlike(name, names)} for a number."
+                )
             if operation == "/" and not float(after):
                 break
             factor = float(after or 1) ** (-1 if operation == "/" else 1)
             weight = float(before or constant or 1) * factor
-            sides[-1][name] += weight if sign in ("", "+") else -weight
+            sides[-1][spellings.get(name)] += weight if sign in ("", "+") else -weight
         elif sides[-1] and (match := RELATION.match(rest)):
             relations.append(RELATIONS[match[1]])
             sides.append(defaultdict(float))
@@ -92,6 +105,14 @@ def parse_rule(text: str, names: Collection[str]) -> list[Constraint]:
         total = right.get(None, 0.0) - left.get(None, 0.0)
         constraints.append(_checked(text, weights, relation, total))
     return constraints
+
+
+def _unlike(number: str, names: Collection[str]) -> str:
+    """The number, with zeros added until it is no column's name."""
+    while number.lstrip("-") in names:
+        digits, mark, exponent = number.partition("e")
+        number = digits + ("0" if "." in digits else ".0") + mark + exponent
+    return number
 
 
 def _of(rule: Any, names: Collection[str]) -> Constraint:

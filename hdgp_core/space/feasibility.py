@@ -8,7 +8,9 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from hdgp_core.arrays import Array
 from hdgp_core.space.search_space import SearchSpace
 
-TOLERANCE = 1e-12  # round-off in a sum, as a share of its terms
+# A sum may be off by a share of its total and of its range, but always by a share of its terms
+# between these two: what no float can avoid, and what tidying its digits may add.
+TOLERANCE, ROUND_OFF = 1e-7, (8 * np.finfo(float).eps, 1e-12)
 STRICT_MARGIN = 1e-5  # how far "<" stays from its edge, as a share of the sum's range
 PROJECTION_ROUNDS, MENDING_ROUNDS = 60, 12
 FEWEST_REPAIRED = 4  # with fewer than this, the slow and sure way is used too
@@ -23,6 +25,9 @@ class Feasibility:
         rows = [[rule.weights.get(name, 0.0) for name in space.names] for rule in rules]
         self.weights = np.array(rows).reshape(len(rules), len(space.names))
         self.lower, self.upper = np.full(len(rules), -np.inf), np.full(len(rules), np.inf)
+        totals = [abs(rule.total) or np.inf for rule in rules]
+        ranges = np.abs(self.weights) @ (space.high - space.low)
+        self._tolerances = TOLERANCE * np.minimum(totals, ranges)
         for index, (rule, row) in enumerate(zip(rules, np.abs(self.weights), strict=True)):
             margin = 0.0
             if rule.is_strict:
@@ -35,7 +40,8 @@ class Feasibility:
                 self.upper[index] = rule.total - margin
 
     def allows(self, settings: Array) -> Array:
-        slack = TOLERANCE * (np.abs(settings) @ np.abs(self.weights).T)
+        terms = np.abs(settings) @ np.abs(self.weights).T
+        slack = np.clip(self._tolerances, ROUND_OFF[0] * terms, ROUND_OFF[1] * terms)
         return (np.abs(self._excess(settings)) <= slack).all(1)
 
     def repaired(self, settings: Array, rng: Generator, thorough: bool = False) -> Array:

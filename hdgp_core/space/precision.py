@@ -8,7 +8,7 @@ import numpy as np
 from hdgp_core.arrays import Array
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.parameters import ROUND_OFF, Integer, Real
-from hdgp_core.space.search_space import SearchSpace, tidy
+from hdgp_core.space.search_space import KEPT_DIGITS, SearchSpace, tidy
 
 FEWEST_STEPS, MOST_STEPS = 100, 3000  # over an input's range, to within a factor of ten
 LOG_STEPS = 10  # at least, from a log input's low bound to twice that
@@ -17,6 +17,8 @@ MOST_DECIMALS, FEWEST_DIGITS, MOST_DIGITS = 12, 2, 3
 
 def decimal_step(values: Array) -> float | None:
     """The largest of 1, 0.1, 0.01... of which every value is a multiple."""
+    if np.abs(values).max(initial=0) > 10**KEPT_DIGITS:  # where every float is a whole number
+        return None
     for decimals in range(MOST_DECIMALS + 1):
         if (np.abs(values - values.round(decimals)) <= 1e-14 * np.abs(values)).all():
             return 1 / 10**decimals
@@ -65,7 +67,9 @@ def _is_decimal(parameter: Real) -> bool:
 def _digits(parameter: Real, values: Array) -> int:
     typed = all(float(f"{value:.{FEWEST_DIGITS}g}") == value for value in values)
     is_wide = parameter.high >= 10 * parameter.low
-    return (FEWEST_DIGITS if typed and len(values) else MOST_DIGITS) + (not is_wide)
+    # The digits that all values of a narrow range share tell none of them apart.
+    shared = max(math.floor(math.log10(parameter.high / (parameter.high - parameter.low))), 1)
+    return (FEWEST_DIGITS if typed and len(values) else MOST_DIGITS) + shared * (not is_wide)
 
 
 def _step(parameter: Real, values: Array) -> float:

@@ -37,7 +37,7 @@ class SearchSpace:
         self.names, parameters = list(self.inputs), list(self.inputs.values())
         self.is_category = np.array([_is_category(each) for each in parameters])
         self.is_log = np.array([isinstance(each, Real) and each.log for each in parameters])
-        self.step = np.array([getattr(each, "step", None) or 0.0 for each in parameters])
+        self.step = np.array([getattr(each, "step", None) or 0 for each in parameters], float)
         self.digits = np.array([(digits or {}).get(name, 0) for name in self.names])
         self.axes = np.array([_axis(each) for each in parameters], dtype=float)
         # The values that a Choice or a fixed input may take, by the input's place.
@@ -187,6 +187,7 @@ def checked_inputs(inputs: Any) -> dict[str, Parameter]:
 
 def tidy(values: Any, size: Any = None) -> Array:
     """Without round-off, so that a sum of decimals is the decimal that a person would type."""
+    values = np.asarray(values, dtype=float)
     size = np.abs(values) if size is None else size
     places = (KEPT_DIGITS - np.ceil(np.log10(np.maximum(size, 1e-200)))).clip(0)
     # Beyond 10²² a power of ten is itself inexact.

@@ -104,3 +104,15 @@ def test_two_processes_share_one_journal_file(root, tmp_path):
     trials = study.trials
     assert {trial.user_attrs["worker"] for trial in trials} == {"a", "b"}
     assert len({tuple(trial.params.values()) for trial in trials}) == 28
+
+
+def test_constraints_are_met_in_a_range_that_was_widened():
+    def objective(trial):
+        high = 1 if trial.number < 5 else 5
+        x, y = trial.suggest_float("x", -1, high), trial.suggest_float("y", -1, 1)
+        trial.set_constraint("far enough", 2 - x)
+        return x**2 + y**2
+
+    study = optuna.create_study(sampler=hd.OptunaSampler(0, initial_points=5))
+    study.optimize(objective, 18)
+    assert 4 <= study.best_value < 4.1

@@ -239,3 +239,11 @@ def test_a_region_that_returns_a_penalty_does_not_ruin_the_search(seed):
     study = hd.Study([(0, 1)] * 3, "minimize", seed)
     study.optimize(lambda X: np.where(X[:, 0] > 0.6, 1000, ((X - 0.4) ** 2).sum(1)), 30)
     assert study.best_y < 1e-3
+
+
+@pytest.mark.parametrize("memories", [{}, {"6": []}])
+def test_a_study_goes_on_without_its_warm_starts(memories, tmp_path):
+    study, path = hd.Study([(0, 1)] * 2), tmp_path / "study.json"
+    study.optimize(lambda X: X.sum(1), 7, path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"memories": memories}))
+    assert hd.Study.load(path).ask().sum() > 1.5

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import hdgp_core as hd
@@ -85,3 +86,37 @@ def test_the_front_is_what_no_row_beats(rng):
     merits = rng.integers(0, 6, (80, 3))
     beaten = [((merits >= row).all(1) & (merits > row).any(1)).any() for row in merits]
     np.testing.assert_array_equal(on_front(merits), np.logical_not(beaten))
+
+
+def test_a_number_is_never_taken_for_a_column_of_that_name():
+    names = ["w", "0", "1"]
+    assert parse_rule("w <= 10", names) == [Constraint({"w": 1}, "<=", 10)]
+    rule = Constraint({"0": 1, "w": -2}, "==", 1)
+    assert parse_rule("`0` - 2w == 1.0", names) == parse_rule(rule.text_among(names), names)
+    assert parse_rule(rule.text_among(names), names) == [rule]
+    with pytest.raises(hd.InputError, match=r"Write `0` for the column, or 0\.0"):
+        parse_rule("w >= 0", names)
+
+
+@pytest.mark.parametrize("low", [1, 1000, 1e9])
+def test_a_narrow_range_far_from_zero_keeps_its_values_and_its_equations(low):
+    goal, narrow = {"y": "maximize"}, hd.Real(low, low + 1, log=True)
+    assert hd.Campaign({"a": narrow}, goal).ask(8)["a"].nunique() == 8
+    space = dict.fromkeys("ab", hd.Real(low, low + 10))
+    batch = hd.Campaign(space, goal, ["a - b == 0.5"]).ask(8)
+    np.testing.assert_allclose(batch["a"] - batch["b"], 0.5, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("options", [{}, {"integers": ["doping"]}, {"steps": {"doping": 10**19}}])
+def test_values_beyond_the_largest_integer_are_searched(options):
+    table = pd.DataFrame({"doping": [2e19, 4e19, 9e19], "t": [1, 5, 3], "y": [1.5, 2.5, 0.5]})
+    batch = hd.suggest(table, "y", constraints=["doping <= 8e19"], **options)
+    assert batch["doping"].between(2e19, 8e19).all()
+    assert all(float(f"{value:.6g}") == value for value in batch["doping"]) or options
+
+
+def test_too_many_levels_or_points_are_refused():
+    with pytest.raises(hd.InputError, match="1,001 levels"):
+        hd.Campaign({"a": hd.Choice(range(1001), ordered=False)}, {"y": "maximize"}).ask()
+    with pytest.raises(hd.InputError, match="at most 1,000 points"):
+        hd.Study([(0, 1)]).ask(10**9)
