@@ -10,6 +10,8 @@ from tests.pages.live import live_figures_of
 
 ROOT = Path(__file__).parents[2]
 LINKS = json.loads((ROOT / "tests/fixtures/release-1cb1287/links.json").read_text("utf-8"))
+# The link to Starts is for the sine, on which this slider had no effect and is no longer shown.
+IDLE = {"task_d"}
 
 
 def opened(page, query):
@@ -49,6 +51,8 @@ def test_a_released_link_sets_the_same_controls(link):
     assert not app.exception and not app.error
     controls = controls_in_url(app)
     for key, then in link["controls"].items():
+        if key in IDLE:
+            continue
         now = controls[key]
         assert set(then["labels"]) <= set(now["labels"]), key
         if key in link["query"]:
