@@ -16,8 +16,8 @@ from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.target_scale import TargetScale
+from hdgp_core.tables.bookkeeping import DATES
 from hdgp_core.tables.encoding import Encoding
-from hdgp_core.tables.roles import DATES
 from hdgp_core.vanishing import health
 
 FEWEST_UNITS_FOR_NONE = 10  # settings or batches

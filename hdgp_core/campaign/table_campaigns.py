@@ -16,13 +16,7 @@ from hdgp_core.campaign.table_inputs import (
     Stated,
     some,
 )
-from hdgp_core.campaign.table_roles import (
-    FEWEST_ROWS_TO_JUDGE,
-    UNWANTED,
-    Roles,
-    campaign_roles,
-    round_column,
-)
+from hdgp_core.campaign.table_roles import Roles, campaign_roles, round_column
 from hdgp_core.campaign.table_spaces import infer_space
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.constraint_parser import Constraint, as_constraints
@@ -30,8 +24,7 @@ from hdgp_core.space.parameters import Choice, Parameter, Real, level_key
 from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.space.targets import OBSERVE, checked_targets
 from hdgp_core.tables.declared import read_declared
-from hdgp_core.tables.encoding import Encoding
-from hdgp_core.tables.leaks import leak_warnings
+from hdgp_core.tables.gap_codes import without_gap_codes
 from hdgp_core.tables.new_rows import read_new_rows
 from hdgp_core.tables.roles import (
     CATEGORY,
@@ -41,9 +34,11 @@ from hdgp_core.tables.roles import (
     TARGET,
     Assignment,
     columns_in_role,
+    listed_inputs,
 )
 from hdgp_core.tables.table import Table, as_table, with_values
 from hdgp_core.tables.target import default_target
+from hdgp_core.tables.vocabulary import mentions
 from hdgp_core.tables.write_back import write_back
 
 
@@ -68,7 +63,6 @@ def campaign_from_table(
     """`direction` is for a target that is only named, or left to be found."""
     table = read_declared(source, checked_inputs(space)) if space else as_table(source)
     chosen = dict(roles or {})
-    frame, goals = table.frame, _goals(table, targets, direction, chosen)
     wishes: dict[str, Mapping[str, Any]] = {  # by the fields of Stated
         "parameter": checked_inputs(space) if space else {},
         "bounds": bounds or {},
@@ -77,6 +71,9 @@ def campaign_from_table(
         "log": log or {},
         "fixed": fixed or {},
     }
+    taken = [name for name, role in chosen.items() if role != TARGET]
+    settings = [*listed_inputs(table.frame, inputs), *(n for wish in wishes.values() for n in wish)]
+    frame, goals = table.frame, _goals(table, targets, direction, [*taken, *settings])
     rules = [constraints] if isinstance(constraints, str) else list(constraints or ())
     parsed = as_constraints(rules, list(frame.columns))
     named = _named_inputs(frame, wishes.values(), parsed, goals, chosen)
@@ -84,7 +81,8 @@ def campaign_from_table(
     given = campaign_roles(table, goals, inputs, chosen, named, glance.frame if glance else None)
     goals |= _limited_outcomes(parsed, given)
 
-    listed = _read_candidates(candidates, table, given.inputs)
+    table = without_gap_codes(table, given.inputs)
+    frame, listed = table.frame, _read_candidates(candidates, table, given.inputs)
     stated = {
         name: Stated(
             given.assigned[name].role == CATEGORY,
@@ -107,14 +105,10 @@ def campaign_from_table(
     wrong_way = [
         f"{name!r} was taken as the target and is maximized, though less of it sounds better. "
         "Choose the target and its direction."
-        for name in filter(UNWANTED.search, guessed)
+        for name in guessed
+        if mentions(name, "unwanted")
     ]
-    campaign._cautions = (
-        *wrong_way,
-        *inferred.cautions,
-        *given.cautions,
-        *_leaks(table, given.assigned),
-    )
+    campaign._cautions = (*wrong_way, *inferred.cautions, *given.cautions)
     return campaign, given
 
 
@@ -180,9 +174,8 @@ def warn_of_cautions(cautions: Iterable[str]) -> None:
         warnings.warn(caution, stacklevel=3)
 
 
-def _goals(table: Table, targets: Any, direction: str, chosen: Mapping[str, str]) -> dict[str, Any]:
+def _goals(table: Table, targets: Any, direction: str, taken: Collection[str]) -> dict[str, Any]:
     if targets is None:
-        taken = frozenset(name for name, role in chosen.items() if role != TARGET)
         targets = default_target(table, taken)
     if isinstance(targets, str | list | tuple):
         targets = dict.fromkeys([targets] if isinstance(targets, str) else targets, direction)
@@ -244,24 +237,3 @@ def _count_unfinished(rows: Observations) -> list[str]:
         "{:,} row(s) failed: settings like theirs are avoided.": rows.failed.sum(),
     }
     return [note.format(count) for note, count in notes.items() if count]
-
-
-def _leaks(table: Table, assigned: Mapping[str, Assignment]) -> list[str]:
-    targets, sentences = columns_in_role(assigned, TARGET), []
-    for name in targets:
-        cells = table.frame[name]
-        if (
-            is_numeric_dtype(cells)
-            and np.isfinite(cells.dropna()).all()
-            and cells.nunique() >= FEWEST_ROWS_TO_JUDGE
-        ):
-            alone = {
-                **assigned,
-                **dict.fromkeys(targets, Assignment(OUTCOME)),
-                name: Assignment(TARGET),
-            }
-            alone |= {
-                n: Assignment(IGNORED) for n in alone if not table.frame[n][cells.notna()].count()
-            }
-            sentences += leak_warnings(Encoding.of(table, alone))
-    return sentences

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from hdgp_core.tables import names
+from hdgp_core.tables.cells import without_digits
 from hdgp_core.tables.vocabulary import is_just, mentions
 
 FEWEST_UNNAMED_BATCHES, MOST_NESTING_COLUMNS = 8, 50
@@ -46,15 +46,14 @@ def _counts_up(cells: pd.Series) -> bool:
 
 def _is_serial(cells: pd.Series) -> bool:
     """As "d1", "d2", "d3" are."""
-    labels = cells.dropna().drop_duplicates().astype(str)
-    return labels.str.replace(r"\d+", "0", regex=True).nunique() == 1
+    return len({without_digits(str(label)) for label in cells.dropna().unique()}) == 1
 
 
 def _are_nested_units(name: str, rows: pd.DataFrame) -> bool:
     """Whether the labels number units that each got one level of a setting, as animals do."""
     cells = rows[name]
     count = cells.nunique()
-    if count < FEWEST_UNNAMED_BATCHES or names.CHOICE.search(name) or not _is_serial(cells):
+    if count < FEWEST_UNNAMED_BATCHES or mentions(name, "choice") or not _is_serial(cells):
         return False
     others = rows.drop(columns=name).iloc[:, :MOST_NESTING_COLUMNS]
     is_fixed_within = others.groupby(cells).nunique().max() == 1

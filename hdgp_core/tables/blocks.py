@@ -5,9 +5,9 @@ from itertools import groupby
 
 from hdgp_core.tables.cells import UNKNOWN, Word, is_missing, is_number
 from hdgp_core.tables.grid import Grid
-from hdgp_core.tables.names import RESULT
 from hdgp_core.tables.rows import SAMPLE_ROWS, Body, Row, count_filled, is_value, label_of
 from hdgp_core.tables.summaries import resembles_others
+from hdgp_core.tables.vocabulary import names_a_result
 
 
 def main_block(grid: Grid) -> tuple[Grid, list[int]]:
@@ -69,5 +69,5 @@ def _belongs(part: list[Row], width: int, main: list[Row], data: list[int]) -> b
     if len(filled) == len(data):
         return True
     has_own_labels = any(part[k][0] and not is_number(part[k][0]) for k in filled[:1])
-    has_results = any(RESULT.search(row[-1]) for row in main[heads] if row)
+    has_results = any(names_a_result(row[-1]) for row in main[heads] if row)
     return not has_results and (len(filled) >= 0.9 * len(data) or (is_named and not has_own_labels))

@@ -2,41 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from hdgp_core.tables.units import is_known_unit
-from hdgp_core.tables.vocabulary import listed
+from hdgp_core.tables.vocabulary import WORDS, cells_for
 
-MISSING = frozenset(
-    {
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "null",
-        "none",
-        "nd",
-        "n.d.",
-        "n.d",
-        "n/d",
-        "<na>",
-        "missing",
-        "?",
-        ".",
-    }
-    | {"..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
-    | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)
-NOT_DETERMINED = listed("cells", "not_detected_or_determined")
+NOT_DETERMINED = cells_for("not_detected_or_determined")
+MISSING = cells_for("gap") | NOT_DETERMINED | {""}
 FAILED, PENDING, BELOW, ABOVE, UNKNOWN = "failed", "pending", "below", "above", "unknown"
-_MEANINGS = {
-    FAILED: r"\b(fail|err(or)?\b|crash|abort|broke|invalid|lost|contamin|spill|clog|decomp"
-    r"|time[ d]*out|diverg|fehl|[ée]ch[eo]|fall[io])",
-    PENDING: r"\b(pend|tb[acd]\b|to ?do|running|planned|queued|a?waiting|in progress|ongoing"
-    r"|under ?way|scheduled|not yet|ausstehend|offen|en cours)",
-    BELOW: r"^[<≤]|\b(below|b[dq]l|blq|l?lo[dq]|no[nt][ -]?detect\w*|undetect\w*|traces?)\b",
-    ABOVE: r"^[>≥]|\b(above|over(flow|load|range)?|ovrflw|saturated|tntc|uloq)\b",
-}
+SIGNS = {"<": BELOW, "≤": BELOW, ">": ABOVE, "≥": ABOVE}
 FORMULA_MARKS = ("=", "+", "-", "@")
 _HARMLESS = re.compile(r"[-+/]+|[-+][\d.,]+([eE][-+]?\d+)?%?")  # signs alone, or a number
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or one?
@@ -77,8 +51,8 @@ class Word:
 
     @classmethod
     def of(cls, text: str) -> "Word":
-        meanings = (name for name, words in _MEANINGS.items() if re.search(words, text.lower()))
-        return cls(text, next(meanings, UNKNOWN))
+        said = (kind for kind in (FAILED, PENDING, BELOW, ABOVE) if WORDS.mentions(text, kind))
+        return cls(text, SIGNS.get(text[:1]) or next(said, UNKNOWN))
 
     @property
     def is_nd(self) -> bool:
@@ -164,6 +138,13 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
+
+
+def without_digits(label: str) -> str:
+    """What "Batch 9" and "Batch 10" share."""
+    return "".join(
+        "0" if is_digit else "".join(run) for is_digit, run in groupby(label, str.isdigit)
+    )
 
 
 def guard_formula(text: str) -> str:

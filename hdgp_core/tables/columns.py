@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.errors import InputError, quoted
-from hdgp_core.tables import names, times
+from hdgp_core.tables import times
 from hdgp_core.tables.cells import DATE, UNKNOWN, Word, is_missing, unguard_formula
 from hdgp_core.tables.layout import Layout
 from hdgp_core.tables.number_cells import NumberCells, TypedColumn, are_few, note_words
 from hdgp_core.tables.spelling import Spelling
+from hdgp_core.tables.vocabulary import cells_for, is_identifier, is_just, mentions, names_a_result
 
 DECIMAL_NAMES = {".": "point", ",": "comma"}
-# Among text these may be gaps. A dash, "n.d." or "none" is always a level there.
-GAP_WORDS = frozenset({"na", "n/a", "nan", "null", "<na>", "?", "..", "missing"})
+GAP_WORDS = cells_for("gap_among_text")
 EXACT_DIGITS = 15  # a float keeps no more
 
 
@@ -28,8 +28,9 @@ class ColumnReader:
 
     separator: str | None
     decimal: str | None  # given by the user
-    usual_decimal: str | None = None  # for where nothing in this file settles it
-    day_first: bool | None = None  # likewise
+    earlier_decimal: str | None = None  # another file's, for a "1,250" that this one leaves open
+    day_first: bool | None = None  # another file's too, until this one proves an order
+    usual_decimal: str | None = None
     notes: list[str] = field(default_factory=list)
 
     def read(self, layout: Layout, as_text: Collection[str] = ()) -> dict[str, TypedColumn]:
@@ -56,6 +57,9 @@ class ColumnReader:
             if name in numeric:
                 mark = marks[name] or self.mark
                 typed[name] = numeric[name].typed(mark, layout.lines, self.notes)
+                typed[name] = (
+                    serial_dates(name, typed[name].values, mark, self.notes) or typed[name]
+                )
             elif name in as_text:
                 typed[name] = self._text(name, cells, {""})
             else:
@@ -73,13 +77,17 @@ class ColumnReader:
         if (mark := self.decimal or numbers.own_mark) or numbers.ambiguous is None:
             return mark
         cell, usual = numbers.ambiguous, self.usual_decimal
-        if usual is None and "," in cell and self.separator not in (",", ";"):
+        is_open = usual is None and "," in cell and self.separator not in (",", ";")
+        if is_open and not (usual := self.earlier_decimal):
             raise InputError(
                 f"In column {numbers.name!r}, {cell!r} could have a decimal comma or a "
                 "thousands mark, and no other cell settles it. Set the decimal mark."
             )
         mark = usual or ("," if "," in cell and self.separator == ";" else ".")
-        if "," in cell or mark == "," or (self.separator == ";" and usual is None):
+        is_in_doubt = self.separator == ";" or (
+            self.separator != "," and self.earlier_decimal == ","
+        )
+        if "," in cell or mark == "," or (usual is None and is_in_doubt):
             self.notes.append(
                 f"In column {numbers.name!r}, read {cell!r} as "
                 f"{numbers.quantities[cell].value(mark):g}. If that is wrong, set the decimal mark."
@@ -128,6 +136,19 @@ class ColumnReader:
         return TypedColumn(merge_spellings(values, self.notes), Spelling(self.mark))
 
 
+def serial_dates(name: str, days: pd.Series, mark: str, notes: list[str]) -> TypedColumn | None:
+    """Dates that lost their format, and show the days since 1899 as a spreadsheet counts them."""
+    is_named = mentions(name, "date") or is_just(name, "day")
+    if not (is_named and days.count() and days.dropna().between(*times.SERIAL_DAYS).all()):
+        return None
+    dates = pd.to_datetime(days, unit="D", origin=times.SERIAL_ORIGIN).dt.round("s")
+    notes.append(
+        f"In column {name!r}, read numbers such as {days.dropna().iloc[0]:g} as a spreadsheet's "
+        f"dates: {dates.dropna().iloc[0]:%Y-%m-%d}."
+    )
+    return TypedColumn(dates, Spelling(mark, date=""))
+
+
 def level_key(level: str) -> str:
     """Without its case, spacing, final full stop, or the width and height of its characters."""
     return " ".join(unicodedata.normalize("NFKC", level).casefold().removesuffix(".").split())
@@ -135,7 +156,7 @@ def level_key(level: str) -> str:
 
 def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
     """Levels that differ only in how they were typed become the commonest of them."""
-    if names.CASE_MATTERS.search(str(cells.name)):
+    if mentions(str(cells.name), "case_matters"):
         return cells
     usual: dict[str, str] = {}
     counts = Counter(cells.dropna()).most_common()
@@ -152,13 +173,13 @@ def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
 
 def _are_codes(name: str, cells: tuple[str, ...], is_last: bool) -> bool:
     """Labels made of digits, which as numbers would lose their zeros or run together."""
-    if names.IDENTIFIER.fullmatch(name) or names.LABEL.fullmatch(name):
+    if is_identifier(name) or is_just(name, "label"):
         if any(re.fullmatch(r"0\d+|\d+E\d+", cell) for cell in cells):
             return True
         versions = {cell for cell in cells if re.fullmatch(r"\d+\.\d+", cell)}
         if len(set(map(float, versions))) < len(versions):  # 1.1 and 1.10
             return True
-    elif is_last or names.SETTING.search(name) or names.RESULT.search(name):
+    elif is_last or mentions(name, "setting") or names_a_result(name):
         return False
     present = [cell for cell in cells if cell]
     return all(map(str.isdigit, present)) and (

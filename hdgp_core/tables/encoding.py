@@ -1,7 +1,7 @@
 """A table as a model takes it: X and y, and all else that the table says of each measurement."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.tables.batches import has_batches, tells_order
+from hdgp_core.tables.bookkeeping import TIMES_OF_DAY
 from hdgp_core.tables.cells import PENDING
 from hdgp_core.tables.features import (
     GAP,
@@ -19,7 +20,7 @@ from hdgp_core.tables.features import (
     level_name,
     numbers_in,
 )
-from hdgp_core.tables.leaks import leak_warnings, leaks, named_like_results
+from hdgp_core.tables.gap_codes import without_gap_codes
 from hdgp_core.tables.limits import Support, settle_nd, sides_of, support_of, with_limits
 from hdgp_core.tables.roles import (
     CATEGORY,
@@ -30,14 +31,14 @@ from hdgp_core.tables.roles import (
     NUMBER,
     OUTCOME,
     TARGET,
-    TIMES_OF_DAY,
     Assignment,
     columns_in_role,
     describe_roles,
     natural_role,
+    role_cautions,
     set_aside,
 )
-from hdgp_core.tables.table import Table
+from hdgp_core.tables.table import RowNames, Table
 from hdgp_core.tables.vocabulary import is_just, mentions
 
 MOST_ENCODED_CELLS = 30_000_000
@@ -56,7 +57,7 @@ class Encoding(Features):
     notes: tuple[str, ...]
     sides: pd.Series  # as `censored`, for every row of the frame
     deviations: pd.Series | None = None  # of the target, where its cells are written "a ± b"
-    lines: Sequence[int] | None = None  # of the file, for every row of the frame
+    row_name: RowNames = field(default_factory=RowNames)  # called with a label of the frame's index
     guesses: tuple[str, ...] = ()  # readings that change the answer
 
     @classmethod
@@ -70,6 +71,9 @@ class Encoding(Features):
             for name, to in roles.items()
             if name in kinds or (to.role == GROUP and to.reason)
         }
+        table = without_gap_codes(replace(table, notes=()), kinds)
+        for name in (target, *(name for name, kind in kinds.items() if kind == NUMBER)):
+            numbers_in(table.frame[name], table.place)  # a refusal names the cell
         sides, guesses = _sides(table, roles, kinds)
         frame = table.frame.copy(deep=False)
         frame[target] = with_limits(frame[target], sides)
@@ -86,8 +90,8 @@ class Encoding(Features):
             notes,
             sides,
             table.deviations.get(target),
-            table.lines,
-            tuple(guesses),
+            table.place,
+            (*table.notes, *guesses),
             units={**table.units},
             reading=table.reading,
         )
@@ -179,16 +183,13 @@ class Encoding(Features):
     @cached_property
     def leaks(self) -> tuple[str, ...]:
         """The inputs that look like the target in another form."""
-        return tuple(leaks(self))
+        cases = {name: self.roles[name].suspicion for name in self.names}
+        return tuple(name for name, case in cases.items() if case and case.is_leak)
 
     @cached_property
     def cautions(self) -> tuple[str, ...]:
         """What a reader of the results must know about the reading and the roles."""
-        return (*self.guesses, *leak_warnings(self), *named_like_results(self))
-
-    def row_name(self, row: int) -> str:
-        """Where the user finds a row of the frame."""
-        return f"data row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return (*self.guesses, *role_cautions(self.roles))
 
     @property
     def _records(self) -> list[str]:

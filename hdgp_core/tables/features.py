@@ -1,9 +1,10 @@
 """How the cells of inputs become the columns of X."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,14 @@ from hdgp_core.arrays import LARGEST_VALUE, Array
 from hdgp_core.errors import InputError
 from hdgp_core.tables.cells import is_missing
 from hdgp_core.tables.columns import level_key
-from hdgp_core.tables.names import CASE_MATTERS
+from hdgp_core.tables.gap_codes import CODES, without_gap_codes
 from hdgp_core.tables.new_rows import read_new_rows, require_inputs
 from hdgp_core.tables.number_cells import first_misfit
-from hdgp_core.tables.table import Reading, Table
+from hdgp_core.tables.table import Reading, RowNames, Table
 from hdgp_core.tables.units import unit_in_name
+from hdgp_core.tables.vocabulary import mentions
 
+DATA_ROWS = RowNames()
 GAP = ""  # the level of an empty cell in a category; the reader never leaves empty text
 
 # Levels are matched by name, so a saved fit keeps one that is no JSON value (a date) as its name.
@@ -116,7 +119,9 @@ class CategoryInput:
     def codes(self, cells: pd.Series) -> Array:
         """Each cell's place among the levels, or -1 for a level never seen."""
         exact = {level_name(level): code for code, level in enumerate(self.levels)}
-        loose = {} if CASE_MATTERS.search(self.name) else {level_key(n): exact[n] for n in exact}
+        loose = (
+            {} if mentions(self.name, "case_matters") else {level_key(n): exact[n] for n in exact}
+        )
 
         def code(name: str) -> int:
             gap = exact.get(level_name(GAP), -1) if is_missing(name) else -1
@@ -157,15 +162,19 @@ class Features:
         unit = self.units.get(name)
         return f"{name} ({unit})" if unit and not unit_in_name(name) else name
 
-    def read(self, source: object) -> Table:
-        """New rows or candidates, read as the first file was and in its units."""
+    def read(self, source: object, **options: Any) -> Table:
+        """New rows, in the first file's units. The `options` are those of `read_table`."""
         as_text = [
             each.name
             for each in self.inputs
             if isinstance(each, CategoryInput)
             and any(isinstance(level, str) and level != GAP for level in each.levels)
         ]
-        return read_new_rows(source, self.reading, self.names, as_text, self.units)
+        table = read_new_rows(source, self.reading, self.names, as_text, self.units, **options)
+        numbers = [each for each in self.inputs if isinstance(each, NumberInput)]
+        for each in numbers:
+            numbers_in(table.frame[each.name], table.place)  # a refusal names the cell
+        return without_gap_codes(table, [each.name for each in numbers if each.low > CODES[-1]])
 
     def unseen(self, frame: pd.DataFrame) -> Array:
         """For each row and input, whether it holds a level that the table never had."""
@@ -194,20 +203,20 @@ class Features:
         return {flag: [", ".join(names[row]) for row in mask] for flag, mask in masks.items()}
 
 
-def numbers_in(cells: pd.Series) -> Array:
+def numbers_in(cells: pd.Series, place: Callable[[int], str] = DATA_ROWS) -> Array:
     if is_datetime64_any_dtype(cells):
         return ((cells.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
     if not is_numeric_dtype(cells) and cells.count():
         row = first_misfit(cells := cells.reset_index(drop=True))
         raise InputError(
             f"Column {cells.name!r} holds text where numbers are needed: {str(cells[row])[:40]!r} "
-            f"in data row {row + 1}. Make it a number, with a unit if the others have one."
+            f"in {place(row)}. Make it a number, with a unit if the others have one."
         )
     values = cells.to_numpy(dtype=float, na_value=np.nan)
     if (huge := np.abs(values) > LARGEST_VALUE).any():
         fault = "infinity" if np.isinf(values[huge][0]) else f"{values[huge][0]:g}"
         raise InputError(
-            f"Column {cells.name!r} holds {fault} in data row {cells.index[huge][0] + 1}. "
+            f"Column {cells.name!r} holds {fault} in {place(cells.index[huge][0])}. "
             "Empty that cell, correct it, or leave the column out."
         )
     return values

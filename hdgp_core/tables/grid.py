@@ -18,6 +18,12 @@ SMALL_TABLE, LEAST_FILLED = 3_000_000, 0.1  # of more cells, this share must hol
 # Among all encodings, short tables that are mostly digits get misjudged. chardet trusts valid
 # UTF-8, where charset-normalizer may score a short file's "°C" higher as cp1252's "Â°C".
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"]
+NAME_THE_ENCODING = (
+    "Save it as CSV in UTF-8, or name its encoding, such as gb18030 (Chinese), shift_jis "
+    "(Japanese) or cp1251 (Cyrillic)."
+)
+# No western word has four different accents in a row, or the "ƒ" that starts each katakana.
+OTHER_SCRIPT = re.compile(r"([^\0-\x7f])(?!\1)[^\0-\x7f]{3,}|(?:[ƒ‚].){2,}")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
 
@@ -65,7 +71,13 @@ def require_size(rows: int, columns: int) -> None:
 
 
 def read_text(content: bytes, separator: str | None, encoding: str | None) -> Grid:
+    is_detected = encoding is None
     text, encoding = _decode(content, encoding)
+    if is_detected and encoding == "cp1252" and (garbled := OTHER_SCRIPT.search(text)):
+        raise InputError(
+            f"Line {text.count(chr(10), 0, garbled.start()) + 1} reads {garbled[0][:20]!r}, so the "
+            f"text is in another script. {NAME_THE_ENCODING}"
+        )
     text = text.removeprefix("\ufeff")
     if control := CONTROL_CHARACTER.search(text):
         line = text.count("\n", 0, control.start()) + 1
@@ -100,6 +112,5 @@ def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
         return content.decode(name), "utf-8" if name in ("ascii", "utf-8-sig") else name
     except (LookupError, ValueError) as error:
         raise InputError(
-            f"The file is binary, or not {encoding or 'plain'} text. Name its encoding, or save it "
-            "as CSV."
+            f"The file is binary, or not {encoding or 'plain'} text. {NAME_THE_ENCODING}"
         ) from error

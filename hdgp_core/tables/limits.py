@@ -11,23 +11,12 @@ from hdgp_core.errors import InputError
 from hdgp_core.tables.cells import ABOVE, BELOW, UNKNOWN
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.units import is_amount, unit_in_name
-from hdgp_core.tables.vocabulary import mentions
+from hdgp_core.tables.vocabulary import cells_for, mentions
 
 Support = tuple[float | None, float | None]
 SIDES = {BELOW: -1, ABOVE: 1}
 RELATIONS = {"<": -1, "<=": -1, "≤": -1, ">": 1, ">=": 1, "≥": 1, "=": 0, "~": 0}
-FLAGS = {
-    "1.0": 1,
-    "1": 1,
-    "true": 1,
-    "yes": 1,
-    "y": 1,
-    "0.0": 0,
-    "0": 0,
-    "false": 0,
-    "no": 0,
-    "n": 0,
-}
+FLAGS = dict.fromkeys(cells_for("yes"), 1) | dict.fromkeys(cells_for("no"), 0)
 BEYOND_CHANCE = 2.5  # standard errors
 RIDGE = 0.1
 
@@ -106,7 +95,7 @@ class AmbiguousNdError(InputError):
 def support_of(name: str, unit: str, values: Collection[float]) -> Support:
     """The floor and the ceiling that a result's name or unit implies, if no value breaks them."""
     low, high, unit = min(values), max(values), unit or unit_in_name(name)
-    is_percent = "%" in name or unit == "%" or mentions(name, "percent")
+    is_percent = unit == "%" or mentions(name, "percent")
     has_floor = is_percent or is_amount(unit) or mentions(name, "share", "fraction", "amount")
     floor = 0.0 if has_floor and low >= 0 and not mentions(name, "signed") else None
     if is_percent and mentions(name, "share") and high <= 100:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -17,12 +18,18 @@ def read_new_rows(
     inputs: Collection[str],
     as_text: Collection[str],
     units: Mapping[str, str],
+    decimal: str | None = None,
+    **options: Any,
 ) -> Table:
-    """`as_text` names the columns whose cells are levels, even if all here look like numbers."""
+    """`as_text` names the columns whose cells are levels, even if all here look like numbers.
+
+    `reading` is the first file's. `decimal` and the `options` are stated for this one.
+    """
     if isinstance(source, Table | pd.DataFrame):
         table = as_table(source, as_text)
     else:
-        table = _read_file(content_of(source), reading, inputs, as_text)
+        stated = {option: value for option, value in options.items() if value is not None}
+        table = _read_file(content_of(source), reading, stated, decimal, inputs, as_text)
     return in_units(table, inputs, units)
 
 
@@ -46,18 +53,23 @@ def require_inputs(frame: pd.DataFrame, inputs: Collection[str]) -> None:
 
 
 def _read_file(
-    content: bytes, reading: Reading, inputs: Collection[str], as_text: Collection[str]
+    content: bytes,
+    first: Reading,
+    stated: Mapping[str, Any],
+    decimal: str | None,
+    inputs: Collection[str],
+    as_text: Collection[str],
 ) -> Table:
     """With the first file's options, less those under which the inputs are not found."""
-    untitled = replace(reading, sheet=None, header=reading.header and None)
-    detected = Reading(decimal=reading.decimal, day_first=reading.day_first)
-    *tries, last = dict.fromkeys([reading, untitled, detected])
-    for options in tries:
+    untitled = replace(first, sheet=None, header=first.header and None)
+    detected = Reading(decimal=first.decimal, day_first=first.day_first)
+    *tries, last = dict.fromkeys(replace(each, **stated) for each in (first, untitled, detected))
+    for reading in tries:
         with suppress(InputError):
-            table = read_content(content, options, as_text=as_text)
+            table = read_content(content, reading, decimal, as_text)
             if set(inputs) <= set(table.frame.columns):
                 return table
-    return read_content(content, last, as_text=as_text)
+    return read_content(content, last, decimal, as_text)
 
 
 def _in_unit(table: Table, name: str, wanted: str) -> Table:

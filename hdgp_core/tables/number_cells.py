@@ -21,12 +21,11 @@ from hdgp_core.tables.cells import (
     is_missing,
     parse_quantity,
 )
-from hdgp_core.tables.names import BOOKKEEPING, REMARK, RESULT, TEMPERATURE
 from hdgp_core.tables.spelling import Spelling
-from hdgp_core.tables.units import conversion
+from hdgp_core.tables.units import conversion, without_unit
+from hdgp_core.tables.vocabulary import WORDS, is_just, mentions, names_a_result, words_in
 
 PLAIN_CHARACTERS = re.compile(r"[-+0-9.eE\n]*")
-ROOM_TEMPERATURE = re.compile(r"r\.?t\.?|room( temp\w*\.?)?|ambient", re.IGNORECASE)
 ROOM_CELSIUS = 25.0
 STRAY_SHARE, STRAY_SHARE_OF_MEASUREMENTS = 0.15, 0.4
 
@@ -124,14 +123,14 @@ class NumberCells:
         for cell, count in present.items():
             if quantity := parse_quantity(cell):
                 self.quantities[cell] = quantity
-            elif ROOM_TEMPERATURE.fullmatch(cell) and self._is_in_celsius():
+            elif _is_room_temperature(cell) and self._is_in_celsius():
                 self.quantities[cell] = Quantity(ROOM_CELSIUS, ROOM_CELSIUS)
             elif Word.of(cell).meaning == UNKNOWN and (strays := strays + count) > most:
                 return False
         if not self.quantities:
             return self._awaits_numbers(present)
         are_levels = len(self.quantities) <= present.total() / 2
-        if are_levels and "none" in self.gaps and not RESULT.search(self.name):
+        if are_levels and "none" in self.gaps and not names_a_result(self.name):
             return False  # "none, 5, 10" of an additive: the median would be a wrong guess
         for cell, quantity in self.quantities.items():
             if quantity.by_point is None or quantity.by_comma is None:
@@ -145,17 +144,17 @@ class NumberCells:
     def _is_in_celsius(self) -> bool:
         """A temperature with no sign of kelvins or of Fahrenheit."""
         numbers = list(filter(None, map(parse_quantity, set(self.cells))))
-        has_other_unit = re.search(
-            r"\b[KF]\b|_[KF]$", " ".join([self.name, *(q.unit for q in numbers)])
-        )
+        words = words_in(" ".join([self.name, *(quantity.unit for quantity in numbers)]))
+        is_named = mentions(self.name, "temperature") or "°C" in self.name
         is_low = any(quantity.value(".") < 200 for quantity in numbers)
-        return bool(TEMPERATURE.search(self.name)) and is_low and not has_other_unit
+        is_named = is_named or without_unit(self.name).lower() == "t"
+        return is_named and is_low and not {"k", "f"} & set(words)
 
     def _awaits_numbers(self, present: Counter[str]) -> bool:
         """Whether a column without any is empty, or holds only words such as "pending"."""
         if "none" in map(str.lower, self.gaps):
             return False
-        if BOOKKEEPING.fullmatch(self.name) or REMARK.search(self.name):
+        if is_just(self.name, "state") or mentions(self.name, "remark"):
             return not present
         return all(c[0] in "<>" or Word.of(c).meaning in (FAILED, PENDING) for c in present)
 
@@ -188,7 +187,7 @@ class NumberCells:
             remarks.append(f"took {self.unit!r} as the unit and kept the numbers as written.")
         if self.unit == "%" and (bare := [c for c, q in quantities if not q.unit and values[c]]):
             remarks.append(f"read {bare[0]!r}, which has no percent sign, as {values[bare[0]]:g}%.")
-        if room := next(filter(ROOM_TEMPERATURE.fullmatch, self.quantities), None):
+        if room := next(filter(_is_room_temperature, self.quantities), None):
             remarks.append(f"read {room!r} as {ROOM_CELSIUS:g} °C. Type a number if it was not.")
         if limit := next((c for c, q in quantities if q.is_limit), None):
             remarks.append(f"read limits such as {limit!r} as values beyond that number.")
@@ -220,6 +219,10 @@ class NumberCells:
             for cell in bracketed:
                 del values[cell]
         notes.append(f"In column {self.name!r}, read bracketed cells such as {first} {reading}")
+
+
+def _is_room_temperature(cell: str) -> bool:
+    return WORDS.is_just(cell, "room_temperature")
 
 
 def first_misfit(cells: pd.Series) -> int:

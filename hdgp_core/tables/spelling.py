@@ -7,7 +7,7 @@ from numbers import Integral, Real
 import pandas as pd
 
 from hdgp_core.tables.cells import AMBIGUOUS_NUMBER, guard_formula
-from hdgp_core.tables.times import spell_clock
+from hdgp_core.tables.times import SERIAL_ORIGIN, spell_clock
 
 
 @dataclass(frozen=True)
@@ -15,12 +15,14 @@ class Spelling:
     decimal: str = "."
     pattern: str = "{}"  # with the unit, as in "{} °C"
     clock: str = ""  # such as "h:mm"
-    date: str = "%Y-%m-%d"
+    date: str = "%Y-%m-%d"  # without one, a date is written as a spreadsheet counts it
 
     def __call__(self, value: object) -> str:
         """The text that is read back as this value. It never runs as a formula."""
         if pd.isna(value):
             return ""
+        if isinstance(value, datetime) and not self.date:
+            return self((value - SERIAL_ORIGIN) / pd.Timedelta(days=1))
         if isinstance(value, datetime):
             stamp = pd.Timestamp(value)
             return stamp.strftime(self.date + ("" if stamp == stamp.normalize() else " %H:%M:%S"))

@@ -2,8 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -12,12 +13,13 @@ from pandas.api.types import infer_dtype, is_numeric_dtype, is_timedelta64_dtype
 from hdgp_core.errors import InputError, require_choice
 from hdgp_core.storage.files import FilePath, read_file
 from hdgp_core.tables.cells import BELOW, PENDING, Word
-from hdgp_core.tables.columns import DECIMAL_NAMES, ColumnReader, merge_spellings
+from hdgp_core.tables.columns import DECIMAL_NAMES, ColumnReader, merge_spellings, serial_dates
 from hdgp_core.tables.grid import MAX_BYTES, Grid, read_text
 from hdgp_core.tables.layout import Layout, Places, find_layout
 from hdgp_core.tables.number_cells import NumberCells, TypedColumn
 from hdgp_core.tables.spelling import Spelling
 from hdgp_core.tables.tool_exports import unfinished_trials
+from hdgp_core.tables.vocabulary import is_identifier
 from hdgp_core.tables.workbook import UNCALCULATED, is_workbook, read_workbook
 
 ND_MEANINGS = {"not detected": BELOW, "not determined": PENDING}
@@ -52,6 +54,21 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
+class RowNames:
+    """Names a row by its ID, if the table has IDs, and by the line on which the user sees it."""
+
+    lines: Sequence[int] | None = None
+    noun: str = "line"
+    ids: pd.Series | None = None
+
+    def __call__(self, row: int) -> str:
+        place = f"data row {row + 1}" if self.lines is None else f"{self.noun} {self.lines[row]}"
+        if self.ids is None:
+            return place
+        return f"{self.ids.name} {str(self.ids[row]).removesuffix('.0')[:40]} ({place})"
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """`frame` has every data row, in file order, typed. `notes` lists what was assumed.
 
@@ -79,11 +96,13 @@ class Table:
             return ".xlsm" if b"vbaProject" in self.origin.content else ".xlsx"
         return {",": ".csv", ";": ".csv", "\t": ".tsv"}.get(self.origin.separator, ".txt")
 
-    def place(self, row: int) -> str:
-        """Where the user finds a row of the frame."""
-        if isinstance(self.origin, Origin):
-            return f"line {self.origin.places.lines[row]}"
-        return f"data row {row + 1}"
+    @cached_property
+    def place(self) -> "RowNames":
+        """Called with a row of the frame, it tells where the user finds that row."""
+        ids = (cells for name, cells in self.frame.items() if is_identifier(str(name)))
+        unique = next((cells for cells in ids if cells.is_unique and cells.notna().all()), None)
+        is_sheet = isinstance(self.origin, Origin) and self.origin.sheet is not None
+        return RowNames(self.lines, "row" if is_sheet else "line", unique)
 
     @property
     def lines(self) -> list[int] | None:
@@ -230,6 +249,8 @@ def _retyped(cells: pd.Series, notes: list[str]) -> TypedColumn | None:
     if is_timedelta64_dtype(cells):
         return TypedColumn(cells / pd.Timedelta(minutes=1), Spelling(), "min")
     kind = infer_dtype(cells)
+    if kind in ("integer", "floating"):
+        return serial_dates(str(cells.name), cells, ".", notes)
     if kind not in ("string", "mixed", "mixed-integer"):
         return None
     texts = tuple(map(Spelling(), cells))

@@ -1,43 +1,70 @@
 """Which column is the target. It never slides to another because its own cells are untidy."""
 
-import re
+from collections.abc import Collection
+from itertools import pairwise
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from hdgp_core.errors import InputError
-from hdgp_core.tables import names
+from hdgp_core.errors import InputError, quoted
+from hdgp_core.tables.bookkeeping import derived_figure, numbers_rounds, numbers_rows
 from hdgp_core.tables.cells import FAILED, UNKNOWN, is_missing, is_number
+from hdgp_core.tables.evidence import LOOKS_SET, evidence_of, results_block
 from hdgp_core.tables.limits import is_limit_flag
 from hdgp_core.tables.number_cells import first_misfit
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.tool_exports import recognize
+from hdgp_core.tables.units import without_unit
+from hdgp_core.tables.vocabulary import (
+    is_identifier,
+    is_just,
+    is_numbered,
+    mentions,
+    names_a_result,
+    words_in,
+)
 
-STARTS_AS_NUMBER = re.compile(r"[-+<>~≈(\[$€£ ]*[.,]?\d")
-FEWEST_RESULTS, MOST_REPLICATES = 3, 8
+# Points, on top of a column's evidence of being measured.
+AT_THE_END, LAST, FIRST = 2.0, 0.5, 0.5
+ANNOTATED = 2.0  # limits, deviations or "pending" stand among its numbers
+WEIGHING, SUMMARY, REPLICATE = -4.0, 2.0, -5.0
+CLEAR_LEAD, LIKELY_LEAD, MOST_LISTED = 2.0, 4.0, 5
+FEWEST_RESULTS = 3
+
+
+class UnclearTargetError(InputError):
+    """No column clearly is the target. `likely` lists those that may be, the likeliest first."""
+
+    def __init__(self, likely: list[str]) -> None:
+        super().__init__(likely)
+        self.likely = likely
+
+    def __str__(self) -> str:
+        return (
+            f"It is not clear which column is the target. Likely: {quoted(self.likely)}. Name it, "
+            f"with target={self.likely[0]!r} in Python or --target on the command line."
+        )
 
 
 def target_choices(frame: pd.DataFrame) -> list[str]:
     return [name for name, cells in frame.items() if is_numeric_dtype(cells) and cells.count()]
 
 
-def default_target(table: Table, taken: frozenset[str] = frozenset()) -> str:
-    """The last column that holds results, tidy or not. `taken` are those with another role.
-
-    A last column named as a setting, such as "Temp", gives way to one named "Yield".
-    """
-    frame = table.frame
-    if (export := recognize(frame)) and (free := [n for n in export.results if n not in taken]):
+def default_target(table: Table, taken: Collection[str] = ()) -> str:
+    """The column that clearly leads the others. `taken` are those that have another role."""
+    export = recognize(table.frame)
+    if export and (free := [name for name in export.results if name not in taken]):
         return free[0]
-    free = [name for name in frame.columns if name not in taken]
-    candidates = (name for name in reversed(free) if _holds_results(table, name))
-    if (last := next(candidates, None)) is not None:
-        is_setting = names.SETTING.search(last) and not names.RESULT.search(last)
-        return next(filter(names.SURE_RESULT.fullmatch, candidates), last) if is_setting else last
-    if not (choices := [name for name in target_choices(frame) if name not in taken]):
+    scores = _scores(table, taken)
+    if not scores:
+        scores = {name: 0.0 for name in target_choices(table.frame) if name not in taken}
+    if not scores:
         raise InputError("No column holds numbers. Add a numeric target.")
-    return choices[-1]
+    best, *others = ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    if others and (scores[best] - scores[others[0]] < CLEAR_LEAD or scores[best] <= LOOKS_SET):
+        likely = [name for name in ranked if scores[best] - scores[name] < LIKELY_LEAD]
+        raise UnclearTargetError(list(dict.fromkeys([*likely[:MOST_LISTED], list(scores)[-1]])))
+    return best
 
 
 def require_numeric_target(table: Table, name: str) -> None:
@@ -53,45 +80,61 @@ def require_numeric_target(table: Table, name: str) -> None:
     )
 
 
-def is_error_column(frame: pd.DataFrame, name: str) -> bool:
-    """Whether it gives the uncertainty of a column just before it."""
-    place = frame.columns.get_loc(name)
-    return any(names.is_error_of(name, other) for other in frame.columns[max(place - 6, 0) : place])
+def _scores(table: Table, taken: Collection[str]) -> dict[str, float]:
+    """Points for each column that may be the target. Results stand together, mostly at the end."""
+    frame = table.frame
+    free = [name for name in frame.columns if name not in taken and not _is_record(table, name)]
+    candidates = [name for name in free if _may_hold_results(table, name)]
+    # Text among the settings may well start with digits, as a model's or a grade's name does.
+    candidates[:-1] = [
+        n for n in candidates[:-1] if is_numeric_dtype(frame[n]) or names_a_result(n)
+    ]
+    if not candidates:
+        return {}
+    scores = {name: _evidence(table, name) for name in candidates}
+    for before, name in pairwise(candidates[:-1]):
+        if (words_in(without_unit(before)), words_in(without_unit(name))) == (["x"], ["y"]):
+            scores[name] = 0.0  # a coordinate
+    in_order = {
+        name: scores[name] if name in scores else evidence_of(frame[name])
+        for name in free[: free.index(candidates[-1]) + 1]
+        if name in scores or frame[name].nunique() > 1
+    }
+    for name in {*results_block(in_order), candidates[-1]} & scores.keys():
+        scores[name] += AT_THE_END + SUMMARY * mentions(name, "summary")
+    scores[candidates[-1]] += LAST
+    scores[candidates[0]] += FIRST * (len(candidates) > 2)
+    for name in candidates:
+        scores[name] += WEIGHING * mentions(name, "weighing")
+        scores[name] += REPLICATE * is_numbered(name, "replicate")
+    return scores
 
 
-def replicates_of(measured: pd.DataFrame, target: str) -> list[str]:
-    """Repeated measurements of the target: named so, or the columns before it that it averages."""
-    numeric = measured.select_dtypes("number")
-    named = list(filter(names.REPLICATE.fullmatch, numeric.columns))
-    if len(named) > 1 or target not in numeric:
-        return named
-    place = numeric.columns.get_loc(target)
-    before = numeric.iloc[:, max(place - MOST_REPLICATES, 0) : place]
-    if before.shape[1] and is_error_column(measured, before.columns[-1]):
-        before = before.iloc[:, :-1]
-    y = numeric[target].astype(float)
-    if len(y) < 4 or not np.isfinite(before.fillna(0).assign(y=y).to_numpy(float)).all():
-        return []
-    for count in range(2, before.shape[1] + 1):
-        columns = before.iloc[:, -count:].astype(float)
-        # Rounding apart. Inputs that a simulated target averages are not correlated.
-        is_mean = (columns.mean(axis=1) - y).abs().quantile(0.9) < 0.1 * columns.std(axis=1).mean()
-        if is_mean and columns.corr().min(axis=None) > 0.5:
-            return list(columns.columns)
-    return []
-
-
-def _holds_results(table: Table, name: str) -> bool:
+def _evidence(table: Table, name: str) -> float:
     cells = table.frame[name]
-    records = (names.IDENTIFIER, names.LABEL, names.DESIGN_RECORD, names.BOOKKEEPING)
-    if any(pattern.fullmatch(name) for pattern in records) or names.REMARK.search(name):
-        return False
-    if is_datetime64_any_dtype(cells) or is_limit_flag(cells) or is_error_column(table.frame, name):
-        return False
+    meanings = {word.meaning for word in table.words.get(name, {}).values()} - {UNKNOWN}
+    is_annotated = bool(meanings) or name in table.deviations
+    has_shape = is_numeric_dtype(cells) and not is_annotated
+    return evidence_of(cells if has_shape else cells[:0]) + ANNOTATED * is_annotated
+
+
+def _is_record(table: Table, name: str) -> bool:
+    frame, cells = table.frame, table.frame[name]
+    if name == frame.columns[0] and is_numeric_dtype(cells) and numbers_rows(cells.dropna(), table):
+        return True
+    if is_identifier(name) or is_just(name, "label", "design_record", "state"):
+        return True
+    if mentions(name, "remark") or is_datetime64_any_dtype(cells):
+        return True
+    return is_limit_flag(cells) or numbers_rounds(cells) or bool(derived_figure(frame, name))
+
+
+def _may_hold_results(table: Table, name: str) -> bool:
+    cells, is_named = table.frame[name], names_a_result(name)
     if not is_numeric_dtype(cells):
-        return _are_untidy_numbers(name, [str(cell) for cell in cells.dropna()])
+        return not mentions(name, "choice") and _are_untidy_numbers(cells, is_named)
     meanings = {word.meaning for word in table.words.get(name, {}).values()}
-    if names.RESULT.search(name) or (meanings and cells.count()) or meanings - {FAILED, UNKNOWN}:
+    if is_named or (meanings and cells.count()) or meanings - {FAILED, UNKNOWN}:
         return True
     if cells.nunique() < 2:
         return False
@@ -101,11 +144,11 @@ def _holds_results(table: Table, name: str) -> bool:
     return has_begun or (count >= min(FEWEST_RESULTS, len(cells)) and count > 0.2 * len(cells))
 
 
-def _are_untidy_numbers(name: str, texts: list[str]) -> bool:
-    texts = [text for text in texts if not is_missing(text)]
-    numbers = [text for text in texts if STARTS_AS_NUMBER.match(text)]
-    if names.RESULT.search(name) or names.CHOICE.search(name):
-        return bool(numbers) and not names.CHOICE.search(name)
+def _are_untidy_numbers(cells: pd.Series, is_named: bool) -> bool:
+    texts = [text for text in map(str, cells.dropna()) if not is_missing(text)]
+    numbers = [text for text in texts if text.lstrip("-+<>~≈([$€£ .,")[:1].isdigit()]
+    if is_named:
+        return bool(numbers)
     # Levels such as "2-MeTHF" repeat, and remarks seldom start with a number.
     are_varied = len(set(numbers)) > max(1, len(numbers) / 2)
     return are_varied and (2 * len(numbers) > len(texts) or sum(map(is_number, numbers)) > 1)

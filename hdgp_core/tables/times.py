@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+SERIAL_ORIGIN, SERIAL_DAYS = pd.Timestamp("1899-12-30"), (18_264, 73_051)  # 1950 to 2100
 DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2")
 CLOCK = re.compile(
     r"(?:(?P<days>\d{1,5}) days?,? )?(?P<first>\d{1,5}):(?P<second>[0-5]\d)"

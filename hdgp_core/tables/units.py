@@ -45,3 +45,8 @@ def unit_in_name(name: str) -> str:
     """The mg of "dose (mg)"."""
     match = BRACKETED.search(name)
     return match[1] if match and is_known_unit(match[1]) and not match[1].isdigit() else ""
+
+
+def without_unit(name: str) -> str:
+    """The "dose" of "dose (mg)", "dose [mg/kg]", "dose /mg" and "dose %"."""
+    return BRACKETED.sub("", name).partition(" /")[0].strip(" %_") or name

@@ -3,41 +3,97 @@
 import re
 import tomllib
 import unicodedata
-from functools import cache, lru_cache
+from collections import defaultdict
+from fnmatch import fnmatchcase
+from functools import lru_cache
 from importlib.resources import files
+from itertools import pairwise
+
+from hdgp_core.tables.units import without_unit
+
+Kinds = frozenset[str]
 
 _SECTIONS = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
-_WORD = re.compile(r"[^\W\d_]+|\d+|[%#±]")
-_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}(?=[A-Z])|[^\W\d_]+|\d+|[%#±]")  # camel case parts words too
 FIRST_IDEOGRAPH = "\u3040"  # from here on, scripts put no spaces between words
+LONGEST_PHRASE, LONGEST_TEXT, SHORTEST_STEM = 3, 200, 4
+DIGITS = "digits"  # the kind of a number in a name
 
 
-def listed(section: str, kind: str) -> list[str]:
-    return _SECTIONS[section][kind].split()
+def words_in(text: str) -> list[str]:
+    """The words of a text in lower case, without accents."""
+    letters = unicodedata.normalize("NFKD", text[:LONGEST_TEXT])
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return [word.casefold() for word in _WORD.findall(plain)]
 
 
-@lru_cache(maxsize=20_000)
-def words_in(name: str) -> str:
-    """The words of a name in lower case, without accents, between single spaces."""
-    letters = unicodedata.normalize("NFKD", _CAMEL_CASE.sub(" ", name)).casefold()
-    return " ".join(_WORD.findall("".join(c for c in letters if not unicodedata.combining(c))))
+class Lexicon:
+    """One section of the vocabulary: the kinds to which each word or phrase belongs."""
+
+    def __init__(self, section: str) -> None:
+        self._kinds: dict[str, set[str]] = defaultdict(set)
+        for kind, entries in _SECTIONS[section].items():
+            for entry in entries.split():
+                start, end = "*" * entry.startswith("*"), "*" * entry.endswith("*")
+                self._kinds[start + " ".join(words_in(entry)) + end].add(kind)
+        self._unspaced = [entry for entry in self._kinds if entry >= FIRST_IDEOGRAPH]
+        self._stems = [entry for entry in self._kinds if "*" in entry]
+        self.parse = lru_cache(maxsize=20_000)(self._parse)
+
+    def _parse(self, text: str) -> tuple[Kinds, ...]:
+        """The kinds of each word or phrase in the text, taking the longest phrase first."""
+        words, parsed = words_in(text), []
+        while words:
+            for length in range(min(LONGEST_PHRASE, len(words)), 0, -1):
+                if kinds := self._kinds_of(" ".join(words[:length])):
+                    break
+            parsed.append(kinds)
+            words = words[length:]
+        return tuple(parsed)
+
+    def _kinds_of(self, phrase: str) -> Kinds:
+        if phrase.isdigit():
+            return frozenset([DIGITS])
+        entries = [phrase, phrase.removesuffix("s")] if len(phrase) > 3 else [phrase]
+        if max(phrase) >= FIRST_IDEOGRAPH:
+            entries += [entry for entry in self._unspaced if entry in phrase]
+        elif len(phrase) >= SHORTEST_STEM and " " not in phrase:
+            entries += [stem for stem in self._stems if fnmatchcase(phrase, stem)]
+        return frozenset(kind for entry in entries for kind in self._kinds.get(entry, ()))
+
+    def mentions(self, text: str, *kinds: str) -> bool:
+        """Whether the text holds a word of one of these kinds."""
+        return any(not found.isdisjoint(kinds) for found in self.parse(text))
+
+    def is_just(self, text: str, *kinds: str, besides: str = "numbering") -> bool:
+        """Whether the text holds words of these kinds, and at most a "no." or an "ID" besides."""
+        allowed = (*kinds, besides)
+        is_plain = all(not found.isdisjoint(allowed) for found in self.parse(text))
+        return is_plain and self.mentions(text, *kinds)
 
 
-def mentions(name: str, *kinds: str) -> bool:
-    """Whether the name holds a word of one of these kinds."""
-    return bool(_pattern(kinds).search(words_in(name)))
+NAMES, WORDS = Lexicon("names"), Lexicon("words")
+mentions, is_just = NAMES.mentions, NAMES.is_just
 
 
-def is_just(name: str, *kinds: str) -> bool:
-    """Whether the name is a word of one of these kinds, and at most a "no." or an "ID" besides."""
-    rest, count = _pattern(kinds).subn("", words_in(name))
-    return bool(count) and not _pattern(("numbering",)).sub("", rest).strip(" #")
+def cells_for(kind: str) -> frozenset[str]:
+    return frozenset(_SECTIONS["cells"][kind].split())
 
 
-@cache
-def _pattern(kinds: tuple[str, ...]) -> re.Pattern[str]:
-    entries = sorted((e for kind in kinds for e in listed("names", kind)), key=len, reverse=True)
-    spelled = {e: re.escape(words_in(e)) + r"\w*" * e.endswith("*") for e in entries}
-    spaced = "|".join(text for entry, text in spelled.items() if entry < FIRST_IDEOGRAPH)
-    unspaced = [text for entry, text in spelled.items() if entry >= FIRST_IDEOGRAPH]
-    return re.compile("|".join([rf"(?<!\S)(?:{spaced})s?(?!\S)", *unspaced]))
+def is_identifier(name: str) -> bool:
+    """Whether it is named as "Run", "Sample no." and "WellID" are."""
+    parsed = NAMES.parse(name)
+    return is_just(name, "row") or name == "№" or (bool(parsed) and "identifier" in parsed[-1])
+
+
+def names_a_result(name: str) -> bool:
+    is_y = is_just(without_unit(name), "output_variable", besides=DIGITS)
+    return is_y or mentions(name, "goal", "response", "result")
+
+
+def is_numbered(name: str, kind: str) -> bool:
+    """Whether a number follows a word of this kind, as in "Y2" and "Yield rep 1"."""
+    pairs = pairwise(
+        found for found in NAMES.parse(without_unit(name)) if "identifier" not in found
+    )
+    return any(kind in word and DIGITS in after for word, after in pairs)

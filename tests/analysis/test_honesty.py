@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from hdgp_core.tables.leaks import leaks
 
 import hdgp_core as hd
 from benchmarks.families import FAMILIES, NEW_ROWS, effect, table
@@ -14,7 +15,6 @@ from hdgp_core.analysis import exports
 from hdgp_core.analysis.analysis import encode_table, fit_table
 from hdgp_core.cli import main
 from hdgp_core.models.methods import Method
-from hdgp_core.tables.leaks import leaks
 from hdgp_core.tables.table import as_table
 
 

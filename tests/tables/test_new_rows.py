@@ -45,7 +45,7 @@ def test_another_unit_is_converted_with_a_note_or_refused(features):
 def test_a_refusal_names_the_cell_at_fault(features):
     doses = ("1 g", "5 mg", "60")
     rows = "lot,day,dose,mass\n" + "".join(f"007,2024-02-01,{dose},2\n" for dose in doses)
-    with pytest.raises(hd.InputError, match="'60' in data row 3"):
+    with pytest.raises(hd.InputError, match="'60' in line 4"):
         features.encode(features.read(rows.encode()).frame)
 
 

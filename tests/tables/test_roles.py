@@ -70,7 +70,7 @@ def test_a_lone_counting_input_is_kept():
         (lambda f: f.rename(columns={"yield": "Yield"}), "no column 'yield'.*'Yield'"),
         (
             lambda f: f.assign(stirring=[np.inf, *range(49)]),
-            "'stirring' holds infinity in data row 1",
+            "'stirring' holds infinity in run 1 .data row 1",
         ),
         (lambda f: f[["yield"]], "No column is left"),
     ],
