@@ -42,6 +42,7 @@ def method_controls(loaded: Loaded) -> tuple[str, dict[str, Any]]:
             ),
             "prior": menu("Prior", PRIORS, "None", **in_url("fit_prior", "prior")),
         }
+    sections.forget_scale_of_another_target(loaded)
     scale = menu("Target's scale", sections.SCALES, "Chosen for you", **in_url("scale"))
     options = {"scale": scale, "keep": list(sections.restored_rows(loaded))}
     return name, {option: value for option, value in options.items() if value not in ("auto", [])}

@@ -13,7 +13,7 @@ SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, text or .xlsx")
-    parser.add_argument("--target", metavar="NAME", help="default: the last column of results")
+    parser.add_argument("--target", metavar="NAME", help="needed if no column clearly is it")
     parser.add_argument("--inputs", nargs="+", metavar="NAME", help="use only these columns")
     parser.add_argument("--ignore", nargs="+", default=[], metavar="NAME", help="leave these out")
     parser.add_argument("--categories", nargs="+", default=[], metavar="NAME", help="not numbers")
@@ -21,13 +21,28 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--groups", metavar="NAME", help="tells which rows share a batch")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    reading = add_reading_arguments(parser)
+    reading.add_argument("--nd", metavar="MEANING", help="'not detected' or 'not determined'")
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     reading = parser.add_argument_group("reading the file (detected by default)")
     reading.add_argument("--sheet", metavar="NAME")
     reading.add_argument("--separator", metavar="CHARACTER", help="or the word tab or space")
     reading.add_argument("--decimal", metavar="MARK", help=". or ,")
     reading.add_argument("--header", type=int, metavar="LINE", help="of the names; 0 for none")
     reading.add_argument("--encoding", metavar="NAME")
-    reading.add_argument("--nd", metavar="MEANING", help="'not detected' or 'not determined'")
+    return reading
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "sheet": arguments.sheet,
+        "separator": SEPARATOR_WORDS.get(arguments.separator, arguments.separator),
+        "decimal": arguments.decimal,
+        "header": False if arguments.header == 0 else arguments.header,
+        "encoding": arguments.encoding,
+    }
 
 
 def read(arguments: argparse.Namespace) -> "Table":

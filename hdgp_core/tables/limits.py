@@ -80,7 +80,8 @@ def settle_nd(table: Table, target: str, X: Array) -> tuple[list[int], list[str]
         raise AmbiguousNdError(
             f"Does {first} mean not detected or not determined? Those rows, from "
             f"{table.place(rows[0])} on, have similar settings, but the results beside them are "
-            f"not low. Say which with the reading option nd, or {cure}."
+            "not low.",
+            f"Say which with the reading option nd, or {cure}.",
         )
     return [], [
         f"Read {first} as not determined, and left those rows out, since they lie among results "
@@ -89,7 +90,10 @@ def settle_nd(table: Table, target: str, X: Array) -> tuple[list[int], list[str]
 
 
 class AmbiguousNdError(InputError):
-    """Nothing in the table tells "not detected" from "not determined"."""
+    """Nothing tells "not detected" from "not determined". It holds the question and the cure."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 def support_of(name: str, unit: str, values: Collection[float]) -> Support:

@@ -28,22 +28,8 @@ from hdgp_core.tables.vocabulary import (
 AT_THE_END, LAST, FIRST = 2.0, 0.5, 0.5
 ANNOTATED = 2.0  # limits, deviations or "pending" stand among its numbers
 WEIGHING, SUMMARY, REPLICATE = -4.0, 2.0, -5.0
-CLEAR_LEAD, LIKELY_LEAD, MOST_LISTED = 2.0, 4.0, 5
+CLEAR_LEAD, LIKELY_LEAD, MOST_LISTED = 2.0, 3.0, 4
 FEWEST_RESULTS = 3
-
-
-class UnclearTargetError(InputError):
-    """No column clearly is the target. `likely` lists those that may be, the likeliest first."""
-
-    def __init__(self, likely: list[str]) -> None:
-        super().__init__(likely)
-        self.likely = likely
-
-    def __str__(self) -> str:
-        return (
-            f"It is not clear which column is the target. Likely: {quoted(self.likely)}. Name it, "
-            f"with target={self.likely[0]!r} in Python or --target on the command line."
-        )
 
 
 def target_choices(frame: pd.DataFrame) -> list[str]:
@@ -51,20 +37,31 @@ def target_choices(frame: pd.DataFrame) -> list[str]:
 
 
 def default_target(table: Table, taken: Collection[str] = ()) -> str:
-    """The column that clearly leads the others. `taken` are those that have another role."""
+    """The column that clearly is the target. `taken` are those that have another role."""
+    best, *others = likely_targets(table, taken)
+    if others:
+        raise InputError(
+            f"It is not clear which column is the target. Likely: {quoted([best, *others])}. Name "
+            f"it, as with target={best!r} in Python or --target on the command line."
+        )
+    return best
+
+
+def likely_targets(table: Table, taken: Collection[str] = ()) -> list[str]:
+    """One column if it clearly leads, and otherwise several, the likeliest first."""
     export = recognize(table.frame)
     if export and (free := [name for name in export.results if name not in taken]):
-        return free[0]
+        return free[:1]
     scores = _scores(table, taken)
     if not scores:
         scores = {name: 0.0 for name in target_choices(table.frame) if name not in taken}
     if not scores:
         raise InputError("No column holds numbers. Add a numeric target.")
-    best, *others = ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-    if others and (scores[best] - scores[others[0]] < CLEAR_LEAD or scores[best] <= LOOKS_SET):
-        likely = [name for name in ranked if scores[best] - scores[name] < LIKELY_LEAD]
-        raise UnclearTargetError(list(dict.fromkeys([*likely[:MOST_LISTED], list(scores)[-1]])))
-    return best
+    best, *others = sorted(scores, key=scores.__getitem__, reverse=True)
+    if not others or (scores[best] - scores[others[0]] >= CLEAR_LEAD and scores[best] > LOOKS_SET):
+        return [best]
+    close = [name for name in others[:MOST_LISTED] if scores[best] - scores[name] < LIKELY_LEAD]
+    return list(dict.fromkeys([best, others[0], *close, list(scores)[-1]]))
 
 
 def require_numeric_target(table: Table, name: str) -> None:

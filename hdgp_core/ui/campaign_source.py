@@ -18,6 +18,7 @@ from hdgp_core.tables.table import Table, read_table
 from hdgp_core.ui.cache import shared
 from hdgp_core.ui.frame import refusals
 from hdgp_core.ui.screen import main_controls
+from hdgp_core.ui.table_questions import answered_target
 from hdgp_core.ui.table_source import read_source, sample_source, uploaded_source
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import Source, opened_file
@@ -166,7 +167,9 @@ def _take_table(source: Source, table: Table, as_python: str) -> None:
     if before and not is_mere_sample and before.notebook.shares_columns_with(table):
         notebook = before.notebook.with_table(table)
     else:
-        notebook = _with_linked_goal(Notebook.of_table(table, *_choices_on_other_pages(source)))
+        target, roles = _choices_on_other_pages(source)
+        target = target or answered_target(table)
+        notebook = _with_linked_goal(Notebook.of_table(table, target, roles))
     _put(Desk(notebook, f"**File {literal(source.name)}.**", None, as_python))
 
 

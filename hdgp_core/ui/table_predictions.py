@@ -1,6 +1,7 @@
 """Predicting a second file, from the table's fit or from a saved one."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -14,8 +15,9 @@ from hdgp_core.ui.cache import remembered
 from hdgp_core.ui.frame import fragment
 from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.table_sections import notes
+from hdgp_core.ui.table_source import reading_options
 from hdgp_core.ui.text import literal
-from hdgp_core.ui.uploads import opened_file, upload
+from hdgp_core.ui.uploads import Source, opened_file, upload
 from hdgp_core.ui.widgets import download, reproduce
 
 SHOWN_ROWS, LISTED_INPUTS = 1000, 12
@@ -24,12 +26,16 @@ SHOWN_ROWS, LISTED_INPUTS = 1000, 12
 @fragment
 def predictions(model: Analysis | Fit, key: Hashable) -> None:
     """`key` changes whenever the model does."""
-    if isinstance(model, Analysis) and (caveat := model.fit.caveat):
+    if caveat := (model if isinstance(model, Fit) else model.fit).caveat:
         st.markdown(f":orange[Do not rely on these predictions ({caveat}). Each row says so.]")
     if (content := upload("A file of new rows, with the same input columns", "new-rows")) is None:
         return
+    options = reading_options(Source.of("new rows", content), has_results=False)
     result = long_work(
-        "predictions", (key, content), "Predicting", lambda _: _predict(model, content)
+        "predictions",
+        (key, content, *options.items()),
+        "Predicting",
+        lambda _: _predict(model, content, options),
     )
     if result is None:
         return
@@ -50,9 +56,11 @@ def predictions(model: Analysis | Fit, key: Hashable) -> None:
     )
 
 
-def _predict(model: Analysis | Fit, content: bytes) -> tuple[Table, pd.DataFrame]:
+def _predict(
+    model: Analysis | Fit, content: bytes, options: dict[str, Any]
+) -> tuple[Table, pd.DataFrame]:
     fit = model if isinstance(model, Fit) else model.fit
-    table = fit.features.read(content) if fit.features else read_table(content)
+    table = (fit.features.read if fit.features else read_table)(content, **options)
     return table, fit.predict_table(table) if isinstance(model, Fit) else model.predict(table)
 
 

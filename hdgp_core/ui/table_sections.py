@@ -18,7 +18,6 @@ from hdgp_core.models.methods import MOST_ROWS, Method
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.jobs import QUICK_WORKER, long_work
-from hdgp_core.ui.screen import on_phone
 from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import GLOSSARY, literal
 from hdgp_core.ui.widgets import chart, download
@@ -50,6 +49,14 @@ def mark_shown(answer: Hashable) -> None:
 
 def restored_rows(loaded: Loaded) -> tuple[int, ...]:
     return tuple(st.session_state.get(f"_restored-{loaded.key}", ()))
+
+
+def forget_scale_of_another_target(loaded: Loaded) -> None:
+    """A scale is chosen for one column of one table. A link's holds for the first that is shown."""
+    target = loaded.source.digest, loaded.encoding.target
+    if st.session_state.get("_scaled-target", target) != target:
+        st.session_state["scale"] = next(iter(SCALES))
+    st.session_state["_scaled-target"] = target
 
 
 def network_fit(loaded: Loaded, method: Method, seed: int) -> Fit | None:
@@ -90,9 +97,8 @@ def network_answer(encoding: Encoding, network: Fit) -> DeltaGenerator:
         figure = lengthscales.lengthscale_chart(table)
         chart(figure, "lengthscales", "Each input's lengthscale", lengthscales.READING)
     with right.container(key="ahgp-lengthscales"):
-        if on_phone():
-            st.space()  # for the table's toolbar, which is always shown there
-        numbers_table(table, "AHGP's lengthscales", min(250, 38 + 35 * len(table)))
+        st.space()  # for the table's toolbar, which would cover the downloads
+        numbers_table(table, "AHGP's lengthscales", min(215, 38 + 35 * len(table)))
         st.caption(f"In each input's units. Noise: ±{network.noise_variance**0.5:.3g}.")
     return standing
 

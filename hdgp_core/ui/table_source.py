@@ -14,12 +14,14 @@ from hdgp_core.lab.sample_tables import SAMPLES
 from hdgp_core.models.methods import Method
 from hdgp_core.tables import roles
 from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.limits import AmbiguousNdError
 from hdgp_core.tables.table import ND_MEANINGS, Table, read_table
-from hdgp_core.tables.target import default_target, target_choices
+from hdgp_core.tables.target import target_choices
 from hdgp_core.tables.workbook import is_workbook, sheet_names
 from hdgp_core.ui.cache import remembered, shared
 from hdgp_core.ui.jobs import PATIENT_WORKERS, long_work
 from hdgp_core.ui.screen import main_controls, on_phone
+from hdgp_core.ui.table_questions import ask_about_nd, settled_target
 from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import in_session, in_url, menu
 
@@ -74,16 +76,20 @@ def load_table() -> Loaded:
     with st.sidebar:
         table, as_python = read_source(source)
     prefix = hashlib.sha256(f"{source.digest}{as_python}".encode()).hexdigest()[:12]
+    default = settled_target(table)
     row = st.container(
         horizontal=not on_phone(), wrap=on_phone(), vertical_alignment="center", key="roles"
     )
     line = row.container().empty()
     with row.popover("Change", icon=":material/table:", key="preview"):
-        target, wishes = _role_controls(source, table, prefix)
+        target, wishes = _role_controls(source, table, default, prefix)
     key = hashlib.sha256(repr((source.digest, as_python, target, wishes)).encode()).hexdigest()
-    encoding = remembered(
-        "encoding", key, lambda: encode_table(table, target, roles=wishes), READING
-    )
+    try:
+        encoding = remembered(
+            "encoding", key, lambda: encode_table(table, target, roles=wishes), READING
+        )
+    except AmbiguousNdError as error:
+        ask_about_nd(error.args[0], f"nd-{source.digest}")
     kind = "Sample" if source.about else "File"
     line.text(f"{kind} {source.name}. {encoding.summary}")
     arguments = f"{as_python}, target={target!r}" + (f", roles={wishes!r}" if wishes else "")
@@ -118,7 +124,7 @@ def sample_source(name: str) -> Source:
 
 def read_source(source: Source) -> tuple[Table, str]:
     """Draws the reading options. Gives the table, and the Python that reads it so."""
-    options = _reading_options(source)
+    options = reading_options(source)
     reading = (source.digest, *options.items())
     table = remembered("table", reading, lambda: read_table(source.content, **options), READING)
     given = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
@@ -148,8 +154,9 @@ def _picked_sample() -> Source:
     return sample_source(menu("Or pick a sample", samples, next(iter(samples)), **in_url("sample")))
 
 
-def _reading_options(source: Source) -> dict[str, Any]:
-    digest, sheet = source.digest, None
+def reading_options(source: Source, has_results: bool = True) -> dict[str, Any]:
+    """Draws the controls of one file's dialect, and gives the options for `read_table`."""
+    digest, sheet = source.digest + "-new" * (not has_results), None
     if is_workbook(source.content):
         sheets = remembered("sheets", digest, lambda: sheet_names(source.content), READING)
         sheet = st.selectbox(
@@ -165,23 +172,25 @@ def _reading_options(source: Source) -> dict[str, Any]:
             help="0 if there is none.",
             **in_session(f"header-{digest}"),
         )
-        return {
+        options: dict[str, Any] = {
             "header": False if line == 0 else line,
             "separator": menu("Separator", SEPARATORS, DETECT, **in_session(f"separator-{digest}")),
             "decimal": menu("Decimal mark", DECIMALS, DETECT, **in_session(f"decimal-{digest}")),
             "encoding": menu("Encoding", ENCODINGS, DETECT, **in_session(f"encoding-{digest}")),
             "sheet": sheet,
-            "nd": menu("A result of n.d. means", ND, DETECT, **in_session(f"nd-{digest}")),
         }
+        if has_results:
+            options["nd"] = menu("A result of n.d. means", ND, DETECT, **in_session(f"nd-{digest}"))
+        return options
 
 
-def _role_controls(source: Source, table: Table, prefix: str) -> tuple[str, dict[str, str]]:
+def _role_controls(
+    source: Source, table: Table, default: str, prefix: str
+) -> tuple[str, dict[str, str]]:
     """The target, and the roles that the visitor changed from the proposal."""
     frame = table.frame
     st.caption(f"{len(frame):,} rows, {frame.shape[1]:,} columns. {source.about}")
-    default, numeric = remembered(
-        "targets", prefix, lambda: (default_target(table), target_choices(frame)), READING
-    )
+    numeric = remembered("targets", prefix, lambda: target_choices(frame), READING)
     choices = numeric if default in numeric else [*numeric, default]  # refused, with the reason
     target = st.selectbox(
         "Target", choices, choices.index(default), **in_session(f"target-{prefix}")
@@ -214,10 +223,20 @@ def _role_controls(source: Source, table: Table, prefix: str) -> tuple[str, dict
     chosen = dict.fromkeys(others, roles.IGNORED) | dict.fromkeys(found, roles.GROUP)
     chosen |= {name: roles.natural_role(frame[name]) for name in inputs}
     chosen |= {name: roles.CATEGORY for name in categories if name in inputs}
+    # A column that the visitor adds to the inputs stops being the outcome that it was taken for.
+    outcomes = [name for name in outcomes if name in used or name not in inputs]
     chosen |= dict.fromkeys(outcomes, roles.OUTCOME) | ({group: roles.GROUP} if group else {})
     wishes = {
         name: role for name, role in chosen.items() if role != proposed[name].role or name == group
     }
+    if wishes:  # a guess may fall otherwise once another column has changed its role
+        assign = partial(roles.assign_roles, table, target, roles=wishes)
+        now = remembered("wished-roles", (key, *wishes.items()), assign, READING)
+        wishes |= {
+            name: role
+            for name, role in chosen.items()
+            if now[name].role != proposed[name].role and name not in wishes
+        }
     _preview(frame, proposed, wishes)
     return target, wishes
 

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 
-from tests.pages.driving import click, ran, upload
+from tests.pages.driving import click, ran, text_of, upload
 
 
 def test_bad_uploads_get_a_message(visit, runs):
@@ -49,3 +49,21 @@ def test_no_sample_stands_in_for_a_file_that_a_reload_lost(visit, runs):
     app = visit("table", method="AHGP", file="yours")
     assert "Upload it again" in app.error[0].value and not (app.text or app.success)
     assert click(app, "Use a sample").text[0].value.startswith("Sample")
+
+
+def test_the_page_asks_for_an_unclear_target_and_then_about_nd(visit, runs):
+    nd = runs["yield"].astype(str).mask(runs["minutes"] > 50, "n.d.")
+    runs = runs.drop(columns=["run", "stirring"]).assign(
+        **{"yield": nd, "response": range(50, 0, -1)}
+    )
+    app = upload(visit("table", method="AHGP"), runs)
+    assert "Which column" in text_of(app) and not app.success
+    app = click(app, "yield")
+    assert "not detected or not determined?" in text_of(app)
+    assert "Target: yield." in click(app, "Not determined").text[0].value
+
+
+def test_the_scale_of_one_table_is_not_forced_on_the_next(visit, runs):
+    app = visit("table", method="AHGP", scale="As measured")
+    assert app.selectbox(key="scale").value == "As measured"
+    assert upload(app, runs).selectbox(key="scale").value == "Chosen for you"

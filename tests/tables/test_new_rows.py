@@ -69,3 +69,10 @@ def test_a_saved_fit_predicts_into_the_file_as_it_was_typed(tmp_path, capsys, mo
     in_mg = pd.DataFrame({"lot": ["007", "1.10"], "dose": [4, 5], "mass": [3.5, 4.5]})
     expected = hd.Fit.load("fit.json").predict(in_mg)[0]
     np.testing.assert_allclose(hd.read_table("out.csv").frame["predicted"], expected)
+
+
+def test_each_file_has_its_own_decimal_mark(features):
+    rows = "lot,day,dose,mass\n007,2024-02-01,3mg,70.125\n"
+    for separator in ",\t;":
+        assert features.read(rows.replace(",", separator).encode()).frame["mass"][0] == 70.125
+    assert features.read(rows.encode(), decimal=",").frame["mass"][0] == 70125

@@ -254,3 +254,25 @@ def test_published_messy_files(public_data):
         assert found == tuple(expected[key] for key in keys), name
         thousands = 1000 if "thousands mark" in expected["notes"] else 1
         assert target.mean() == pytest.approx(thousands * expected["target_mean"]), name
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [("温度,产率", "gbk"), ("サンプル,収率", "shift_jis"), ("Доза,Выход", "cp1251")],
+)
+def test_another_script_is_refused_until_its_encoding_is_named(names, encoding):
+    content = f"{names}\n{BODY}".encode(encoding)
+    with pytest.raises(hd.InputError, match="name its encoding"):
+        hd.read_table(content)
+    assert ",".join(hd.read_table(content, encoding=encoding).frame) == names
+
+
+def test_a_spreadsheets_day_counts_are_dates():
+    table = read("Date,load\n45292,45292\n45293.5,45293\n")
+    assert table.frame["Date"].tolist() == [pd.Timestamp(2024, 1, 1), pd.Timestamp(2024, 1, 2, 12)]
+    assert table.frame["load"].tolist() == [45292, 45293]
+
+
+def test_a_row_is_named_by_its_id_or_else_by_its_line():
+    assert read("Title\n\nx,y\n1,5\n\n2,7\n").place(1) == "line 6"
+    assert read("x,Sample ID,y\n1,S9,5\n2,S12,7\n").place(1) == "Sample ID S12 (line 3)"
