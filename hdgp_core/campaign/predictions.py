@@ -1,6 +1,6 @@
 """What each outcome is expected to be, and what the user should know about the results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class Predictor:
                 FittedGP(model_of(context, values, target), Stop.CONVERGED, 0.0), (), cautions
             )
         fit = Method().fit(points[known], values[known], context.seed, context.on_progress)
+        fit = replace(fit, names=tuple(context.space.names[k] for k in context.space.owners))
         if fit.outliers:
             names = [f"row {np.flatnonzero(known)[each.row] + 1}" for each in fit.outliers]
             cautions += (f"In predicting {target.name!r}: {outlier_warning(fit.outliers, names)}",)

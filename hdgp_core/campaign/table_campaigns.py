@@ -81,7 +81,7 @@ def campaign_from_table(
     given = campaign_roles(table, goals, inputs, chosen, named, glance.frame if glance else None)
     goals |= _limited_outcomes(parsed, given)
 
-    table = without_gap_codes(table, given.inputs)
+    table = without_gap_codes(table, [name for name in given.inputs if name not in (space or ())])
     frame, listed = table.frame, _read_candidates(candidates, table, given.inputs)
     stated = {
         name: Stated(

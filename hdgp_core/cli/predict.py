@@ -3,9 +3,10 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hdgp_core.cli.outputs import TABLE_FILE, write_output
+from hdgp_core.cli.tables import add_reading_arguments, reading_options
 
 if TYPE_CHECKING:
     from hdgp_core.analysis.analysis import Analysis
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=TABLE_FILE, metavar="FILE", help="text or .xlsx; default: print"
     )
+    add_reading_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -27,17 +29,21 @@ def run(arguments: argparse.Namespace) -> None:
 
     from hdgp_core.models.fit import Fit
 
-    write_predictions(Fit.load(arguments.fit), arguments.file, arguments.out)
+    write_predictions(
+        Fit.load(arguments.fit), arguments.file, arguments.out, **reading_options(arguments)
+    )
 
 
-def write_predictions(model: "Fit | Analysis", source: Path, out: Path | None) -> None:
+def write_predictions(
+    model: "Fit | Analysis", source: Path, out: Path | None, **reading: Any
+) -> None:
     """The rows as they were given, with new columns. Without `out` they are printed."""
     from hdgp_core.models.fit import Fit
     from hdgp_core.tables.table import read_table
     from hdgp_core.tables.write_back import write_back
 
     fit = model if isinstance(model, Fit) else model.fit
-    table = fit.features.read(source) if fit.features else read_table(source)
+    table = (fit.features.read if fit.features else read_table)(source, **reading)
     predictions = model.predict_table(table) if isinstance(model, Fit) else model.predict(table)
     for note in table.notes:
         print(f"{source.name}: {note}", file=sys.stderr)

@@ -35,16 +35,6 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> argparse._Argument
     return reading
 
 
-def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {
-        "sheet": arguments.sheet,
-        "separator": SEPARATOR_WORDS.get(arguments.separator, arguments.separator),
-        "decimal": arguments.decimal,
-        "header": False if arguments.header == 0 else arguments.header,
-        "encoding": arguments.encoding,
-    }
-
-
 def read(arguments: argparse.Namespace) -> "Table":
     from hdgp_core.tables.table import read_table
 

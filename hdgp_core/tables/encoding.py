@@ -210,8 +210,7 @@ def _sides(
     sides = sides_of(table, target, flags[0] if flags else None)
     if not any(word.is_nd for word in table.words.get(target, {}).values()):
         return sides, []
-    inputs = tuple(INPUT_KINDS[kind](frame[name]) for name, kind in kinds.items())
-    undetected, guesses = settle_nd(table, target, Features(target, inputs).encode(frame))
+    undetected, guesses = settle_nd(table, target, frame[list(kinds)])
     return sides.mask(sides.index.isin(undetected), -1), guesses
 
 

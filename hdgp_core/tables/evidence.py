@@ -17,9 +17,9 @@ SURE = 5.5  # "Yield", "Response" and "Rep 2"
 BY_WORD = {"result": 3.0, "weighing": 1.0, "measure": 0.5, "setting": -2.0}
 # By the shape, each at its fullest.
 FEW_VALUES, ROUND_VALUES, BALANCED_VALUES, LEVELS = -2.0, -1.5, -1.5, -1.5
-MANY_VALUES = 30
+MANY_VALUES, DENSE_VALUES = 30, 12
 BY_CHANCE = -0.75  # results with few digits repeat, and are round, now and then
-LOOKS_SET, LONGEST_BLOCK = -1.5, 10
+LOOKS_SET, SHORT_BLOCK, LONGEST_BLOCK = -1.5, 4, 15
 
 
 def evidence_of(cells: pd.Series) -> float:
@@ -35,7 +35,9 @@ def results_block(evidence: Mapping[str, float]) -> list[str]:
     while start and points[start - 1] > LOOKS_SET:
         start -= 1
     follows_settings = start and np.mean(points[:start]) <= LOOKS_SET
-    return names[start:] if follows_settings and len(names) - start <= LONGEST_BLOCK else []
+    # Many columns are results only after a clear design. After age and sex, they are covariates.
+    longest = np.clip(-sum(points[:start]), SHORT_BLOCK, LONGEST_BLOCK)
+    return names[start:] if follows_settings and len(names) - start <= longest else []
 
 
 def _by_name(name: str) -> float:
@@ -63,7 +65,9 @@ def _by_shape(cells: pd.Series) -> float:
     repeated = 1 - len(values) / min(len(cells), MANY_VALUES)
     digits = np.mean([_digits(value) for value in values[:: len(values) // 20 + 1].tolist()])
     steps = np.diff(values[np.isfinite(values)])
-    is_grid = len(values) > 4 and np.ptp(steps) < 1e-6 * steps[0] and np.ptp(counts) == 0
+    is_grid = len(steps) > 3 and np.ptp(steps) < 1e-6 * steps[0] and np.ptp(counts) == 0
+    if len(values) > DENSE_VALUES and np.isclose(steps.min(initial=9), [1, 0.1, 0.01]).any():
+        digits = np.inf  # counts and rounded readings take every value, round or not
     points = float(
         FEW_VALUES * np.clip((repeated - 0.2) / 0.5, 0, 1)
         + ROUND_VALUES * np.clip((1.7 - digits) / 0.5, 0, 1)

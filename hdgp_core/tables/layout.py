@@ -63,7 +63,7 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
         notes.insert(0, f"Skipped the title or comment {_lines(grid.lines[:top])}.")
     rows, lines = [grid.rows[k] for k in kept], [grid.lines[k] for k in kept]
     names, units = merge_headings(headings, notes)
-    _require_even_rows(rows, lines, len(names), grid.separator)
+    _require_even_rows(rows, lines, len(names), grid.separator, body)
     columns = list(zip_longest(*rows, fillvalue=""))
     shift = len(grid.rows[top]) - len(headings[0]) if headings else 0
     if names and len(names) == len(columns) - 1 and _is_row_label(columns[0]):
@@ -163,7 +163,9 @@ def _is_footnote(row: Row, above: list[Row], body: Body) -> bool:
     return len(row) == 1 or not body.is_gappy_data(row)
 
 
-def _require_even_rows(rows: list[Row], lines: list[int], names: int, mark: str | None) -> None:
+def _require_even_rows(
+    rows: list[Row], lines: list[int], names: int, mark: str | None, body: Body
+) -> None:
     """A row with extra cells, or one short of cells between spaces, would shift its values."""
     widths = Counter(map(len, rows))
     usual = widths.most_common(1)[0][0]
@@ -178,12 +180,18 @@ def _require_even_rows(rows: list[Row], lines: list[int], names: int, mark: str 
         cure = "If commas also mark decimals, save the file with semicolons."
     else:
         usual = max(usual, names)
-        odd = [k for k, row in enumerate(rows) if len(row) > usual and names and mark]
+        odd = [k for k, row in enumerate(rows) if names and mark and _is_shifted(row, usual, body)]
         cure = "Quote cells that hold the separator, name every column, or set the separator."
     if odd:
         raise InputError(
             f"Line {lines[odd[0]]} has {len(rows[odd[0]])} cells where {usual} are expected. {cure}"
         )
+
+
+def _is_shifted(row: Row, width: int, body: Body) -> bool:
+    """Whether a row has extra cells, other than a remark after cells that all are in place."""
+    is_in_place = all(is_value(row[k]) or is_missing(row[k]) for k in body.numeric if k < len(row))
+    return len(row) > width and (not is_in_place or any(map(is_value, row[width:])))
 
 
 def _lines(lines: list[int]) -> str:

@@ -9,6 +9,7 @@ from pandas.api.types import is_numeric_dtype
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError
 from hdgp_core.tables.cells import ABOVE, BELOW, UNKNOWN
+from hdgp_core.tables.relations import RIDGE, terms_for_ranks
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.units import is_amount, unit_in_name
 from hdgp_core.tables.vocabulary import cells_for, mentions
@@ -18,7 +19,6 @@ SIDES = {BELOW: -1, ABOVE: 1}
 RELATIONS = {"<": -1, "<=": -1, "≤": -1, ">": 1, ">=": 1, "≥": 1, "=": 0, "~": 0}
 FLAGS = dict.fromkeys(cells_for("yes"), 1) | dict.fromkeys(cells_for("no"), 0)
 BEYOND_CHANCE = 2.5  # standard errors
-RIDGE = 0.1
 
 
 def is_limit_flag(cells: pd.Series) -> bool:
@@ -53,11 +53,11 @@ def with_limits(values: pd.Series, sides: pd.Series) -> pd.Series:
     return values.fillna(sides.map({-1: values.min(), 1: values.max()}))
 
 
-def settle_nd(table: Table, target: str, X: Array) -> tuple[list[int], list[str]]:
+def settle_nd(table: Table, target: str, settings: pd.DataFrame) -> tuple[list[int], list[str]]:
     """The rows in which "n.d." means "not detected", and a sentence on how it was read.
 
     Results that were not detected lie where the inputs predict low ones. Results that were not
-    determined lie anywhere. `X` has a row for each of the table's.
+    determined lie anywhere.
     """
     words = table.words.get(target, {})
     rows = [row for row, word in words.items() if word.meaning == UNKNOWN and word.is_nd]
@@ -65,8 +65,7 @@ def settle_nd(table: Table, target: str, X: Array) -> tuple[list[int], list[str]
     if not rows or values.count() < 2:
         return [], []
     is_nd, is_known = values.index.isin(rows), values.notna().to_numpy()
-    places = pd.DataFrame(X).rank(pct=True).to_numpy() - 0.5
-    terms = np.hstack([places, np.abs(places)])
+    terms = terms_for_ranks(settings)
     predicted = _predicted_ranks(terms, values, is_known)[is_nd | is_known, None]
     first = f"{words[rows[0]].text!r} in {len(rows)} row(s) of {target!r}"
     cure = "write '<LOD' for not detected and leave the cell empty for not determined"

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.tables.evidence import BY_WORD, LOOKS_SET, SURE, evidence_of, results_block
-from hdgp_core.tables.relations import agreement, explained_share, terms_of
+from hdgp_core.tables.relations import (
+    LEAST_EXPLAINED,
+    MOST_SETTINGS,
+    agreement,
+    explained_share,
+    explained_shares,
+    sample_of,
+    terms_of,
+)
 
 # Signs of being measured, and their points on top of a column's name and shape.
 COPY, TERM = "it all but equals the target", "the target is calculated from it"
@@ -18,8 +26,7 @@ POINTS = {COPY: 2.5, TERM: 2.5, EFFECT: 2, AFTER: 2, TRACKS: 1.5, AMONG_RESULTS:
 IS_OUTCOME, IS_DOUBTFUL = 4.0, 3.0
 
 COPY_AGREEMENT, CLOSE_AGREEMENT = 0.99, 0.8
-LEAST_EXPLAINED = 0.3  # above what the settings explain of each other
-MOST_ROWS, MOST_TERMS, MOST_SUSPECTS, MOST_SETTINGS = 400, 8, 12, 20
+MOST_TERMS, MOST_SUSPECTS = 8, 12
 
 
 @dataclass
@@ -60,7 +67,7 @@ def weigh_inputs(rows: pd.DataFrame, target: str) -> dict[str, Suspicion]:
     cases = {name: Suspicion(points) for name, points in own.items() if name != target}
     if len(cases) < 2:  # the only input of a calibration follows the target, and is its setting
         return cases
-    rows = rows.sample(MOST_ROWS, random_state=0) if len(rows) > MOST_ROWS else rows
+    rows = sample_of(rows)
     numbers = rows.select_dtypes("number").astype(float).replace([np.inf, -np.inf], np.nan)
     _relate_to_target(numbers, target, cases)
     names = list(own)
@@ -105,7 +112,8 @@ def _relate_to_target(numbers: pd.DataFrame, target: str, cases: dict[str, Suspi
 
 
 def _is_set_apart(case: Suspicion) -> bool:
-    return case.own > LOOKS_SET and (case.is_doubtful or bool(case.signs - {TRACKS}))
+    is_suspect = case.is_doubtful or bool(case.signs - {TRACKS})
+    return COPY in case.signs or (is_suspect and case.own > LOOKS_SET)
 
 
 def _ask_settings(
@@ -117,9 +125,9 @@ def _ask_settings(
         return  # two measurements of one specimen predict each other too
     if (share := explained_share(rows[name], rows[others])) < LEAST_EXPLAINED:
         return
-    numeric = rows[others].select_dtypes("number").columns[:MOST_TERMS]
-    among = [explained_share(rows[each], rows[others].drop(columns=each)) for each in numeric]
-    if share - np.median(among or [0]) >= LEAST_EXPLAINED and not _is_fixed_by(rows, name, others):
+    if share - np.median(explained_shares(rows[others])) >= LEAST_EXPLAINED and not _is_fixed_by(
+        rows, name, others
+    ):
         cases[name].signs.add(EFFECT)
 
 

@@ -14,6 +14,12 @@ FEWEST_VALUES = 7  # fewer fall in the target's order by chance, or as the level
 FEWEST_ROWS = 8
 EXACT = 0.03  # what rounding leaves of a formula, as a share of the target's spread
 RIDGE = 0.1
+LEAST_EXPLAINED = 0.3  # a share of a column's variance that chance does not explain
+MOST_ROWS, MOST_SETTINGS, MOST_EXPLAINED = 400, 30, 8  # these bound the work
+
+
+def sample_of(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sample(MOST_ROWS, random_state=0) if len(rows) > MOST_ROWS else rows
 
 
 def agreement(values: pd.Series, y: pd.Series) -> float:
@@ -65,11 +71,18 @@ def explained_share(values: pd.Series, by: pd.DataFrame) -> float:
     return max(1 - float(np.mean(errors**2)), 0.0)
 
 
+def explained_shares(columns: pd.DataFrame) -> list[float]:
+    """How well each of the last columns of numbers is explained by the others."""
+    numeric = columns.select_dtypes("number").columns[-MOST_EXPLAINED:]
+    return [explained_share(columns[name], columns.drop(columns=name)) for name in numeric] or [0]
+
+
 def terms_for_ranks(columns: pd.DataFrame) -> Array:
     """Terms for a rough regression: each level, and each number's rank and its square."""
     numeric = [name for name in columns if is_numeric_dtype(columns[name])]
     places = columns[numeric].rank(pct=True).fillna(0.5).to_numpy(float) - 0.5
     levels = [pd.get_dummies(columns[name]) for name in columns if name not in numeric]
+    levels = [each for each in levels if 2 * each.shape[1] <= len(each)]
     return np.hstack([places, 2 * places**2, *levels]).astype(float)
 
 

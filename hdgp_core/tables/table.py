@@ -126,8 +126,6 @@ def read_table(
     `header` is the line that holds the names, counted from 1, or False if there are none. `nd` says
     what a result of "n.d." means: "not detected" or "not determined".
     """
-    if decimal is not None:
-        require_choice("decimal mark", decimal, DECIMAL_NAMES)
     table = read_content(content_of(source), Reading(sheet, separator, header, encoding), decimal)
     if not any(map(is_numeric_dtype, table.frame.dtypes)):  # results may all be still to come
         raise InputError(
@@ -166,6 +164,8 @@ def content_of(source: object) -> bytes:
 def read_content(
     content: bytes, reading: Reading, decimal: str | None = None, as_text: Collection[str] = ()
 ) -> Table:
+    if decimal is not None:
+        require_choice("decimal mark", decimal, DECIMAL_NAMES)
     if is_workbook(content):
         grid = read_workbook(content, reading.sheet)
     else:

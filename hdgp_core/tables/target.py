@@ -12,6 +12,13 @@ from hdgp_core.tables.cells import FAILED, UNKNOWN, is_missing, is_number
 from hdgp_core.tables.evidence import LOOKS_SET, evidence_of, results_block
 from hdgp_core.tables.limits import is_limit_flag
 from hdgp_core.tables.number_cells import first_misfit
+from hdgp_core.tables.relations import (
+    LEAST_EXPLAINED,
+    MOST_SETTINGS,
+    explained_share,
+    explained_shares,
+    sample_of,
+)
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.tool_exports import recognize
 from hdgp_core.tables.units import without_unit
@@ -27,6 +34,7 @@ from hdgp_core.tables.vocabulary import (
 # Points, on top of a column's evidence of being measured.
 AT_THE_END, LAST, FIRST = 2.0, 0.5, 0.5
 ANNOTATED = 2.0  # limits, deviations or "pending" stand among its numbers
+ONLY_EFFECT = 2.5
 WEIGHING, SUMMARY, REPLICATE = -4.0, 2.0, -5.0
 CLEAR_LEAD, LIKELY_LEAD, MOST_LISTED = 2.0, 3.0, 4
 FEWEST_RESULTS = 3
@@ -104,7 +112,21 @@ def _scores(table: Table, taken: Collection[str]) -> dict[str, float]:
     for name in candidates:
         scores[name] += WEIGHING * mentions(name, "weighing")
         scores[name] += REPLICATE * is_numbered(name, "replicate")
+    *rivals, last = candidates
+    is_close = rivals and abs(scores[last] - max(map(scores.__getitem__, rivals))) < CLEAR_LEAD
+    if is_close and _is_the_only_effect(frame[list(in_order)]):
+        scores[last] += ONLY_EFFECT
     return scores
+
+
+def _is_the_only_effect(columns: pd.DataFrame) -> bool:
+    """Whether the other columns predict the last, and do not predict each other."""
+    rows = sample_of(columns)
+    settings, last = rows.iloc[:, :-1], rows.iloc[:, -1]
+    if not 2 <= settings.shape[1] <= MOST_SETTINGS or not is_numeric_dtype(last):
+        return False
+    is_effect = explained_share(last, settings) > 2 * LEAST_EXPLAINED
+    return is_effect and max(explained_shares(settings)) < LEAST_EXPLAINED / 2
 
 
 def _evidence(table: Table, name: str) -> float:

@@ -20,9 +20,12 @@ def answered_target(table: Table) -> str | None:
     slot = f"_target-{table.sha256}"
     if (answer := st.session_state.get(slot)) in table.frame.columns:
         return answer
-    if len(likely := _likely_targets(table)) == 1:
-        return None
+    if len(likely := _likely_targets(table)) > 1:
+        _ask_for_target(table, likely, slot)
+    return None
 
+
+def _ask_for_target(table: Table, likely: list[str], slot: str) -> NoReturn:
     def take_other() -> None:
         st.session_state[slot] = st.session_state[f"other{slot}"]
 

@@ -138,7 +138,7 @@ def verdict(loaded: Loaded, analysis: Analysis) -> None:
     if overrides := _overrides(loaded, analysis):
         with st.container(horizontal=True):
             for label, state in overrides.items():
-                st.button(label, on_click=st.session_state.update, args=(state,))
+                st.button(literal(label), on_click=st.session_state.update, args=(state,))
 
 
 def _overrides(loaded: Loaded, analysis: Analysis) -> dict[str, dict[str, object]]:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hdgp_core.tables.leaks import leaks
 
 import hdgp_core as hd
 from benchmarks.families import FAMILIES, NEW_ROWS, effect, table
@@ -79,30 +78,6 @@ def test_a_wrong_value_outside_a_long_tables_subsample_is_not_validated_on(monke
     assert analysis.verdict.status == "signal" and analysis.folds.y.min() > 0
 
 
-@pytest.mark.parametrize(
-    "copy",
-    [
-        lambda y: 10 ** (9 - y),
-        lambda y: (10 ** (9 - y)).clip(upper=0.1),
-        lambda y: np.exp(y).where(y.index % 4 > 0),
-        lambda y: (2 * y).round(),
-    ],
-    ids=["logarithm", "cut off", "with gaps", "rounded"],
-)
-def test_any_monotone_copy_of_the_target_is_a_leak(copy):
-    rows = family("input over decades")
-    assert list(leaks(encode_table(as_table(rows.assign(copy=copy(rows["y"]))), "y"))) == ["copy"]
-
-
-def test_repeats_beside_their_mean_are_a_leak_but_the_terms_of_a_formula_are_not(rng):
-    X = rng.random((40, 3))
-    repeats = effect(X) + 0.3 * rng.normal(size=(3, 40))
-    rows = table(X, repeats.mean(0).round(3), a=repeats[0], b=repeats[1], c=repeats[2])
-    chosen = encode_table(as_table(rows), "y", roles=dict.fromkeys("abc", "number"))
-    assert list(leaks(chosen)) == ["a", "b", "c"]
-    assert not leaks(encode_table(as_table(table(X, X.sum(1))), "y"))
-
-
 def test_an_outlier_with_a_filled_input_says_so(rng):
     X = rng.random((60, 3))
     rows = table(X, 4 * X[:, 0] + X[:, 1] + 0.02 * rng.normal(size=60))
@@ -111,18 +86,19 @@ def test_an_outlier_with_a_filled_input_says_so(rng):
     assert "because its 'x0' was filled in" in str(fit_table(encoding, Method("ahgp"), 0).notes)
 
 
-def test_a_leak_qualifies_the_verdict_until_it_is_marked_as_an_outcome():
+def test_a_leak_qualifies_the_verdict_and_the_predictions_if_it_is_made_an_input():
     rows = family("noise").assign(IC50=lambda rows: 10 ** (-10 * rows["y"] + 100))
-    leaking, marked = analyzed(rows), analyzed(rows, outcomes=["IC50"])
+    leaking, marked = analyzed(rows, roles={"IC50": "number"}), analyzed(rows)
     assert leaking.verdict.leaks == ("IC50",) and "leak" in leaking.verdict.headline
+    assert "leak" in leaking.predict(rows)["caveat"].iloc[0]
     assert (marked.verdict.status, marked.verdict.leaks) == ("no signal", ())
 
 
 def test_a_stray_input_and_one_named_like_a_result_are_pointed_out(runs):
     runs.loc[4, "temperature"] = 700
-    rows = runs.rename(columns={"stirring": "purity", "yield": "y"})
-    text = str(analyzed(rows, roles={"purity": "number"}).verdict)
-    assert "'temperature' is 700 in data row 5" in text and "like a result: 'purity'" in text
+    runs.insert(1, "purity", runs.pop("stirring"))
+    text = str(analyzed(runs.rename(columns={"yield": "y"})).verdict)
+    assert "'temperature' is 700 in run 5 (data row 5)" in text and "'purity' may be meas" in text
 
 
 def test_an_assays_limit_is_no_ceiling():

@@ -116,8 +116,8 @@ def test_a_second_outcome_is_not_proposed_as_a_setting(runs):
     with pytest.warns(UserWarning, match="'ton' looks measured"):
         assert "ton" not in hd.suggest(table, "yield", count=1)
     unnamed = table.rename(columns={"ton": "q"})
-    with pytest.warns(UserWarning, match="'q' may be measured"):
-        hd.suggest(unnamed, "yield", count=1)
+    with pytest.warns(UserWarning, match="'q' looks measured"):
+        assert "q" not in hd.suggest(unnamed, "yield", count=1)
     limited = hd.suggest(unnamed, "yield", roles={"q": "outcome"}, constraints=["q <= 60"])
     assert "q" not in limited and limited["predicted_q"].median() < 66
     assert "ton" in hd.suggest(table, "yield", count=1, roles={"ton": "number"})

@@ -58,10 +58,10 @@ def test_an_outlier_is_named_marked_and_restored_and_the_snippet_follows(
 ):
     runs.loc[6, "yield"] = -999
     app = upload(visit("table", method="AHGP"), runs)
-    assert "A clear signal" in app.success[0].value and "line 8" in app.warning[0].value
+    assert "A clear signal" in app.success[0].value and "run 7 (line 8)" in app.warning[0].value
     (mark,) = traces_named(app, "set aside")
     assert mark["text"] == ["row 7: -999"] and mark["x"][0] > -100
-    app = click(app, "Restore line 8")
+    app = click(app, "Restore run 7")
     assert not traces_named(app, "set aside") and not app.success
 
     monkeypatch.chdir(tmp_path)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import hdgp_core as hd
 from hdgp_core.tables.roles import assign_roles, columns_in_role
 from hdgp_core.tables.table import as_table
+from hdgp_core.tables.target import likely_targets
 from hdgp_core.tables.write_back import write_back
 from hdgp_core.tables.writing import json_records, to_csv
 
@@ -30,7 +31,7 @@ def is_one_insertion(old, new):
 @pytest.mark.parametrize("name", READABLE)
 def test_every_case_comes_back_with_new_rows_results_and_columns(name):
     table = hd.read_table(CASES / name)
-    roles, frame = assign_roles(table), table.frame
+    roles, frame = assign_roles(table, likely_targets(table)[0]), table.frame
     (target,), inputs = (
         columns_in_role(roles, "target"),
         columns_in_role(roles, "number", "category"),
@@ -40,7 +41,7 @@ def test_every_case_comes_back_with_new_rows_results_and_columns(name):
     again, count = hd.read_table(content), len(frame)
     pd.testing.assert_frame_equal(again.frame[:count], frame)
     np.testing.assert_array_equal(again.frame[inputs][count:], frame[inputs][:2])
-    assert assign_roles(again) == roles and again.frame[target][count:].isna().all()
+    assert assign_roles(again, target) == roles and again.frame[target][count:].isna().all()
 
     scores = pd.DataFrame({"p": np.arange(count + 2) - 1.234})
     filled = {target: {count: 12.5, count + 1: "failed"}}
