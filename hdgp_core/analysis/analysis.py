@@ -173,7 +173,7 @@ def analyze(
 ) -> Analysis:
     """Fit a table (a Table, a frame, a path or bytes), cross-validate it, and rank its inputs.
 
-    The target defaults to the last column of numbers. `inputs` names the only columns to use.
+    The target must be named unless it is clear. `inputs` names the only columns to use.
     `roles` maps columns to "number", "category" or "ignore". `outcomes` names other results, which
     are no inputs, and `groups` a column of batches. Other options are those of `fit`; `keep` holds
     labels from `analysis.outliers.index`.

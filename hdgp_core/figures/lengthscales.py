@@ -62,8 +62,8 @@ def lengthscale_chart(table: pd.DataFrame) -> Figure:
         ticks = [plain(_shortened(name)) for name in table["Input"]]
         tilt = -45 if sum(map(len, ticks)) > LEVEL_LETTERS else None  # None leaves it to Plotly
         figure.update_xaxes(tickvals=places, ticktext=ticks, tickfont_size=12, tickangle=tilt)
-    beside = {"xanchor": "left", "yanchor": "middle", "align": "left"}  # where no point can lie
-    mark(figure, "y", SWITCHED_OFF, "switched<br>off below", **beside)
+    label = "switched<br>off below"  # in the margin, where no point can lie
+    mark(figure, "y", SWITCHED_OFF, label, xanchor="left", yanchor="middle", align="left")
     return figure.update_layout(showlegend=False, margin_t=12, margin_r=66).with_data(lambda: table)
 
 

@@ -4,6 +4,7 @@ Evidence is counted in points, which add like log odds: above 0 for measured, an
 """
 
 from collections.abc import Mapping
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ def _by_shape(cells: pd.Series) -> float:
         return LEVELS + BALANCED_VALUES * _is_balanced(counts)
     values, counts = np.unique(cells.to_numpy(float), return_counts=True)
     repeated = 1 - len(values) / min(len(cells), MANY_VALUES)
-    digits = np.mean([_digits(value) for value in values[:: len(values) // 20 + 1].tolist()])
+    digits = fmean(map(_digits, values[:: len(values) // 20 + 1].tolist()))
     steps = np.diff(values[np.isfinite(values)])
     is_grid = len(steps) > 3 and np.ptp(steps) < 1e-6 * steps[0] and np.ptp(counts) == 0
     if len(values) > DENSE_VALUES and np.isclose(steps.min(initial=9), [1, 0.1, 0.01]).any():
