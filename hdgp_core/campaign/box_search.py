@@ -81,16 +81,25 @@ def comb(
 
 
 def climb_jointly(
-    acquisition: Acquisition, starts: Array, steps: int, free: Array | bool = True
+    acquisition: Acquisition,
+    starts: Array,
+    steps: int,
+    free: Array | bool = True,
+    units: Array | float = 1.0,
 ) -> Array:
-    """The climbs are independent, so their sum is one problem, with one prediction a step."""
+    """The climbs are independent, so their sum is one problem, with one prediction a step.
+
+    Measured in `units` such as the lengthscales, all inputs curve alike, which saves steps.
+    """
 
     def descent(flat: Array) -> tuple[float, Array]:
-        scores, slopes = acquisition.with_slopes(flat.reshape(starts.shape))
-        return -scores.sum(), -(slopes * free).ravel()
+        scores, slopes = acquisition.with_slopes(flat.reshape(starts.shape) * units)
+        return -scores.sum(), -(slopes * free * units).ravel()
 
     options = {"jac": True, "method": "L-BFGS-B", "options": {"maxiter": steps}}
-    return minimize(descent, starts.ravel(), bounds=Bounds(0, 1), **options).x.reshape(starts.shape)
+    bounds = Bounds(0, (np.ones_like(starts) / units).ravel())
+    reached = minimize(descent, (starts / units).ravel(), bounds=bounds, **options).x
+    return (reached.reshape(starts.shape) * units).clip(0, 1)
 
 
 def _best_candidates(

@@ -5,6 +5,7 @@ Each step fits a GP afresh, to convergence, and then maximizes UCB to convergenc
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -14,6 +15,7 @@ from hdgp_core.campaign.acquisition import Acquisition
 from hdgp_core.campaign.box_search import climb_jointly, short_climbs
 from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
 from hdgp_core.campaign.strategies.standard import acquire
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.fit_map import IDENTITY, SOFTPLUS, Hyperparameter, sigmoid
 from hdgp_core.gp.fitting import AMPLITUDE_RANGE, fit_radial
 from hdgp_core.gp.kernels import KERNELS
@@ -40,7 +42,8 @@ def xu_protocol(context: ProposalContext) -> Proposal:
         steps,
         lambda _: context.on_progress(),
     )
-    search = short_climbs if options.without == "long climb" else _converged_search
+    converged = partial(_converged_search, as_array(fit.posterior.lengthscales))
+    search = short_climbs if options.without == "long climb" else converged
     return acquire(context, fit, search=search)
 
 
@@ -70,8 +73,8 @@ def hyperparameters(
 
 
 def _converged_search(
-    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
+    lengthscales: Array, acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
 ) -> tuple[Array, Array]:
     samples = rng.random((RAW_SAMPLES, known.shape[1]))
     starts = samples[np.argsort(-acquisition(samples), kind="stable")[:RESTARTS]]
-    return starts, climb_jointly(acquisition, starts, SEARCH_STEPS)
+    return starts, climb_jointly(acquisition, starts, SEARCH_STEPS, units=lengthscales)
