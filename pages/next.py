@@ -1,122 +1,140 @@
 """What should I try next?"""
 
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from hdgp_core.campaign.batches import MOST_SUGGESTIONS, SuggestionBatch, next_batch
-from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.campaign_records import document_of
 from hdgp_core.campaign.doubts import doubts
 from hdgp_core.campaign.predictions import EXPLORING
+from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_campaigns import describe_campaign
-from hdgp_core.errors import InputError
+from hdgp_core.ui import campaign_editors as editors
 from hdgp_core.ui import campaign_sections as sections
 from hdgp_core.ui.cache import remembered
-from hdgp_core.ui.campaign_editors import goal_switch, history_editor, round_editor, setup_editor
-from hdgp_core.ui.campaign_source import BLANK, current, open_campaign
+from hdgp_core.ui.campaign_session import CampaignSession
+from hdgp_core.ui.campaign_source import BLANK, open_campaign
 from hdgp_core.ui.frame import refusals, run_page
 from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.table_sections import notes
 from hdgp_core.ui.text import literal
-from hdgp_core.ui.uploads import opened_file
+from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import download, in_url_and_session, reproduce, seed_input
 
 
-def next_round(campaign: Campaign, batch: SuggestionBatch, key: str) -> None:
-    st.markdown(f"{sections.headline(campaign, batch)} Type the results here, or fill in the file.")
-    buttons, results = round_editor(campaign, batch, key)
-    notebook = current().notebook
-    with buttons, refusals():
-        extended, suffix = notebook.with_rows(results), notebook.suffix
-        download("Your table with these rows", extended.to_file, f"next-experiments{suffix}")
-        save_button(campaign)
-
-
-def save_button(campaign: Campaign) -> None:
-    about = "The set-up and every recorded round, to open here another day."
-    download(
-        "Save the campaign",
-        lambda: document_of(campaign).to_bytes(),
-        sections.CAMPAIGN_FILE,
-        help=about,
-    )
-
-
-def plan(summary: DeltaGenerator, details: DeltaGenerator) -> None:
+def controls(session: CampaignSession) -> tuple[int, int, int, Source | None]:
+    """The number of settings, the runs of each, the seed, and the file of candidates."""
     with main_controls():
-        count = int(
-            st.number_input("Experiments", 1, MOST_SUGGESTIONS, 4, **in_url_and_session("count"))
+        count = st.number_input(
+            "Experiments", 1, MOST_SUGGESTIONS, 4, **in_url_and_session("count")
         )
     with st.sidebar:
-        goal_switch()
+        editors.goal_switch(session)
         with st.expander("Replicates, seed and candidates"):
-            runs = int(
-                st.number_input("Runs of each", 1, 12, 1, **in_url_and_session("replicates"))
-            )
+            runs = st.number_input("Runs of each", 1, 12, 1, **in_url_and_session("replicates"))
             seed = seed_input(keep=in_url_and_session)
             listed = opened_file("Choose among a list of candidates", "candidates")
-    desk = current()
-    made = desk.serial, seed, listed and listed.digest
-    campaign = remembered(
+    return int(count), int(runs), seed, listed
+
+
+def next_round(
+    session: CampaignSession, state: CampaignState, batch: SuggestionBatch | None, plan: Hashable
+) -> None:
+    """The round that is being filled in stays, whatever is planned meanwhile."""
+    if in_hand := session.notebook.open_round:
+        batch, plan = in_hand.batch, in_hand.plan
+    if batch is None:
+        return
+    st.markdown(f"{sections.headline(state, batch)} Type the results here, or fill in the file.")
+    editors.round_editor(session, batch, plan)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        editors.round_buttons(session, batch, plan)
+        download(
+            "Your table with these rows",
+            lambda: session.notebook.with_open_round(batch, plan).to_file(),
+            f"next-experiments{session.notebook.suffix}",
+        )
+
+
+def answer(
+    session: CampaignSession,
+    asked: tuple[int, int, int, Source | None],
+    summary: DeltaGenerator,
+    details: DeltaGenerator,
+) -> None:
+    notebook, (count, runs, seed, listed) = session.notebook, asked
+    made = notebook.basis, seed, listed and listed.digest
+    state = remembered(
         "campaign",
         made,
-        lambda: desk.notebook.campaign(seed, listed and listed.content),
+        lambda: notebook.before_open_round(
+            notebook.planned(seed, listed.content if listed else None)
+        ),
         "Reading the set-up…",
     )
-    summary.caption(f"{desk.origin} {literal(describe_campaign(campaign, desk.notebook.ignored))}")
-    key, batch, warnings = (*made, count, runs), None, st.container()
-    try:
+    described = describe_campaign(state, dict.fromkeys(notebook.ignored, ""))
+    summary.caption(f"{session.present.origin} {literal(described)}")
+    plan, batch = (*made, count, runs), None
+    warnings, waiting, grid, verdict = (st.container() for _ in range(4))
+    if notebook.open_round:  # it is drawn first, as planning may take long or be refused
+        with grid:
+            next_round(session, state, None, plan)
+    with waiting, refusals():
         batch = long_work(
-            "plan",
-            key,
-            "Choosing experiments",
-            lambda tick: next_batch(campaign, count, runs, False, tick),
+            "plan", plan, "Choosing experiments", lambda t: next_batch(state, count, runs, False, t)
         )
-    except InputError as error:
-        st.error(literal(str(error)), icon=":material/block:")
-    if batch:
-        next_round(campaign, batch, str(hash(key)))
-    else:
-        save_button(campaign)
-    verdict = st.container()
-    for caution in dict.fromkeys(
-        [*desk.notebook.standing_cautions, *(batch.cautions if batch else ())]
-    ):
+    if not notebook.open_round:
+        with grid:
+            next_round(session, state, batch, plan)
+    elif batch and notebook.open_round.plan != plan:  # those suggestions are not the ones shown
+        batch = replace(batch, suggestions=batch.suggestions[:0])
+    for caution in batch.cautions if batch else state.cautions:
         warnings.warning(literal(caution))
-    if campaign._observations.done.any():
-        sections.charts(campaign, batch)
-        sections.best_so_far(campaign, batch)
+    if state.observations.done.any():
+        sections.charts(state, batch)
+        sections.best_so_far(batch, state.columns.outcomes)
     with details:
-        notes(
-            tuple(dict.fromkeys([*desk.notebook.standing_notes, *(batch.notes if batch else ())]))
+        notes(batch.notes if batch else tuple(state.notes))
+        reproduce(
+            sections.snippet(session.present, count, runs, seed, listed.name if listed else None)
         )
-        reproduce(sections.snippet(desk, count, runs, seed, listed.name if listed else None))
     if batch and not batch.is_design and EXPLORING not in " ".join(batch.cautions):
-        doubted = long_work(
-            "doubts",
-            made,
-            "Checking the model on held-out rows",
-            lambda tick: doubts(campaign, tick),
-        )
-        for doubt in doubted or ():
+        label = "Checking the model on held-out rows"
+        for doubt in long_work("doubts", made, label, lambda tick: doubts(state, tick)) or ():
             verdict.markdown(f":orange-badge[Rough] {literal(doubt)}")
 
 
+def saved_file(session: CampaignSession, seed: int, listed: Source | None) -> Callable[[], bytes]:
+    return lambda: document_of(
+        session.notebook.planned(seed, listed.content if listed else None)
+    ).to_bytes()
+
+
 def main() -> None:
-    desk = open_campaign()
+    session = open_campaign()
+    notebook, asked = session.notebook, controls(session)
     summary = st.empty()
-    is_new = desk.start == BLANK and not len(desk.notebook.rows)
-    with st.expander("Set-up: inputs, targets and constraints", is_new, icon=":material/tune:"):
-        setup_editor()
-    answer = st.container()
-    if rows := len(current().notebook.rows):
-        label = f"All {rows:,} experiments: type late results, or correct a cell"
-        with st.expander(label, icon=":material/table:"), refusals():
-            history_editor()
+    sections.toolbar(session, saved_file(session, *asked[2:]))
+    is_open = session.present.start == BLANK or notebook.state is None
+    with st.expander("Set-up: inputs, targets and constraints", is_open, icon=":material/tune:"):
+        editors.setup_editor(session)
+    with st.container():
+        sections.remarks(session)
+    planned = st.container()
+    if notebook.state is None:
+        return
+    with st.expander(
+        "All experiments: type late results, correct or delete", icon=":material/table:"
+    ):
+        editors.history_editor(session)
     details = st.container()
-    with answer, refusals():
-        plan(summary, details)
+    if notebook.open_round or not notebook.refusal:
+        with planned, refusals():
+            answer(session, asked, summary, details)
 
 
 run_page("Next experiments", main)

@@ -153,7 +153,9 @@ def test_suggest_runs_a_campaign_from_a_set_up_file(file, capsys):
     Path("setup.toml").write_text(SETUP)
     run_json(capsys, "suggest", "setup.toml", "--count", "6", "--out", "p.csv", "--save", "c.json")
     plate = hd.read_table("p.csv").frame
-    assert list(plate) == ["round", "temp", "passes", "ligand", "yield"] and len(plate) == 6
+    assert (
+        list(plate) == ["round", "temp", "passes", "ligand", "yield", "hdgp_id"] and len(plate) == 6
+    )
     plate.assign(**{"yield": plate["temp"] + plate["passes"]}).to_csv("p.csv", index=False)
     by_setup = run_json(capsys, "suggest", "p.csv", "--setup", "setup.toml", "--out", "q.xlsx")
     by_saved = run_json(capsys, "suggest", "p.csv", "--setup", "c.json", "--save", "c.json")

@@ -1,7 +1,6 @@
 """A campaign's next batch, with its predictions and the best rows that it hopes to beat."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,9 @@ import pandas as pd
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.predictions import Predictor
+from hdgp_core.campaign.record import Record
 from hdgp_core.campaign.slips import without_slips
+from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.strategies.states import StrategyState
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.progress import OnProgress, ignore_progress
@@ -17,10 +18,7 @@ from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.precision import weighable
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target, on_front
-from hdgp_core.tables.table import with_columns
-
-if TYPE_CHECKING:
-    from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.tables.table import Table, with_columns
 
 MOST_SUGGESTIONS, MOST_LEVELS = 384, 1000
 MOST_CANDIDATE_CELLS = 50_000_000  # a model sees a column for each level
@@ -33,7 +31,7 @@ class SuggestionBatch:
     suggestions: pd.DataFrame  # the inputs, then a mean and a deviation for each outcome
     best: pd.DataFrame  # the best measured row and the best predicted, or else the Pareto set
     heeded: Observations  # the record, less any slip
-    pending: Observations
+    pending: Record  # the suggestions as runs
     is_design: bool
     cautions: tuple[str, ...]  # the notes that belong beside the answer
     notes: tuple[str, ...]
@@ -42,26 +40,31 @@ class SuggestionBatch:
     @property
     def settings(self) -> pd.DataFrame:
         """The suggestions without their predictions."""
-        return self.suggestions.iloc[:, : -2 * self.pending.outcomes.shape[1]]
+        return self.suggestions.iloc[:, : -2 * self.heeded.outcomes.shape[1]]
+
+    def accepted_by(self, state: CampaignState) -> CampaignState:
+        """That state with these runs pending."""
+        strategy_state = self.strategy_state or state.strategy_state
+        return replace(state, record=state.record + self.pending, strategy_state=strategy_state)
 
 
 def next_batch(
-    campaign: "Campaign",
+    campaign: CampaignState,
     count: int,
     replicates: int = 1,
     remeasure: bool = False,
     on_progress: OnProgress = ignore_progress,
 ) -> SuggestionBatch:
-    """It leaves the campaign as it is."""
+    """The next suggestions. They become part of a campaign only by `accepted_by`."""
     size = require_whole("count", count, 1) * require_whole("number of replicates", replicates, 1)
     if size > MOST_SUGGESTIONS:
         raise InputError(f"Ask for at most {MOST_SUGGESTIONS} suggestions at a time, not {size}.")
-    engine, columns, rows = campaign._engine, campaign._columns, campaign._observations
+    engine, columns, rows = campaign.engine, campaign.columns, campaign.observations
     _require_searchable(engine.space, engine.candidates)
     if engine.candidates is None:
         engine = replace(engine, space=weighable(engine.space, rows.settings))
     rows, slips = without_slips(engine, rows, on_progress)
-    context = engine.context(rows, count, campaign._strategy_state, remeasure, on_progress)
+    context = engine.context(rows, count, campaign.strategy_state, remeasure, on_progress)
     proposal = engine.propose(context)
     distinct = context.region.settled(proposal.points, context.rng)
     if not len(distinct):
@@ -80,8 +83,8 @@ def next_batch(
 
     settings = distinct.repeat(replicates, axis=0)
     frame = columns.frame_of(settings)
-    if campaign._candidates:
-        frame = frame.join(campaign._candidates.other_columns(settings, engine.space.names))
+    if campaign.candidates:
+        frame = frame.join(campaign.candidates.other_columns(settings, engine.space.names))
     suggestions, leaders = predicted(frame, settings), best_rows(rows, engine.targets)
     labels = leaders.tolist()
     if len(predictors) == 1 and len(leaders):
@@ -95,7 +98,8 @@ def next_batch(
 
     cautions = [
         *slips,
-        *campaign._cautions,
+        *campaign.unclear_results,
+        *campaign.cautions,
         *(text for each in predictors for text in each.cautions),
     ]
     cautions += [proposal.failure] if proposal.failure else []
@@ -109,13 +113,13 @@ def next_batch(
         cautions.append("Among the best rows so far is one that breaks a constraint on the inputs.")
     if not len(leaders) and rows.done.any():
         cautions.append("No row has every target measured and within its limits yet.")
-    notes = [*campaign._assumed, *dict.fromkeys(note for each in predictors for note in each.notes)]
+    notes = [*campaign.notes, *dict.fromkeys(note for each in predictors for note in each.notes)]
     notes += [DESIGN_NOTE] * proposal.is_design
     if len(distinct) < count:
         notes.append(f"Only {len(distinct)} allowed setting(s) are left that have not been tried.")
     suggestions.attrs["notes"] = [*cautions, *notes]
-    blank = np.full((len(settings), len(predictors)), np.nan)
-    pending = Observations.of(settings, blank, round=rows.next_round)
+    cells, rounds = columns.cells_in(Table(frame)), [campaign.record.next_round] * len(frame)
+    pending = Record.of(cells.set_axis(campaign.record.new_ids(cells, rounds)), rounds)
     return SuggestionBatch(
         suggestions,
         best,

@@ -1,6 +1,7 @@
 """A campaign: the engine over a declared space, asked and told in frames."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,24 +10,19 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.campaign import campaign_records
-from hdgp_core.campaign.batches import SuggestionBatch, best_rows, next_batch
+from hdgp_core.campaign.batches import best_rows, next_batch
 from hdgp_core.campaign.campaign_files import StoredCampaign
-from hdgp_core.campaign.candidates import Candidates
-from hdgp_core.campaign.columns import Columns
-from hdgp_core.campaign.engine import Engine
-from hdgp_core.campaign.matching import merged
-from hdgp_core.campaign.observations import Observations
-from hdgp_core.campaign.saving import save_merging
-from hdgp_core.campaign.strategies import STRATEGIES, checked_options
-from hdgp_core.campaign.strategies.states import StrategyState
-from hdgp_core.errors import InputError, quoted, require_whole
-from hdgp_core.space.constraint_parser import as_constraints
-from hdgp_core.space.feasibility import Feasibility
+from hdgp_core.campaign.named_runs import runs_named, runs_of_rows
+from hdgp_core.campaign.record import ID, as_cell
+from hdgp_core.campaign.state import CampaignState
+from hdgp_core.campaign.table_inputs import some
+from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.space.parameters import Parameter
-from hdgp_core.space.search_space import SearchSpace, checked_inputs
-from hdgp_core.space.targets import checked_targets
+from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.storage.files import FilePath, read_file
-from hdgp_core.tables.table import with_columns
+from hdgp_core.tables.table import with_columns, with_values
+
+UNCHANGED: Any = object()
 
 
 class Campaign:
@@ -35,6 +31,8 @@ class Campaign:
     A target is "maximize", "minimize", a number to hit, or "observe". `constraints` are linear in
     the inputs, or limit one outcome. With `candidates`, a table, only its rows are suggested.
     `fixed` holds inputs at a value. docs/campaigns.md has the rest.
+
+    All that it knows is in `state`, a value. Each method replaces that whole, or not at all.
     """
 
     def __init__(
@@ -50,40 +48,16 @@ class Campaign:
         strategy: str = "averaged",
         **options: Any,
     ) -> None:
-        inputs, outcomes = checked_inputs(space), [each.name for each in checked_targets(targets)]
-        if both := [name for name in outcomes if name in inputs]:
-            raise InputError(f"{quoted(both)} is an input and a target. Make it one or the other.")
-        self._rules = [constraints] if isinstance(constraints, str) else list(constraints or ())
-        parsed = as_constraints(self._rules, [*inputs, *outcomes])
-        on_inputs = [rule for rule in parsed if rule.weights.keys() <= inputs.keys()]
-        goals = checked_targets(targets, [rule for rule in parsed if rule not in on_inputs])
-        self._columns = Columns(SearchSpace(inputs, on_inputs, fixed), goals)
-        if on_inputs and not Feasibility(self._columns.space).is_satisfiable():
-            raise InputError(
-                f"No point meets the constraints {quoted(map(str, on_inputs))} within the bounds, "
-                "steps and fixed values. Widen the bounds, or relax a constraint."
-            )
-        self._candidates = None if candidates is None else Candidates.of(candidates, self._columns)
-        self._engine = Engine(
-            self._columns.space,
-            goals,
-            require_whole("seed", seed),
-            require_whole("number of initial points", initial_points, 2),
-            strategy,
-            checked_options(strategy, options),
-            candidates=self._candidates.settings if self._candidates else None,
-        )
-        is_plain = len(goals) == 1 and goals[0].sign and not goals[0].is_limited
-        if not (is_plain or STRATEGIES[strategy].any_targets):
-            raise InputError(
-                f"The strategy {strategy!r} maximizes or minimizes one target, without limits on "
-                "it. Use the default for more."
-            )
-        self._observations = Observations.none(len(inputs), len(goals))
-        self._strategy_state: StrategyState | None = None
+        options |= {"initial_points": initial_points, "strategy": strategy}
+        self.state = CampaignState.of(space, targets, constraints, candidates, seed, fixed, options)
         self._seen: dict[Path, StoredCampaign] = {}  # each file, as last read or written
-        self._assumed = self._candidates.notes if self._candidates else ()
-        self._cautions: tuple[str, ...] = ()  # the notes that belong beside the answer
+
+    @classmethod
+    def of(cls, state: CampaignState) -> "Campaign":
+        """A campaign in that state, which has no file yet."""
+        campaign = cls.__new__(cls)
+        campaign.state, campaign._seen = state, {}
+        return campaign
 
     @classmethod
     def from_table(cls, table: Any, targets: Any = None, **overrides: Any) -> "Campaign":
@@ -94,106 +68,186 @@ class Campaign:
         from hdgp_core.campaign.table_campaigns import campaign_from_table, warn_of_cautions
 
         campaign = campaign_from_table(table, targets, **overrides)[0]
-        warn_of_cautions(campaign._cautions)
+        warn_of_cautions(campaign.state.cautions)
         return campaign
 
     @property
     def space(self) -> dict[str, Parameter]:
-        return dict(self._columns.space.inputs)
+        return self.state.space
 
     @property
     def targets(self) -> dict[str, str | float]:
-        return {target.name: target.goal for target in self._columns.targets}
+        return self.state.targets
 
     @property
     def constraints(self) -> list[str]:
-        names = [*self.space, *self.targets]
-        return [
-            rule if isinstance(rule, str) else as_constraints([rule], names)[0].text_among(names)
-            for rule in self._rules
-        ]
+        return _Constraints(self.state.constraints)
 
     @property
     def notes(self) -> list[str]:
         """What was inferred or assumed in setting the campaign up."""
-        return [*self._cautions, *self._assumed]
+        return [*self.state.cautions, *self.state.notes]
 
     @property
     def history(self) -> pd.DataFrame:
-        """Every experiment, with its `round` and its `status`: pending, done or failed."""
-        rows = self._observations
-        return with_columns(self._columns.results_of(rows), round=rows.rounds, status=rows.statuses)
+        """Every experiment, with its `round`, its `status` (pending, done or failed) and its ID."""
+        rows, columns = self.state.observations, self.state.columns
+        history = with_columns(columns.results_of(rows), round=rows.rounds, status=rows.statuses)
+        return with_values(history, {ID: list(self.state.runs)})
+
+    @property
+    def sheet(self) -> pd.DataFrame:
+        """Every cell as it was told, with words such as "failed" and columns such as notes."""
+        return self.state.sheet
 
     @property
     def best(self) -> pd.DataFrame:
         """The best measured row within the limits on outcomes, or the Pareto set of them."""
-        rows = best_rows(self._observations, self._columns.targets)
-        return self._columns.results_of(self._observations[rows]).set_axis(rows)
+        rows, columns = self.state.observations, self.state.columns
+        places = best_rows(rows, columns.targets)
+        return columns.results_of(rows[places]).set_axis(places)
 
     def ask(self, count: int = 1, *, replicates: int = 1, remeasure: bool = False) -> pd.DataFrame:
-        """The next experiments, which are now pending: their inputs, then predictions.
+        """The next experiments, which are now pending: their inputs, predictions, and ID.
 
         Each setting comes `replicates` times. With `remeasure`, a measured one may come again.
         """
-        batch = next_batch(self, count, replicates, remeasure)
-        self._accept(batch)
-        return batch.suggestions
+        batch = next_batch(self.state, count, replicates, remeasure)
+        self.state = batch.accepted_by(self.state)
+        return with_values(batch.suggestions, {ID: list(batch.pending.cells.index)})
 
     def tell(self, results: Any) -> None:
-        """Record rows by column name, asked for or not. Other columns are left aside.
+        """Record rows by column name, asked for or not. A row that has an ID is that run.
 
-        A blank result is still pending. The word "failed", or infinity, is a failure.
+        A blank result is still pending. The word "failed", or infinity, is a failure. A run that
+        is told again with another value is corrected, with a warning.
         """
-        table = self._columns.read(results, with_outcomes=True)
-        self._add(self._columns.observations_in(table, self._observations.next_round))
+        state, columns = self.state, self.state.columns
+        columns.require_clear_results(table := columns.read(results, columns.names))
+        merge = state.merge(table)
+        for row, k in np.argwhere(np.isnan(columns.settings_in(table.frame))):
+            run, name = merge.runs[row], columns.space.names[k]
+            if run not in state.record or state.record.cell(run, name) is not None:
+                raise InputError(
+                    f"Row {row + 1} has no value of {name!r}. Fill it in, or leave the row out."
+                )
+        if merge.corrections:
+            warnings.warn(
+                f"Corrected {some(list(map(str, merge.corrections)), 5)}. To add a replicate "
+                f"instead, tell its row alone, without {ID!r}.",
+                stacklevel=2,
+            )
+        if older := [str(each) for each in merge.conflicts if each.told is not None]:
+            warnings.warn(
+                f"Did not change {some(older, 5)}, as that was corrected before. To change it "
+                "back, use `correct`.",
+                stacklevel=2,
+            )
+        self.state = replace(state, record=merge.record)
+
+    def correct(self, results: Any) -> None:
+        """Replace cells of recorded runs with those given, even by blanks. It restores a run too.
+
+        Each row needs its run's ID, or else settings that only one run has.
+        """
+        state, columns = self.state, self.state.columns
+        columns.require_clear_results(table := columns.read(results, ()))
+        cells = columns.cells_in(table)
+        runs = runs_of_rows(state, cells, columns.space.names, state.runs, must_be_alone=True)
+        edits = {
+            (run, name): as_cell(cell)
+            for name, column in cells.items()
+            for run, cell in zip(runs, column, strict=True)
+        }
+        self.state = replace(state, record=state.record.edited(edits).with_withdrawn(runs, False))
+
+    def withdraw(self, rows: Any) -> None:
+        """Take runs out of the campaign: rows of a frame, IDs, or places in `history`."""
+        record = self.state.record.with_withdrawn(runs_named(self.state, rows))
+        self.state = replace(self.state, record=record)
 
     def cancel(self, rows: Any = None) -> None:
-        """Forget pending rows that will not be run: these, or else all."""
-        record, space = self._observations, self._columns.space
-        dropped = record.pending
-        if rows is not None:
-            settings = self._columns.settings_in(self._columns.read(rows).frame)
-            called_off = Observations.of(
-                settings, np.full((len(settings), len(self.targets)), np.nan), True
+        """Withdraw pending rows that will not be run: these, or else all."""
+        pending = self.state.runs[self.state.observations.pending]
+        runs = list(pending) if rows is None else runs_named(self.state, rows, only_pending=True)
+        if not set(runs) <= set(pending):
+            raise InputError("Not all of these rows are pending. See the campaign's history.")
+        self.withdraw(runs)
+
+    def revise(
+        self,
+        *,
+        space: Mapping[str, Parameter] = UNCHANGED,
+        targets: Mapping[str, str | float] = UNCHANGED,
+        constraints: Iterable[Any] = UNCHANGED,
+        candidates: Any = UNCHANGED,
+        fixed: Mapping[str, Any] | None = UNCHANGED,
+        so_far: Mapping[str, Any] | None = None,
+        drop: Collection[str] = (),
+    ) -> None:
+        """Replace parts of the set-up. Every run keeps its cells and its round.
+
+        `so_far` gives the value that a new input had in the earlier runs. `drop` names inputs that
+        are no longer varied.
+        """
+        state, dropped = self.state, [drop] if isinstance(drop, str) else list(drop)
+        inputs = checked_inputs(state.space if space is UNCHANGED else space)
+        for name in dropped:
+            inputs.pop(require_choice("input", name, state.space), None)
+        if absent := [name for name in state.space if name not in (*inputs, *dropped)]:
+            raise InputError(
+                f"The new space lacks {quoted(absent)}. Give all inputs, as in "
+                f"campaign.space | {{...}}, or add drop={absent}."
             )
-            marked = merged(space, record[dropped], called_off)
-            if len(marked) > dropped.sum():
-                raise InputError("Not all of these rows are pending. See the campaign's history.")
-            dropped[np.flatnonzero(dropped)] = marked.failed
-        self._observations = record[~dropped]
+        cells = state.record.cells.reindex(columns=list(inputs))
+        earlier = {
+            (run, name): as_cell(value)
+            for name, value in (so_far or {}).items()
+            for run in cells.index[cells[require_choice("input", name, inputs)].isna()]
+        }
+        record = state.record.edited(earlier)
+        for name in inputs.keys() - state.space.keys() if len(record.standing) else ():
+            if name not in record.cells or not record.standing.cells[name].count():
+                raise InputError(
+                    f"The earlier runs have no value of {name!r}. Say what it was, as in "
+                    f"so_far={{{name!r}: ...}}."
+                )
+        if fixed is UNCHANGED:
+            fixed = {n: value for n, value in state.columns.space.fixed.items() if n in inputs}
+        given = {"targets": targets, "constraints": constraints, "candidates": candidates}
+        changes = {key: value for key, value in given.items() if value is not UNCHANGED}
+        self.state = state.revised(record, space=inputs, fixed=fixed, **changes)
 
     def save(self, path: FilePath) -> None:
-        """Rows that another campaign has added to this one's file since are merged into it.
+        """What another campaign has changed in this one's file since is merged in, run by run.
 
         Anything else that would be lost is kept in a backup. Each comes with a warning.
         """
-
-        def merge(rows: list[Any]) -> None:
-            added = campaign_records.observations_from(rows, self._columns)
-            self._add(replace(added, rounds=added.rounds + self._observations.next_round))
-
         key = Path(path).resolve()
-        saved = save_merging(
-            path, lambda: campaign_records.document_of(self), self._seen.get(key), merge
-        )
+        self.state, saved = campaign_records.save(self.state, path, self._seen.get(key))
         self._seen = {**self._seen, key: saved}
 
     @classmethod
     def load(cls, path: FilePath | bytes) -> "Campaign":
         """It goes on to the same proposals as if it had never stopped."""
         stored = StoredCampaign.parse(path if isinstance(path, bytes) else read_file(path))
-        campaign = campaign_records.campaign_from(cls, stored)
+        campaign = cls.of(campaign_records.state_from(stored))
         campaign._seen = {} if isinstance(path, bytes) else {Path(path).resolve(): stored}
         return campaign
 
     def __repr__(self) -> str:
-        rows = self._observations
+        rows = self.state.observations
         counts = f"{rows.done.sum()} done, {rows.pending.sum()} pending, {rows.failed.sum()} failed"
-        return f"<Campaign to {self._columns.aims}: {counts}>"
+        return f"<Campaign to {self.state.columns.aims}: {counts}>"
 
-    def _add(self, told: Observations) -> None:
-        self._observations = merged(self._columns.space, self._observations, told)
 
-    def _accept(self, batch: SuggestionBatch) -> None:
-        self._observations += batch.pending
-        self._strategy_state = batch.strategy_state or self._strategy_state
+class _Constraints(list[str]):
+    """A copy of a campaign's constraints, which says so to whoever adds to it."""
+
+    def append(self, rule: str) -> None:
+        self.extend([rule])
+
+    def extend(self, rules: Iterable[str]) -> None:
+        cure = "Call campaign.revise(constraints=[*campaign.constraints, ...])."
+        warnings.warn(f"This list is a copy, so the campaign is unchanged. {cure}", stacklevel=2)
+        super().extend(rules)

@@ -1,13 +1,17 @@
 """The `hdgp-campaign` file, and the set-up that it shares with a hand-written TOML file."""
 
 import tomllib
-from collections import Counter
 from datetime import date, time
-from functools import reduce
-from operator import or_
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, NonNegativeInt, ValidationError, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.parameters import Choice, Integer, Parameter, Real
@@ -125,14 +129,16 @@ def _with_dates_as_text(value: Any) -> Any:
 
 
 class StoredRow(Part):
-    round: NonNegativeInt
-    status: Literal["pending", "done", "failed"]
-    settings: tuple[Cell, ...]  # in the order of the inputs
-    outcomes: tuple[float | None, ...]  # in the order of the targets
+    id: str
+    round: Annotated[int, Field(ge=0, le=10**9)]
+    cells: list[Cell]  # in the order of `columns`
+    # By column, what the cell held before each correction.
+    earlier: dict[str, tuple[Cell, ...]] = Field(default_factory=dict)
+    withdrawals: NonNegativeInt = 0  # how often it was withdrawn or restored
 
 
 class StoredCampaign(Document):
-    FORMAT, VERSION, KIND = "hdgp-campaign", 1, "saved campaign"
+    FORMAT, VERSION, KIND = "hdgp-campaign", 2, "saved campaign"
 
     setup: Setup
     candidates: dict[str, list[Cell]] | None
@@ -143,13 +149,18 @@ class StoredCampaign(Document):
     dates: list[str]
     notes: list[str]
     cautions: list[str]
+    columns: list[str]
     rows: list[StoredRow]
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         for row in self.rows:
-            require_shape("a row's settings", row.settings, len(self.setup.inputs))
-            require_shape("a row's outcomes", row.outcomes, len(self.setup.targets))
+            require_shape("a row's cells", row.cells, len(self.columns))
+            if not row.earlier.keys() <= set(self.columns):
+                raise ValueError("a correction names no column")
+        for kind, names in (("column", self.columns), ("id", [row.id for row in self.rows])):
+            if len(set(names)) < len(names):
+                raise ValueError(f"the same {kind} stands twice")
         if len({len(cells) for cells in (self.candidates or {}).values()}) > 1:
             raise ValueError("the candidates' columns differ in length")
         if self.options.keys() & {"self", "space", "seed", "candidates", *Setup.model_fields}:
@@ -162,16 +173,3 @@ class StoredCampaign(Document):
             for key in ("inputs", "targets")
         )
         return same_order and (self.setup, self.candidates) == (other.setup, other.candidates)
-
-    def results_missing_from(self, *others: "StoredCampaign") -> list[StoredRow]:
-        """A pending row is missing only if its settings are."""
-        lacking = self._results() - reduce(or_, (other._results() for other in others))
-        tried = {row.settings for other in others for row in other.rows}
-        return [
-            row
-            for row in lacking.elements()
-            if row.status != "pending" or row.settings not in tried
-        ]
-
-    def _results(self) -> Counter[StoredRow]:
-        return Counter(row.model_copy(update={"round": 0}) for row in self.rows)

@@ -1,107 +1,144 @@
-"""Between a Campaign and its stored form."""
+"""Between a campaign's state and its file."""
 
-from collections.abc import Sequence
+import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hdgp_core.campaign.campaign_files import Setup, StoredCampaign, StoredInput, StoredRow
-from hdgp_core.campaign.columns import Columns
-from hdgp_core.campaign.observations import FAILED, Observations
-from hdgp_core.campaign.strategies import STRATEGIES, plain_options
+from hdgp_core.campaign.campaign_files import Setup, StoredCampaign, StoredInput
+from hdgp_core.campaign.merging import merge_records
+from hdgp_core.campaign.record import Record, as_cell
+from hdgp_core.campaign.saving import PATIENCE_SECONDS
+from hdgp_core.campaign.state import CampaignState
+from hdgp_core.campaign.strategies import STRATEGIES
+from hdgp_core.errors import InputError
 from hdgp_core.space.constraint_parser import as_constraints
-from hdgp_core.space.parameters import as_level
-from hdgp_core.tables.features import numbers_in
-from hdgp_core.tables.table import with_values
-
-if TYPE_CHECKING:
-    from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.storage.files import FilePath, back_up, locked, read_file, write_atomically
 
 
-def setup_of(campaign: "Campaign") -> Setup:
+def setup_of(state: CampaignState) -> Setup:
     def stored(rule: Any) -> Any:
         if isinstance(rule, str):
             return rule
-        (parsed,) = as_constraints([rule], [*campaign.space, *campaign.targets])
+        (parsed,) = as_constraints([rule], state.columns.names)
         return dict(parsed.weights), parsed.relation, parsed.total
 
     return Setup(
-        inputs={name: StoredInput.of(each) for name, each in campaign.space.items()},
-        targets=campaign.targets,
-        constraints=list(map(stored, campaign._rules)),
-        fixed=campaign._columns.space.fixed,
+        inputs={name: StoredInput.of(each) for name, each in state.space.items()},
+        targets=state.targets,
+        constraints=list(map(stored, state.rules)),
+        fixed=state.columns.space.fixed,
     )
 
 
-def document_of(campaign: "Campaign") -> StoredCampaign:
-    engine, columns, rows = campaign._engine, campaign._columns, campaign._observations
-    settings = _plain(replace(columns, dates=()).frame_of(rows.settings)).values()
-    outcomes = _plain(pd.DataFrame(rows.outcomes)).values()
-    fields = (
-        rows.rounds.tolist(),
-        rows.statuses.tolist(),
-        zip(*settings, strict=True),
-        zip(*outcomes, strict=True),
-    )
-    listed = campaign._candidates.given if campaign._candidates else None
-    if listed is not None:
-        listed = _plain(
-            with_values(listed, {name: numbers_in(listed[name]) for name in columns.dates})
+def document_of(state: CampaignState) -> StoredCampaign:
+    record, listed = state.record, state.candidates.given if state.candidates else None
+    rows: dict[str, dict[str, Any]] = {
+        run: {
+            "id": run,
+            "round": number,
+            "cells": list(map(as_cell, cells)),
+            "earlier": {},
+            "withdrawals": record.withdrawals.get(run, 0),
+        }
+        for (run, number), cells in zip(
+            record.rounds.items(), record.cells.to_numpy(dtype=object).tolist(), strict=True
         )
-    options = {"initial_points": engine.initial_points, "strategy": engine.strategy}
-    state = campaign._strategy_state
+    }
+    for (run, name), cells in record.earlier.items():
+        rows[run]["earlier"][name] = cells
     return StoredCampaign.of(
-        setup=setup_of(campaign),
-        candidates=listed,
-        seed=engine.seed,
-        options=options | plain_options(engine.strategy, engine.options),
-        strategy_state=state.numbers.tolist() if state else None,
-        units=columns.units,
-        dates=columns.dates,
-        notes=campaign._assumed,
-        cautions=campaign._cautions,
-        rows=[
-            dict(zip(StoredRow.model_fields, row, strict=True)) for row in zip(*fields, strict=True)
-        ],
+        setup=setup_of(state),
+        candidates=None
+        if listed is None
+        else {n: list(map(as_cell, c)) for n, c in listed.items()},
+        seed=state.engine.seed,
+        options=state.options,
+        strategy_state=state.strategy_state.numbers.tolist() if state.strategy_state else None,
+        units=state.columns.units,
+        dates=state.columns.dates,
+        notes=state.assumed,
+        cautions=state.cautions,
+        columns=list(record.cells.columns),
+        rows=list(rows.values()),
     )
 
 
-def campaign_from(kind: type["Campaign"], stored: StoredCampaign) -> "Campaign":
+def state_from(stored: StoredCampaign) -> CampaignState:
     setup, listed = stored.setup, stored.candidates and pd.DataFrame(stored.candidates)
-    campaign = kind(
+    state = CampaignState.of(
         setup.space,
         setup.targets,
         setup.constraints,
         listed,
         stored.seed,
-        fixed=setup.fixed,
-        **stored.options,
+        setup.fixed,
+        stored.options,
+        units=stored.units,
+        dates=tuple(stored.dates),
     )
-    campaign._columns = replace(campaign._columns, units=stored.units, dates=tuple(stored.dates))
-    campaign._observations = observations_from(stored.rows, campaign._columns)
-    campaign._assumed, campaign._cautions = tuple(stored.notes), tuple(stored.cautions)
-    state = STRATEGIES[campaign._engine.strategy].state
-    if state and stored.strategy_state:
-        campaign._strategy_state = state.of(np.array(stored.strategy_state))
-    return campaign
-
-
-def observations_from(rows: Sequence[StoredRow], columns: Columns) -> Observations:
-    settings = pd.DataFrame([row.settings for row in rows], columns=columns.space.names)
-    outcomes = np.array([row.outcomes for row in rows], dtype=float)
-    return Observations(
-        columns.settings_in(settings),
-        outcomes.reshape(len(rows), len(columns.targets)),
-        np.array([row.status == FAILED for row in rows], dtype=bool),
-        np.array([row.round for row in rows], dtype=int),
+    kind, numbers = STRATEGIES[state.engine.strategy].state, stored.strategy_state
+    try:
+        strategy_state = kind.of(np.array(numbers)) if kind and numbers else None
+    except (IndexError, ValueError):
+        raise stored.damaged("strategy_state has the wrong size") from None
+    return replace(
+        state,
+        record=_record_from(stored),
+        strategy_state=strategy_state,
+        assumed=tuple(stored.notes),
+        cautions=tuple(stored.cautions),
     )
 
 
-def _plain(frame: pd.DataFrame) -> dict[Any, list[Any]]:
-    known = frame.replace([np.inf, -np.inf], np.nan)
-    return {
-        name: [None if pd.isna(cell) else as_level(cell) for cell in cells]
-        for name, cells in known.items()
-    }
+def save(
+    state: CampaignState, path: FilePath, seen: StoredCampaign | None
+) -> tuple[CampaignState, StoredCampaign]:
+    """Write the state, with what others changed in the file since it was `seen` merged in."""
+    with locked(path, PATIENCE_SECONDS):
+        if Path(path).is_file() and (content := read_file(path)):
+            state, remark, is_whole = _merged_with(content, state, seen)
+            sentences = [f"In {path}, {remark}"] if remark else []
+            sentences += [] if is_whole else [back_up(path)]
+            if sentences:
+                warnings.warn(" ".join(sentences), stacklevel=3)
+        write_atomically(path, (written := document_of(state)).to_bytes())
+    return state, written
+
+
+def _merged_with(
+    content: bytes, state: CampaignState, seen: StoredCampaign | None
+) -> tuple[CampaignState, str, bool]:
+    """The state to save, a remark on it, and whether it holds all that the file did."""
+    try:
+        if (there := StoredCampaign.parse(content)) == seen:
+            return state, "", True
+        theirs, mine = state_from(there), document_of(state)
+        merge = merge_records(state.record, theirs.record, [*{*state.targets, *theirs.targets}])
+        changed = {*merge.runs, *(each.run for each in merge.corrections)}
+        changed |= merge.record.withdrawn ^ state.record.withdrawn
+        if seen is None or not all(row.id in theirs.record for row in seen.rows):  # another's file
+            return state, "", there.asks_the_same_as(mine) and not (changed or merge.conflicts)
+        is_revised = not (there.asks_the_same_as(seen) or there.asks_the_same_as(mine))
+        follows = is_revised and mine.asks_the_same_as(seen)
+        state = (theirs if follows else state).revised(merge.record)
+    except InputError:
+        return state, "", False
+    news = [f"added or changed {len(changed)} run(s)"] * bool(changed)
+    news += ["revised the set-up"] * follows
+    remark = f"another writer {' and '.join(news)}. That is merged in." * bool(news)
+    return state, remark, not merge.conflicts and follows == is_revised
+
+
+def _record_from(stored: StoredCampaign) -> Record:
+    rows = stored.rows
+    ids = pd.Index([row.id for row in rows], dtype=object)
+    return Record(
+        pd.DataFrame([row.cells for row in rows], ids, stored.columns, dtype=object),
+        pd.Series([row.round for row in rows], ids, dtype=int),
+        {(row.id, name): cells for row in rows for name, cells in row.earlier.items()},
+        {row.id: row.withdrawals for row in rows if row.withdrawals},
+    )

@@ -22,10 +22,12 @@ class Candidates:
 
     @classmethod
     def of(cls, source: Any, columns: Columns) -> "Candidates":
-        table, space = columns.read(source), columns.space
-        settings = columns.settings_in(table.frame, gaps=True)
+        table, space = columns.read(source, columns.space.names), columns.space
+        settings = columns.settings_in(table.frame)
         allowed = np.flatnonzero(~np.isnan(settings).any(1))
-        notes = [f"Candidates: {note}" for note in table.notes]
+        notes = [
+            f"Candidates: {note}" for note in table.notes if not isinstance(source, pd.DataFrame)
+        ]
         if gaps := len(settings) - len(allowed):
             notes.append(f"Left out {gaps:,} candidate(s) that lack an input.")
         whole = settings[allowed]

@@ -2,9 +2,9 @@
 
 from hdgp_core.analysis.analysis import encode_table, run_analysis
 from hdgp_core.analysis.verdict import Status
-from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.penalties import capped
 from hdgp_core.campaign.predictions import EXPLORING
+from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.strategies.averaged import varies
 from hdgp_core.errors import InputError
 from hdgp_core.models.methods import Method
@@ -13,9 +13,9 @@ from hdgp_core.tables.table import Table, with_values
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_SIGNAL
 
 
-def doubts(campaign: Campaign, on_progress: OnProgress) -> list[str]:
+def doubts(campaign: CampaignState, on_progress: OnProgress) -> list[str]:
     """A sentence for each target that cross-validation cannot predict."""
-    columns, rows = campaign._columns, campaign._observations[campaign._observations.done]
+    columns, rows = campaign.columns, campaign.observations[campaign.observations.done]
     if len(rows) < FEWEST_ROWS_FOR_SIGNAL:
         return [f"{len(rows)} results cannot tell a signal from chance. {EXPLORING}"]
     settings, points, sentences = (
@@ -32,9 +32,7 @@ def doubts(campaign: Campaign, on_progress: OnProgress) -> list[str]:
         except InputError as error:  # too few rows have this target, or they do not differ
             sentences.append(f"{error} {EXPLORING}")
             continue
-        verdict = run_analysis(
-            table, encoding, Method(), campaign._engine.seed, on_progress
-        ).verdict
+        verdict = run_analysis(table, encoding, Method(), campaign.engine.seed, on_progress).verdict
         if verdict.status is Status.TOO_FEW_ROWS:
             sentences.append(
                 f"{len(rows)} results show no sure signal in {target.name!r} yet. {EXPLORING}"

@@ -1,231 +1,293 @@
-"""A campaign as a person keeps it: a set-up that outlasts every upload, and rows to type in."""
+"""A campaign as a person keeps it: its state, the set-up as typed, and the round in hand."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
-from hdgp_core.campaign.campaign import Campaign
-from hdgp_core.campaign.campaign_records import document_of
+from hdgp_core.campaign.batches import SuggestionBatch
+from hdgp_core.campaign.merging import Difference, edits_of
+from hdgp_core.campaign.record import ID, Edits, Record, as_cell
+from hdgp_core.campaign.results import as_result
 from hdgp_core.campaign.setup_grid import (
+    CATEGORY,
     IGNORE,
     MAXIMIZE,
     OBSERVE,
     arguments_of,
     as_grid,
-    edits_carried,
     grid_of,
+    renamed_in,
     rows_of,
+    space_of,
 )
-from hdgp_core.campaign.table_campaigns import campaign_from_table, tell_table
+from hdgp_core.campaign.sheets import FiledRuns, to_file
+from hdgp_core.campaign.state import CampaignState, with_tried_levels
+from hdgp_core.campaign.table_campaigns import campaign_from_table
+from hdgp_core.campaign.table_inputs import some
 from hdgp_core.campaign.table_roles import round_column
-from hdgp_core.campaign.typed_rows import cells_of, partners_in, table_of, typed
-from hdgp_core.errors import InputError
+from hdgp_core.errors import InputError, quoted
+from hdgp_core.space.parameters import level_key, number_or_text
 from hdgp_core.tables.roles import OUTCOME, columns_in_role
-from hdgp_core.tables.table import Table, free_name, with_values
+from hdgp_core.tables.table import Table
 from hdgp_core.tables.target import target_choices
-from hdgp_core.tables.write_back import write_back
-from hdgp_core.tables.writing import to_csv
+
+Rows = Mapping[str, Mapping[str, Any]]  # of the set-up's grid, by name
+
+
+@dataclass(frozen=True, eq=False)
+class OpenRound:
+    """Suggestions that the user has begun to fill in. Their runs are in the record."""
+
+    batch: SuggestionBatch
+    plan: Hashable  # what the batch was planned from
+
+    @property
+    def runs(self) -> list[str]:
+        return list(self.batch.pending.cells.index)
 
 
 @dataclass(frozen=True, eq=False)
 class Notebook:
-    """A value: every change makes a new one."""
+    """A value: every operation makes a new one, so that any can be undone.
+
+    The runs are in `state` and nowhere else. A set-up is typed a cell at a time, so `grid` and
+    `rules` may be unfinished. `refusal` then says why, and `state` keeps the last that was whole.
+    It is None only while no set-up has fitted the first `table`.
+    """
 
     grid: pd.DataFrame
     rules: str = ""  # one a line
-    rows: pd.DataFrame = field(default_factory=lambda: pd.DataFrame({"round": []}))  # as typed
-    round_name: str = "round"
-    table: Table | None = None  # the latest file. Its rows come first
-    inferred: "Notebook | None" = None  # the set-up that the file alone would give
-    notes: tuple[str, ...] = ()
-    cautions: tuple[str, ...] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)  # a saved campaign's other arguments
+    state: CampaignState | None = None
+    refusal: str | None = None
+    table: Table | None = None
+    filed: FiledRuns | None = None  # the latest file
+    open_round: OpenRound | None = None
+    conflicts: tuple[Difference, ...] = ()  # between the latest file and the record
+    remarks: tuple[str, ...] = ()  # on what that file changed
+    applied: Rows = field(default_factory=dict)  # the grid's rows that `state` has
+    inferred: Rows = field(default_factory=dict)  # those that came from a file, and follow files
+    renames: Mapping[str, str] = field(default_factory=dict)  # typed since `applied`
+    basis: object = field(default_factory=object)  # is replaced when the plan may change
+
+    @classmethod
+    def of_state(cls, state: CampaignState, others: Mapping[str, str] | None = None) -> "Notebook":
+        """`others` gives a role to columns that the campaign does not use."""
+        grid = grid_of(state, dict.fromkeys(state.record.cells, IGNORE) | dict(others or {}))
+        return cls(grid, "\n".join(state.constraints), state, applied=rows_of(grid))
 
     @classmethod
     def of_table(
         cls, table: Table, targets: Any = None, roles: Mapping[str, str] | None = None
     ) -> "Notebook":
-        rows = cells_of(table)
-        round_name = round_column(table.frame) or free_name("round", rows)
-        names = [name for name in rows if name != round_name]
-        rows[round_name] = rows[round_name].ffill().fillna(0) if round_name in rows else 0
         try:
             campaign, given = campaign_from_table(table, targets, roles=roles)
         except InputError as error:  # the grid is where it can be put right
+            names = [name for name in table.frame if name not in (ID, round_column(table.frame))]
             target = target_choices(table.frame)[-1:]
-            grid = as_grid(
-                {"Name": n, "Role": MAXIMIZE if [n] == target else IGNORE} for n in names
-            )
-            return cls(grid, "", rows, round_name, table, cls(grid), cautions=(str(error),))
+            rows = ({"Name": n, "Role": MAXIMIZE if [n] == target else IGNORE} for n in names)
+            return cls(as_grid(rows), refusal=str(error), table=table)
         outcomes = set(columns_in_role(given.assigned, OUTCOME)) & set(target_choices(table.frame))
-        grid = grid_of(campaign, {name: OBSERVE if name in outcomes else IGNORE for name in names})
-        setup = cls(grid, "\n".join(campaign.constraints))
-        notes, cautions = campaign._assumed, campaign._cautions
-        return cls(setup.grid, setup.rules, rows, round_name, table, setup, notes, cautions)
-
-    @classmethod
-    def of_campaign(cls, campaign: Campaign) -> "Notebook":
-        rows, stored = campaign._columns.sheet_of(campaign._observations), document_of(campaign)
-        first, round_name = next(iter(campaign.targets)), rows.columns[0]
-        rows[first] = pd.Series([typed(first, cell) for cell in rows[first]], dtype=object)
-        listed = {"candidates": campaign._candidates.given} if campaign._candidates else {}
-        rules = "\n".join(campaign.constraints)
-        return cls(grid_of(campaign), rules, rows, round_name, options=stored.options | listed)
+        notebook = cls.of_state(campaign.state, dict.fromkeys(outcomes, OBSERVE))
+        filed = FiledRuns(table, campaign.state.record.cells)
+        notebook = replace(notebook, table=table, filed=filed, inferred=notebook.applied)
+        if not outcomes - campaign.targets.keys():
+            return notebook
+        observing = notebook.with_setup(notebook.grid, notebook.rules)
+        state, first = observing.whole_state, campaign.state
+        return replace(
+            observing, state=replace(state, assumed=first.assumed, cautions=first.cautions)
+        )
 
     @property
-    def used(self) -> list[str]:
-        return [name for name, row in rows_of(self.grid).items() if row["Role"] != IGNORE]
+    def whole_state(self) -> CampaignState:
+        if self.state is None:
+            raise InputError(self.refusal)
+        return self.state
 
     @property
-    def ignored(self) -> dict[str, str]:
-        return {name: "" for name in rows_of(self.grid) if name not in self.used}
-
-    @property
-    def standing_notes(self) -> list[str]:
-        return self._standing(self.notes)
-
-    @property
-    def standing_cautions(self) -> list[str]:
-        return self._standing(self.cautions)
+    def ignored(self) -> list[str]:
+        return [name for name, row in self.applied.items() if row["Role"] == IGNORE]
 
     @property
     def suffix(self) -> str:
-        return self.table.suffix if self._fits_table() and self.table else ".csv"
+        return self.filed.table.suffix if self.filed else ".csv"
 
     @property
     def is_as_uploaded(self) -> bool:
-        if self.table is None or len(self.rows) != len(self.table.frame):
-            return False
-        return self._fits_table() and not self._changed_cells()
+        record = self.whole_state.record
+        return bool(self.filed and self.filed.cells is record.cells and not record.withdrawals)
 
     def arguments(self) -> dict[str, Any]:
-        """For `Campaign.from_table`."""
+        """The set-up, for `Campaign.from_table`."""
         rules = [line.strip() for line in self.rules.splitlines() if line.strip()]
-        return arguments_of(self.grid) | {"constraints": rules, "infer_sums": False, **self.options}
+        return arguments_of(self.grid) | {"constraints": rules, "infer_sums": False}
 
-    def campaign(self, seed: int, candidates: Any = None) -> Campaign:
-        arguments = self.arguments() | ({} if candidates is None else {"candidates": candidates})
-        names = list(dict.fromkeys([*self.rows.columns, *self.used]))
-        table = table_of(self.rows.reindex(columns=names), self.table)
-        campaign, _ = campaign_from_table(table, seed=seed, **arguments)
-        tell_table(campaign, table, self.round_name)
-        campaign._assumed = tuple(n for n in campaign._assumed if not n.startswith("Set aside"))
-        return campaign
+    def planned(self, seed: int, candidates: bytes | None = None) -> CampaignState:
+        """The state with that seed, and choosing among the candidates of a file if there is one."""
+        state, changes = self.whole_state, dict[str, Any]()
+        if seed != state.engine.seed:
+            changes["seed"] = seed
+        if candidates is not None:
+            listed = state.columns.read(candidates, state.space).frame
+            space = {name: with_tried_levels(p, listed[name]) for name, p in state.space.items()}
+            changes |= {"candidates": listed, "space": space}
+        return state.revised(**changes) if changes else state
 
-    def shares_columns_with(self, table: Table) -> bool:
-        return 2 * len(set(self.used) & set(table.frame.columns)) > len(self.used)
+    def before_open_round(self, state: CampaignState) -> CampaignState:
+        """That state without the open round, whose results steer nothing until it is recorded."""
+        runs = set(self.open_round.runs) if self.open_round else None
+        return replace(state, record=state.record.without(runs)) if runs else state
+
+    def with_setup(self, grid: pd.DataFrame, rules: str) -> "Notebook":
+        """The set-up as typed. It takes effect as soon as it is whole."""
+        renames = dict(self.renames)
+        for old, new in renamed_in(self.grid, grid):
+            renames[next((first for first, last in renames.items() if last == old), old)] = new
+        typed = replace(self, grid=grid, rules=rules, renames=renames)
+        try:
+            return typed._applied()
+        except InputError as error:
+            return replace(typed, refusal=str(error))
+
+    def with_cells(self, edits: Edits) -> "Notebook":
+        """Any text may be typed as a result. One that means nothing is kept, and pointed out."""
+        state = self.whole_state
+        cells = {
+            (run, name): as_result(cell) if name in state.targets else _as_setting(cell)
+            for (run, name), cell in edits.items()
+        }
+        changed = replace(
+            self,
+            state=state.revised(state.record.edited(cells)),
+            conflicts=tuple(d for d in self.conflicts if (d.run, d.column) not in cells),
+        )
+        in_hand = self.open_round.runs if self.open_round else ()
+        return changed if all(run in in_hand for run, _ in cells) else changed._replanned()
+
+    def without_runs(self, runs: Collection[str]) -> "Notebook":
+        state = self.whole_state
+        return self._replanned(state=replace(state, record=state.record.with_withdrawn(runs)))
+
+    def with_open_round(self, batch: SuggestionBatch, plan: Hashable) -> "Notebook":
+        """With the batch's runs in the record, as pending. Nothing changes if they are there."""
+        if batch.pending.cells.index[0] in self.whole_state.record:
+            return self
+        notebook = self.closed()
+        state = batch.accepted_by(notebook.whole_state)
+        return replace(notebook, state=state, open_round=OpenRound(batch, plan))
+
+    def closed(self) -> "Notebook":
+        """With the open round recorded, so that the next one can be planned."""
+        return self._replanned(open_round=None) if self.open_round else self
+
+    def is_continued_by(self, table: Table) -> bool:
+        """Whether the table has most of the campaign's columns."""
+        names = self.state.columns.names if self.state else []
+        return 2 * len(set(names) & set(table.frame.columns)) > len(names)
 
     def with_table(self, table: Table) -> "Notebook":
-        """Whatever was edited in the set-up stays, and the rest is inferred again.
-
-        The file's rows replace those at the same settings. If it is a new version of the last
-        file, they replace all of that one's. Other rows are kept.
-        """
-        arguments = arguments_of(self.grid)
-        targets = {name: goal for name, goal in arguments["targets"].items() if name in table.frame}
-        fresh = Notebook.of_table(table, targets or None)
-        inputs = [name for name in arguments["inputs"] if name in table.frame]
-        partners, filed = partners_in(self.rows, fresh.rows, inputs), self._filed_rows
-        is_new_version = 2 * partners.between(0, filed - 1).sum() >= filed
-        rows = self.rows.rename(columns={self.round_name: fresh.round_name})
-        earlier = rows.reindex(partners).set_axis(fresh.rows.index)
-        added = fresh.rows.copy()
-        for name in set(self.used) & set(earlier):  # a blank erases no result that was typed here
-            added[name] = (
-                added[name].where(added[name].notna(), earlier[name])
-                if name in added
-                else earlier[name]
-            )
-        if fresh.round_name not in table.frame:
-            added[fresh.round_name] = earlier[fresh.round_name].fillna(self.next_round)
-        left = rows.drop(partners[partners >= 0]).loc[filed if is_new_version else 0 :]
-        kept = [f"Kept {len(left):,} earlier row(s) that this file does not hold."] * bool(
-            len(left)
+        """The file's rows merged in, run by run. Rows of the set-up that nobody edited follow."""
+        state = self.whole_state
+        merge = state.merge(table := state.columns.read(table, ()))
+        cells = state.columns.cells_in(table).set_axis(merge.runs)
+        typed = set(self.grid["Name"])
+        added = [{"Name": name, "Role": IGNORE} for name in cells if name not in typed]
+        absent = len(set(state.record.standing.cells.index) - set(merge.runs))
+        lacking = [name for name in state.columns.names if name not in cells]
+        remarks = {
+            f"The file corrected {some(list(map(str, merge.corrections)), 5)}.": merge.corrections,
+            f"Kept {absent:,} earlier run(s) that this file does not hold.": absent,
+            f"The file has no column {quoted(lacking)}.": lacking,
+        }
+        merged = self._replanned(
+            grid=as_grid([*self.grid.to_dict("records"), *added]),
+            state=state.revised(merge.record),
+            filed=FiledRuns(table, cells),
+            open_round=None,
+            conflicts=tuple(merge.conflicts),
+            remarks=tuple(text for text, applies in remarks.items() if applies),
         )
-        # A part of the rows shows only a part of the space, so nothing is inferred from it.
-        before = self.inferred if is_new_version else None
-        is_unedited = before is not None and self.rules == before.rules
-        return replace(
-            fresh,
-            grid=edits_carried(before.grid if before else as_grid([]), self.grid, fresh.grid),
-            rules=(self.rules or fresh.rules) if is_unedited else self.rules,
-            rows=pd.concat([added, left], ignore_index=True),
-            cautions=(*kept, *fresh.cautions),
-            options=self.options,
-        )
+        return merged if self.refusal else merged._following_the_runs()
 
-    @property
-    def _filed_rows(self) -> int:
-        return len(self.table.frame) if self.table else 0
-
-    @property
-    def next_round(self) -> int:
-        return int(self.rows[self.round_name].max()) + 1 if len(self.rows) else 0
-
-    def with_rows(self, added: pd.DataFrame) -> "Notebook":
-        """As the next round. Results may be text, as typed."""
-        added = with_values(self._typed(added), {self.round_name: self.next_round})
-        return replace(self, rows=pd.concat([self.rows.astype(object), added], ignore_index=True))
-
-    def with_cells(self, cells: Mapping[int, Mapping[str, Any]]) -> "Notebook":
-        rows = self.rows.reindex(columns=list(dict.fromkeys([*self.rows, *self.used]))).astype(
-            object
-        )
-        for row, by_name in cells.items():
-            for name, value in self._typed(pd.DataFrame([by_name])).iloc[0].items():
-                rows.at[row, name] = value
-        return replace(self, rows=rows)
-
-    def without_pending(self) -> "Notebook":
-        """A file's own rows stay."""
-        is_blank = (
-            self.rows.reindex(columns=list(arguments_of(self.grid)["targets"])).isna().all(axis=1)
-        )
-        is_added = self.rows.index >= self._filed_rows
-        return replace(self, rows=self.rows[~(is_blank & is_added)].reset_index(drop=True))
+    def with_conflicts_settled(self, takes_the_file: bool) -> "Notebook":
+        notebook = self.with_cells(edits_of(self.conflicts)) if takes_the_file else self
+        return replace(notebook, conflicts=())
 
     def to_file(self) -> bytes:
         """The user's own file with all that was typed since, or else a new one."""
-        if self.table and self._fits_table():
-            added = self.rows.iloc[len(self.table.frame) :].dropna(axis=1, how="all")
-            return write_back(self.table, rows=added, cells=self._changed_cells())
-        outcomes = list(arguments_of(self.grid)["targets"])
-        settings = dict.fromkeys(name for name in (*self.rows, *self.used) if name not in outcomes)
-        return to_csv(self.rows.reindex(columns=[*settings, *outcomes]))
+        return to_file(self.whole_state, self.filed)
 
-    def _fits_table(self) -> bool:
-        return self.table is not None and set(self.used) <= set(self.table.frame.columns)
+    def _replanned(self, **changes: Any) -> "Notebook":
+        return replace(self, basis=object(), **changes)
 
-    def _standing(self, sentences: tuple[str, ...]) -> list[str]:
-        """What was said on reading the file, less whatever speaks of something edited since."""
-        before = self.inferred or self
-        then, now = rows_of(before.grid), rows_of(self.grid)
-        stale = [repr(name) for name, row in then.items() if row != now.get(name)]
-        stale += [rule for rule in before.rules.splitlines() if rule not in self.rules]
-        return [text for text in sentences if not any(each in text for each in stale)]
-
-    def _changed_cells(self) -> dict[str, dict[int, Any]]:
-        assert self.table is not None
-        given = cells_of(self.table).drop(columns=self.round_name, errors="ignore")
-        now = self.rows.iloc[: len(given)][given.columns]
-        differs = (now != given) & ~(now.isna() & given.isna())
-        return {
-            name: {
-                row: None if pd.isna(cell) else cell
-                for row, cell in now[name][differs[name]].items()
-            }
-            for name in given
-            if differs[name].any()
+    def _applied(self) -> "Notebook":
+        rows, arguments = rows_of(self.grid), self.arguments()
+        if self.state is None:
+            table = self.table or Table(pd.DataFrame(columns=list(rows), dtype=float))
+            state = campaign_from_table(table, **arguments)[0].state
+            filed = self.table and FiledRuns(self.table, state.record.cells)
+            return self._replanned(state=state, filed=filed, refusal=None, applied=rows)
+        before, record = self.state, self.state.record
+        names = {
+            old: new
+            for old, new in self.renames.items()
+            if old not in rows and new in rows and new not in (*record.cells, *self.applied)
         }
-
-    def _typed(self, cells: pd.DataFrame) -> pd.DataFrame:
-        outcomes = arguments_of(self.grid)["targets"]
-        return cells.astype(object).assign(
-            **{
-                n: pd.Series([typed(n, c) for c in cells[n]], cells.index, object)
-                for n in cells
-                if n in outcomes
-            }
+        record = record.renamed(names)
+        for name in arguments["inputs"]:
+            record = _with_earlier_values(record, rows[name])
+        unedited = {
+            n: each for n, each in before.space.items() if rows.get(n) == self.applied.get(n)
+        }
+        columns = replace(
+            before.columns,
+            units={names.get(name, name): unit for name, unit in before.columns.units.items()},
+            dates=tuple(names.get(name, name) for name in before.columns.dates),
         )
+        cells = record.standing.cells.reindex(columns=arguments["inputs"])
+        typed = pd.DataFrame({name: columns.typed(each) for name, each in cells.items()})
+        state = before.revised(
+            record,
+            space=space_of(rows, typed, unedited, arguments["constraints"]),
+            targets=arguments["targets"],
+            constraints=arguments["constraints"],
+            fixed=arguments.get("fixed"),
+            units=columns.units,
+            dates=columns.dates,
+        )
+        return self._replanned(state=state, refusal=None, applied=rows, renames={})
+
+    def _following_the_runs(self) -> "Notebook":
+        """With the bounds and levels that nobody edited or declared inferred again."""
+        rows, state = rows_of(self.grid), self.whole_state
+        followed = [name for name in state.space if rows[name] == self.inferred.get(name)]
+        emptied = dict.fromkeys(("Low", "High", "Step", "Levels"))
+        grid = as_grid(row | emptied if name in followed else row for name, row in rows.items())
+        loose = replace(self, applied={n: row for n, row in rows.items() if n not in followed})
+        if (fresh := loose.with_setup(grid, self.rules)).refusal:
+            return self
+        found = {n: row for n, row in rows_of(grid_of(fresh.whole_state)).items() if n in followed}
+        rows |= found
+        return replace(
+            fresh, grid=as_grid(rows.values()), applied=rows, inferred={**self.inferred, **found}
+        )
+
+
+def _as_setting(cell: object) -> Any:
+    return as_cell(cell) if level_key(as_cell(cell)) else None
+
+
+def _with_earlier_values(record: Record, row: Mapping[str, Any]) -> Record:
+    """A new input was, in the earlier runs, at the value at which it is now held."""
+    name, value, cells = row["Name"], row["Value"], record.standing.cells
+    if not len(cells) or (name in cells and cells[name].count()):
+        return record
+    if value is None:
+        raise InputError(
+            f"The earlier runs have no value of {name!r}. Type what it was under Value. Then clear "
+            "Value again, to let it vary."
+        )
+    cell = value.strip() if row["Role"] == CATEGORY else number_or_text(value)
+    return record.edited({(run, name): cell for run in record.cells.index})

@@ -6,9 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.campaign_files import StoredInput
+from hdgp_core.campaign.state import CampaignState
+from hdgp_core.campaign.table_inputs import Stated
+from hdgp_core.campaign.table_spaces import infer_space
 from hdgp_core.errors import InputError
+from hdgp_core.space.constraint_parser import as_constraints
 from hdgp_core.space.parameters import Choice, Integer, Parameter, level_key, number_or_text
 
 NUMBER, INTEGER, CATEGORY, IGNORE = "Number", "Integer", "Category", "Ignore"
@@ -32,7 +35,7 @@ def as_grid(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     return grid.assign(Log=grid["Log"].eq(True)).astype(COLUMNS)
 
 
-def grid_of(campaign: Campaign, others: Mapping[str, str] | None = None) -> pd.DataFrame:
+def grid_of(campaign: CampaignState, others: Mapping[str, str] | None = None) -> pd.DataFrame:
     """The targets come first. `others` gives a role to each column that is not used."""
     rows: dict[str, dict[str, Any]] = {}
     for name, goal in campaign.targets.items():
@@ -41,7 +44,7 @@ def grid_of(campaign: Campaign, others: Mapping[str, str] | None = None) -> pd.D
             {"Role": str(goal).title()} if is_word else {"Role": HIT, "Value": level_key(goal)}
         )
     for name, parameter in campaign.space.items():
-        held = campaign._columns.space.fixed.get(name)
+        held = campaign.columns.space.fixed.get(name)
         rows[name] = _cells(parameter) | {"Value": level_key(held) or None}
     rows |= {name: {"Role": role} for name, role in (others or {}).items() if name not in rows}
     return as_grid({"Name": name, **cells} for name, cells in rows.items())
@@ -59,17 +62,33 @@ def rows_of(grid: pd.DataFrame) -> dict[str, dict[str, Any]]:
     return rows
 
 
-def edits_carried(
-    inferred: pd.DataFrame, edited: pd.DataFrame, fresh: pd.DataFrame
-) -> pd.DataFrame:
-    """The fresh grid, with every row in which the edited one differs from the inferred."""
-    before, mine, rows = rows_of(inferred), rows_of(edited), rows_of(fresh)
-    for name, row in mine.items():
-        if row != before.get(name):
-            rows[name] = row
-        elif name in rows:  # a search that closes in would hide the wide ratios
-            rows[name]["Log"] = row["Log"] and (rows[name]["Low"] or 0) > 0
-    return as_grid(rows[name] for name in {**mine, **rows} if name in rows)
+def renamed_in(before: pd.DataFrame, after: pd.DataFrame) -> list[tuple[str, str]]:
+    """The old and the new name of each row whose name was typed over."""
+    old, new = (grid["Name"].fillna("").str.strip() for grid in (before, after))
+    pairs = zip(old, new, strict=True) if len(old) == len(new) else ()
+    return [(first, second) for first, second in pairs if first != second]
+
+
+def space_of(
+    rows: Mapping[str, dict[str, Any]],
+    cells: pd.DataFrame,
+    known: Mapping[str, Parameter],
+    rules: list[str],
+) -> dict[str, Parameter]:
+    """The inputs, from the grid's rows unless `known`. What a row leaves empty, the cells give."""
+    stated = {
+        name: Stated(
+            row["Role"] == CATEGORY,
+            known.get(name) or _parameter(row),
+            is_integer=row["Role"] == INTEGER,
+            step=row["Step"],
+            log=row["Log"],
+            fixed=row["Value"] and row["Value"].strip(),
+        )
+        for name, row in rows.items()
+        if row["Role"] in INPUT_ROLES
+    }
+    return infer_space(cells, stated, as_constraints(rules, list(rows)), None, False).inputs
 
 
 def arguments_of(grid: pd.DataFrame) -> dict[str, Any]:

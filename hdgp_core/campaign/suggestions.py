@@ -51,6 +51,6 @@ def suggest(
         seed=seed,
         **overrides,
     )
-    batch = next_batch(campaign, count, replicates, remeasure)
+    batch = next_batch(campaign.state, count, replicates, remeasure)
     warn_of_cautions(batch.cautions)
     return batch.suggestions

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from hdgp_core.campaign.batches import SuggestionBatch
 from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.observations import Observations
+from hdgp_core.campaign.record import ID
+from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_inputs import (
     Stated,
     some,
 )
-from hdgp_core.campaign.table_roles import Roles, campaign_roles, round_column
+from hdgp_core.campaign.table_roles import Roles, campaign_roles
 from hdgp_core.campaign.table_spaces import infer_space
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.constraint_parser import Constraint, as_constraints
-from hdgp_core.space.parameters import Choice, Parameter, Real, level_key
+from hdgp_core.space.parameters import Parameter, Real, level_key
 from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.space.targets import OBSERVE, checked_targets
 from hdgp_core.tables.declared import read_declared
@@ -36,10 +37,9 @@ from hdgp_core.tables.roles import (
     columns_in_role,
     listed_inputs,
 )
-from hdgp_core.tables.table import Table, as_table, with_values
+from hdgp_core.tables.table import Table, as_table
 from hdgp_core.tables.target import default_target
 from hdgp_core.tables.vocabulary import mentions
-from hdgp_core.tables.write_back import write_back
 
 
 def campaign_from_table(
@@ -62,7 +62,7 @@ def campaign_from_table(
 ) -> tuple[Campaign, Roles]:
     """`direction` is for a target that is only named, or left to be found."""
     table = read_declared(source, checked_inputs(space)) if space else as_table(source)
-    chosen = dict(roles or {})
+    chosen = dict.fromkeys({ID} & set(table.frame), IGNORED) | dict(roles or {})
     wishes: dict[str, Mapping[str, Any]] = {  # by the fields of Stated
         "parameter": checked_inputs(space) if space else {},
         "bounds": bounds or {},
@@ -95,12 +95,14 @@ def campaign_from_table(
     campaign = Campaign(
         inferred.inputs, goals, rules, listed and listed.frame, fixed=fixed, **options
     )
-    dates = [n for n in stated if is_datetime64_any_dtype(frame[n]) and not stated[n].is_category]
-    campaign._columns = replace(
-        campaign._columns, units={**table.units}, reading=table.reading, dates=tuple(dates)
-    )
+    dates = tuple(name for name, cells in frame.items() if is_datetime64_any_dtype(cells))
+    columns = replace(campaign.state.columns, units={**table.units}, reading=table.reading)
+    state = replace(campaign.state, columns=replace(columns, dates=dates))
+    state.columns.require_clear_results(table, lenient=True)
+    state = replace(state, record=state.merge(table).record)
     notes = [*table.notes, *_set_aside(given.assigned), *inferred.notes]
-    campaign._assumed = (*notes, *tell_table(campaign, table, given.round), *campaign._assumed)
+    notes += _count_unfinished(state.observations)
+    notes += [f"Candidates: {note}" for note in (listed.notes if listed else ())]
     guessed = [name for name, goal in goals.items() if targets is None and goal == "maximize"]
     wrong_way = [
         f"{name!r} was taken as the target and is maximized, though less of it sounds better. "
@@ -108,48 +110,14 @@ def campaign_from_table(
         for name in guessed
         if mentions(name, "unwanted")
     ]
-    campaign._cautions = (*wrong_way, *inferred.cautions, *given.cautions)
+    cautions = (*wrong_way, *inferred.cautions, *given.cautions)
+    campaign.state = replace(state, assumed=tuple(notes), cautions=cautions)
     return campaign, given
 
 
-def tell_table(campaign: Campaign, table: Table, round_name: str | None) -> list[str]:
-    """Make the table's rows the campaign's record, gaps and all. Returns what that assumed."""
-    columns = campaign._columns
-    rows, notes = columns.observations_in(table, lenient=True), []
-    if round_name:
-        rounds = table.frame[round_name]
-        rows = replace(rows, rounds=rounds.ffill().fillna(0).to_numpy(dtype=int))
-    has_gap = np.isnan(rows.settings).any(1)
-    if dropped := int((has_gap & ~rows.done).sum()):
-        notes.append(f"Left out {dropped:,} row(s) that have neither a result nor every input.")
-    rows = rows[rows.done | ~has_gap]
-    for name, values in zip(columns.space.names, rows.settings.T, strict=True):
-        if (gaps := np.isnan(values)).all() and len(values):
-            raise InputError(f"The input {name!r} is empty in every row with a result. Fill it in.")
-        if gaps.any():
-            is_listed = isinstance(columns.space.inputs[name], Choice)
-            values[gaps] = np.nanquantile(values, 0.5, method="lower" if is_listed else "linear")
-            notes.append(
-                f"Filled {gaps.sum():,} gap(s) in {name!r} with its median, {values[gaps][0]:g}."
-            )
-    campaign._observations = rows
-    return notes + _count_unfinished(rows)
-
-
-def with_new_rows(
-    table: Table | None, campaign: Campaign, batch: SuggestionBatch, suffix: str
-) -> bytes:
-    """The user's file, or else the record so far, and then the batch with its results blank."""
-    rows, new = campaign._observations, batch.settings
-    table = table or as_table(campaign._columns.sheet_of(rows))
-    if name := round_column(table.frame.drop(columns=[*campaign.space, *campaign.targets])):
-        new = with_values(new, {name: rows.next_round})
-    return write_back(table, rows=new, suffix=suffix)
-
-
-def describe_campaign(campaign: Campaign, unused: Mapping[str, str]) -> str:
+def describe_campaign(campaign: CampaignState, unused: Mapping[str, str]) -> str:
     """The question being answered, in one line. `unused` gives other columns, with a reason."""
-    fixed = campaign._columns.space.fixed
+    fixed = campaign.columns.space.fixed
 
     def remark(name: str, each: Parameter) -> str:
         if name in fixed:
@@ -163,7 +131,7 @@ def describe_campaign(campaign: Campaign, unused: Mapping[str, str]) -> str:
         "Set aside": [
             name + f" ({reason})" * bool(reason)
             for name, reason in unused.items()
-            if name not in campaign.targets
+            if name not in (*campaign.targets, ID)
         ],
     }
     return " ".join(f"{title}: {some(items, 8)}." for title, items in parts.items() if items)
@@ -221,7 +189,7 @@ def _read_candidates(source: Any, table: Table, inputs: Collection[str]) -> Tabl
 
 
 def _set_aside(assigned: Mapping[str, Assignment]) -> list[str]:
-    ignored = columns_in_role(assigned, IGNORED)
+    ignored = [name for name in columns_in_role(assigned, IGNORED) if name != ID]
     reasons = dict.fromkeys(assigned[name].reason for name in ignored)
     notes = []
     for reason in reasons:

@@ -82,6 +82,6 @@ def _sums(numbers: pd.DataFrame, constraints: Sequence[Constraint]) -> list[Cons
 
 def _has_room(space: SearchSpace, frame: pd.DataFrame) -> bool:
     """Whether the space holds a setting that the table does not."""
-    tried = Columns(space, ()).settings_in(frame, gaps=True)
+    tried = Columns(space, ()).settings_in(frame)
     region = Region(space, tried[~np.isnan(tried).any(1)])
     return region.feasibility.is_satisfiable() if region.listed is None else len(region.listed) > 0

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hdgp_core.campaign.batches import SuggestionBatch
     from hdgp_core.campaign.campaign import Campaign
     from hdgp_core.campaign.campaign_files import Setup
+    from hdgp_core.campaign.state import CampaignState
     from hdgp_core.campaign.table_roles import Roles
     from hdgp_core.space.parameters import Parameter
     from hdgp_core.tables.table import Table
@@ -69,37 +70,49 @@ def run(arguments: argparse.Namespace) -> None:
 
     from hdgp_core.campaign.batches import next_batch
     from hdgp_core.campaign.campaign_files import Setup
-    from hdgp_core.campaign.table_campaigns import with_new_rows
+    from hdgp_core.campaign.record import ID
+    from hdgp_core.campaign.sheets import FiledRuns, to_file
 
+    filed = None
     if is_saved:
         campaign, roles = _resumed(setup, arguments), None
         if has_table:
-            campaign.tell(table := _read_declared(arguments, campaign.space, campaign.targets))
+            columns = campaign.state.columns
+            table = _read_declared(arguments, campaign.space, campaign.targets)
+            runs = campaign.state.merge(table := columns.read(table, columns.names)).runs
+            filed = FiledRuns(table, columns.cells_in(table).set_axis(runs))
+            campaign.tell(table)
     else:
         declared = Setup.from_toml(read_file(setup)) if setup else None
         if declared and has_table:
             table = _read_declared(arguments, declared.space, declared.targets)
         campaign, roles = _begun(setup, declared, table, arguments)
+        filed = FiledRuns(table, campaign.state.record.cells) if table else None
     with progress("Choosing experiments") as on_progress:
         asked = arguments.count, arguments.replicates, arguments.remeasure
-        batch = next_batch(campaign, *asked, on_progress)
-    _report(campaign, roles, batch, arguments.json)
+        batch = next_batch(campaign.state, *asked, on_progress)
+    _report(campaign.state, roles, batch, arguments.json)
+    campaign.state = batch.accepted_by(campaign.state)
     if arguments.out:
-        content = with_new_rows(table, campaign, batch, arguments.out.suffix)
-        write_output(arguments.out, content)
+        # Without a saved campaign the file is the only record, and its rows need no IDs.
+        with_ids = bool(is_saved or arguments.save or (table and ID in table.frame))
+        added, suffix = batch.pending.cells.index, arguments.out.suffix or ".csv"
+        write_output(arguments.out, to_file(campaign.state, filed, suffix, added, with_ids))
     if arguments.save:
-        campaign._accept(batch)
         campaign.save(arguments.save)
 
 
 def _read_declared(
     arguments: argparse.Namespace, space: "dict[str, Parameter]", targets: Collection[str]
 ) -> "Table":
+    from hdgp_core.campaign.record import ID
     from hdgp_core.tables.declared import read_declared
     from hdgp_core.tables.table import Reading, with_nd
 
     require_choice("decimal mark", arguments.decimal or ".", (".", ","))
-    table = read_declared(arguments.file, space, targets, Reading(**reading_options(arguments)))
+    table = read_declared(
+        arguments.file, space, [*targets, ID], Reading(**reading_options(arguments))
+    )
     return with_nd(table, arguments.nd) if arguments.nd else table
 
 
@@ -156,7 +169,7 @@ def _begun(
 
 
 def _report(
-    campaign: "Campaign", roles: "Roles | None", batch: "SuggestionBatch", as_json: bool
+    campaign: "CampaignState", roles: "Roles | None", batch: "SuggestionBatch", as_json: bool
 ) -> None:
     from hdgp_core.campaign.table_campaigns import describe_campaign
     from hdgp_core.tables.writing import json_records
@@ -176,7 +189,7 @@ def _report(
         print(json.dumps(report | {"notes": notes}, indent=2))
         return
     print(summary, *(f"Warning: {caution}" for caution in batch.cautions), sep="\n")
-    print(f"\nNext experiments to {campaign._columns.aims}:\n")
+    print(f"\nNext experiments to {campaign.columns.aims}:\n")
     numbered = batch.suggestions.set_axis(range(1, len(batch.suggestions) + 1))
     print(numbered.dropna(axis=1, how="all").to_string())
     if len(batch.best):

@@ -8,6 +8,7 @@ from hdgp_core.campaign.batches import SuggestionBatch, admitted_rows, best_rows
 from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.penalties import penalized
+from hdgp_core.campaign.state import CampaignState
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import ACCENT, NEUTRAL, canvas, dots, line, plain, translucent
 from hdgp_core.space.targets import on_front
@@ -16,13 +17,13 @@ HEIGHT, BEST, FAILURE = 290, "#2F86C8", "#D55E00"
 MOST_NUMBERED, MOST_TICKS = 12, 12
 
 
-def progress(campaign: Campaign, batch: SuggestionBatch | None, name: str) -> Figure:
+def progress(campaign: CampaignState, batch: SuggestionBatch | None, name: str) -> Figure:
     """Each round's results, the best so far, and what the next round is predicted to give."""
-    rows, targets = _rows(campaign, batch), campaign._columns.targets
+    rows, targets = _rows(campaign, batch), campaign.columns.targets
     column = list(campaign.targets).index(name)
     target, values, rounds = targets[column], rows.outcomes[:, column], rows.rounds
     places = rounds + _spread(rounds)
-    is_penalty = penalized(campaign._columns.space.to_cube(rows.settings), target.merit(values))
+    is_penalty = penalized(campaign.columns.space.to_cube(rows.settings), target.merit(values))
     shown, lost = rows.done & np.isfinite(values) & ~is_penalty, rows.failed | is_penalty
     figure = canvas("Round", plain(name), HEIGHT)
     figure.add(dots(places[shown], values[shown], "measured", translucent(NEUTRAL, 0.7), 7))
@@ -46,9 +47,11 @@ def progress(campaign: Campaign, batch: SuggestionBatch | None, name: str) -> Fi
     return figure.with_data(lambda: _table(campaign, batch))
 
 
-def trade_off(campaign: Campaign, batch: SuggestionBatch | None, across: str, up: str) -> Figure:
+def trade_off(
+    campaign: CampaignState, batch: SuggestionBatch | None, across: str, up: str
+) -> Figure:
     """The measured rows in two targets, with the Pareto set marked."""
-    rows, targets = _rows(campaign, batch), campaign._columns.targets
+    rows, targets = _rows(campaign, batch), campaign.columns.targets
     pair = [list(campaign.targets).index(name) for name in (across, up)]
     front = rows.outcomes[best_rows(rows, targets)][:, pair]
     figure = canvas(plain(across), plain(up), HEIGHT)
@@ -79,8 +82,8 @@ def trade_off(campaign: Campaign, batch: SuggestionBatch | None, across: str, up
     return figure.with_data(lambda: _table(campaign, batch))
 
 
-def _rows(campaign: Campaign, batch: SuggestionBatch | None) -> Observations:
-    return campaign._observations if batch is None else batch.heeded
+def _rows(campaign: CampaignState, batch: SuggestionBatch | None) -> Observations:
+    return campaign.observations if batch is None else batch.heeded
 
 
 def _predicted(batch: SuggestionBatch | None, column: int) -> tuple[Array, Array]:
@@ -107,5 +110,7 @@ def _spread(rounds: Array) -> Array:
     return 0.8 * (((by_round.cumcount() + 0.5) / by_round.transform("size")).to_numpy() - 0.5)
 
 
-def _table(campaign: Campaign, batch: SuggestionBatch | None) -> pd.DataFrame:
-    return pd.concat([campaign.history, batch and batch.suggestions], ignore_index=True)
+def _table(campaign: CampaignState, batch: SuggestionBatch | None) -> pd.DataFrame:
+    return pd.concat(
+        [Campaign.of(campaign).history, batch and batch.suggestions], ignore_index=True
+    )

@@ -77,5 +77,7 @@ def _step(parameter: Real, values: Array) -> float:
     finest, coarsest = power_below(span / MOST_STEPS), power_below(span / FEWEST_STEPS)
     if parameter.log:
         return min(finest, power_below(parameter.low / LOG_STEPS))
-    typed = decimal_step(values) if len(values) else None
+    if not len(values):  # about three figures, as a person would set it
+        return power_below(span / (FEWEST_STEPS + 1))
+    typed = decimal_step(values)
     return float(np.clip(typed or finest, finest, coarsest))

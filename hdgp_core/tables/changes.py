@@ -42,8 +42,9 @@ class Changes:
                 filled[places.header_line][place + shift] = name
             for line, value in zip(places.lines, values.tolist(), strict=True):
                 filled[line][place] = value
+        named = places.columns | {name: place for place, name in enumerate(columns, start=first)}
         added = [
-            {place: row.get(name) for name, place in places.columns.items()}
+            {place: row.get(name) for name, place in named.items()}
             for row in rows.to_dict("records")
         ]
         return cls(dict(filled), added, spellings)

@@ -32,13 +32,14 @@ def write_back(
 ) -> bytes:
     """The table with new `rows`, with `cells` filled in by column and row, and with new `columns`.
 
-    Columns of `rows` that the table lacks are dropped. A `suffix` of .xlsx asks for a workbook,
+    Columns of `rows` that neither has are dropped. A `suffix` of .xlsx asks for a workbook,
     any other for text, and None for the kind that was given.
     """
     frame, origin = table.frame, table.origin
-    rows = _completed(frame, pd.DataFrame() if rows is None else rows)
-    cells = cells or {}
     columns = pd.DataFrame(index=frame.index) if columns is None else columns.set_axis(frame.index)
+    rows = pd.DataFrame() if rows is None else rows
+    rows = _completed(frame, rows[[name for name in rows if name in frame or name in columns]])
+    cells = cells or {}
     for name, by_row in cells.items():
         require_column(frame, name)
         if absent := [row for row in by_row if row not in frame.index]:
@@ -62,7 +63,6 @@ def write_back(
 
 def _completed(frame: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """A setting that never changed goes on. Dates do not, nor what follows the last results."""
-    rows = rows[[name for name in frame.columns if name in rows.columns]]
     if not len(rows) or len(frame) < 2:
         return rows
     counts = frame.nunique(dropna=False)

@@ -1,28 +1,77 @@
 """What the campaign page shows around its grids."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from hdgp_core.campaign.batches import SuggestionBatch
-from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.notebook import Notebook
+from hdgp_core.campaign.record import ID
+from hdgp_core.campaign.state import CampaignState
 from hdgp_core.figures.campaigns import progress, trade_off
-from hdgp_core.space.parameters import Choice, Real
-from hdgp_core.ui.campaign_source import Desk
+from hdgp_core.space.parameters import Choice, Real, level_key
+from hdgp_core.ui.campaign_session import CampaignSession, OpenCampaign
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.widgets import chart
 
 CAMPAIGN_FILE = "campaign.json"
 
 
-def headline(campaign: Campaign, batch: SuggestionBatch) -> str:
-    rows, best, count = campaign._observations, batch.best, len(batch.suggestions)
-    purpose = "to spread over the space" if batch.is_design else f"to {campaign._columns.aims}"
+def toolbar(session: CampaignSession, saved_file: Callable[[], bytes]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for label, action, steps in (
+            ("Undo", session.undo, session.past),
+            ("Redo", session.redo, session.future),
+        ):
+            icon = f":material/{label.lower()}:"
+            st.button(label, on_click=action, disabled=not steps, icon=icon, type="tertiary")
+        st.download_button(
+            "Save the campaign",
+            saved_file,
+            CAMPAIGN_FILE,
+            key="save-campaign",
+            on_click=session.mark_saved,
+            disabled=session.notebook.state is None,
+            help="The set-up and every run, with all that you typed, to open here another day.",
+            icon=":material/save:",
+            type="tertiary",
+        )
+        if session.is_unsaved:
+            st.badge("Not saved", color="orange", help="Reloading or closing this tab loses it.")
+
+
+def remarks(session: CampaignSession) -> None:
+    """What was refused, and what the latest file changed or disagrees with."""
+    notebook = session.notebook
+    for refusal in filter(None, (session.refusal, notebook.refusal)):
+        st.error(literal(refusal), icon=":material/block:")
+    if notebook.remarks:
+        st.info(literal(" ".join(notebook.remarks)))
+    if not notebook.conflicts:
+        return
+    st.warning(
+        f"In {len(notebook.conflicts):,} cell(s) the file is empty, or has a value that was "
+        "corrected since. It may be an older copy, so the campaign's values were kept."
+    )
+    rows = [(d.run, d.column, level_key(d.recorded), level_key(d.told)) for d in notebook.conflicts]
+    columns = [ID, "Column", "In the campaign", "In the file"]
+    st.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True, alt="The conflicts")
+    buttons = st.container(horizontal=True)
+    for label, takes in (("Keep the campaign's", False), ("Take the file's", True)):
+        settle = partial(Notebook.with_conflicts_settled, takes_the_file=takes)
+        buttons.button(label, on_click=session.edit, args=(settle,))
+
+
+def headline(campaign: CampaignState, batch: SuggestionBatch) -> str:
+    rows, best, count = campaign.observations, batch.best, len(batch.suggestions)
+    purpose = "to spread over the space" if batch.is_design else f"to {campaign.columns.aims}"
     which = f"these {count}" if count > 1 else "this"
-    sentence = f"**Round {rows.next_round}: try {which}**, {literal(purpose)}."
-    optimized = [each.name for each in campaign._columns.targets if each.is_optimized]
-    if len(best) and len(optimized) == 1:
+    sentence = f"**Round {batch.pending.rounds.iloc[0]}: try {which}**, {literal(purpose)}."
+    optimized = [each.name for each in campaign.columns.targets if each.is_optimized]
+    if len(best) and len(optimized) == 1 and optimized[0] in best:
         sentence += f" The best of {rows.done.sum():,} results is {best[optimized[0]].iloc[0]:.6g}."
     elif len(best):
         sentence += f" Of {rows.done.sum():,} results, {len(best)} are on the Pareto front."
@@ -31,9 +80,9 @@ def headline(campaign: Campaign, batch: SuggestionBatch) -> str:
     return sentence
 
 
-def charts(campaign: Campaign, batch: SuggestionBatch | None) -> None:
+def charts(campaign: CampaignState, batch: SuggestionBatch | None) -> None:
     names = list(campaign.targets)
-    aimed = [each.name for each in campaign._columns.targets if each.is_optimized]
+    aimed = [each.name for each in campaign.columns.targets if each.is_optimized]
     left, right = st.columns(2) if len(aimed) > 1 else (st.container(), None)
     with left:
         box = st.container()
@@ -53,13 +102,12 @@ def charts(campaign: Campaign, batch: SuggestionBatch | None) -> None:
                 chart(trade_off(campaign, batch, across, up), "pareto", "The Pareto front", notice)
 
 
-def best_so_far(campaign: Campaign, batch: SuggestionBatch | None) -> None:
-    is_single = batch is not None and len(campaign.targets) == 1
-    best = batch.best.dropna(axis=1, how="all") if batch and is_single else campaign.best
-    if not len(best):
+def best_so_far(batch: SuggestionBatch | None, outcomes: list[str]) -> None:
+    """The batch's own best rows, among which is none that it set aside."""
+    if batch is None or not len(best := batch.best.dropna(axis=1, how="all")):
         return
     st.subheader("Best so far", anchor=False)
-    outcomes_first = [*campaign.targets, *(name for name in best if name not in campaign.targets)]
+    outcomes_first = [*outcomes, *(name for name in best if name not in outcomes)]
     is_labelled = isinstance(best.index[0], str)
     shown = best if is_labelled else best.set_axis(best.index + 1).rename_axis("Row")
     st.dataframe(shown.reindex(columns=outcomes_first), alt="The best rows so far")
@@ -69,16 +117,18 @@ def best_so_far(campaign: Campaign, batch: SuggestionBatch | None) -> None:
         )
 
 
-def snippet(desk: Desk, count: int, replicates: int, seed: int, candidates: str | None) -> str:
+def snippet(
+    opened: OpenCampaign, count: int, replicates: int, seed: int, candidates: str | None
+) -> str:
     """From the table, if nothing was typed since it was read. Otherwise from the saved campaign."""
-    notebook: Notebook = desk.notebook
+    notebook = opened.notebook
     asked = f"print(campaign.ask({count}{f', replicates={replicates}' * (replicates > 1)}))"
-    if not (notebook.is_as_uploaded and desk.as_python) or notebook.options:
+    if not (notebook.is_as_uploaded and opened.as_python) or notebook.refusal:
         made = f'hd.Campaign.load("{CAMPAIGN_FILE}")  # from "Save the campaign"'
     else:
         arguments = notebook.arguments() | ({"candidates": candidates} if candidates else {})
         lines = [
-            desk.as_python,
+            opened.as_python,
             *(f"{key}={_code(each)}" for key, each in arguments.items()),
             f"seed={seed}",
         ]

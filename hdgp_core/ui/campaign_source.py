@@ -1,9 +1,8 @@
-"""The visitor's campaign: where it comes from, and how it is kept from one run to the next."""
+"""The visitor's campaign: where it comes from."""
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import count
+from dataclasses import replace
 
 import streamlit as st
 
@@ -16,6 +15,12 @@ from hdgp_core.lab.sample_tables import SAMPLES
 from hdgp_core.tables.roles import assign_roles
 from hdgp_core.tables.table import Table, read_table
 from hdgp_core.ui.cache import shared
+from hdgp_core.ui.campaign_session import (
+    CampaignSession,
+    OpenCampaign,
+    find_session,
+    open_in_session,
+)
 from hdgp_core.ui.frame import refusals
 from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.table_questions import answered_target
@@ -33,38 +38,17 @@ BLANK_GRID = (
     {"Name": "temperature", "Role": NUMBER, "Low": 20, "High": 100, "Step": 5},
     {"Name": "solvent", "Role": CATEGORY, "Levels": "water, ethanol, toluene"},
 )
-_serials = count()
+OWN = "own"  # in the URL while the campaign is the visitor's, which the URL cannot bring back
+LOST = (
+    "Your campaign is no longer here, as the page was reloaded or the server restarted. This is a "
+    "fresh one. Upload your saved campaign.json, or your table, to go on."
+)
 
 
-@dataclass(frozen=True, eq=False)
-class Desk:
-    """The open campaign."""
-
-    notebook: Notebook
-    origin: str  # in Markdown
-    start: str | None = None  # its key in STARTS, unless it came from a file
-    as_python: str | None = None  # reads its table
-    earlier: "Desk | None" = None  # the one that it replaced
-    is_worked_on: bool = False
-    serial: int = 0  # changes with every edit
-    grid_serial: int = 0  # changes unless the edit was made in the grid itself
-
-
-def current() -> Desk:
-    return st.session_state["_desk"]
-
-
-def update(notebook: Notebook, in_grid: bool = False) -> None:
-    desk, serial = current(), next(_serials)
-    grid_serial = desk.grid_serial if in_grid else serial
-    edited = replace(
-        desk, notebook=notebook, is_worked_on=True, serial=serial, grid_serial=grid_serial
-    )
-    st.session_state["_desk"] = edited
-
-
-def open_campaign() -> Desk:
+def open_campaign() -> CampaignSession:
     """Draws the upload boxes and the menu. The last to change decides; closing a file does not."""
+    if find_session() is None and OWN in st.query_params:
+        st.session_state["_campaign-is-lost"] = True
     with main_controls():
         source = uploaded_source()
         start = menu("Or start from", STARTS, next(iter(STARTS)), **in_url_and_session("sample"))
@@ -72,7 +56,7 @@ def open_campaign() -> Desk:
     with st.sidebar.expander("Open a saved campaign"):
         saved = opened_file("A campaign.json from this page", "saved-campaign")
     with _once("start", start) as is_new:
-        if is_new and not (source and "_desk" not in st.session_state):
+        if is_new and not (source and find_session() is None):
             _begin(start)
     with refusals():
         if source and source.content.lstrip().startswith(b"{"):
@@ -82,16 +66,32 @@ def open_campaign() -> Desk:
     with refusals(), _once("saved", saved and saved.digest) as is_new:
         if is_new and saved:
             _take_saved(saved)
-    if "_desk" not in st.session_state:
+    if find_session() is None:
         if source:  # it was refused
             st.stop()
         _begin(start)
-    desk = current()
-    if desk.start != start or desk.is_worked_on:
+    session = find_session()
+    assert session is not None
+    if session.present.start != start or session.present.is_worked_on:
         restart.button("Start afresh from it", on_click=_begin, args=(start,), type="tertiary")
-    if desk.earlier:
-        restart.button("Back to the earlier campaign", on_click=_go_back, type="tertiary")
-    return desk
+        st.session_state["_campaign-is-lost"] = False
+        if OWN not in st.query_params:
+            st.query_params[OWN] = "1"
+    with st.container():  # always there, so that what follows keeps its place
+        if st.session_state.get("_campaign-is-lost"):
+            st.warning(LOST)
+        elif session.present.start == start and not session.present.is_worked_on:
+            st.query_params.pop(OWN, None)
+    return session
+
+
+def with_direction(notebook: Notebook, role: str) -> Notebook:
+    """With a lone target maximized or minimized."""
+    roles = notebook.grid["Role"]
+    if (is_directed := roles.isin([MAXIMIZE, MINIMIZE])).sum() != 1 or role in roles.to_numpy():
+        return notebook
+    turned = notebook.grid.assign(Role=roles.mask(is_directed, role))
+    return notebook.with_setup(turned, notebook.rules)
 
 
 @contextmanager
@@ -101,49 +101,32 @@ def _once(name: str, value: Hashable) -> Iterator[bool]:
     st.session_state[f"_seen-{name}"] = value
 
 
-def _put(desk: Desk) -> None:
-    """Work is never dropped: the campaign that held it is one click away."""
-    before, serial = st.session_state.get("_desk"), next(_serials)
-    if before and (before.is_worked_on or before.start is None):
-        desk = replace(desk, earlier=replace(before, earlier=None))
-    elif before:
-        desk = replace(desk, earlier=before.earlier)
-    st.session_state["_desk"] = replace(desk, serial=serial, grid_serial=serial)
-
-
-def _go_back() -> None:
-    _put(current().earlier or current())
-
-
 def _begin(start: str) -> None:
     if start == BLANK:
-        desk = Desk(Notebook(as_grid(BLANK_GRID)), "**A new campaign.**", start)
+        grid = as_grid(BLANK_GRID)
+        opened = OpenCampaign(Notebook(grid).with_setup(grid, ""), "**A new campaign.**", start)
     elif start == SIMULATED:
-        desk = Desk(_simulated(), f"**Sample campaign.** {sample_campaign.ABOUT}", start)
+        opened = OpenCampaign(_simulated(), f"**Sample campaign.** {sample_campaign.ABOUT}", start)
     else:
         source = sample_source(start)
-        notebook = Notebook.of_table(read_table(source.content))
-        desk = Desk(
-            notebook,
+        opened = OpenCampaign(
+            Notebook.of_table(read_table(source.content)),
             f"**Sample {literal(source.name)}.**",
             start,
             f"hd.read_table({source.name!r})",
         )
-    _put(replace(desk, notebook=_with_linked_goal(desk.notebook)))
+    open_in_session(replace(opened, notebook=_with_linked_goal(opened.notebook)))
 
 
 @shared(1)
 def _simulated() -> Notebook:
-    return Notebook.of_campaign(sample_campaign.sample_campaign())
+    return Notebook.of_state(sample_campaign.sample_campaign().state)
 
 
 def _with_linked_goal(notebook: Notebook) -> Notebook:
     """A link, or the switch as it stands, gives the direction of a lone target."""
-    roles = notebook.grid["Role"]
     goal = st.session_state.get("goal") or st.query_params.get("goal")
-    if goal != MINIMIZE or roles.isin([MAXIMIZE, MINIMIZE]).sum() != 1:
-        return notebook
-    return replace(notebook, grid=notebook.grid.assign(Role=roles.replace(MAXIMIZE, MINIMIZE)))
+    return with_direction(notebook, MINIMIZE) if goal == MINIMIZE else notebook
 
 
 def _take_upload(source: Source) -> None:
@@ -153,24 +136,29 @@ def _take_upload(source: Source) -> None:
         except InputError as error:
             st._main.error(literal(str(error)), icon=":material/block:")
             return
-    with _once("file", source.digest) as is_new:
-        if is_new:  # other reading options apply to the campaign as it was before this file
-            st.session_state["_before-upload"] = st.session_state.get("_desk")
     with _once("reading", (source.digest, as_python)) as is_new:
         if is_new:
             _take_table(source, table, as_python)
 
 
 def _take_table(source: Source, table: Table, as_python: str) -> None:
-    before = st.session_state["_before-upload"]
+    session, (digest, result) = find_session(), st.session_state.get("_last-upload", (None, None))
+    before = session and session.present
+    if session and digest == source.digest and before is result:  # other options for the same file
+        before = session.past[-1] if session.past else None
+    origin = f"**File {literal(source.name)}.**"
     is_mere_sample = before and before.start in SAMPLES and not before.is_worked_on
-    if before and not is_mere_sample and before.notebook.shares_columns_with(table):
-        notebook = before.notebook.with_table(table)
+    if before and not is_mere_sample and before.notebook.is_continued_by(table):
+        notebook, is_worked_on = before.notebook.with_table(table), True
     else:
         target, roles = _choices_on_other_pages(source)
         target = target or answered_target(table)
         notebook = _with_linked_goal(Notebook.of_table(table, target, roles))
-    _put(Desk(notebook, f"**File {literal(source.name)}.**", None, as_python))
+        is_worked_on = False
+    if session and digest == source.digest and session.present is result and session.past:
+        session.undo()
+    open_in_session(opened := OpenCampaign(notebook, origin, None, as_python, is_worked_on))
+    st.session_state["_last-upload"] = source.digest, opened
 
 
 def _choices_on_other_pages(source: Source) -> tuple[str | None, dict[str, str] | None]:
@@ -184,7 +172,7 @@ def _choices_on_other_pages(source: Source) -> tuple[str | None, dict[str, str] 
 
 
 def _take_saved(source: Source) -> None:
-    campaign = Campaign.load(source.content)
-    if campaign._engine.seed != st.session_state.get("seed", 0):
-        st.session_state["seed"] = min(campaign._engine.seed, 999_999)
-    _put(Desk(Notebook.of_campaign(campaign), f"**Campaign {literal(source.name)}.**"))
+    state = Campaign.load(source.content).state
+    if state.engine.seed != st.session_state.get("seed", 0):
+        st.session_state["seed"] = min(state.engine.seed, 999_999)
+    open_in_session(OpenCampaign(Notebook.of_state(state), f"**Campaign {literal(source.name)}.**"))

@@ -57,7 +57,9 @@ def test_three_targets_with_limits_from_no_data():
 
 def test_the_points_of_a_batch_stand_apart():
     campaign = play(hd.Campaign(SPACE, {"yield": "maximize"}), react, 1, 6)
-    points = campaign._columns.space.to_cube(campaign._columns.settings_in(campaign.ask(4)))
+    points = campaign.state.columns.space.to_cube(
+        campaign.state.columns.settings_in(campaign.ask(4))
+    )
     assert pdist(points).min() > 0.05
 
 
@@ -117,7 +119,8 @@ def test_results_come_in_any_order_in_part_and_more_than_once():
     history = campaign.history
     assert history["status"].tolist() == ["done", "done", "failed", "done", "pending"]
     assert history[["y", "z"]].iloc[1].tolist() == [2, 6]
-    campaign.tell(asked[4:].assign(a=lambda rows: rows["a"] + 0.002, y=3, z=3))  # as weighed
+    weighed = campaign.history[4:].assign(a=lambda rows: rows["a"] * 1.03, y=3, z=3)
+    campaign.tell(weighed)
     campaign.tell(pd.DataFrame({"a": [1.5], "b": [0], "y": [np.inf], "z": [0], "remark": ["x"]}))
     assert campaign.history["status"].tolist()[4:] == ["done", "failed"]
 
@@ -189,7 +192,7 @@ def test_two_campaigns_on_one_file_lose_nothing(tmp_path):
     second.tell(asked[1:2])
     second.cancel(asked[2:])
     first.save(path)
-    with pytest.warns(UserWarning, match="added 1 result"):
+    with pytest.warns(UserWarning, match="added or changed 1 run"):
         second.save(path)
     assert hd.Campaign.load(path).history["y"].tolist() == [1, 2]
     with pytest.warns(UserWarning, match="c.backup-1.json"):
@@ -210,7 +213,7 @@ def test_format_version_1(root):
         lambda stored: stored["rows"][0]["settings"].pop(),
         lambda stored: stored["setup"]["inputs"]["temp"].update(low=500),
         lambda stored: stored["options"].update(seed=1),
-        lambda stored: stored.update(version=2),
+        lambda stored: stored.update(version=3),
     ],
 )
 def test_a_damaged_file_is_refused(damage, root):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import hdgp_core as hd
 from hdgp_core.campaign.batches import next_batch
 from hdgp_core.campaign.campaign_files import Setup
-from hdgp_core.campaign.table_campaigns import with_new_rows
+from hdgp_core.campaign.sheets import to_file
 from hdgp_core.cli import main
 from hdgp_core.tables.declared import read_declared
 
@@ -88,12 +88,12 @@ def filled_in(plate, suffix, results):
 
 
 @settings(max_examples=50)
-@given(SPACES, st.sampled_from([".csv", ".tsv", ".xlsx"]))
-def test_any_space_written_out_filled_in_and_read_back_gives_the_same_runs(space, suffix):
+@given(SPACES, st.sampled_from([".csv", ".tsv", ".xlsx"]), st.booleans())
+def test_any_space_written_out_filled_in_and_read_back_gives_the_same_runs(space, suffix, with_ids):
     campaign = hd.Campaign(space, {"y": "maximize"})
-    batch = next_batch(campaign, 3)
+    campaign.state = (batch := next_batch(campaign.state, 3)).accepted_by(campaign.state)
     results = [1.5, 3.5, 2.5][: len(batch.settings)]  # the last is the mean of the others
-    plate = filled_in(with_new_rows(None, campaign, batch, suffix), suffix, results)
+    plate = filled_in(to_file(campaign.state, None, suffix, with_ids=with_ids), suffix, results)
     expected = batch.settings.assign(y=results)
     campaign.tell(plate)
     with warnings.catch_warnings(action="ignore"):

@@ -1,11 +1,14 @@
-from dataclasses import replace
+import io
 
+import openpyxl
 import pandas as pd
 import pytest
 
 import hdgp_core as hd
+from hdgp_core.campaign.batches import next_batch
+from hdgp_core.campaign.campaign_records import document_of
 from hdgp_core.campaign.notebook import Notebook
-from hdgp_core.campaign.setup_grid import arguments_of, grid_of
+from hdgp_core.campaign.setup_grid import arguments_of, as_grid, grid_of
 
 FILE = (
     b"lot;temp;solvent;yield\n007;20,5;water;11\n008;40,0;1,4-dioxane;failed\n009;60,5;water;35\n"
@@ -13,16 +16,27 @@ FILE = (
 
 
 def edited(notebook, name, **cells):
-    grid = notebook.grid.set_index("Name")
-    grid.loc[name, list(cells)] = list(cells.values())
-    return replace(notebook, grid=grid.reset_index())
+    rows = notebook.grid.to_dict("records")
+    rows += [{"Name": name}] * (name not in set(notebook.grid["Name"]))
+    grid = as_grid(row | cells if row["Name"] == name else row for row in rows)
+    return notebook.with_setup(grid, notebook.rules)
+
+
+def with_round(notebook, *results):
+    batch = next_batch(notebook.state, len(results))
+    places = ((run, "yield") for run in batch.pending.cells.index)
+    return notebook.with_open_round(batch, None).with_cells(dict(zip(places, results, strict=True)))
+
+
+def results_of(notebook, name="yield"):
+    reopened = hd.Campaign.load(document_of(notebook.state).to_bytes())
+    return reopened.sheet[name].tolist()
 
 
 @pytest.fixture
 def notebook():
-    return edited(
-        Notebook.of_table(hd.read_table(FILE), roles={"lot": "ignore"}), "temp", High=90.0
-    )
+    table = hd.read_table(FILE)
+    return edited(Notebook.of_table(table, "yield", {"lot": "ignore"}), "temp", High=90.0)
 
 
 def test_the_grid_holds_a_whole_space():
@@ -34,34 +48,79 @@ def test_the_grid_holds_a_whole_space():
         "line": hd.Choice(["1", "2"]),
     }
     campaign = hd.Campaign(space, {"y": "minimize", "pH": 7.5}, fixed={"n": 4})
-    arguments = arguments_of(grid_of(campaign))
+    arguments = arguments_of(grid_of(campaign.state))
     assert (arguments["space"], arguments["targets"]) == (space, campaign.targets)
     assert arguments["fixed"] == {"n": "4"}
 
 
-def test_typed_results_go_back_into_the_users_own_file(notebook):
-    rows = pd.DataFrame({"temp": [75.5, 80.0], "solvent": "water", "yield": ["41,5", None]})
-    notebook = notebook.with_rows(rows).with_cells({0: {"yield": "12"}})
-    assert notebook.to_file() == FILE.replace(b";11", b";12") + b";75,5;water;41,5\n;80;water;\n"
-    history = notebook.campaign(0).history
-    assert history["status"].tolist() == ["done", "failed", "done", "done", "pending"]
-    assert (
-        history["round"].tolist() == [0, 0, 0, 1, 1] and len(notebook.without_pending().rows) == 4
+def test_whatever_is_typed_goes_into_the_users_file_and_the_saved_campaign(notebook):
+    notebook = with_round(notebook, "41,5", None, "n.d.", "lots")
+    notebook = notebook.with_cells({(notebook.state.runs[0], "yield"): "12"})
+    lines = [line.split(";") for line in notebook.to_file().decode().splitlines()]
+    assert [line[:4] for line in lines[:4]] == [
+        line.split(";") for line in FILE.replace(b";11", b";12").decode().splitlines()
+    ]
+    assert [line[3] for line in lines[4:]] == ["41,5", "", "n.d.", "lots"]
+    assert [line[4] for line in lines] == ["hdgp_id", *notebook.state.runs]
+    assert results_of(notebook) == [12, "failed", 35, 41.5, None, "n.d.", "lots"]
+    assert results_of(notebook, "lot")[:3] == ["007", "008", "009"]
+    assert "'lots'" in notebook.state.unclear_results[0]
+    again = notebook.with_table(hd.read_table(notebook.to_file()))
+    assert results_of(again) == results_of(notebook) and not again.conflicts + again.remarks
+
+
+def test_an_older_download_undoes_nothing_unless_the_user_says_so(notebook):
+    notebook = with_round(notebook, "713", None)
+    older, (*_, first, second) = hd.read_table(notebook.to_file()), notebook.state.runs
+    merged = notebook.with_cells({(first, "yield"): "71.3", (second, "yield"): "5"}).with_table(
+        older
     )
-    with pytest.raises(hd.InputError, match="'lots' for 'yield'"):
-        notebook.with_cells({0: {"yield": "lots"}})
+    assert results_of(merged)[3:] == [71.3, 5]
+    assert [(each.run, each.told) for each in merged.conflicts] == [(first, 713), (second, None)]
+    assert results_of(merged.with_conflicts_settled(takes_the_file=True))[3:] == [713, None]
 
 
 def test_a_new_version_of_the_file_keeps_the_edits_and_brings_corrections(notebook):
     newer = hd.read_table(FILE.replace(b"20,5", b"25,5") + b"010;70,0;THF;50\n")
-    campaign = replace(notebook, rules="temp <= 85").with_table(newer).campaign(0)
-    assert campaign.space["temp"].high == 90 and campaign.constraints == ["temp <= 85"]
-    assert "THF" in campaign.space["solvent"].levels and "lot" not in campaign.space
-    assert campaign.history["temp"].tolist() == [25.5, 40, 60.5, 70]
+    state = notebook.with_setup(notebook.grid, "temp <= 85").with_table(newer).state
+    assert state.space["temp"].high == 90 and state.constraints == ["temp <= 85"]
+    assert "THF" in state.space["solvent"].levels and "lot" not in state.space
+    assert state.sheet["temp"].tolist() == [25.5, 40, 60.5, 70]
 
 
 def test_a_file_of_one_round_is_added_to_the_earlier_rows(notebook):
     longer = notebook.with_table(hd.read_table(b"temp,solvent,yield\n70,water,50\n72,water,52\n"))
-    campaign = longer.campaign(0)
-    assert sorted(campaign.history["round"]) == [0, 0, 0, 1, 1]
-    assert campaign.space == notebook.campaign(0).space and "Kept 3" in longer.standing_cautions[0]
+    assert longer.state.sheet["round"].tolist() == [0, 0, 0, 1, 1]
+    assert longer.state.space == notebook.state.space and "Kept 3" in longer.remarks[0]
+
+
+def test_an_unfinished_set_up_loses_no_run_and_a_renamed_target_keeps_its_results(notebook):
+    notebook = edited(
+        edited(notebook, "time", Role="Number", Low=1, High=9), "yield", Name="purity"
+    )
+    assert "no value of 'time'" in notebook.refusal and results_of(notebook) == [11, "failed", 35]
+    notebook = edited(edited(notebook, "time", Value="2"), "time", Value=None)
+    assert notebook.refusal is None and list(notebook.state.targets) == ["purity"]
+    assert results_of(notebook, "purity") == [11, "failed", 35]
+    assert hd.read_table(notebook.to_file()).frame["time"].tolist() == [2, 2, 2]
+
+
+def test_a_deleted_run_leaves_the_download_and_no_upload_brings_it_back(notebook):
+    shorter = notebook.without_runs(notebook.state.runs[:1])
+    assert b"20" not in shorter.to_file() and b"008" in shorter.to_file()
+    for content in (FILE, notebook.to_file()):
+        assert results_of(shorter.with_table(hd.read_table(content))) == ["failed", 35]
+
+
+def test_a_workbook_gets_new_runs_and_their_ids_and_dates_stay_dates():
+    frame = pd.DataFrame({"day": pd.date_range("2024-03-01", periods=3, freq="7D")})
+    frame = frame.assign(temp=[20, 30, 45], **{"yield": [1.5, 3.5, 2.5]})
+    table = hd.read_table(frame.to_csv(index=False).encode())
+    frame.to_excel(stream := io.BytesIO(), index=False)
+    for source in (table, hd.read_table(stream.getvalue())):
+        notebook = edited(Notebook.of_table(source, "yield"), "day", Role="Number")
+        notebook = with_round(notebook, "7")
+        back = hd.read_table(notebook.to_file())
+        assert back.frame["day"].between("2024-03-01", "2024-03-15").all()
+        assert results_of(notebook.with_table(back)) == [1.5, 3.5, 2.5, 7]
+    assert openpyxl.load_workbook(io.BytesIO(notebook.to_file())).active["A5"].is_date

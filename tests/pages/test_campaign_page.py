@@ -17,13 +17,15 @@ def run_snippet(app):
 
 
 def assert_same(shown, computed):
-    pd.testing.assert_frame_equal(shown[list(computed)].reset_index(drop=True), computed)
+    computed = computed.drop(columns="hdgp_id", errors="ignore")
+    shown = shown[list(computed)].reset_index(drop=True)
+    pd.testing.assert_frame_equal(shown, computed, check_dtype=False)
 
 
 def test_the_sample_campaign_plays_on_and_comes_back_from_its_file(visit, tmp_path, monkeypatch):
     app = click(visit("next", sample=LABEL, count=2), "Simulate")
     assert "Round 4: try these 2" in text_of(app) and len(figures_of(app)) == 2
-    saved = document_of(app.session_state["_desk"].notebook.campaign(0)).to_bytes()
+    saved = document_of(app.session_state["_campaign"].notebook.state).to_bytes()
     monkeypatch.chdir(tmp_path)
     (tmp_path / "campaign.json").write_bytes(saved)
     assert_same(suggestions(app), run_snippet(app))

@@ -1,0 +1,235 @@
+"""All that a campaign knows, as one value. An edit makes a new state, or is refused whole."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hdgp_core.campaign.candidates import Candidates
+from hdgp_core.campaign.columns import Columns
+from hdgp_core.campaign.engine import Engine
+from hdgp_core.campaign.merging import Merge, merge_rows
+from hdgp_core.campaign.observations import Observations
+from hdgp_core.campaign.record import ID, Record, as_cell
+from hdgp_core.campaign.results import is_unclear
+from hdgp_core.campaign.strategies import STRATEGIES, checked_options, plain_options
+from hdgp_core.campaign.strategies.states import StrategyState
+from hdgp_core.errors import InputError, quoted, require_whole
+from hdgp_core.space.constraint_parser import as_constraints
+from hdgp_core.space.feasibility import Feasibility
+from hdgp_core.space.parameters import Choice, Parameter, is_number, level_key
+from hdgp_core.space.search_space import SearchSpace, checked_inputs
+from hdgp_core.space.targets import checked_targets
+from hdgp_core.tables.table import Table, free_name
+
+
+@dataclass(frozen=True, eq=False)
+class CampaignState:
+    """`observations` is the record as models see it, and `runs` has the ID of each of its rows."""
+
+    columns: Columns
+    rules: tuple[Any, ...]  # the constraints, as they were given
+    candidates: Candidates | None
+    engine: Engine
+    record: Record = field(default_factory=Record)
+    strategy_state: StrategyState | None = None
+    assumed: tuple[str, ...] = ()  # in setting it up
+    cautions: tuple[str, ...] = ()  # the notes that belong beside the answer
+    observations: Observations = field(init=False)
+    runs: pd.Index = field(init=False)
+    gap_notes: tuple[str, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        standing = self.record.standing
+        rows = self.columns.observations_of(standing)
+        kept = rows.done | ~np.isnan(rows.settings).any(1)
+        notes = [f"Left out {(~kept).sum():,} row(s) that have neither a result nor every input."]
+        notes = notes * (not kept.all()) + _fill_gaps(rows := rows[kept], self.columns.space)
+        object.__setattr__(self, "observations", rows)
+        object.__setattr__(self, "runs", standing.cells.index[kept])
+        object.__setattr__(self, "gap_notes", tuple(notes))
+
+    @classmethod
+    def of(
+        cls,
+        space: Mapping[str, Parameter],
+        targets: Mapping[str, str | float],
+        constraints: Iterable[Any] = (),
+        candidates: Any = None,
+        seed: int = 0,
+        fixed: Mapping[str, Any] | None = None,
+        options: Mapping[str, Any] | None = None,
+        **conventions: Any,
+    ) -> Self:
+        """From a `Campaign`'s arguments. `conventions` are the other fields of `Columns`."""
+        inputs, outcomes = checked_inputs(space), [each.name for each in checked_targets(targets)]
+        if both := [name for name in outcomes if name in inputs]:
+            raise InputError(f"{quoted(both)} is an input and a target. Make it one or the other.")
+        if ID in (*inputs, *outcomes):
+            raise InputError(f"{ID!r} is the column that identifies each run. Use another name.")
+        rules = (constraints,) if isinstance(constraints, str) else tuple(constraints or ())
+        parsed = as_constraints(rules, [*inputs, *outcomes])
+        on_inputs = [rule for rule in parsed if rule.weights.keys() <= inputs.keys()]
+        goals = checked_targets(targets, [rule for rule in parsed if rule not in on_inputs])
+        columns = Columns(SearchSpace(inputs, on_inputs, fixed), goals, **conventions)
+        if on_inputs and not Feasibility(columns.space).is_satisfiable():
+            raise InputError(
+                f"No point meets the constraints {quoted(map(str, on_inputs))} within the bounds, "
+                "steps and fixed values. Widen the bounds, or relax a constraint."
+            )
+        listed = None if candidates is None else Candidates.of(candidates, columns)
+        return cls(columns, rules, listed, _engine(columns, listed, seed, dict(options or {})))
+
+    @property
+    def space(self) -> dict[str, Parameter]:
+        return dict(self.columns.space.inputs)
+
+    @property
+    def targets(self) -> dict[str, str | float]:
+        return {target.name: target.goal for target in self.columns.targets}
+
+    @property
+    def constraints(self) -> list[str]:
+        names = self.columns.names
+        return [
+            rule if isinstance(rule, str) else as_constraints([rule], names)[0].text_among(names)
+            for rule in self.rules
+        ]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        engine = self.engine
+        own = {"initial_points": engine.initial_points, "strategy": engine.strategy}
+        return own | plain_options(engine.strategy, engine.options)
+
+    @property
+    def notes(self) -> list[str]:
+        listed = self.candidates.notes if self.candidates else ()
+        return list(dict.fromkeys([*self.assumed, *self.gap_notes, *listed]))
+
+    @cached_property
+    def unclear_results(self) -> list[str]:
+        """A sentence for each outcome that holds text which is no number and no known word."""
+        cells, sentences = self.record.standing.cells, []
+        for name in filter(cells.columns.__contains__, self.columns.outcomes):
+            if unclear := [cell for cell in cells[name].unique() if is_unclear(cell)]:
+                sentences.append(
+                    f"{quoted(text[:40] for text in unclear[:5])} in {name!r} is no plain number, "
+                    "and counts as no result yet. Give a number, 'not detected' or 'failed'."
+                )
+        return sentences
+
+    @property
+    def sheet(self) -> pd.DataFrame:
+        """Every cell of the runs that stand, with the round first and the ID last."""
+        record = self.record.standing
+        cells = record.cells.reindex(
+            columns=list(dict.fromkeys([*record.cells, *self.columns.names]))
+        )
+        cells.insert(0, free_name("round", cells), record.rounds)
+        cells[ID] = cells.index
+        return cells.reset_index(drop=True)
+
+    def merge(self, table: Table) -> Merge:
+        """What telling the table's rows would make of the record."""
+        columns, cells = self.columns, self.columns.cells_in(table)
+        inputs, outcomes = (
+            [name for name in names if name in cells]
+            for names in (columns.space.names, columns.outcomes)
+        )
+        rounds = columns.rounds_in(table, self.record.next_round)
+        return merge_rows(self.record, cells, rounds, inputs, outcomes)
+
+    def revised(self, record: Record | None = None, **changes: Any) -> Self:
+        """With other arguments of `of`. A level that only earlier runs have becomes excluded."""
+        record, columns = self.record if record is None else record, self.columns
+        arguments: dict[str, Any] = {
+            "units": columns.units,
+            "reading": columns.reading,
+            "dates": columns.dates,
+            "space": self.space,
+            "targets": self.targets,
+            "constraints": self.rules,
+            "candidates": self.candidates and self.candidates.given,
+            "seed": self.engine.seed,
+            "fixed": columns.space.fixed,
+            "options": self.options,
+        } | changes
+        arguments["space"] = {
+            name: with_tried_levels(each, record.standing.cells.get(name, ()))
+            for name, each in checked_inputs(arguments["space"]).items()
+        }
+        if not changes and arguments["space"] == self.space:
+            return replace(self, record=record)
+        fresh = self.of(**arguments)
+        is_same_search = (fresh.space, fresh.targets) == (self.space, self.targets)
+        outdated = self._outdated_words(fresh)
+        return replace(
+            fresh,
+            record=record,
+            strategy_state=self.strategy_state if is_same_search else None,
+            assumed=_without(self.assumed, outdated),
+            cautions=_without(self.cautions, outdated),
+        )
+
+    def _outdated_words(self, later: "CampaignState") -> list[str]:
+        """The names and constraints whose set-up differs in the later state."""
+        before, after = self.space | self.targets, later.space | later.targets
+        changed = [repr(name) for name in before | after if before.get(name) != after.get(name)]
+        return changed + [rule for rule in self.constraints if rule not in later.constraints]
+
+
+def _engine(
+    columns: Columns, listed: Candidates | None, seed: int, options: dict[str, Any]
+) -> Engine:
+    initial_points, strategy = options.pop("initial_points", 5), options.pop("strategy", "averaged")
+    engine = Engine(
+        columns.space,
+        goals := columns.targets,
+        require_whole("seed", seed),
+        require_whole("number of initial points", initial_points, 2),
+        strategy,
+        checked_options(strategy, options),
+        candidates=listed.settings if listed else None,
+    )
+    is_plain = len(goals) == 1 and goals[0].sign and not goals[0].is_limited
+    if not (is_plain or STRATEGIES[strategy].any_targets):
+        raise InputError(
+            f"The strategy {strategy!r} maximizes or minimizes one target, without limits on "
+            "it. Use the default for more."
+        )
+    return engine
+
+
+def _fill_gaps(rows: Observations, space: SearchSpace) -> list[str]:
+    """Put each input's median in its gaps. Returns a sentence on each input that had any."""
+    notes = []
+    for k in np.flatnonzero(np.isnan(rows.settings).any(0)):
+        name, values = space.names[k], rows.settings[:, k]
+        if (gaps := np.isnan(values)).all():
+            raise InputError(f"The input {name!r} is empty in every row with a result. Fill it in.")
+        is_listed = isinstance(space.inputs[name], Choice)
+        values[gaps] = np.nanquantile(values, 0.5, method="lower" if is_listed else "linear")
+        notes.append(
+            f"Filled {gaps.sum():,} gap(s) in {name!r} with its median, {values[gaps][0]:g}."
+        )
+    return notes
+
+
+def with_tried_levels(parameter: Parameter, cells: Iterable[Any]) -> Parameter:
+    """With each level that only those cells have among its excluded ones."""
+    if not isinstance(parameter, Choice):
+        return parameter
+    tried = {level_key(level): level for level in map(as_cell, dict.fromkeys(cells))}
+    known = {*map(level_key, parameter.known), *([""] if parameter.ordered else [])}
+    others = [level for key, level in tried.items() if key not in known]
+    others = list(filter(is_number, others)) if parameter.ordered else others
+    excluded = (*parameter.excluded, *others)
+    return Choice(parameter.levels, excluded=excluded, ordered=parameter.ordered)
+
+
+def _without(sentences: Iterable[str], words: Collection[str]) -> tuple[str, ...]:
+    return tuple(text for text in sentences if not any(word in text for word in words))
