@@ -126,7 +126,7 @@ def test_train_writes_weights_that_fit_uses_and_never_overwrites_them(file, caps
         (["bounds", "--probability", "2"], "probability"),
         (["optimize", "--problem", "x"], "hartmann6"),
         (["optimize", "--strategy", "random", "--kernel", "se"], "no option 'kernel'"),
-        (["optimize", "--out", "runs.csv"], "exists"),
+        (["optimize", "--out", "."], "exists"),
         (["optimize", "--resume", "runs.csv"], "damaged"),
         (["optimize", "--resume", "r.json", "--seed", "1"], "Leave out --seed"),
         (["sweep", "runs.csv"], "not valid TOML"),

@@ -21,6 +21,7 @@ from hdgp_core.space.targets import Target
 from hdgp_core.tables.cells import Word
 from hdgp_core.tables.declared import read_declared
 from hdgp_core.tables.features import numbers_in
+from hdgp_core.tables.gap_codes import CODES, without_gap_codes
 from hdgp_core.tables.new_rows import in_units
 from hdgp_core.tables.table import Reading, Table
 
@@ -59,6 +60,9 @@ class Columns:
             raise InputError(
                 f"The rows lack {quoted(absent[:8])}. {cure if unknown else 'Add them.'}"
             )
+        ranges = {n: each for n, each in self.space.inputs.items() if not isinstance(each, Choice)}
+        coded = [name for name in ranges if name in table.frame and ranges[name].low > max(CODES)]
+        table = without_gap_codes(table, coded)
         return in_units(table, [name for name in self.names if name in table.frame], self.units)
 
     def round_column(self, frame: pd.DataFrame) -> str | None:

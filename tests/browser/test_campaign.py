@@ -15,7 +15,9 @@ def type_into(page, socket, grid, row, column, *texts):
     """The grid is a canvas: click its first cell, walk to the wanted one, and type downwards."""
     canvas = page.locator(f".st-key-{grid} .dvn-scroller")
     canvas.scroll_into_view_if_needed()
-    canvas.click(position={"x": 55, "y": 1.5 * ROW_HEIGHT})
+    canvas.hover(position=(first := {"x": 65, "y": 1.5 * ROW_HEIGHT}))
+    page.wait_for_timeout(200)  # a grid that has just come into view takes no click
+    canvas.click(position=first)
     expect(page.locator(f".st-key-{grid} [aria-selected=true]")).not_to_have_count(0)
     for key in ["Home"] + ["ArrowDown"] * row + ["ArrowRight"] * column:
         page.keyboard.press(key, delay=100)
@@ -105,7 +107,7 @@ class Chemist:
     def correct_a_result(self):
         self.open_the_history()
         self.recorded[row := self.random.randrange(len(self.recorded))] = self.number()
-        type_into(self.page, self.socket, "history", row, 5, self.recorded[row])
+        type_into(self.page, self.socket, "history", row, 4, self.recorded[row])
 
     def delete_a_run_and_undo_that(self):
         self.open_the_history()
@@ -131,7 +133,8 @@ class Chemist:
         go(self.page, address)
 
     def results(self):
-        campaign = hd.Campaign.load(downloaded(self.page, "Save the campaign"))
+        with rerun(self.socket):
+            campaign = hd.Campaign.load(downloaded(self.page, "Save the campaign"))
         settle(self.page)
         assert campaign.space["temperature"].high == self.high
         return ["" if pd.isna(cell) else str(cell) for cell in campaign.sheet["result"]]
@@ -158,3 +161,28 @@ def test_nothing_typed_is_missing_after_any_action(page):
         assert chemist.results() == chemist.recorded + chemist.in_hand, action.__name__
     page.reload()
     expect(page.get_by_text("Your campaign is no longer here")).to_be_visible()
+
+
+def test_an_input_is_added_and_a_result_counts_though_its_cell_was_still_open(page):
+    with page.expect_websocket() as opened:
+        page.goto("/next?sample=A+blank+space&count=3")
+    wait_for_round(page, 0)
+    socket, grid = opened.value, page.locator(".st-key-setup .dvn-scroller")
+    with rerun(socket):
+        grid.click(position={"x": 80, "y": 4.5 * ROW_HEIGHT}, delay=200)
+    page.keyboard.press("Escape")
+    for column, text in ((0, "time"), (2, "1"), (3, "24")):
+        type_into(page, socket, "setup", 3, column, text)
+    grid.click(position={"x": 80, "y": 4.5 * ROW_HEIGHT})
+    for key in ("Home", "ArrowRight", "Enter", *"Number", "Enter"):
+        page.keyboard.press(key, delay=200)
+    expect(page.get_by_text("solvent, time")).to_be_visible()
+    settle(page)
+    type_into(page, socket, "suggestions", 0, 4, "11.5")
+    page.keyboard.press("Enter")
+    page.locator("#portal textarea").fill("22.5")
+    page.get_by_role("button", name="Record this round").click()
+    expect(page.get_by_text("1 earlier row(s) are under way")).to_be_visible()
+    history = hd.Campaign.load(downloaded(page, "Save the campaign")).history
+    assert history["result"][:2].tolist() == [11.5, 22.5]
+    assert history["time"].equals(history["time"].round(1))
