@@ -189,7 +189,7 @@ def _layout(
     lines = [line for line, row in below.items() if is_run(row)]
     places, units = Places(lines, columns, len(headings), grid.lines[header], 0), {}
     if len(lines) < len(below) or not lines:
-        judged = find_layout(grid, grid.lines[header])
+        judged = _judged_layout(grid, header, set(declared.values()) & set(columns))
         lines, units = sorted({*lines, *judged.lines}), judged.units
         is_named_alike = set(declared.values()) & set(columns) <= set(judged.names)
         places = judged.places if is_named_alike else places
@@ -200,6 +200,15 @@ def _layout(
     if skipped := sorted(below.keys() - lines):
         notes.append(f"Skipped {len(skipped)} line(s) with no run, from line {skipped[0]}.")
     return Layout(list(places.columns), cells, units, places, notes)
+
+
+def _judged_layout(grid: Grid, header: int, names: set[str]) -> Layout:
+    """The general reader's own layout, if it finds those names: it knows a row of units."""
+    with suppress(InputError):
+        detected = find_layout(grid, None)
+        if names <= set(detected.names) and detected.lines[0] > grid.lines[header]:
+            return detected
+    return find_layout(grid, grid.lines[header])
 
 
 def _run_test(

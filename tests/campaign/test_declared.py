@@ -146,3 +146,9 @@ def test_a_level_that_a_spreadsheet_respelled_is_found_only_if_it_can_be_no_othe
 def test_a_key_that_would_have_no_effect_is_refused(inputs, message):
     with pytest.raises(hd.InputError, match=message):
         assert Setup.from_toml(f'[inputs]\n{inputs}\n[targets]\ny = "maximize"'.encode()).space
+
+
+def test_a_row_of_units_is_no_run():
+    content = b"time,y\nmin,%\n10,1.5\n20,2.5\n35,2\n"
+    table = read_declared(content, {"time": hd.Real(0, 60)}, ["y"])
+    assert table.frame["time"].tolist() == [10, 20, 35] and table.units["time"] == "min"
