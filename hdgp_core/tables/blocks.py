@@ -3,10 +3,9 @@
 from dataclasses import replace
 from itertools import groupby
 
-from hdgp_core.tables.cells import UNKNOWN, Word, is_missing, is_number
+from hdgp_core.tables.cells import is_number, is_value
 from hdgp_core.tables.grid import Grid
-from hdgp_core.tables.rows import SAMPLE_ROWS, Body, Row, count_filled, is_value, label_of
-from hdgp_core.tables.summaries import resembles_others
+from hdgp_core.tables.rows import SAMPLE_ROWS, Body, Row, count_filled, label_of, resembles_others
 from hdgp_core.tables.vocabulary import names_a_result
 
 
@@ -39,9 +38,8 @@ def end_of_table(grid: Grid, body: Body, first: int) -> int:
     rows, known = grid.rows, grid.rows[first : first + SAMPLE_ROWS]
 
     def are_new_names(row: Row) -> bool:
-        words = [row[k] for k in body.numeric if k < len(row) and not is_missing(row[k])]
-        is_named = bool(words) and all(Word.of(word).meaning == UNKNOWN for word in words)
-        return is_named and len(row) > 1 and not any(map(is_value, row)) and row not in rows[:first]
+        is_named = len(row) > 1 and bool(body.fresh_words(row))
+        return is_named and not any(map(is_value, row)) and row not in rows[:first]
 
     def goes_on(row: Row, start: int) -> bool:
         is_familiar = is_value(label_of(row)) or resembles_others(row, known[: start - first])

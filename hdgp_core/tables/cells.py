@@ -1,5 +1,6 @@
 """What one cell of text means."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -9,6 +10,7 @@ from hdgp_core.tables.vocabulary import WORDS, cells_for
 
 NOT_DETERMINED = cells_for("not_detected_or_determined")
 MISSING = cells_for("gap") | NOT_DETERMINED | {""}
+INFINITY = cells_for("infinity")
 FAILED, PENDING, BELOW, ABOVE, UNKNOWN = "failed", "pending", "below", "above", "unknown"
 SIGNS = {"<": BELOW, "≤": BELOW, ">": ABOVE, "≥": ABOVE}
 FORMULA_MARKS = ("=", "+", "-", "@")
@@ -22,11 +24,11 @@ _QUANTITY = re.compile(
     r"(?P<unit> ?[%‰$€£¥℃]| ?[°º] ?[CF]?| ?[A-Za-zµμΩ][A-Za-zµμΩ/²³%]{0,7}| (?:mol|wt|vol) %)?"
     r"(?(open)\))(?P<remark> ?[*†‡]{1,3}| ?\([^()]{1,30}\))?"
 )
-_PLUS_MINUS = re.compile(r" ?(?:±|\+/-|\+-) ?")
 _POWER_OF_TEN = re.compile(r"(?<=\d) ?[x×*·] ?10(?:\^|(?=[⁻⁰¹²³⁴-⁹]))([-+⁻]?[0-9⁰¹²³⁴-⁹]+)")
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
-_HOURS_AND_MINUTES = re.compile(r"(\d{1,4}) ?h(?:rs?)? ?([0-5]?\d) ?(?:m|mins?)?")
-_MINUTES_AND_SECONDS = re.compile(r"(\d{1,4}) ?m(?:in)? ?([0-5]?\d) ?(?:s|sec)")
+_TWO_TIME_UNITS = re.compile(
+    r"(\d{1,4}) ?(?:(h)(?:rs?)? ?([0-5]?\d) ?(?:m|mins?)?|m(?:in)? ?([0-5]?\d) ?(?:s|sec))"
+)
 _DIGITS = {
     point: re.compile(
         rf"-?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}'’ ]\d{{2,3}})*[{group}'’ ]\d{{3}})"
@@ -34,7 +36,7 @@ _DIGITS = {
     )
     for point, group in (".,", ",.")
 }
-_INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
+_AS_PYTHON = {point: str.maketrans(point, ".", group + "'’ ") for point, group in (".,", ",.")}
 DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})"
@@ -86,7 +88,8 @@ def parse_quantity(cell: str) -> Quantity | None:
 
 
 def _parse_with_deviation(cell: str) -> Quantity | None:
-    if len(parts := _PLUS_MINUS.split(cell)) != 2:
+    parts = [part.strip() for part in cell.replace("+/-", "±").replace("+-", "±").split("±")]
+    if len(parts) != 2:
         return None
     if parts[0].startswith("("):  # (5.1 ± 0.2) mg
         parts = [parts[0][1:], parts[1].replace(")", "", 1)]
@@ -97,11 +100,10 @@ def _parse_with_deviation(cell: str) -> Quantity | None:
 
 
 def _parse_two_time_units(cell: str) -> Quantity | None:
-    for pattern, unit in ((_HOURS_AND_MINUTES, "min"), (_MINUTES_AND_SECONDS, "s")):
-        if match := pattern.fullmatch(cell):
-            value = 60.0 * int(match[1]) + int(match[2])
-            return Quantity(value, value, unit)
-    return None
+    if not (match := _TWO_TIME_UNITS.fullmatch(cell)):
+        return None
+    value = 60.0 * int(match[1]) + int(match[3] or match[4])
+    return Quantity(value, value, "min" if match[2] else "s")
 
 
 def _parse_number(cell: str) -> Quantity | None:
@@ -109,8 +111,8 @@ def _parse_number(cell: str) -> Quantity | None:
         cell = "-" + cell[:-1]
     parts = _QUANTITY.fullmatch(cell)
     if parts is None:
-        infinite = _INFINITY.fullmatch(cell)
-        return infinite and Quantity(*[float(infinite[1] + "inf")] * 2)  # type: ignore[arg-type]
+        infinity = -math.inf if cell[:1] == "-" else math.inf
+        return Quantity(infinity, infinity) if cell.lower().lstrip("+-") in INFINITY else None
     if parts["unit"] and not is_known_unit(parts["unit"]):
         return None  # 3a and 96well are labels. After a space, any word may be a unit.
     sign = -1 if parts["sign"] == "-" else 1
@@ -119,7 +121,7 @@ def _parse_number(cell: str) -> Quantity | None:
     def value(point: str) -> float | None:
         if not _DIGITS[point].fullmatch(parts["digits"]):
             return None
-        plain = re.sub(rf"[^-\d{point}]", "", parts["digits"]).replace(",", ".")
+        plain = parts["digits"].translate(_AS_PYTHON[point])
         return sign * float(plain + exponent)
 
     by_point, by_comma = value("."), value(",")
@@ -133,7 +135,12 @@ def _parse_number(cell: str) -> Quantity | None:
 
 
 def is_number(cell: str) -> bool:
-    return parse_quantity(cell) is not None
+    is_plain = cell.isascii() and cell.replace(".", "", 1).isdigit()
+    return is_plain or parse_quantity(cell) is not None
+
+
+def is_value(cell: str) -> bool:
+    return is_number(cell) or bool(DATE.fullmatch(cell))
 
 
 def is_missing(cell: str) -> bool:

@@ -1,6 +1,5 @@
 """From columns of text to numbers, dates or text."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
@@ -174,10 +173,11 @@ def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
 def _are_codes(name: str, cells: tuple[str, ...], is_last: bool) -> bool:
     """Labels made of digits, which as numbers would lose their zeros or run together."""
     if is_identifier(name) or is_just(name, "label"):
-        if any(re.fullmatch(r"0\d+|\d+E\d+", cell) for cell in cells):
-            return True
-        versions = {cell for cell in cells if re.fullmatch(r"\d+\.\d+", cell)}
-        if len(set(map(float, versions))) < len(versions):  # 1.1 and 1.10
+        numbers = {cell for cell in cells if cell.isascii() and cell.replace(".", "", 1).isdigit()}
+        has_zeros = any(cell[0] == "0" and cell[1:].isdigit() for cell in numbers)
+        has_exponent = any(cell.replace("E", "", 1).isdigit() and "E" in cell for cell in cells)
+        versions = {cell for cell in numbers if "." in cell}  # 1.1 and 1.10
+        if has_zeros or has_exponent or len(set(map(float, versions))) < len(versions):
             return True
     elif is_last or mentions(name, "setting") or names_a_result(name):
         return False

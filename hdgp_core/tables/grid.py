@@ -89,7 +89,9 @@ def read_text(content: bytes, separator: str | None, encoding: str | None) -> Gr
         require_size(lines, 0)
     if hint := EXCEL_HINT.match(text):
         separator, text = separator or hint[1], text[hint.end() - 1 :]
-    if separator not in (None, *SEPARATOR_NAMES) and not re.fullmatch(r'[^"\r\n]', str(separator)):
+    if separator not in (None, *SEPARATOR_NAMES) and (
+        len(str(separator)) != 1 or separator in ('"', "\r", "\n")
+    ):
         raise InputError(f"The separator must be one character, such as ';', not {separator!r}.")
     separator = separator or guess_separator(text)
     grid = Grid.of(split_records(text, separator, strict=True))

@@ -1,196 +1,102 @@
-"""Finding the header, and making one name for each column from it."""
+"""Finding the header. Every way to read the first rows gets a score, and the best one wins.
 
-import re
+A reading makes some rows titles, then up to three rows a header, and all later rows data.
+"""
+
 from collections import Counter
-from itertools import pairwise, zip_longest
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, pairwise, zip_longest
 
 from hdgp_core.errors import InputError
-from hdgp_core.tables.cells import is_missing, is_number, unguard_formula
+from hdgp_core.tables.cells import is_missing, is_number, is_value, unguard_formula
 from hdgp_core.tables.grid import Grid
 from hdgp_core.tables.records import ALIGNED, WHITESPACE
-from hdgp_core.tables.rows import (
-    COMMENT_MARKS,
-    SAMPLE_ROWS,
-    Body,
-    Row,
-    count_filled,
-    is_comment,
-    is_rule,
-    is_value,
-)
+from hdgp_core.tables.rows import COMMENT_MARKS, SAMPLE_ROWS, Body, Row, count_filled, is_comment
 from hdgp_core.tables.units import SIZES
+from hdgp_core.tables.vocabulary import NAMES, WORDS
 
-UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}|\S*[/%°^²³µμ]\S*|(in|deg) \S{1,4}|(?i:units?)")
-CODE = re.compile(r"\[\d+\]|[A-Za-z]\w*[_\d]\w*|(?i:numeric|float|integer|string|text|(in|out)put)")
+NAME, UNIT, CODE = "names", "units", "codes"  # the kinds of rows in a header
+SHAPES = [(NAME,) * count for count in (1, 2, 3)] + [
+    (NAME, *rest) for rest in ([UNIT], [CODE], [UNIT, CODE], [CODE, UNIT])
+]
+# Points. A row of data earns up to 1, and loses as much if it is taken for a title.
+ANY_NAMES, ALL_WORDS, KNOWN_WORD = 1.1, 20.0, 0.4
+UNDER_NAMES, JOINED_ROW, COMMENTED, NAMES_AS_TITLE, BLANK_LINE = 1.0, -0.75, -1.5, -0.5, -2.0
+DATA_ROWS_WEIGHED, CELLS_WEIGHED = 15, 100
 
 
-def header_span(grid: Grid, body: Body, header: bool | int | None) -> tuple[int, int]:
-    """The header is rows[top:first], and the data start at rows[first]."""
-    rows = grid.rows
-    if header and not isinstance(header, bool):
-        if header not in grid.lines:
-            raise InputError(f"Line {header} is empty or absent. Give the line of the names.")
-        top = grid.lines.index(header)
-        return top, top + 1
+@dataclass(frozen=True)
+class Header:
+    """It stands from the grid's row `top` on, and has a row of each kind in `shape`."""
+
+    top: int
+    shape: tuple[str, ...] = ()
+    rows: tuple[Row, ...] = ()
+
+    @property
+    def end(self) -> int:
+        return self.top + len(self.shape)
+
+    def of_kind(self, kind: str) -> list[Row]:
+        return [row for row, each in zip(self.rows, self.shape, strict=True) if each == kind]
+
+    @property
+    def names(self) -> list[str]:
+        """A merged cell spans the columns after it; the last one no further than the others do."""
+        if not (rows := self.of_kind(NAME)):
+            return []
+        starts = [k for k, cell in enumerate(rows[0]) if cell]
+        widest = max((b - a for a, b in pairwise(starts)), default=1)
+        end = starts[-1] + widest if widest > 1 else max(map(len, rows))
+        names, group = [], ""
+        for k, (upper, *lower) in enumerate(zip_longest(*rows, fillvalue="")):
+            group = upper or (group if any(lower) and k < end else "")
+            names.append(unguard_formula(" ".join(" ".join([group, *lower]).split())))
+        return names
+
+    @property
+    def units(self) -> list[str]:
+        return [_as_unit(cell) for row in self.of_kind(UNIT) for cell in row]
+
+    @property
+    def notes(self) -> list[str]:
+        units = [f"{n} in {unit}" for n, unit in zip(self.names, self.units, strict=False) if unit]
+        joined = self.shape.count(NAME)
+        notes = {
+            "Found no header: the columns are named by their position.": not joined,
+            f"Joined {joined} header rows into one name for each column.": joined > 1,
+            f"Took a row under the names as units: {', '.join(units[:12]) or 'none'}.": self.units,
+            "Skipped a row of codes under the names.": CODE in self.shape,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+
+def find_header(grid: Grid, body: Body, stated: bool | int | None) -> Header:
+    """`stated` is the line of the names, False for none, True for the first row, None to detect."""
+
+    def header(top: int, shape: tuple[str, ...] = ()) -> Header:
+        rows = grid.rows[top : top + len(shape)]
+        return Header(top, shape, tuple(_uncommented(row, body.width) for row in rows))
+
+    if stated and not isinstance(stated, bool):
+        if stated not in grid.lines:
+            raise InputError(f"Line {stated} is empty or absent. Give the line of the names.")
+        return header(grid.lines.index(stated), (NAME,))
     if not body.numeric:
-        return 0, int(header is not False)
-    first = _first_data_row(rows, body)
-    if header is False:
-        first -= first > 0 and count_filled(rows[first - 1]) >= body.filled
-        return first, first
-    named = any(_is_name_row(uncommented(row, body.width), body) for row in rows[:first])
-    if not named and (header or _is_numeric_header(rows[first : first + 2])):
-        return first, first + 1
-    while first and _continues_data(rows, first - 1, body, named):
-        first -= 1
-    candidates = [k for k in range(first) if _could_head(rows[k], body)]
-    plain = [k for k in candidates if not is_comment(rows[k])]
-    candidates = plain or candidates
-    if not candidates:
-        return first, first
-    last = top = candidates[-1]
-    if last > 1 and _ends_in_codes(grid, last, body):
-        return last - 2, last + 1
-    while last - top < 2 and top and _continues_header(grid, top - 1, body):
-        top -= 1
-    return top, last + 1
-
-
-def _first_data_row(rows: list[Row], body: Body) -> int:
-    first = next((k for k, row in enumerate(rows[:SAMPLE_ROWS]) if body.is_data(row)), 1)
-    if first > 1 or any(_is_name_row(row, body) for row in rows[:first]):
-        return first
-    # A line such as "Temperature,25" can pass for data, but a row of names never follows data.
-    later = range(first + 1, min(first + 12, len(rows) // 2))
-    return next((k + 1 for k in later if _is_name_row(rows[k], body)), first)
-
-
-def _continues_data(rows: list[Row], index: int, body: Body, named: bool) -> bool:
-    """Whether the row just above the data is data too. Unless `named`, it may be the header."""
-    row = rows[index]
-    if is_comment(row):
-        return False
-    if not body.is_gappy_data(row):  # mostly words, such as "RT, 5, failed"
-        is_run = any(is_number(cell) and cell != "1" for cell in row) and not _has_unit(row)
-        return is_run and index > 0 and _is_name_row(rows[index - 1], body)
-    is_title = count_filled(row) < max(body.filled, 2)
-    opens_table = index == 0 or count_filled(rows[index - 1]) < body.filled
-    return named or not (is_title or (opens_table and _has_fresh_word(row, body)))
-
-
-def uncommented(row: Row, width: int) -> Row:
-    """NumPy writes its header as a comment. But "#" and "# of cycles" are names."""
-    if row[0] in COMMENT_MARKS:
-        return row[1:] if len(row) > width else row
-    return [re.sub(r"^#+ ?(?! ?of )", "", row[0]), *row[1:]]
-
-
-def _has_fresh_word(row: Row, body: Body) -> bool:
-    """A name among numeric names, as in "850, 852, 854, fat"."""
-    return any(not (is_value(row[k]) or is_missing(row[k])) for k in body.numeric if k < len(row))
-
-
-def _is_name_row(row: Row, body: Body) -> bool:
-    words = sum(not is_value(cell) and not is_missing(cell) for cell in row)
-    return words >= max(body.width - 1, 2) and _has_fresh_word(row, body)
-
-
-def _is_numeric_header(rows: list[Row]) -> bool:
-    """Years, wavelengths or 0, 1, 2 as names: an even climb, which the next row does not share."""
-
-    def climbs(row: Row) -> bool:
-        values = [float(cell) for cell in row if re.fullmatch(r"\d{1,9}(\.\d+)?", cell)]
-        steps = {round(b - a, 6) for a, b in pairwise(values)}
-        if len(values) < 2 or min(steps) <= 0 or len(values) < sum(map(is_number, row)):
-            return False
-        years = all(value.is_integer() and 1800 <= value <= 2100 for value in values)
-        counter = row == [str(k) for k in range(len(row))]
-        return years or (counter and len(row) > 2) or (len(values) > 4 and len(steps) == 1)
-
-    return len(rows) == 2 and climbs(rows[0]) and not climbs(rows[1])
-
-
-def _could_head(row: Row, body: Body) -> bool:
-    if is_comment(row):
-        return len(uncommented(row, body.width)) == body.width
-    return not is_rule(row) and (count_filled(row) >= min(2, body.width) or not row[0])
-
-
-def _ends_in_codes(grid: Grid, last: int, body: Body) -> bool:
-    """Whether names, then units, then codes end at this row."""
-    names, units, codes = grid.rows[last - 2 : last + 1]
-    is_named = _is_complete(names, body.width) and not any(map(is_value, names))
-    is_close = grid.lines[last] - grid.lines[last - 2] == 2
-    return is_named and is_close and _are_units(units) and _are_codes(codes)
-
-
-def _continues_header(grid: Grid, index: int, body: Body) -> bool:
-    """Whether this row and the header row under it belong together."""
-    upper, lower = grid.rows[index : index + 2]
-    if grid.lines[index + 1] - grid.lines[index] > 1 or is_comment(upper) != is_comment(lower):
-        return False
-    upper, lower = uncommented(upper, body.width), uncommented(lower, body.width)
-    if count_filled(upper) < 2 or upper[0].endswith((":", "=")) or len(upper) > body.width + 1:
-        return False
-    if _is_complete(upper, body.width) and not any(map(is_value, upper[:2])):
-        are_codes = body.width > 2 and _are_codes(lower) and not any(map(CODE.fullmatch, upper))
-        return are_codes or _are_units(lower) or not _is_complete(lower, body.width)
-    # One name short is R's way of writing row names, unless the upper row supplies the last.
-    needed = body.width - (len(upper) < body.width)
-    return not _is_complete(lower, needed) and grid.separator not in (WHITESPACE, ALIGNED)
-
-
-def _is_complete(names: Row, width: int) -> bool:
-    """Every column but perhaps the first has a name of its own."""
-    return len(names) >= width and all(names[1:]) and len(set(names)) == len(names)
-
-
-def _are_units(row: Row) -> bool:
-    return _has_unit(row) or sum(bool(UNIT.fullmatch(cell)) for cell in row) >= 0.6 * len(row)
-
-
-def _has_unit(row: Row) -> bool:
-    return any(cell == "%" or (len(cell) > 1 and cell in SIZES) for cell in row)
-
-
-def _are_codes(row: Row) -> bool:
-    return sum(bool(CODE.fullmatch(cell)) for cell in row) >= 0.6 * len(row)
-
-
-def merge_headings(headings: list[Row], notes: list[str]) -> tuple[list[str], list[str]]:
-    """A name for each column, and the row of units if there is one."""
-    if not headings:
-        notes.append("Found no header: the columns are named by their position.")
-        return [], []
-    headings, width, units = [*headings], max(map(len, headings)), []
-    while len(headings) > 1 and _is_complete(headings[0], width):
-        if _are_units(headings[-1]):
-            units = [_as_unit(cell) for cell in headings.pop()]
-            listed = [f"{n} in {u}" for n, u in zip(headings[0], units, strict=False) if u]
-            notes.append(
-                f"Took a row under the names as units: {', '.join(listed[:12]) or 'none'}."
-            )
-        elif _are_codes(headings[-1]):
-            notes.append(f"Skipped a row of codes under the names, such as {headings.pop()[-1]!r}.")
-        else:
-            break
-    if len(headings) > 1:
-        notes.append(f"Joined {len(headings)} header rows into one name for each column.")
-    # A merged cell spans the columns after it; the last one no further than the others do.
-    starts = [k for k, cell in enumerate(headings[0]) if cell]
-    widest = max((b - a for a, b in pairwise(starts)), default=1)
-    end = starts[-1] + widest if widest > 1 else width
-    names, group = [], ""
-    for k, (upper, *lower) in enumerate(zip_longest(*headings, fillvalue="")):
-        group = upper or (group if any(lower) and k < end else "")
-        names.append(unguard_formula(" ".join(" ".join([group, *lower]).split())))
-    return names, units
-
-
-def _as_unit(cell: str) -> str:
-    unit = re.sub(r"^[(\[](.*)[)\]]$|^in (.*)", r"\1\2", cell)
-    is_tag = unit.lower() in ("unit", "units") or (len(unit) > 3 and unit.isupper())
-    return "" if is_tag or is_missing(unit) else unit
+        return header(0, (NAME,) * (stated is not False))
+    as_titles, as_data = _points_of_rows(grid, body)
+    readings = {(top, ()): 0.0 for top in range(len(as_data) - 1)}
+    for top, shape in (
+        _possible_headers(grid, body, len(as_data) - 1) if stated is not False else ()
+    ):
+        readings[top, shape] = _points_of_header(header(top, shape), grid, body)
+    best = header(
+        *max(readings, key=lambda r: as_titles[r[0]] + readings[r] + as_data[r[0] + len(r[1])])
+    )
+    if stated is False and best.top and count_filled(grid.rows[best.top - 1]) >= body.filled:
+        return header(best.top - 1)
+    return header(best.top, (NAME,)) if stated and not best.shape else best
 
 
 def distinct_names(names: list[str], notes: list[str]) -> list[str]:
@@ -206,3 +112,118 @@ def distinct_names(names: list[str], notes: list[str]) -> list[str]:
         taken.add(new)
         distinct.append(new)
     return distinct
+
+
+def _points_of_rows(grid: Grid, body: Body) -> tuple[list[float], list[float]]:
+    """For each index: the points of the rows before it as titles, and of the others as data."""
+    titles, data, found = [], [], 0
+    for k, row in enumerate(grid.rows[:SAMPLE_ROWS]):
+        likeness = body.likeness(row)
+        is_names = likeness < 0 and count_filled(row) >= body.width
+        is_repeated = likeness < 0 and row in grid.rows[:k]
+        opens_block = is_names and k > 0 and not _adjoin(grid, k - 1, k)
+        titles.append(NAMES_AS_TITLE * is_names - max(likeness, 0))
+        data.append(0 if is_repeated else likeness + BLANK_LINE * opens_block)
+        if (found := found + (likeness > 0.5)) >= DATA_ROWS_WEIGHED:
+            break
+    return [0, *accumulate(titles)], [*accumulate(reversed(data), initial=0.0)][::-1]
+
+
+def _possible_headers(grid: Grid, body: Body, count: int) -> Iterator[tuple[int, tuple[str, ...]]]:
+    rows = [_uncommented(row, body.width) for row in grid.rows[:count]]
+    kinds = [set(_kinds_of_row(grid, k, row, body)) for k, row in enumerate(rows)]
+    for top in range(count):
+        for shape in SHAPES:
+            block = range(top, top + len(shape))
+            fits = block[-1] < count and all(kind in kinds[k] for k, kind in enumerate(shape, top))
+            if fits and _adjoin(grid, top, block[-1]):
+                if len({is_comment(grid.rows[k]) for k in block}) == 1:
+                    yield top, shape
+
+
+def _kinds_of_row(grid: Grid, index: int, row: Row, body: Body) -> Iterator[str]:
+    """What the row could be in a header."""
+    if is_comment(grid.rows[index]) and len(row) != body.width:
+        return
+    is_spanning = count_filled(row) >= min(2, body.width) or not row[0]
+    if is_spanning and (body.fresh_words(row) or _climbs_alone(row, grid.rows[index + 1 :][:1])):
+        yield NAME
+    has_unit = any(cell == "%" or (len(cell) > 1 and cell in SIZES) for cell in row)
+    has_number = any(is_number(cell) and cell != "1" for cell in row)
+    is_worded = body.fresh_words(row) or set(row) - {""} == {"-"}
+    if is_worded and (has_unit or (not has_number and _are_mostly(map(_may_be_unit, row)))):
+        yield UNIT
+    if is_worded and body.width > 2 and _are_mostly(map(_may_be_code, row)):
+        yield CODE
+
+
+def _points_of_header(header: Header, grid: Grid, body: Body) -> float:
+    """Most for a word of its own over every column."""
+    names, joined = header.names, header.shape.count(NAME) - 1
+    words = {name for name in names if not (is_value(name) or is_missing(name))}
+    # R leaves out the name of its first column, and pandas leaves it blank.
+    share = min(len(words) / max(body.width - (not names[0]), 1), 1)
+    known = sum(any(NAMES.parse(name)) for name in names[:CELLS_WEIGHED])
+    points = ANY_NAMES + ALL_WORDS * share**3 + KNOWN_WORD * min(known, 2)
+    first = header.rows[0]
+    is_label = first[0].endswith((":", "="))
+    is_spaced = grid.separator in (WHITESPACE, ALIGNED)
+    if joined and (is_spaced or is_label or len(first) > body.width + 1):
+        return -ALL_WORDS
+    if len(header.shape) > 1 + joined and (
+        is_label or len(first) < body.width or not all(first[1:])
+    ):
+        return -ALL_WORDS
+    if CODE in header.shape and UNIT not in header.shape and any(map(_may_be_code, first)):
+        return -ALL_WORDS
+    points += JOINED_ROW * joined + UNDER_NAMES * (len(header.shape) - 1 - joined)
+    return points + COMMENTED * (is_comment(grid.rows[header.top]) or is_label)
+
+
+def _adjoin(grid: Grid, first: int, last: int) -> bool:
+    return grid.lines[last] - grid.lines[first] == last - first
+
+
+def _uncommented(row: Row, width: int) -> Row:
+    """NumPy writes its header as a comment. But "#" and "# of cycles" are names."""
+    if row[0] in COMMENT_MARKS:
+        return row[1:] if len(row) > width else row
+    name = row[0].lstrip("#").lstrip()
+    return row if name.startswith("of ") else [name, *row[1:]]
+
+
+def _climbs_alone(row: Row, below: list[Row]) -> bool:
+    """Years, wavelengths or 0, 1, 2 as names: an even climb, which the next row does not share."""
+    numbers = list(filter(is_number, row))
+    if len(numbers) < 2 or not all(
+        n.isascii() and n.replace(".", "", 1).isdigit() for n in numbers
+    ):
+        return False
+    steps = {round(b - a, 6) for a, b in pairwise(map(float, numbers))}
+    are_years = all(n.isdigit() and 1800 <= float(n) <= 2100 for n in numbers)
+    is_counter = len(row) > 2 and row == [str(k) for k in range(len(row))]
+    climbs = min(steps) > 0 and (are_years or is_counter or (len(numbers) > 4 and len(steps) == 1))
+    return climbs and not (below and _climbs_alone(below[0], []))
+
+
+def _are_mostly(verdicts: Iterator[bool]) -> bool:
+    counts = Counter(verdicts)
+    return counts[True] >= 0.6 * counts.total()
+
+
+def _may_be_unit(cell: str) -> bool:
+    word = cell.removeprefix("in ").removeprefix("deg ")
+    is_symbol = " " not in word and (len(word) < 5 or any(mark in word for mark in "/%°^²³µμ"))
+    return is_symbol or cell[0] + cell[-1] in ("()", "[]") or cell.lower() == "units"
+
+
+def _may_be_code(cell: str) -> bool:
+    is_tag = cell.isidentifier() and not cell.isalpha()
+    return is_tag or WORDS.is_just(cell, "column_type")
+
+
+def _as_unit(cell: str) -> str:
+    is_bracketed = cell[:1] + cell[-1:] in ("()", "[]")
+    unit = cell[1:-1] if is_bracketed else cell.removeprefix("in ")
+    is_tag = unit.lower() in ("unit", "units") or (len(unit) > 3 and unit.isupper())
+    return "" if is_tag or is_missing(unit) else unit

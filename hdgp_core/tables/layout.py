@@ -1,15 +1,14 @@
 """Which rows of a grid are titles, header, units, data and footnotes."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from hdgp_core.errors import InputError
 from hdgp_core.tables.blocks import end_of_table, main_block
-from hdgp_core.tables.cells import is_missing, is_number
+from hdgp_core.tables.cells import is_missing, is_number, is_value
 from hdgp_core.tables.grid import Grid, require_size
-from hdgp_core.tables.header import distinct_names, header_span, merge_headings, uncommented
+from hdgp_core.tables.header import Header, distinct_names, find_header
 from hdgp_core.tables.records import ALIGNED, WHITESPACE
 from hdgp_core.tables.rows import (
     SAMPLE_ROWS,
@@ -18,9 +17,9 @@ from hdgp_core.tables.rows import (
     count_filled,
     is_comment,
     is_rule,
-    is_value,
+    resembles_others,
 )
-from hdgp_core.tables.summaries import find_summaries, resembles_others
+from hdgp_core.tables.summaries import find_summaries
 from hdgp_core.tables.units import SIZES
 
 
@@ -54,18 +53,18 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
         raise InputError("The file is empty. Choose one with a row for each experiment.")
     grid, positions = main_block(whole)
     body = Body(grid.rows)
-    top, first = header_span(grid, body, header)
-    headings = [uncommented(row, body.width) for row in grid.rows[top:first]]
-    kept, notes = _data_rows(grid, body, first, headings)
+    head = find_header(grid, body, header)
+    top, names, units = head.top, head.names, head.units
+    kept, notes = _data_rows(grid, body, head)
     if not kept:
         raise InputError("The file has a header but no rows. Add a row for each experiment.")
     if top:
         notes.insert(0, f"Skipped the title or comment {_lines(grid.lines[:top])}.")
     rows, lines = [grid.rows[k] for k in kept], [grid.lines[k] for k in kept]
-    names, units = merge_headings(headings, notes)
+    notes += head.notes
     _require_even_rows(rows, lines, len(names), grid.separator, body)
     columns = list(zip_longest(*rows, fillvalue=""))
-    shift = len(grid.rows[top]) - len(headings[0]) if headings else 0
+    shift = len(grid.rows[top]) - len(head.rows[0]) if head.rows else 0
     if names and len(names) == len(columns) - 1 and _is_row_label(columns[0]):
         names, units, shift = ["", *names], ["", *units], shift - 1
         notes.append("The header is one name short: took the first column as row names.")
@@ -74,7 +73,7 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
     names += [""] * (len(columns) - len(names))
     used = [k for k, cells in enumerate(columns) if names[k] or any(cells)]
     indices = dict(
-        zip(distinct_names([names[k] for k in used], notes if headings else []), used, strict=True)
+        zip(distinct_names([names[k] for k in used], notes if head.rows else []), used, strict=True)
     )
     own_lines = set(lines)
     widths = (len(row) for n, row in zip(whole.lines, whole.rows, strict=True) if n in own_lines)
@@ -82,7 +81,7 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
         lines,
         {name: positions[k] for name, k in indices.items()},
         max(positions[used[-1]] + 1, *widths),
-        grid.lines[top] if headings else None,
+        grid.lines[top] if head.rows else None,
         shift,
     )
     return Layout(
@@ -101,18 +100,16 @@ def _is_row_label(cells: tuple[str, ...]) -> bool:
     return len(set(cells)) == len(cells) and not any(map(is_number, cells[:SAMPLE_ROWS]))
 
 
-def _data_rows(
-    grid: Grid, body: Body, first: int, headings: list[Row]
-) -> tuple[list[int], list[str]]:
+def _data_rows(grid: Grid, body: Body, header: Header) -> tuple[list[int], list[str]]:
     """Indices of the rows that hold data, and a note on each kind of row that does not."""
     kinds = ("comment", "repeated header", "summary", "footnote", "second table")
     dropped: dict[str, list[int]] = {kind: [] for kind in kinds}
     kept: list[int] = []
-    end = end_of_table(grid, body, first)
+    end = end_of_table(grid, body, header.end)
     dropped["second table"] += range(end, len(grid.rows))
-    for k in range(first, end):
+    for k in range(header.end, end):
         row = grid.rows[k]
-        if row in headings and not (body.is_data(row) and len(row) < 5):
+        if row in header.rows and (len(row) > 4 or body.likeness(row) < 1):
             dropped["repeated header"].append(k)
         elif _is_commented_out(row, body) or (not kept and is_rule(row)):
             dropped["comment"].append(k)
@@ -157,10 +154,11 @@ def _is_footnote(row: Row, above: list[Row], body: Body) -> bool:
         return True  # a line drawn under the table
     if 0 not in body.numeric:
         is_short = label.count(" ") <= max(other[0].count(" ") for other in above)
-        is_plain = " " not in label or not re.search(r"^\W|[:=]", label)
+        is_plain = " " not in label or (label[0].isalnum() and not {":", "="} & set(label))
         if (is_short and is_plain) or resembles_others(row, above):
             return False
-    return len(row) == 1 or not body.is_gappy_data(row)
+    cells = body.numeric_cells(row).values()
+    return len(row) == 1 or 2 * sum(map(is_value, cells)) < len(cells)
 
 
 def _require_even_rows(
@@ -180,7 +178,8 @@ def _require_even_rows(
         cure = "If commas also mark decimals, save the file with semicolons."
     else:
         usual = max(usual, names)
-        odd = [k for k, row in enumerate(rows) if names and mark and _is_shifted(row, usual, body)]
+        odd = [k for k, row in enumerate(rows) if names and mark and len(row) > usual]
+        odd = [k for k in odd if _is_shifted(rows[k], usual, body)]
         cure = "Quote cells that hold the separator, name every column, or set the separator."
     if odd:
         raise InputError(
@@ -189,9 +188,9 @@ def _require_even_rows(
 
 
 def _is_shifted(row: Row, width: int, body: Body) -> bool:
-    """Whether a row has extra cells, other than a remark after cells that all are in place."""
-    is_in_place = all(is_value(row[k]) or is_missing(row[k]) for k in body.numeric if k < len(row))
-    return len(row) > width and (not is_in_place or any(map(is_value, row[width:])))
+    """Whether a long row is anything but a remark after cells that all are in place."""
+    is_in_place = all(map(is_value, body.numeric_cells(row).values()))
+    return not is_in_place or any(map(is_value, row[width:]))
 
 
 def _lines(lines: list[int]) -> str:

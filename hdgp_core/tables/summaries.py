@@ -1,24 +1,16 @@
 """Rows that sum up the rows above them. Their numbers tell, in any language."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pandas as pd
 
-from hdgp_core.tables.cells import is_number, parse_quantity
-from hdgp_core.tables.rows import Body, Row, count_filled, is_value, label_of
+from hdgp_core.tables.cells import is_number, is_value, parse_quantity
+from hdgp_core.tables.rows import Body, Row, count_filled, label_of, resembles_others
+from hdgp_core.tables.vocabulary import WORDS
 
-LABEL = re.compile(
-    r"(grand |sub-?)?totals?|totale|sum|summe|somme|suma|soma|gesamt|means?|average|avg|median"
-    r"|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|std\.? ?dev|standard (deviation|error)"
-    r"|standardabweichung|[ée]cart[ -]type|итого|среднее|合计|合計|平均值?",
-    re.IGNORECASE,
-)
-# These may be a run's name too, so their numbers must agree.
-SHORT_LABEL = re.compile(r"m(in|ax)(imum)?|n|count|sd|sem?|std|var(iance)?", re.IGNORECASE)
 MOST_ROWS = 12  # in a block of summaries
 TELLING = ("sum", "mean", "std")  # a real row may well equal a minimum, a median or a count
 OTHERS = ("min", "max", "median", "count", "var", "sem")
@@ -46,15 +38,9 @@ def find_summaries(rows: Sequence[Row], lines: Sequence[int], body: Body) -> set
     return subtotals
 
 
-def resembles_others(row: Row, others: Sequence[Row]) -> bool:
-    """Whether another row has its label, but for the digits: "Batch 18" after "Batch 17"."""
-    label = label_of(row)
-    place, shape = row.index(label), re.sub(r"\d+", "0", label)
-    return any(re.sub(r"\d+", "0", other[place]) == shape for other in others if place < len(other))
-
-
 def _is_named(row: Row) -> bool:
-    return bool(LABEL.fullmatch(label_of(row).rstrip(":.= ")))
+    label = label_of(row)
+    return label[0].isalpha() and WORDS.is_just(label, "sums_up")
 
 
 @dataclass
@@ -95,13 +81,13 @@ class _Rows:
         label, cells = label_of(row), self._numeric_cells(index).values()
         is_label = not is_value(label)
         is_marked = label.endswith((":", "=")) or row.index(label) in self.body.numeric
-        is_hinted = is_label and (is_hinted or is_marked or bool(SHORT_LABEL.fullmatch(label)))
+        is_hinted = is_label and (is_hinted or is_marked or WORDS.is_just(label, "may_sum_up"))
         if not is_hinted and len(row) <= self.body.numeric[-1]:
             return False  # a planned run at the centre of a design has the mean of each input
         has_gaps = is_label and count_filled(row) < len(row)
         if not (is_hinted or has_gaps) and len(cells) < 2 and self.stands_out(end - 1):
             return False  # among free names, one number may match by chance
-        digits = sum(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in cells)
+        digits = sum(len("".join(filter(str.isdigit, cell)).lstrip("0")) for cell in cells)
         for statistic in TELLING + OTHERS if is_hinted else TELLING:
             matches = self._matches(index, slice(end), statistic)[2:]
             # A typed summary goes stale as rows are added, and then covers only the first of
@@ -126,8 +112,8 @@ class _Rows:
                 break
             numbers = self._column(k)
             running = getattr(numbers.iloc[above].expanding(), statistic)()
-            decimals = re.search(r"[.,](\d+)", cell)
-            rounding = 0.51 * 10.0 ** -len(decimals[1] if decimals else "")
+            decimals = len([*takewhile(str.isdigit, cell.replace(",", ".").partition(".")[2])])
+            rounding = 0.51 * 10.0**-decimals
             if "e" in cell.lower() or not decimals:
                 rounding = min(rounding, 0.02 * abs(numbers[index]))
             matches &= np.isclose(running, numbers[index], rtol=1e-9, atol=np.nan_to_num(rounding))

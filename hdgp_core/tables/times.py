@@ -6,13 +6,15 @@ from collections.abc import Sequence
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from hdgp_core.tables.units import without_unit
+from hdgp_core.tables.vocabulary import mentions
+
 SERIAL_ORIGIN, SERIAL_DAYS = pd.Timestamp("1899-12-30"), (18_264, 73_051)  # 1950 to 2100
 DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2")
 CLOCK = re.compile(
     r"(?:(?P<days>\d{1,5}) days?,? )?(?P<first>\d{1,5}):(?P<second>[0-5]\d)"
     r"(?::(?P<third>[0-5]\d))?(?P<fraction>[.,]\d+)?(?: ?(?P<half>[AaPp])[Mm])?"
 )
-RATIO_NAME = re.compile(r"ratio\b|dilution|verh[äa]ltnis|\w:\w|v/v", re.IGNORECASE)
 
 
 def is_day_first(cells: Sequence[str]) -> bool | None:
@@ -57,14 +59,15 @@ def parse_clocks(name: str, cells: Sequence[str]) -> tuple[dict[str, float], str
     # A stopwatch drops the hours below one hour, and shows fractions of seconds.
     by_stopwatch = 0 < len(pairs) < len(clocks) and all(first < 60 for first, _ in pairs)
     by_stopwatch |= any(c["fraction"] and not c["third"] for c in clocks.values())
-    by_stopwatch |= bool(re.search(r"m:ss|min:s", name, re.IGNORECASE))
+    by_stopwatch |= "m:ss" in name.lower() or "min:s" in name.lower()
     minutes = {cell: _minutes(clock, by_stopwatch) for cell, clock in clocks.items()}
     return minutes, "h:mm:ss" if not pairs else "m:ss" if by_stopwatch else "h:mm"
 
 
 def _are_ratios(name: str, pairs: list[tuple[int, int]]) -> bool:
     alike = {first for first, _ in pairs} == {1} or set(map(sum, pairs)) == {100}
-    return bool(RATIO_NAME.search(name)) or (alike and not re.search("time|dur", name.lower()))
+    is_named = mentions(name, "ratio") or ":" in without_unit(name).strip(":").replace(": ", "")
+    return is_named or (alike and not mentions(name, "time"))
 
 
 def _minutes(clock: re.Match[str], by_stopwatch: bool) -> float:

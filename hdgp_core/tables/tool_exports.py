@@ -1,14 +1,17 @@
 """Tables that Optuna, scikit-learn's searches and Ax export. Their names give their roles."""
 
-import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from hdgp_core.tables.cells import FAILED, PENDING, Word
 
-AX_RECORDS = re.compile(r"trial_(index|status)|arm_name|generation_\w+|(fail|status)_reason|reason")
+AX_RECORDS = (
+    "trial_index|trial_status|arm_name|generation_*|*reason|is_feasible|column 1|Unnamed: 0"
+)
 STATES = {"FAIL": FAILED, "FAILED": FAILED, "ABANDONED": FAILED} | dict.fromkeys(
     ("RUNNING", "WAITING", "CANDIDATE", "STAGED"), PENDING
 )
@@ -23,22 +26,21 @@ class Export:
 
 
 def recognize(frame: pd.DataFrame) -> Export | None:
-    def named(pattern: str) -> list[str]:
-        return [name for name in frame.columns if re.fullmatch(pattern, name)]
-
-    if (results := named(r"value|values_.+")) and (parameters := named("params_.+")):
+    named = partial(_named, frame)
+    if (parameters := named("params_*")) and (results := named("value|values_*")):
         return Export("Optuna", results, parameters, "state")
-    if (results := named("mean_test_.+")) and (parameters := named("param_.+")):
+    if (results := named("mean_test_*")) and (parameters := named("param_*")):
         return Export("scikit-learn", results, parameters)
-    if len(named("trial_index|arm_name")) == 2:
-        return _ax(frame)
-    return None
+    return _ax(frame) if {"trial_index", "arm_name"} <= set(frame.columns) else None
+
+
+def _named(frame: pd.DataFrame, patterns: str) -> list[str]:
+    return [n for n in frame.columns if any(fnmatchcase(n, each) for each in patterns.split("|"))]
 
 
 def _ax(frame: pd.DataFrame) -> Export | None:
     """Metrics come first. Unlike the parameters, they are empty where a trial has not ended."""
-    own = [name for name in frame.columns if not AX_RECORDS.fullmatch(name)]
-    own = [name for name in own if name not in ("column 1", "Unnamed: 0", "is_feasible")]
+    own = list(frame.columns.drop(_named(frame, AX_RECORDS)))
     if len(own) < 2 or not is_numeric_dtype(frame[own[0]]):
         return None
     unfinished = frame[own[0]].isna()

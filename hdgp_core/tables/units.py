@@ -25,7 +25,7 @@ BRACKETED = re.compile(r"[(\[]([^()\[\]]{1,20})[)\]]$")
 
 def is_known_unit(unit: str) -> bool:
     """By its first part, so that mg/mL and mol% are known too."""
-    return not unit[:1].isalpha() or re.split("[/%²³]", unit)[0] in SIZES
+    return not unit[:1].isalpha() or unit.partition("/")[0].rstrip("%²³") in SIZES
 
 
 def is_amount(unit: str) -> bool:
