@@ -32,11 +32,12 @@ def outcome(path, target, inputs, values):
         is_asked, roles = True, assign_roles(table, target)
     if roles[target].role != "target":
         return "wrong_target"
-    asked = "asked_" * is_asked
-    return asked + ("right" if columns_in_role(roles, "number", "category") == inputs else "wrong_inputs")
+    is_right = columns_in_role(roles, "number", "category") == inputs
+    return "asked_" * is_asked + ("right" if is_right else "wrong_inputs")
 
-truths = pathlib.Path(sys.argv[1])
-outcomes = [outcome(truths.with_name(name), **truth) for name, truth in json.loads(truths.read_text()).items()]
+index = pathlib.Path(sys.argv[1])
+truths = json.loads(index.read_text())
+outcomes = [outcome(index.with_name(name), **truth) for name, truth in truths.items()]
 print(json.dumps(collections.Counter(outcomes)))
 """
 TIMER = """

@@ -6,7 +6,7 @@ A reading makes some rows titles, then up to three rows a header, and all later 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, zip_longest
+from itertools import accumulate, pairwise, product, zip_longest
 
 from hdgp_core.errors import InputError
 from hdgp_core.tables.cells import is_missing, is_number, is_value, unguard_formula
@@ -16,13 +16,15 @@ from hdgp_core.tables.rows import COMMENT_MARKS, SAMPLE_ROWS, Body, Row, count_f
 from hdgp_core.tables.units import SIZES
 from hdgp_core.tables.vocabulary import NAMES, WORDS
 
+Points = list[float]
+
 NAME, UNIT, CODE = "names", "units", "codes"  # the kinds of rows in a header
 SHAPES = [(NAME,) * count for count in (1, 2, 3)] + [
     (NAME, *rest) for rest in ([UNIT], [CODE], [UNIT, CODE], [CODE, UNIT])
 ]
 # Points. A row of data earns up to 1, and loses as much if it is taken for a title.
 ANY_NAMES, ALL_WORDS, KNOWN_WORD = 1.1, 20.0, 0.4
-UNDER_NAMES, JOINED_ROW, COMMENTED, NAMES_AS_TITLE, BLANK_LINE = 1.0, -0.75, -1.5, -0.5, -2.0
+UNDER_NAMES, JOINED_ROW, ODD_NAMES, NAMES_AS_TITLE, BLANK_LINE = 1.0, -0.75, -2.5, -0.5, -5.0
 DATA_ROWS_WEIGHED, CELLS_WEIGHED = 15, 100
 
 
@@ -85,14 +87,13 @@ def find_header(grid: Grid, body: Body, stated: bool | int | None) -> Header:
         return header(grid.lines.index(stated), (NAME,))
     if not body.numeric:
         return header(0, (NAME,) * (stated is not False))
-    as_titles, as_data = _points_of_rows(grid, body)
-    readings = {(top, ()): 0.0 for top in range(len(as_data) - 1)}
-    for top, shape in (
-        _possible_headers(grid, body, len(as_data) - 1) if stated is not False else ()
-    ):
-        readings[top, shape] = _points_of_header(header(top, shape), grid, body)
-    best = header(
-        *max(readings, key=lambda r: as_titles[r[0]] + readings[r] + as_data[r[0] + len(r[1])])
+    likeness = _likeness_of_first_rows(grid, body)
+    as_titles, as_data = _points_of_rows(grid, body, likeness)
+    last_data = max((k for k, each in enumerate(likeness) if each > 0), default=0)
+    shapes = _possible_headers(grid, body, last_data) if stated is not False else ()
+    best = max(
+        [*map(header, range(last_data + 1)), *(header(*each) for each in shapes)],
+        key=lambda each: as_titles[each.top] + _points_of(each, grid, body) + as_data[each.end],
     )
     if stated is False and best.top and count_filled(grid.rows[best.top - 1]) >= body.filled:
         return header(best.top - 1)
@@ -114,39 +115,46 @@ def distinct_names(names: list[str], notes: list[str]) -> list[str]:
     return distinct
 
 
-def _points_of_rows(grid: Grid, body: Body) -> tuple[list[float], list[float]]:
-    """For each index: the points of the rows before it as titles, and of the others as data."""
-    titles, data, found = [], [], 0
-    for k, row in enumerate(grid.rows[:SAMPLE_ROWS]):
-        likeness = body.likeness(row)
-        is_names = likeness < 0 and count_filled(row) >= body.width
-        is_repeated = likeness < 0 and row in grid.rows[:k]
-        opens_block = is_names and k > 0 and not _adjoin(grid, k - 1, k)
-        titles.append(NAMES_AS_TITLE * is_names - max(likeness, 0))
-        data.append(0 if is_repeated else likeness + BLANK_LINE * opens_block)
-        if (found := found + (likeness > 0.5)) >= DATA_ROWS_WEIGHED:
+def _likeness_of_first_rows(grid: Grid, body: Body) -> list[float]:
+    likeness: list[float] = []
+    for row in grid.rows[:SAMPLE_ROWS]:
+        likeness.append(body.likeness(row))
+        if sum(each > 0.5 for each in likeness) == DATA_ROWS_WEIGHED:
             break
+    return likeness
+
+
+def _points_of_rows(grid: Grid, body: Body, likeness: list[float]) -> tuple[Points, Points]:
+    """For each index: the points of the rows before it as titles, and of the others as data."""
+    titles, data = [], []
+    for k, (row, points) in enumerate(zip(grid.rows, likeness, strict=False)):
+        is_names = points < 0 and count_filled(row) >= body.width
+        opens_block = is_names and k > 0 and not _adjoin(grid, k - 1, k)
+        titles.append(NAMES_AS_TITLE * is_names - max(points, 0))
+        data.append(0 if is_names and row in grid.rows[:k] else points + BLANK_LINE * opens_block)
     return [0, *accumulate(titles)], [*accumulate(reversed(data), initial=0.0)][::-1]
 
 
 def _possible_headers(grid: Grid, body: Body, count: int) -> Iterator[tuple[int, tuple[str, ...]]]:
-    rows = [_uncommented(row, body.width) for row in grid.rows[:count]]
-    kinds = [set(_kinds_of_row(grid, k, row, body)) for k, row in enumerate(rows)]
-    for top in range(count):
-        for shape in SHAPES:
-            block = range(top, top + len(shape))
-            fits = block[-1] < count and all(kind in kinds[k] for k, kind in enumerate(shape, top))
-            if fits and _adjoin(grid, top, block[-1]):
-                if len({is_comment(grid.rows[k]) for k in block}) == 1:
-                    yield top, shape
+    """Each first row and shape that the first `count` rows allow."""
+    kinds = [set(_kinds_of_row(grid, k, body)) for k in range(count)]
+    for top, shape in product(range(count), SHAPES):
+        end = top + len(shape)
+        fits = end <= count and all(kind in kinds[k] for k, kind in enumerate(shape, top))
+        is_uniform = len(set(map(is_comment, grid.rows[top:end]))) == 1
+        if fits and is_uniform and _adjoin(grid, top, end - 1):
+            yield top, shape
 
 
-def _kinds_of_row(grid: Grid, index: int, row: Row, body: Body) -> Iterator[str]:
+def _kinds_of_row(grid: Grid, index: int, body: Body) -> Iterator[str]:
     """What the row could be in a header."""
+    row = _uncommented(grid.rows[index], body.width)
     if is_comment(grid.rows[index]) and len(row) != body.width:
         return
     is_spanning = count_filled(row) >= min(2, body.width) or not row[0]
-    if is_spanning and (body.fresh_words(row) or _climbs_alone(row, grid.rows[index + 1 :][:1])):
+    if is_spanning and (
+        body.fresh_words(row) or _climbs_alone(row, grid.rows[index + 1 : index + 2])
+    ):
         yield NAME
     has_unit = any(cell == "%" or (len(cell) > 1 and cell in SIZES) for cell in row)
     has_number = any(is_number(cell) and cell != "1" for cell in row)
@@ -157,27 +165,33 @@ def _kinds_of_row(grid: Grid, index: int, row: Row, body: Body) -> Iterator[str]
         yield CODE
 
 
-def _points_of_header(header: Header, grid: Grid, body: Body) -> float:
+def _points_of(header: Header, grid: Grid, body: Body) -> float:
     """Most for a word of its own over every column."""
-    names, joined = header.names, header.shape.count(NAME) - 1
-    words = {name for name in names if not (is_value(name) or is_missing(name))}
-    # R leaves out the name of its first column, and pandas leaves it blank.
-    share = min(len(words) / max(body.width - (not names[0]), 1), 1)
-    known = sum(any(NAMES.parse(name)) for name in names[:CELLS_WEIGHED])
-    points = ANY_NAMES + ALL_WORDS * share**3 + KNOWN_WORD * min(known, 2)
-    first = header.rows[0]
-    is_label = first[0].endswith((":", "="))
-    is_spaced = grid.separator in (WHITESPACE, ALIGNED)
-    if joined and (is_spaced or is_label or len(first) > body.width + 1):
-        return -ALL_WORDS
-    if len(header.shape) > 1 + joined and (
-        is_label or len(first) < body.width or not all(first[1:])
+    if not header.shape:
+        return 0.0
+    names, first, joined = header.names, header.rows[0], header.shape.count(NAME) - 1
+    under = len(header.shape) - 1 - joined
+    is_label = first[0].endswith((":", "=")) and not first[-1].endswith(":")  # "Operator:, Kim"
+    is_too_wide = len(first) > max(map(len, header.rows[1:]), default=0) and len(first) > body.width
+    if (
+        (is_label and (len(first) == 2 or len(header.shape) > 1))
+        or (joined and grid.separator in (WHITESPACE, ALIGNED))
+        or (under and (len(first) < body.width or not all(first[1:])))
+        or (header.shape == (NAME, CODE) and any(map(_may_be_code, first)))
     ):
         return -ALL_WORDS
-    if CODE in header.shape and UNIT not in header.shape and any(map(_may_be_code, first)):
-        return -ALL_WORDS
-    points += JOINED_ROW * joined + UNDER_NAMES * (len(header.shape) - 1 - joined)
-    return points + COMMENTED * (is_comment(grid.rows[header.top]) or is_label)
+    words = {name for name in names if not (is_value(name) or is_missing(name))}
+    share = len(words) / max(body.width - (not names[0]), count_filled(names), 1)
+    known = sum(any(NAMES.parse(cell)) for cell in header.rows[joined][:CELLS_WEIGHED])
+    is_odd = is_too_wide or is_comment(grid.rows[header.top])
+    return (
+        ANY_NAMES
+        + ALL_WORDS * share**3
+        + KNOWN_WORD * min(known, 2)
+        + JOINED_ROW * joined
+        + UNDER_NAMES * under
+        + ODD_NAMES * is_odd
+    )
 
 
 def _adjoin(grid: Grid, first: int, last: int) -> bool:

@@ -152,6 +152,8 @@ def _is_footnote(row: Row, above: list[Row], body: Body) -> bool:
         return False
     if len(row) == 1 and len(label) > 2 and not any(map(str.isalnum, label)):
         return True  # a line drawn under the table
+    if len(row) < body.width and body.likeness(row) == -1:
+        return True
     if 0 not in body.numeric:
         is_short = label.count(" ") <= max(other[0].count(" ") for other in above)
         is_plain = " " not in label or (label[0].isalnum() and not {":", "="} & set(label))

@@ -39,7 +39,7 @@ class Body:
         if is_comment(row) or is_rule(row):
             return 0.0
         values, words = sum(map(is_value, self.numeric_cells(row).values())), self.fresh_words(row)
-        if words and not values:
+        if words and (not values or len(row) < min(self.filled, 3)):  # names, or "Scans, 12"
             return -1.0
         is_short = 2 * count_filled(row) <= self.filled
         return (values - len(words)) / len(self.numeric) + SHORT_ROW * is_short

@@ -17,7 +17,9 @@ SEPARATOR_NAMES = {
     ALIGNED: "runs of spaces",
 }
 SAMPLE_CHARACTERS, SAMPLE_ROWS, SAMPLE_CELLS = 2**20, 120, 60
-ONE_COLUMN, HAS_NAMES, SPACES = 0.5, 0.5, -0.25  # points; text has spaces too
+ONE_COLUMN = 0.5  # points, in place of the share of even rows
+SPACES = {WHITESPACE: -0.3, ALIGNED: -0.15}  # text has spaces too
+HEADINGS = 0, 0.5, 0.6  # for so many rows of words that are as wide as the data
 
 
 def guess_separator(text: str) -> str:
@@ -37,16 +39,19 @@ def _score(sample: str, separator: str) -> float:
     if not body:
         return 0.0
     width, count = Counter(map(len, body)).most_common(1)[0]
-    is_spaced = separator in (WHITESPACE, ALIGNED)
-    if (width == 1 and separator != ",") or (is_spaced and not data):
+    is_needless = separator == ALIGNED and not any(
+        " " in cell for row in rows if len(row) == width for cell in row
+    )
+    if is_needless or (width == 1 and separator != ",") or (separator in SPACES and not data):
         return -1.0
     cells = [cell for row in body for cell in row[:SAMPLE_CELLS]]
     in_numbers = sum(map(_length, filter(is_value, cells))) / max(sum(map(_length, cells)), 1)
-    has_names = any(len(row) == width and not any(map(is_value, row)) for row in rows)
+    top = rows[: rows.index(body[0]) + 1]
+    headings = sum(len(row) == width and not any(map(is_value, row)) for row in top)
     # A mark that stands in only a few of the rows leaves the others without numbers.
     evenness = count / len(body) * min(2 * len(data or rows) / len(rows), 1)
     points = ONE_COLUMN if width == 1 else evenness
-    return points + in_numbers + HAS_NAMES * has_names + SPACES * is_spaced
+    return points + in_numbers + HEADINGS[min(headings, 2)] + SPACES.get(separator, 0)
 
 
 def _length(cell: str) -> int:
