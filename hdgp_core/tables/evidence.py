@@ -24,9 +24,11 @@ LOOKS_SET, SHORT_BLOCK, LONGEST_BLOCK = -1.5, 4, 15
 
 
 def evidence_of(cells: pd.Series) -> float:
-    """By name and shape. A sure name overrules the shape, since a score may have five values."""
-    points = _by_name(str(cells.name))
-    return points if points == SURE else points + _by_shape(cells.dropna())
+    """By name and shape. A sure name outweighs few and round values, which a score may have."""
+    name, shape = _by_name(str(cells.name)), _by_shape(cells.dropna())
+    if shape and not is_numeric_dtype(cells):  # the "Target" of a drug or of a sputter coater
+        return min(name, BY_WORD["result"]) + shape
+    return name if name == SURE and shape >= FEW_VALUES + ROUND_VALUES else name + shape
 
 
 def results_block(evidence: Mapping[str, float]) -> list[str]:

@@ -181,16 +181,17 @@ def _points_of(header: Header, grid: Grid, body: Body) -> float:
     ):
         return -ALL_WORDS
     words = {name for name in names if not (is_value(name) or is_missing(name))}
+    if _climbs_alone(first, grid.rows[header.end : header.end + 1]):
+        words = set(names)
     share = len(words) / max(body.width - (not names[0]), count_filled(names), 1)
     known = sum(any(NAMES.parse(cell)) for cell in header.rows[joined][:CELLS_WEIGHED])
     is_odd = is_too_wide or is_comment(grid.rows[header.top])
     return (
         ANY_NAMES
-        + ALL_WORDS * share**3
+        + (ALL_WORDS + ODD_NAMES * is_odd) * share**3
         + KNOWN_WORD * min(known, 2)
         + JOINED_ROW * joined
         + UNDER_NAMES * under
-        + ODD_NAMES * is_odd
     )
 
 
