@@ -41,7 +41,7 @@ def tells_order(cells: pd.Series) -> bool:
 
 def _counts_up(cells: pd.Series) -> bool:
     values = np.unique(cells.dropna())
-    return len(values) > 1 and not (values % 1).any() and np.median(np.diff(values)) == 1
+    return len(values) > 1 and all(values == values.round()) and np.median(np.diff(values)) == 1
 
 
 def _is_serial(cells: pd.Series) -> bool:

@@ -62,7 +62,7 @@ class ColumnReader:
             elif name in as_text:
                 typed[name] = self._text(name, cells, {""})
             else:
-                timed = self._dates(name, cells) or self._clocks(name, cells, layout.lines)
+                timed = self.dates(name, cells) or self._clocks(name, cells, layout.lines)
                 typed[name] = timed or self._text(name, cells, gaps)
         return typed
 
@@ -94,7 +94,7 @@ class ColumnReader:
         self.usual_decimal = mark
         return mark
 
-    def _dates(self, name: str, cells: tuple[str, ...]) -> TypedColumn | None:
+    def dates(self, name: str, cells: tuple[str, ...]) -> TypedColumn | None:
         present = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
         if not present or not all(map(DATE.fullmatch, present)):
             return None

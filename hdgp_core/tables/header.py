@@ -23,8 +23,11 @@ SHAPES = [(NAME,) * count for count in (1, 2, 3)] + [
     (NAME, *rest) for rest in ([UNIT], [CODE], [UNIT, CODE], [CODE, UNIT])
 ]
 # Points. A row of data earns up to 1, and loses as much if it is taken for a title.
-ANY_NAMES, ALL_WORDS, KNOWN_WORD = 1.1, 20.0, 0.4
-UNDER_NAMES, JOINED_ROW, ODD_NAMES, NAMES_AS_TITLE, BLANK_LINE = 1.0, -0.75, -2.5, -0.5, -5.0
+ANY_NAMES, ALL_WORDS = 1.1, 20.0  # for any header, and for a word of its own over each column
+KNOWN_WORD = 0.4  # for each of two names that the vocabulary knows
+UNDER_NAMES, JOINED_ROW = 1.0, -0.75  # for a row of units or codes, and for a second row of names
+ODD_NAMES = -2.5  # in a comment, or too many for columns between spaces
+NAMES_AS_TITLE, BLANK_LINE = -0.5, -5.0  # for names that are skipped, or are data after a gap
 DATA_ROWS_WEIGHED, CELLS_WEIGHED = 15, 100
 
 
@@ -172,10 +175,10 @@ def _points_of(header: Header, grid: Grid, body: Body) -> float:
     names, first, joined = header.names, header.rows[0], header.shape.count(NAME) - 1
     under = len(header.shape) - 1 - joined
     is_label = first[0].endswith((":", "=")) and not first[-1].endswith(":")  # "Operator:, Kim"
-    is_too_wide = len(first) > max(map(len, header.rows[1:]), default=0) and len(first) > body.width
+    is_spaced = grid.separator in (WHITESPACE, ALIGNED)
     if (
         (is_label and (len(first) == 2 or len(header.shape) > 1))
-        or (joined and grid.separator in (WHITESPACE, ALIGNED))
+        or (joined and is_spaced)
         or (under and (len(first) < body.width or not all(first[1:])))
         or (header.shape == (NAME, CODE) and any(map(_may_be_code, first)))
     ):
@@ -185,7 +188,7 @@ def _points_of(header: Header, grid: Grid, body: Body) -> float:
         words = set(names)
     share = len(words) / max(body.width - (not names[0]), count_filled(names), 1)
     known = sum(any(NAMES.parse(cell)) for cell in header.rows[joined][:CELLS_WEIGHED])
-    is_odd = is_too_wide or is_comment(grid.rows[header.top])
+    is_odd = (is_spaced and len(names) > body.width) or is_comment(grid.rows[header.top])
     return (
         ANY_NAMES
         + (ALL_WORDS + ODD_NAMES * is_odd) * share**3

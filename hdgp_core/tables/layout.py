@@ -8,7 +8,7 @@ from hdgp_core.errors import InputError
 from hdgp_core.tables.blocks import end_of_table, main_block
 from hdgp_core.tables.cells import is_missing, is_number, is_value
 from hdgp_core.tables.grid import Grid, require_size
-from hdgp_core.tables.header import Header, distinct_names, find_header
+from hdgp_core.tables.header import NAME, Header, distinct_names, find_header
 from hdgp_core.tables.records import ALIGNED, WHITESPACE
 from hdgp_core.tables.rows import (
     SAMPLE_ROWS,
@@ -64,7 +64,8 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
     notes += head.notes
     _require_even_rows(rows, lines, len(names), grid.separator, body)
     columns = list(zip_longest(*rows, fillvalue=""))
-    shift = len(grid.rows[top]) - len(head.rows[0]) if head.rows else 0
+    last = len(head.of_kind(NAME)) - 1  # the row that has a name for every column
+    shift = len(grid.rows[top + last]) - len(head.rows[last]) if head.rows else 0
     if names and len(names) == len(columns) - 1 and _is_row_label(columns[0]):
         names, units, shift = ["", *names], ["", *units], shift - 1
         notes.append("The header is one name short: took the first column as row names.")
@@ -81,7 +82,7 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
         lines,
         {name: positions[k] for name, k in indices.items()},
         max(positions[used[-1]] + 1, *widths),
-        grid.lines[top] if head.rows else None,
+        grid.lines[top + last] if head.rows else None,
         shift,
     )
     return Layout(
@@ -148,11 +149,11 @@ def _is_footnote(row: Row, above: list[Row], body: Body) -> bool:
     label = row[0]
     if not body.numeric or is_missing(label) or is_value(label):
         return False
-    if count_filled(row) >= body.width and any(map(is_value, row)):
+    if count_filled(row) >= body.width and any(map(is_value, row)) and label[-1] != ":":
         return False
     if len(row) == 1 and len(label) > 2 and not any(map(str.isalnum, label)):
         return True  # a line drawn under the table
-    if len(row) < body.width and body.likeness(row) == -1:
+    if len(row) < body.width and body.likeness(row) == -1 and not resembles_others(row, above):
         return True
     if 0 not in body.numeric:
         is_short = label.count(" ") <= max(other[0].count(" ") for other in above)

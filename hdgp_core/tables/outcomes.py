@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from hdgp_core.arrays import LARGEST_VALUE
 from hdgp_core.tables.evidence import BY_WORD, LOOKS_SET, SURE, evidence_of, results_block
 from hdgp_core.tables.relations import (
     LEAST_EXPLAINED,
@@ -68,7 +69,8 @@ def weigh_inputs(rows: pd.DataFrame, target: str) -> dict[str, Suspicion]:
     if len(cases) < 2:  # the only input of a calibration follows the target, and is its setting
         return cases
     rows = sample_of(rows)
-    numbers = rows.select_dtypes("number").astype(float).replace([np.inf, -np.inf], np.nan)
+    numbers = rows.select_dtypes("number").astype(float)
+    numbers = numbers.mask(numbers.abs() > LARGEST_VALUE)  # such a cell is refused later
     _relate_to_target(numbers, target, cases)
     names = list(own)
     place = names.index(target)

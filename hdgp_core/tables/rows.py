@@ -42,7 +42,7 @@ class Body:
         if words and (not values or len(row) < min(self.filled, 3)):  # names, or "Scans, 12"
             return -1.0
         is_short = 2 * count_filled(row) <= self.filled
-        return (values - len(words)) / len(self.numeric) + SHORT_ROW * is_short
+        return (values - len(words)) / max(len(self.numeric), 1) + SHORT_ROW * is_short
 
 
 def count_filled(row: Row) -> int:

@@ -257,7 +257,10 @@ def _retyped(cells: pd.Series, notes: list[str]) -> TypedColumn | None:
     numbers = NumberCells.of(str(cells.name), texts)
     if numbers and (kind != "string" or numbers.has_annotations):
         return numbers.typed(numbers.own_mark or ".", list(range(1, len(cells) + 1)), notes)
-    return TypedColumn(merge_spellings(cells, notes), Spelling()) if kind == "string" else None
+    if kind != "string":
+        return None
+    dates = ColumnReader(None, None, notes=notes).dates(str(cells.name), texts)
+    return dates or TypedColumn(merge_spellings(cells, notes), Spelling())
 
 
 def free_name(name: str, frame: pd.DataFrame) -> str:

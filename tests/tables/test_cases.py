@@ -293,3 +293,29 @@ def test_the_states_of_optunas_trials():
 def test_an_untidy_target_is_refused_and_never_replaced(cell, message):
     with pytest.raises(hd.InputError, match=f"'size'.*{message}"):
         question(table("x,z,size", lambda k, x, y: f"{x},{k * k},{cell(k, y)}"))
+
+
+def test_dates_that_a_frame_holds_as_text_are_dates():
+    given = pd.DataFrame({"day": ["2024-03-04", "2024-03-05"] * 4, "x": TEMPS, "y": RESULTS})
+    assert question(as_table(given)) == ("y", ["x"])
+    assert as_table(given).frame["day"][1] == pd.Timestamp("2024-03-05")
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Project,Alpha\nTemperature,25\nSpeed,3\n",
+        "Operator:,Kim\nDate:,2024-03-04",
+        "Run of 3 May 2024, lab 2, room 5",
+    ],
+)
+def test_facts_above_a_narrow_table_are_neither_names_nor_runs(above):
+    read = table(f"{above}\nsample,gloss", lambda k, x, y: f"S{k},{y}")
+    assert list(read.frame) == ["sample", "gloss"] and read.frame["gloss"].tolist() == RESULTS
+
+
+def test_a_remark_after_a_row_is_kept_but_a_shifted_row_is_refused():
+    read = case("remark_in_unnamed_column.csv")
+    assert len(read.frame) == 12 and question(read) == ("wear", ["load", "speed"])
+    with pytest.raises(hd.InputError, match="Line 10 has 4 cells"):
+        table("id,x,y", lambda k, x, y: f"S{k},{x},{y}", "S8,redone,55,failed")
