@@ -48,7 +48,7 @@ def side_by_side(analysis: Analysis, network: Fit) -> pd.DataFrame:
     return table[["Input", "AHGP"]].assign(**fitted)
 
 
-def lengthscale_chart(table: pd.DataFrame) -> Figure:
+def lengthscale_chart(table: pd.DataFrame, is_narrow: bool = False) -> Figure:
     """Short ones are at the top, where the eye looks for what stands out."""
     is_named = len(table) <= NAMED_INPUTS
     figure = canvas(None if is_named else "Inputs, in the file's order", "ℓ ÷ input's range", 250)
@@ -61,7 +61,8 @@ def lengthscale_chart(table: pd.DataFrame) -> Figure:
     if is_named:
         ticks = [plain(_shortened(name)) for name in table["Input"]]
         tilt = -45 if sum(map(len, ticks)) > LEVEL_LETTERS else None  # None leaves it to Plotly
-        figure.update_xaxes(tickvals=places, ticktext=ticks, tickfont_size=12, tickangle=tilt)
+        size, tilt = (10, -90) if tilt and is_narrow else (12, tilt)
+        figure.update_xaxes(tickvals=places, ticktext=ticks, tickfont_size=size, tickangle=tilt)
     label = "switched<br>off below"  # in the margin, where no point can lie
     mark(figure, "y", SWITCHED_OFF, label, xanchor="left", yanchor="middle", align="left")
     return figure.update_layout(showlegend=False, margin_t=12, margin_r=66).with_data(lambda: table)

@@ -25,7 +25,7 @@ LOOKS_SET, SHORT_BLOCK, LONGEST_BLOCK = -1.5, 4, 15
 
 def evidence_of(cells: pd.Series) -> float:
     """By name and shape. A sure name outweighs few and round values, which a score may have."""
-    name, shape = _by_name(str(cells.name)), _by_shape(cells.dropna())
+    name, shape = evidence_of_name(str(cells.name)), _by_shape(cells)
     if shape and not is_numeric_dtype(cells):  # the "Target" of a drug or of a sputter coater
         return min(name, BY_WORD["result"]) + shape
     return name if name == SURE and shape >= FEW_VALUES + ROUND_VALUES else name + shape
@@ -43,7 +43,7 @@ def results_block(evidence: Mapping[str, float]) -> list[str]:
     return names[start:] if follows_settings and len(names) - start <= longest else []
 
 
-def _by_name(name: str) -> float:
+def evidence_of_name(name: str) -> float:
     stem = without_unit(name)
     is_response = is_just(stem, "response", "output_variable", besides=DIGITS)
     is_goal = mentions(stem, "goal") and not mentions(stem, "result", "setting")
@@ -59,17 +59,18 @@ def _by_name(name: str) -> float:
 
 def _by_shape(cells: pd.Series) -> float:
     """Settings have few, round, balanced values, and results do not."""
-    if len(cells) < 2:
-        return 0.0
     if not is_numeric_dtype(cells):
         counts = cells.value_counts().to_numpy()
-        return LEVELS + BALANCED_VALUES * _is_balanced(counts)
-    values, counts = np.unique(cells.to_numpy(float), return_counts=True)
-    repeated = 1 - len(values) / min(len(cells), MANY_VALUES)
+        return LEVELS + BALANCED_VALUES * _is_balanced(counts) if counts.sum() > 1 else 0.0
+    numbers = cells.to_numpy(float, na_value=np.nan)
+    values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
+    if counts.sum() < 2:
+        return 0.0
+    repeated = 1 - len(values) / min(counts.sum(), MANY_VALUES)
     digits = fmean(map(_digits, values[:: len(values) // 20 + 1].tolist()))
-    steps = np.diff(values[np.isfinite(values)])
+    steps = np.diff(values)
     is_grid = len(steps) > 3 and np.ptp(steps) < 1e-6 * steps[0] and np.ptp(counts) == 0
-    if len(values) > DENSE_VALUES and np.isclose(steps.min(initial=9), [1, 0.1, 0.01]).any():
+    if len(values) > DENSE_VALUES and round(float(steps.min()), 9) in (1, 0.1, 0.01):
         digits = np.inf  # counts and rounded readings take every value, round or not
     points = float(
         FEW_VALUES * np.clip((repeated - 0.2) / 0.5, 0, 1)

@@ -18,7 +18,7 @@ def without_gap_codes(table: Table, inputs: Collection[str]) -> Table:
     emptied, notes = {}, []
     for name in inputs:
         cells = table.frame[name]
-        if not (is_numeric_dtype(cells) and (cells <= CODES[-1]).any()):
+        if not (is_numeric_dtype(cells) and (cells.to_numpy(float, na_value=0) <= CODES[-1]).any()):
             continue
         is_code = cells.isin(CODES)
         is_code &= cells < APART * min([0, *cells[~is_code].nsmallest(1)])

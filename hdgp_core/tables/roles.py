@@ -17,7 +17,7 @@ from hdgp_core.tables.bookkeeping import (
     ROW_NUMBER,
     reason_to_ignore,
 )
-from hdgp_core.tables.evidence import SURE, evidence_of
+from hdgp_core.tables.evidence import SURE, evidence_of_name
 from hdgp_core.tables.limits import is_limit_flag, sides_of
 from hdgp_core.tables.outcomes import Suspicion, weigh_inputs
 from hdgp_core.tables.table import Table
@@ -86,7 +86,7 @@ def roles_in_rows(
         if is_limit_flag(frame[name]):
             return Assignment(IGNORED, LIMIT_FLAG)
         reason = _lack(cells, role) or reason_to_ignore(cells, table)
-        if reason in ("", "empty", "mostly empty", "constant") and evidence_of(cells[:0]) == SURE:
+        if reason in ("", "empty", "mostly empty", "constant") and evidence_of_name(name) == SURE:
             return Assignment(OUTCOME)
         return (
             Assignment(IGNORED, reason) if reason else Assignment(role, _filled_word(cells, table))
@@ -215,7 +215,8 @@ def _export_roles(frame: pd.DataFrame) -> dict[str, Assignment | None]:
 
 def _filled_word(cells: pd.Series, table: Table) -> str:
     """A setting such as "reflux" is no gap, so the guess at it is stated with the roles."""
-    words, gaps = table.words.get(str(cells.name), {}), cells.index[cells.isna()]
+    words = table.words.get(str(cells.name), {})
+    gaps = cells.index[cells.isna()] if words else ()
     return next((f"the median for {words[k].text[:20]!r}" for k in gaps if k in words), "")
 
 

@@ -9,7 +9,7 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.tables.bookkeeping import derived_figure, numbers_rounds, numbers_rows
 from hdgp_core.tables.cells import FAILED, UNKNOWN, is_missing, is_number
-from hdgp_core.tables.evidence import LOOKS_SET, evidence_of, results_block
+from hdgp_core.tables.evidence import LOOKS_SET, evidence_of, evidence_of_name, results_block
 from hdgp_core.tables.limits import is_limit_flag
 from hdgp_core.tables.number_cells import first_misfit
 from hdgp_core.tables.relations import (
@@ -134,7 +134,7 @@ def _evidence(table: Table, name: str) -> float:
     meanings = {word.meaning for word in table.words.get(name, {}).values()} - {UNKNOWN}
     is_annotated = bool(meanings) or name in table.deviations
     has_shape = is_numeric_dtype(cells) and not is_annotated
-    return evidence_of(cells if has_shape else cells[:0]) + ANNOTATED * is_annotated
+    return evidence_of(cells) if has_shape else evidence_of_name(name) + ANNOTATED * is_annotated
 
 
 def _is_record(table: Table, name: str) -> bool:

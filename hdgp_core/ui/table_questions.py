@@ -30,7 +30,7 @@ def _ask_for_target(table: Table, likely: list[str], slot: str) -> NoReturn:
         st.session_state[slot] = st.session_state[f"other{slot}"]
 
     with st.container(border=True):
-        st.markdown("**Which column is the result that you want to explain?** Likely ones:")
+        st.markdown("**Which column is the result that you care about?** Likely ones:")
         _answers(likely, slot)
         if others := [name for name in target_choices(table.frame) if name not in likely]:
             st.selectbox("Or another", others, None, key=f"other{slot}", on_change=take_other)

@@ -18,6 +18,7 @@ from hdgp_core.models.methods import MOST_ROWS, Method
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.writing import to_csv
 from hdgp_core.ui.jobs import QUICK_WORKER, long_work
+from hdgp_core.ui.screen import on_phone
 from hdgp_core.ui.table_source import Loaded
 from hdgp_core.ui.text import GLOSSARY, literal
 from hdgp_core.ui.widgets import chart, download
@@ -94,7 +95,7 @@ def network_answer(encoding: Encoding, network: Fit) -> DeltaGenerator:
         )
     left, right = st.columns([1.6, 1])
     with left:
-        figure = lengthscales.lengthscale_chart(table)
+        figure = lengthscales.lengthscale_chart(table, on_phone())
         chart(figure, "lengthscales", "Each input's lengthscale", lengthscales.READING)
     with right.container(key="ahgp-lengthscales"):
         st.space()  # for the table's toolbar, which would cover the downloads

@@ -67,3 +67,13 @@ def test_the_scale_of_one_table_is_not_forced_on_the_next(visit, runs):
     app = visit("table", method="AHGP", scale="As measured")
     assert app.selectbox(key="scale").value == "As measured"
     assert upload(app, runs).selectbox(key="scale").value == "Chosen for you"
+
+
+def test_a_column_taken_for_an_outcome_can_be_made_an_input_and_is_then_a_leak(visit, runs):
+    runs.insert(5, "grams", 3 * runs["yield"])
+    app = upload(visit("table", method="AHGP"), runs)
+    assert "Other outcomes: grams." in app.text[0].value and app.success
+    inputs = next(box for box in app.multiselect if box.label == "Inputs")
+    app = ran(inputs.select("grams"))
+    assert "stirring, grams." in app.text[0].value and not app.success
+    assert "Do not rely on these predictions" in text_of(app)
