@@ -10,7 +10,7 @@ from hdgp_core.starts import parse_start
 from hdgp_core.ui import start_comparison
 from hdgp_core.ui.badges import judgement_badge
 from hdgp_core.ui.frame import fragment, refusals, run_page
-from hdgp_core.ui.jobs import long_work
+from hdgp_core.ui.jobs import forget_job, long_work
 from hdgp_core.ui.starts_snippet import ENCODED_FILE, comparison_snippet, encoded_csv
 from hdgp_core.ui.widgets import (
     KERNELS,
@@ -90,8 +90,10 @@ def stored_grid() -> None:
             st.selectbox("Dimension", verification.DIMENSIONS, key="cell-d"),
             st.selectbox("Seed", sorted(map(int, rows["seed"].unique())), key="cell-seed"),
         )
-        wanted = st.button("Recompute this run")
-    if wanted and (
+        if st.button("Recompute this run"):
+            st.session_state["_cell"] = cell
+            forget_job("cell")
+    if st.session_state.get("_cell") == cell and (
         now := long_work(
             "cell",
             cell,

@@ -135,11 +135,9 @@ def long_work(
     box = st.empty()  # always there, so that what follows keeps its place and does not flash
     if key in results:
         return results[key]
-    row = box.container(horizontal=True, vertical_alignment="center")
+    rows = box.container()
     if key in running and running[key] is None:
-        row.info(f"Stopped: {label.lower()}.")
-        again = "Resume" if resumes else "Start again"
-        row.button(again, f"again-{slot}", on_click=forget_job, args=(slot,))
+        _stopped_row(rows, f"stopped-{slot}", slot, label, resumes)
         return None
     if key not in running or running[key].abandoned:
         forget_job(slot)
@@ -148,9 +146,13 @@ def long_work(
     if in_fragment.get():
         job.thread.join(REDRAW_SECONDS)  # quick work then needs no second run
         if job.thread.is_alive():
-            with row:
+            with rows:
                 st.fragment(_watch_job, run_every=WATCH_SECONDS)(job, slot, key, label)
             return None
+    # Streamlit's own Stop ends this run, which then draws no more. So both rows are drawn now, and
+    # page.css shows the one that is true.
+    row = rows.container(key=f"waiting-{slot}", horizontal=True, vertical_alignment="center")
+    _stopped_row(rows, f"interrupted-{slot}", slot, label, resumes)
     status = row.empty()
     _stop_button(slot, key, row)
     try:
@@ -183,6 +185,13 @@ def _watch_job(job: Job[Any], slot: str, key: Hashable, label: str) -> None:
     row = st.container(horizontal=True, vertical_alignment="center")
     row.info(_news(job, label), icon="spinner")
     _stop_button(slot, key, row)
+
+
+def _stopped_row(place: DeltaGenerator, key: str, slot: str, label: str, resumes: bool) -> None:
+    row = place.container(key=key, horizontal=True, vertical_alignment="center")
+    row.info(f"Stopped: {label.lower()}.")
+    again = "Resume" if resumes else "Start again"
+    row.button(again, f"again-{key}", on_click=forget_job, args=(slot,))
 
 
 def _stop_button(slot: str, key: Hashable, row: DeltaGenerator) -> None:
