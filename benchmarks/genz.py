@@ -15,8 +15,8 @@ FAMILIES = {
     "product peak": 7.25,
     "corner peak": 1.85,
     "gaussian": 7.03,
-    "kink": 20.4,
-    "jump": 4.3,
+    "continuous": 20.4,
+    "discontinuous": 4.3,
 }
 
 
@@ -33,8 +33,8 @@ def genz(family: str, seed: int) -> Integrand:
             "product peak": 1 / (1 + (a * (X - u)) ** 2).prod(1),
             "corner peak": (1 + X @ a) ** -(d + 1.0),
             "gaussian": np.exp(-((a * (X - u)) ** 2).sum(1)),
-            "kink": np.exp(-np.abs(X - u) @ a),
-            "jump": np.exp(X @ a) * (ends >= X).all(1),
+            "continuous": np.exp(-np.abs(X - u) @ a),
+            "discontinuous": np.exp(X @ a) * (ends >= X).all(1),
         }[family]
 
     integral = {
@@ -43,7 +43,7 @@ def genz(family: str, seed: int) -> Integrand:
         "corner peak": np.sum((-1) ** corners.sum(1) / (1 + corners @ a))
         / (math.factorial(d) * a.prod()),
         "gaussian": np.prod(np.sqrt(np.pi) / 2 * (erf(a * (1 - u)) + erf(a * u)) / a),
-        "kink": np.prod((2 - np.exp(-a * u) - np.exp(-a * (1 - u))) / a),
-        "jump": np.prod(np.expm1(a * ends) / a),
+        "continuous": np.prod((2 - np.exp(-a * u) - np.exp(-a * (1 - u))) / a),
+        "discontinuous": np.prod(np.expm1(a * ends) / a),
     }[family]
     return Integrand(family, function, d, float(integral), (0.0, 1.0))

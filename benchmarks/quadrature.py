@@ -1,6 +1,6 @@
 """Bayesian quadrature against Monte Carlo and Sobol: errors, and how often the intervals hold.
 
-The intervals were designed on other seeds, and without Genz's families.
+The intervals' settings were chosen on other integrands than these.
 """
 
 from itertools import product
@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.genz import FAMILIES, genz
 from benchmarks.harness import parser_for, record
-from hdgp_core.arrays import INTERVAL
-from hdgp_core.lab.problems.integrands import INTEGRANDS
+from benchmarks.rough_integrands import FAULTS, rough
+from hdgp_core.lab.problems.integrands import INTEGRANDS, Integrand
 from hdgp_core.lab.quadrature_comparison import (
     CHECKPOINTS,
     LABELS,
@@ -19,14 +19,17 @@ from hdgp_core.lab.quadrature_comparison import (
     coverage,
     sampled,
 )
-from hdgp_core.quadrature.integration import INITIAL_POINTS, Quadrature
+from hdgp_core.quadrature.integration import INITIAL_POINTS, METHODS, Quadrature
 
-SEEDS = 10
+SEEDS = 20
+
+
+def integrand_of(name: str, seed: int) -> Integrand:
+    return INTEGRANDS.get(name) or (rough if name in FAULTS else genz)(name, seed)
 
 
 def measure(integrand: str, method: str, seed: int) -> dict[str, float]:
-    """`plain_holds` is for the normal interval of the fitted kernel alone."""
-    task = INTEGRANDS.get(integrand) or genz(integrand, seed)
+    task = integrand_of(integrand, seed)
     checkpoints = CHECKPOINTS if integrand in INTEGRANDS else CHECKPOINTS[:-1]
     last, row = checkpoints[-1] - INITIAL_POINTS, {}
     if method in SAMPLERS:
@@ -40,10 +43,8 @@ def measure(integrand: str, method: str, seed: int) -> dict[str, float]:
         if method in SAMPLERS:
             mean, low, high = track.mean[step], track.low[step], track.high[step]
         else:
-            integral, plain = run.integral_at(step), run.belief_at(step)
+            integral = run.integral_at(step)
             mean, (low, high) = integral.mean, integral.interval
-            average = task.integral / np.ptp(task.bounds, axis=1).prod()
-            row[f"plain_holds_{count}"] = abs(plain.mean - average) <= INTERVAL * plain.std
         row[f"error_{count}"] = mean - task.integral
         if np.isfinite(low):
             row |= {f"width_{count}": high - low, f"holds_{count}": low <= task.integral <= high}
@@ -53,15 +54,16 @@ def measure(integrand: str, method: str, seed: int) -> dict[str, float]:
 def main() -> None:
     cases = [
         {"integrand": name, "method": method, "seed": seed}
-        for seed, name, method in product(range(SEEDS), [*INTEGRANDS, *FAMILIES], LABELS)
+        for seed, name, method in product(range(SEEDS), [*INTEGRANDS, *FAULTS, *FAMILIES], LABELS)
     ]
     settings = (
-        f"The first {INITIAL_POINTS} points are not chosen. Genz's six families have 1 to 5 "
-        "inputs, and include a kink and a jump."
+        f"The first {INITIAL_POINTS} points are not chosen. The steep end (of √x), the kink and "
+        "the jump have one input, and Genz's six families have 1 to 5."
     )
     rows = record("quadrature", parser_for(__doc__).parse_args(), settings, cases, measure)
-    print(coverage(rows).to_string(index=False))
-    how = {"error": "median", "width": "median", "holds": "mean", "plain_holds": "mean"}
+    for method in METHODS:
+        print(LABELS[method], coverage(rows, method).to_string(index=False), sep="\n")
+    how = {"error": "median", "width": "median", "holds": "mean"}
     table = by_checkpoint(rows).groupby(["integrand", "method", "evaluations"]).agg(how)
     print(table.to_string(float_format="{:.2g}".format))
 

@@ -17,11 +17,13 @@ from hdgp_core.ui.player import Player
 from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.widgets import (
     chart,
+    in_url,
     in_url_and_session,
     menu,
     reproduce,
     seed_input,
     stored_label,
+    switch,
 )
 
 
@@ -60,10 +62,8 @@ def verdict(method: str, track: Track, truth: float) -> str:
     held = track.holds(truth)
     badge = ":green-badge[holds]" if held[-1] else ":red-badge[misses]"
     so_far = f" (held at {held.sum()} of {len(held)} steps)" * (len(held) > 1)
-    return (
-        f"**{LABELS[method]}** {badge}{so_far}  \n**{track.mean[-1]:.5f}**, "
-        f"95% from {track.low[-1]:.5f} to {track.high[-1]:.5f}"
-    )
+    mean, low, high = (f"{at[-1]:.{track.decimals}f}" for at in (track.mean, track.low, track.high))
+    return f"**{LABELS[method]}** {badge}{so_far}  \n**{mean}**, 95% from {low} to {high}"
 
 
 def board(work: Integration, step: int) -> None:
@@ -71,10 +71,10 @@ def board(work: Integration, step: int) -> None:
     tracks |= {
         way: quadrature_comparison.sampled(work.task, way, work.seed, step) for way in SAMPLERS
     }
-    truth = work.task.integral
+    truth, decimals = work.task.integral, max(tracks[method].decimals for method in METHODS)
     st.markdown(
-        f"The integral is **{truth:.5f}**. After **{INITIAL_POINTS + step} evaluations**, does "
-        "each method's 95% interval hold it?"
+        f"The integral is **{truth:.{decimals}f}**. After **{INITIAL_POINTS + step} evaluations**, "
+        "does each method's 95% interval hold it?"
     )
     for column, method in zip(st.columns(3), [*METHODS, "monte-carlo"], strict=True):
         column.markdown(verdict(method, tracks[method], truth))
@@ -87,17 +87,24 @@ def board(work: Integration, step: int) -> None:
         with column:
             st.markdown(f"**{LABELS[method]}**: the fitted kernel's posterior")
             figure = model([quadrature_comparison.section(run, step)], STYLES[method][0])
-            notice = "The star is where one more value would cut the integral's variance most."
+            notice = (
+                "The star is where one more value would cut the integral's variance most. The "
+                "fitted kernel and a rough one take turns to judge that."
+            )
             chart(figure, f"belief-{method}", "The posterior, and the variance reduction", notice)
-    reproduce(quadrature_snippet(work.task, work.seed, INITIAL_POINTS + step))
+    by_method = {method: tracks[method].decimals for method in METHODS}
+    reproduce(quadrature_snippet(work.task, work.seed, INITIAL_POINTS + step, by_method))
 
 
 def over_seeds(integrand: str) -> None:
-    st.subheader("Over ten seeds, by the number of evaluations", anchor=False)
-    stored_label(results := Results.shipped("quadrature"))
-    rows, (left, right) = pd.DataFrame(results.rows), st.columns(2, gap="large")
-    left.markdown("**The 95% intervals that hold**")
-    left.table(quadrature_comparison.coverage(rows), border="horizontal", hide_index=True)
+    rows = pd.DataFrame((results := Results.shipped("quadrature")).rows)
+    st.subheader(f"Over {rows['seed'].nunique()} seeds, by the number of evaluations", anchor=False)
+    stored_label(results)
+    left, right = st.columns(2, gap="large")
+    with left:
+        methods = {LABELS[way]: way for way in (*METHODS, "monte-carlo")}
+        method = switch("**The 95% intervals that hold**", methods, "AHGP", **in_url("holding"))
+        st.table(quadrature_comparison.coverage(rows, method), border="horizontal", hide_index=True)
     right.markdown(f"**The median error on {INTEGRANDS[integrand].label}**")
     errors = quadrature_comparison.median_errors(rows, integrand)
     right.table(errors, border="horizontal", hide_index=True)
@@ -122,7 +129,7 @@ def main() -> None:
     )
     st.caption(
         "That is for one kernel. With its mean and amplitude unknown, the normal becomes a "
-        "Student-t. The intervals above mix those over longer and shorter kernels, and over noise."
+        "Student-t. The intervals above mix those over smoothness, lengthscale and noise."
     )
     over_seeds(name)
 

@@ -1,5 +1,6 @@
 """Quadrature beside plain averages, on the known integrands."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,10 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from hdgp_core.arrays import Array, from_cube
-from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.posterior import moments_in_units
 from hdgp_core.lab.problems.integrands import INTEGRANDS, Integrand
 from hdgp_core.lab.sections import Section, grid_over, layers
+from hdgp_core.quadrature.choice import gain_of
 from hdgp_core.quadrature.integration import INITIAL_POINTS, Quadrature
 from hdgp_core.quadrature.interval import TAILS
 
@@ -21,7 +22,7 @@ LABELS = {
     "sobol": "Sobol",
 }
 SAMPLERS = ("monte-carlo", "sobol")
-CHECKPOINTS = 10, 15, 30, 100  # the numbers of evaluations at which the benchmark looks
+CHECKPOINTS = 10, 15, 30, 60, 100  # the numbers of evaluations at which the benchmark looks
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Track:
     @property
     def has_interval(self) -> bool:
         return bool(np.isfinite(self.low).all())
+
+    @property
+    def decimals(self) -> int:
+        """Enough to show two digits of the last interval's width, and at least three."""
+        return max(1 - math.floor(math.log10(self.high[-1] - self.low[-1])), 3)
 
     def holds(self, truth: float) -> Array:
         return (self.low <= truth) & (truth <= self.high)
@@ -71,12 +77,11 @@ def sampled(integrand: Integrand, sampler: str, seed: int, step: int) -> Track:
 
 
 def section(run: Quadrature, step: int) -> Section:
-    belief = run.belief_at(step)
-    data = belief.posterior.data
+    posterior = run.posterior_at(step)
+    data, gain = posterior.data, gain_of(posterior)
 
     def landscape(points: Array) -> tuple[Array, Array, Array]:
-        worth = as_array(belief.variance_reductions(data.tensor(points)))
-        return *moments_in_units(belief.posterior, points), worth
+        return *moments_in_units(posterior, points), gain(points)
 
     X, y, proposal = run.X[: data.rows], run.y[: data.rows], run.steps[step].proposal
     axes, grid = grid_over(run.bounds, proposal, X)
@@ -85,21 +90,22 @@ def section(run: Quadrature, step: int) -> Section:
 
 def by_checkpoint(rows: pd.DataFrame) -> pd.DataFrame:
     """The benchmark's rows, one for each integrand, method, seed and number of evaluations."""
-    measures = ["error", "width", "holds", "plain_holds"]
+    measures = ["error", "width", "holds"]
     keys = ["integrand", "method", "seed"]
     table = pd.wide_to_long(rows, measures, keys, "evaluations", "_").reset_index()
     table = table.dropna(subset="error").astype(dict.fromkeys(measures, float))
     return table.assign(
         error=table["error"].abs(),
         method=pd.Categorical(table["method"].map(LABELS), LABELS.values()),
-        integrands=np.where(table["integrand"].isin(INTEGRANDS), "These four", "Genz's families"),
     )
 
 
-def coverage(rows: pd.DataFrame) -> pd.DataFrame:
-    """The share of the 95% intervals that hold the truth, as text."""
-    shares = by_checkpoint(rows).pivot_table("holds", ["integrands", "method"], "evaluations")
-    return _readable(shares.sort_index(ascending=[False, True]), "{:.0%}")
+def coverage(rows: pd.DataFrame, method: str) -> pd.DataFrame:
+    """The share of one method's 95% intervals that hold the truth, by integrand, as text."""
+    own = by_checkpoint(rows[rows["method"] == method])
+    shares = own.pivot_table("holds", "integrand", "evaluations").loc[rows["integrand"].unique()]
+    labels = {name: task.label for name, task in INTEGRANDS.items()}
+    return _readable(shares.rename(lambda name: labels.get(name, name.capitalize())), "{:.0%}")
 
 
 def median_errors(rows: pd.DataFrame, integrand: str) -> pd.DataFrame:

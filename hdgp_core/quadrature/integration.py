@@ -12,16 +12,15 @@ from hdgp_core.ahgp.inference import compact, predict_fit
 from hdgp_core.arrays import Array, as_bounds, as_targets, from_cube, latin_hypercubes
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
-from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.kernels import Kernel
-from hdgp_core.quadrature.belief import Belief
+from hdgp_core.quadrature.choice import gain_of, maximize
 from hdgp_core.quadrature.interval import Integral, integral_of
 
-INITIAL_POINTS, FEWEST_POINTS, MOST_POINTS, CANDIDATES = 10, 3, 1000, 400
-NEIGHBOURS, REACHES = 50, (0.04, 0.01)  # of the best candidate, round after round
+INITIAL_POINTS, FEWEST_POINTS, MOST_POINTS = 10, 3, 1000
 ALWAYS_REFIT, REFIT_EVERY = 100, 25  # beyond that many points, one more barely changes the kernel
 SE_FIT = FitOptions("se", "hvarfner", "lbfgs", "hvarfner")
 METHODS: dict[str, Callable[[Dataset], FittedGP[ExactPosterior]]] = {
@@ -62,10 +61,10 @@ class Quadrature:
         X, y = np.vstack([self.X, point]), np.append(self.y, _values(self.f, point))
         return replace(self, X=X, y=y)._with_proposal()
 
-    def belief_at(self, step: int) -> Belief:
-        """That of the fitted kernel alone, which chooses the next point."""
+    def posterior_at(self, step: int) -> ExactPosterior:
+        """That of the fitted kernel alone."""
         then = self.steps[step]
-        return Belief(ExactPosterior.of(self._data_at(step), then.kernel, then.noise))
+        return ExactPosterior.of(self._data_at(step), then.kernel, then.noise)
 
     @one_blas_thread()
     def integral_at(self, step: int) -> Integral:
@@ -88,23 +87,10 @@ class Quadrature:
         else:
             last, seconds = self.steps[-1], 0
             posterior = ExactPosterior.of(data, last.kernel, last.noise)
-        point = _most_telling(Belief(posterior), np.random.default_rng([self.seed, rows]))
-        proposal = from_cube(point, self.bounds)
+        rng = np.random.default_rng([self.seed, rows])
+        proposal = from_cube(maximize(gain_of(posterior), data.dimension, rng), self.bounds)
         step = QuadratureStep(seconds, proposal, posterior.kernel, posterior.noise)
         return replace(self, steps=(*self.steps, step))
-
-
-def _most_telling(belief: Belief, rng: np.random.Generator) -> Array:
-    data = belief.posterior.data
-
-    def best_of(points: Array) -> Array:
-        return points[as_array(belief.variance_reductions(data.tensor(points))).argmax()]
-
-    best = best_of(rng.random((CANDIDATES, data.dimension)))
-    for reach in REACHES:
-        neighbours = rng.normal(best, reach, (NEIGHBOURS, data.dimension)).clip(0, 1)
-        best = best_of(np.vstack([best, neighbours]))
-    return best
 
 
 def _values(f: Callable[[Array], Any], X: Array) -> Array:

@@ -2,10 +2,9 @@
 
 Given its kernel, a GP's integral is normal. But a kernel fitted to a few values is a guess, and too
 smooth a guess claims digits that it does not have. So the mean and amplitude are integrated out,
-which gives a Student-t, and those are mixed over longer and shorter kernels and levels of noise.
+which gives a Student-t, and those are mixed over smoothness, lengthscale and noise.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +13,20 @@ from scipy.special import softmax, stdtr
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.kernels import Kernel, SquaredExponential
-from hdgp_core.gp.spectral import SpectralMixture
-from hdgp_core.quadrature.belief import ROUND_OFF, kernel_means, prior_variance
+from hdgp_core.gp.kernels import Kernel
+from hdgp_core.quadrature.shapes import Rough, Shape, Smooth
 
+SMOOTH_PRIOR, ROUGH_PRIORS = 1 / 2, {1.5: 1 / 4, 0.5: 1 / 4}  # the fitted kernel; Matérn's, by ν
 STRETCHES = 2 ** np.linspace(-4, 2, 13)  # of every lengthscale; the log is N(0, 1) a priori
 NOISE_RATIOS = np.logspace(-10, 1, 23)  # to the amplitude; noise also stands for unresolved ripples
 # The likelihood's power. The same values chose the kernel and the points, and no integrand is quite
 # a draw from a GP, so they settle less than they seem to.
 TEMPERING = 1 / 3
+# A kink or a steep end shows in a few values however many there are, and yet makes most of the
+# error. Lest the rest outvote those, the interval counts all the values as this many at most.
+MOST_EFFECTIVE_VALUES = 4
 TAILS = 0.025, 0.975
+ROUND_OFF = 1e-15  # of the prior variance: the subtraction cannot resolve less
 SMALLEST_MISFIT = 1e-24  # that of a constant is zero
 
 
@@ -39,11 +42,11 @@ class Integral(_Moments):
 
 
 def integral_of(data: Dataset, kernel: Kernel, volume: float) -> Integral:
-    """Over a box of that volume, in the target's units."""
-    members = [student_ts(data, _stretched(kernel, stretch)) for stretch in STRETCHES]
-    log_likelihoods, centres, scales = np.stack(members, axis=1)
-    weights = softmax(TEMPERING * log_likelihoods - np.log(STRETCHES)[:, None] ** 2 / 2)
-    freedom, mean = data.rows - 1, float((weights * centres).sum())
+    """The integral over a box of that volume, in the target's units."""
+    log_priors, log_likelihoods, centres, scales = _members(data, kernel)
+    mean = float((softmax(log_priors + TEMPERING * log_likelihoods) * centres).sum())
+    power, freedom = min(TEMPERING, MOST_EFFECTIVE_VALUES / data.rows), data.rows - 1
+    weights = softmax(log_priors + power * log_likelihoods)
     widening = freedom / max(freedom - 2, 0.5)  # three rows would give no finite variance
     std = float(np.sqrt((weights * (widening * scales**2 + (centres - mean) ** 2)).sum()))
 
@@ -59,20 +62,33 @@ def integral_of(data: Dataset, kernel: Kernel, volume: float) -> Integral:
     return integral
 
 
-def student_ts(data: Dataset, shape: Kernel) -> Array:
+def _members(data: Dataset, kernel: Kernel) -> tuple[Array, Array, Array, Array]:
+    """The log priors, log likelihoods, centres and scales: by smoothness, stretch and noise."""
+    shapes: list[Shape] = [Rough.like(kernel, data.dimension, nu) for nu in ROUGH_PRIORS]
+    shapes.append(Smooth(kernel))
+    log_priors = (
+        np.log([*ROUGH_PRIORS.values(), SMOOTH_PRIOR])[:, None] - np.log(STRETCHES) ** 2 / 2
+    )
+    laws = [[student_ts(data, shape.stretched(by)) for by in STRETCHES] for shape in shapes]
+    log_likelihoods, centres, scales = np.moveaxis(np.array(laws), 2, 0)
+    return log_priors[..., None], log_likelihoods, centres, scales
+
+
+def student_ts(data: Dataset, shape: Shape) -> Array:
     """For each noise ratio: the log likelihood, and the standardized integral's centre and scale.
 
     The priors are flat in the mean and in the amplitude's logarithm (O'Hagan 1991).
     """
-    eigenvalues, eigenvectors = np.linalg.eigh(as_array(shape.gram(data.inputs)))
+    points = as_array(data.inputs)
+    eigenvalues, eigenvectors = np.linalg.eigh(shape.gram(points))
     precisions = 1 / (eigenvalues.clip(min=0) + NOISE_RATIOS[:, None])
-    columns = np.ones(data.rows), as_array(data.targets), as_array(kernel_means(shape, data.inputs))
+    columns = np.ones(data.rows), as_array(data.targets), shape.means(points)
     ones, y, means = np.array(columns) @ eigenvectors
     level_precision = precisions @ ones**2
     level = precisions @ (ones * y) / level_precision
     residuals = y - level[:, None] * ones
     misfit = (precisions * residuals**2).sum(1).clip(min=SMALLEST_MISFIT)
-    prior, freedom = prior_variance(shape), data.rows - 1
+    prior, freedom = shape.prior_variance(), data.rows - 1
     unknown_level = (1 - precisions @ (means * ones)) ** 2 / level_precision
     variance = (prior - precisions @ means**2 + unknown_level).clip(min=ROUND_OFF * prior)
     volumes = np.log(level_precision) - np.log(precisions).sum(1)
@@ -83,11 +99,3 @@ def student_ts(data: Dataset, shape: Kernel) -> Array:
             np.sqrt(variance * misfit / freedom),
         ]
     )
-
-
-def _stretched(kernel: Kernel, stretch: float) -> Kernel:
-    """With amplitude 1."""
-    if isinstance(kernel, SquaredExponential):
-        return SquaredExponential(stretch * kernel.lengthscales)
-    assert isinstance(kernel, SpectralMixture)
-    return replace(kernel, variances=kernel.variances / stretch**2, amplitude=1.0)

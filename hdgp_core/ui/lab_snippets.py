@@ -47,14 +47,16 @@ for name, options in arms.items():
 """
 
 
-def quadrature_snippet(integrand: Integrand, seed: int, evaluations: int) -> str:
+def quadrature_snippet(
+    integrand: Integrand, seed: int, evaluations: int, decimals: dict[str, int]
+) -> str:
     body = inspect.getsource(integrand.function).partition("\n")[2]
     return f"""import numpy as np, hdgp_core as hd
 
 def f(X):  # or any function from (n, d) to (n,)
 {body}
-for method in ("ahgp", "optimized"):
+for method, decimals in {decimals}.items():
     result = hd.integrate(f, {integrand.bounds.tolist()}, {evaluations}, {seed}, method=method)
-    low, high = result.interval
-    print(f"{{method}}: {{result.mean:.5f}}, 95% from {{low:.5f}} to {{high:.5f}}")
+    mean, low, high = (f"{{x:.{{decimals}}f}}" for x in (result.mean, *result.interval))
+    print(f"{{method}}: {{mean}}, 95% from {{low}} to {{high}}")
 """
