@@ -40,7 +40,7 @@ def test_a_policy_of_zeros_stands_still():
 def test_what_a_problem_lacks_is_named_with_where_to_get_it(name, monkeypatch):
     monkeypatch.setattr(control, "is_installed", lambda: False)
     monkeypatch.delenv(MOPTA_VARIABLE, raising=False)
-    with pytest.raises(hd.InputError, match=r"pip install|BAxUS|LIBSVM|UCI|CSV file of NAS"):
+    with pytest.raises(hd.InputError, match=r"pip install|BenchSuite|LIBSVM|UCI|CSV file of NAS"):
         hd.problem(name)
     assert label_of(name) != name
 

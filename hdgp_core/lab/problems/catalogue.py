@@ -184,7 +184,7 @@ ON_DATA = {
     "nas-bench-201": DataProblem(
         lambda X, y: _whole(LABELS["nas-bench-201"], supplied.CellAccuracy(X, y), _box(0, 1, 30)),
         supplied.EDGES,
-        "a CSV file of NAS-Bench-201's architecture strings and their accuracies",
+        "a CSV file of NAS-Bench-201's architecture strings and their test accuracies",
     ),
 }
 

@@ -15,7 +15,7 @@ from hdgp_core.tables.grid import require_size
 from hdgp_core.tables.table import content_of, read_table
 
 LIBSVM_ROW = re.compile(rb"[-+.\d]+( \d+:[-+.\de]+){2,} *\r?\n")  # a label, then index:value pairs
-SLICE_ROWS, SLICE_SEED = 500, 388  # the sample of Hvarfner et al. 2024
+SLICE_ROWS, SLICE_SEED = 500, 388  # the small variant; Xu et al. sample 10,000
 OPERATION = re.compile("|".join(OPERATIONS))
 
 

@@ -1,4 +1,4 @@
-"""Xu et al.'s problems whose program or data cannot ship, and so comes from the user."""
+"""Published problems whose program or data cannot ship, and so comes from the user."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ class Mopta08:
         if not (program := named and shutil.which(Path(named).expanduser().absolute())):
             now = f" It is now {named!r}, which cannot be run." if named else ""
             raise InputError(
-                "Mopta08 needs its own program, which the BAxUS repository holds. Make that "
+                "Mopta08 needs its own program, which LeoIV/BenchSuite on GitHub holds. Make it "
                 f"executable, and set the environment variable {MOPTA_VARIABLE} to its path.{now}"
             )
         self.program = program
