@@ -7,11 +7,18 @@ import streamlit as st
 
 from hdgp_core.figures import sweeps as figures
 from hdgp_core.figures.style import ArmStyle, arm_styles
-from hdgp_core.lab import standings, sweep_summary
-from hdgp_core.lab.sweep_files import Sweep, TrialResult
+from hdgp_core.lab import contrasts, standings, sweep_summary
+from hdgp_core.lab.sweep_files import PROTOCOLS, Sweep, TrialResult
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.screen import on_phone
-from hdgp_core.ui.sweep_source import chosen_problem, chosen_sweep, problem_title, recompute
+from hdgp_core.ui.sweep_source import (
+    chosen_problem,
+    chosen_sweep,
+    problem_title,
+    problems_of,
+    recompute,
+    stored_sweep,
+)
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.widgets import chart, download, in_url, stored_label
 
@@ -42,30 +49,52 @@ def picked_arm(arms: list[str]) -> str | None:
         return st.pills("Pick one out", arms, format_func=literal, wrap=True, **options)
 
 
-def one_problem(runs: list[TrialResult], styles: dict[str, ArmStyle], opening: str) -> None:
+def finding(finals: pd.DataFrame, picked: str | None) -> str:
+    """What the sweep was planned to contrast, if its arms' names tell. Else who ranks first."""
+    step = finals["step"].iloc[0]
+    if picked and picked not in set(finals["arm"]):
+        rest = standings.on_one_problem(finals, None, bold)
+        return f"{bold(picked)} stops before step {step}. Of the rest, {rest}"
+    if not picked and (sentences := contrasts.ingredients(finals, bold)):
+        return f"at step {step}: {' '.join(sentences)}"
+    if not picked and (sentences := contrasts.starts(finals, bold)):
+        return "\n- ".join([f"at step {step}:", *sentences])
+    return standings.on_one_problem(finals, picked, bold)
+
+
+def stored_badge(name: str | None) -> str:
+    return f":blue-badge[Stored: {PROTOCOLS[name]}] " if name else ""
+
+
+def one_problem(
+    sweep: Sweep, problem: str, styles: dict[str, ArmStyle], stored: str | None
+) -> None:
+    runs, badge = sweep.on(problem), stored_badge(stored)
     step, answer = chosen_step(runs), st.empty()
     finals = sweep_summary.finals(runs, step)
     by_arm = {arm: own for arm in styles if (own := [run for run in runs if run.arm == arm])}
-    picked = picked_arm(list(by_arm))
-    if picked and picked not in set(finals["arm"]):
-        opening += f"{bold(picked)} stops before step {step}. Of the rest, "
-    answer.markdown(opening + standings.on_one_problem(finals, picked, bold))
+    picked, title = picked_arm(list(by_arm)), literal(problem_title(problem, bool(stored)))
+    answer.markdown(f"{badge}On {title}, {finding(finals, picked)}")
     left, right = st.columns([1.5, 1])
     with left:
         curves = {arm: sweep_summary.curve(own) for arm, own in by_arm.items()}
-        notice = "Median and middle half over seeds. Higher is better."
-        chart(figures.curves(curves, styles, step, picked), "curves", "Best value by step", notice)
+        noisy = any(run.ever_falls for run in runs)
+        figure = figures.curves(curves, styles, step, picked, noisy)
+        notice = f"{badge}Median and middle half over seeds. Higher is better."
+        chart(figure, "curves", "Best value by step", notice)
     with right:
         figure = figures.violins(finals, styles, picked)
         chart(figure, "violins", "Final values over seeds", "Each dot is a seed. By mean rank.")
+    if stored:
+        stored_label(sweep)
     table = sweep_summary.summary(runs, step).drop(columns=["problem", "step"])
     table = table.sort_values("mean rank", kind="stable")
     columns = {name: st.column_config.NumberColumn(format=shape) for name, shape in FORMATS.items()}
     st.dataframe(table, hide_index=True, column_config=columns, alt="The arms' standings")
     st.caption(
         f"A clear win takes {standings.LEAST_SHARE:.0%} of the seeds that two arms share, and at "
-        f"least {standings.FEWEST_SEEDS} seeds. Dead share: the steps at which the fit's "
-        "lengthscales never moved. Times are rough, since a sweep's runs share their machine."
+        f"least {standings.FEWEST_SEEDS} seeds. Dead share: the steps at which the fit had "
+        "no gradient to follow. Times are rough, since a sweep's runs share their machine."
     )
 
 
@@ -82,13 +111,29 @@ def all_problems(finals: pd.DataFrame, styles: dict[str, ArmStyle]) -> None:
     chart(figure, "ranks", "Mean rank and time a step", notice)
 
 
-def show(sweep: Sweep, is_stored: bool) -> None:
-    problem = chosen_problem(sweep)
-    styles = arm_styles(sorted({run.arm for run in sweep.rows}))
-    opening = f"{':blue-badge[Stored] ' * is_stored}On {literal(problem_title(problem))}, "
-    one_problem([run for run in sweep.rows if run.problem == problem], styles, opening)
-    if is_stored:
-        stored_label(sweep)
+def what_else_the_cure_needs() -> None:
+    sweep = stored_sweep("ingredients")
+    styles, problems = styles_of(sweep), problems_of(sweep)
+    st.subheader("What else the cure needs", anchor=False)
+    for column, problem in zip(st.columns(len(problems), gap="large"), problems, strict=True):
+        finals = sweep_summary.finals(sweep.on(problem))
+        with column:
+            st.markdown(f"**{literal(problem_title(problem, True))}**")
+            notice = f"{stored_badge('ingredients')}Each dot is a seed. Higher is better."
+            figure = figures.violins(finals, styles, None)
+            chart(figure, f"ingredients-{problem}", "Final values, by missing ingredient", notice)
+            st.markdown(" ".join(contrasts.ingredients(finals, bold)))
+    stored_label(sweep)
+
+
+def styles_of(sweep: Sweep) -> dict[str, ArmStyle]:
+    return arm_styles(sorted({run.arm for run in sweep.rows}))
+
+
+def show(sweep: Sweep, stored: str | None) -> None:
+    problem, styles = chosen_problem(sweep, bool(stored)), styles_of(sweep)
+    one_problem(sweep, problem, styles, stored)
+    if stored:
         recompute(sweep, problem)
     all_problems(sweep_summary.finals(sweep.rows), styles)
     download("This sweep", sweep.to_bytes, "hdgp-sweep.json")
@@ -97,9 +142,11 @@ def show(sweep: Sweep, is_stored: bool) -> None:
 
 
 def main() -> None:
-    sweep, is_stored = chosen_sweep()
+    sweep, stored = chosen_sweep()
     if sweep is not None:
-        show(sweep, is_stored)
+        show(sweep, stored)
+    if stored == "starts":
+        what_else_the_cure_needs()
 
 
 run_page("Compare optimizers", main)

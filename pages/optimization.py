@@ -23,6 +23,11 @@ SLICES = (
     "Slices through the next point, the star: from the best point, then along the inputs with the "
     "shortest lengthscales. A star on flat ground is a blind guess."
 )
+NOISE = " The best point is the one that measured best. With noise, a worse one can take its place."
+OUR_PROTOCOL = (
+    "The standard GPs here follow our own quick protocol, as set under **More**. For the paper's, "
+    "choose the arm “Xu et al.”, or see its stored runs on Compare optimizers."
+)
 
 
 def headline(run: Run, name: str, step: int) -> None:
@@ -82,11 +87,25 @@ def board(lockstep: LockstepRuns, step: int) -> None:
     with score:
         tags = "".join(f" :blue-badge[{tag}]" for tag in problem.tags)
         notice = f"{problem.label}.{tags} One run proves little: a dead model can score by luck."
-        chart(figures.best(histories, styles, problem), "progress", "Best value by step", notice)
+        notice += " Protocol: ours." * all(
+            run.study.strategy == "gp" for run in lockstep.runs.values()
+        )
+        notice += NOISE * (lockstep.setup.noise > 0)
+        figure = figures.best(histories, styles, lockstep.setup)
+        chart(figure, "progress", "Best value by step", notice)
     with gradients:
-        notice = "A model is dead when its fit has no gradient to follow."
+        notice = (
+            "A model is dead when its fit has no gradient to follow. A search is blind when its "
+            "acquisition has none."
+        )
         chart(figures.gradients(histories, styles), "slopes", "Gradients by step", notice)
-    notice = "Distances are on the unit cube. A search that stays far from its best point is blind."
+    notice = (
+        "Distances are on the unit cube, where two random points lie about "
+        f"{(problem.dimension / 6) ** 0.5:.1f} apart."
+    )
+    notice += " Inputs without effect count too, so a good search can stay as far." * (
+        "embedded" in problem.tags
+    )
     chart(figures.effort(histories, styles), "effort", "Distance and time by step", notice)
     reproduce(runs_snippet(lockstep.runs, step))
 
@@ -95,6 +114,8 @@ def main() -> None:
     player = chosen_run()
     lockstep = player.steppable
     player.show(board, SECONDS_AN_ARM * (1 + len(lockstep.runs)))
+    if any(run.study.strategy == "gp" for run in lockstep.runs.values()):
+        st.caption(OUR_PROTOCOL)
     download("Save this run", lambda: run_files.to_bytes(lockstep.runs), RUN_FILE)
     st.caption(
         "Open it here again, or go on with `hdgp optimize --resume hdgp-run.json --steps 100`."

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.figures.spec import Figure
-from hdgp_core.figures.style import ArmStyle, canvas, line, mark
+from hdgp_core.figures.style import ArmStyle, best_title, canvas, line, mark
 from hdgp_core.figures.training import path_traces
 from hdgp_core.lab.problems.catalogue import Problem
-from hdgp_core.lab.runs import RunStep
+from hdgp_core.lab.runs import RunSetup, RunStep
 
 Histories = Mapping[str, Sequence[RunStep]]  # by arm
-BEST = {"best": "Best value so far"}
 GRADIENTS = {
     "fit_gradient": "The fit's first gradient",
     "acquisition_gradient": "The acquisition's gradient",
@@ -25,10 +24,11 @@ EFFORT = {
 MOST_MARKERS = 30
 
 
-def best(histories: Histories, styles: Mapping[str, ArmStyle], problem: Problem) -> Figure:
-    figure = canvas("Step", BEST["best"], 290 if len(styles) <= 2 else 260)
+def best(histories: Histories, styles: Mapping[str, ArmStyle], setup: RunSetup) -> Figure:
+    problem, title = setup.problem, best_title(setup.noise > 0)
+    figure = canvas("Step", title, 290 if len(styles) <= 2 else 260)
     figure.update_layout(margin_t=14 + 20 * len(styles))  # its legend may take a row for each arm
-    _by_step(figure, histories, styles, BEST)
+    _by_step(figure, histories, styles, {"best": title})
     if problem.optimum is not None and problem.effective <= 10:  # else far out of reach
         mark(figure, "y", problem.optimum, "optimum", yanchor="top", x=0, xanchor="left")
     return figure

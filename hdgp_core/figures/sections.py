@@ -1,6 +1,8 @@
 """A model above the worth of trying each point: as curves, maps or slices."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from hdgp_core.lab.sections import Section
 OUTLINE = {"line": {"width": 1.5, "color": "white"}}
 STAR = {"symbol": "star", **OUTLINE}
 OPTIMUM = {"symbol": "circle-open", "line": {"width": 2.5}}
+MOST_BANDS = 16
 IN_FULL = {
     "EI": "Expected improvement",
     "UCB": "Upper confidence bound",
@@ -91,6 +94,15 @@ def _curves(
     ]
 
 
+def _levels(z: Array) -> dict[str, Any]:
+    """Plotly forgets levels of its own choosing when it is handed the same data twice."""
+    low, span = float(z.min()), float(np.ptp(z) or 1)
+    round_sizes = 10 ** np.floor(np.log10(span / MOST_BANDS)) * np.array([1, 2, 5, 10])
+    size = float(round_sizes[round_sizes >= span / MOST_BANDS][0])
+    levels = {"start": size * (math.floor(low / size) + 1), "end": low + span, "size": size}
+    return {"zmin": low, "zmax": low + span, "autocontour": False, "contours": levels}
+
+
 def _maps(section: Section, colour: str) -> Figure:
     worth = f"{section.acquisition}, scaled"
     layers: dict[str, Array] = {"Posterior mean": section.mean, worth: section.worth}
@@ -116,7 +128,7 @@ def _maps(section: Section, colour: str) -> Figure:
                 name=name,
                 colorbar={"x": edge, "xpad": 4, "ypad": 0, "thickness": 9, "nticks": 5},
                 colorbar_tickfont_size=12,
-                ncontours=14,
+                **_levels(z),
                 colorscale="Viridis" if panel == 1 else "Cividis",
                 line_width=0.3,
             ),

@@ -30,13 +30,15 @@ CUSTOM_START = ("#8A8FA0", "star")
 AHGP_COLOUR, ACCENT, NEUTRAL, FAINT = "#BB55AA", "#1F9E89", "#8A8FA0", "rgba(138,143,160,0.25)"
 DASHES = ("solid", "dash", "dot", "dashdot")
 ARM_COLOURS = {
-    "SE ": (KERNEL_COLOURS["se"], "#E69F00"),
-    "Matérn": (KERNEL_COLOURS["matern"], "#56B4E9"),
+    "SE from √d": (START_STYLES["√d"][0],),
+    "Matérn from √d": ("#9272CE",),
+    "SE ": (KERNEL_COLOURS["se"],),
+    "Matérn": (KERNEL_COLOURS["matern"],),
     "AHGP": (AHGP_COLOUR,),
     "Random search": (NEUTRAL,),
-    "HDGP": ("#009E73",),
+    "HDGP": ("#E69F00",),
 }
-SPARE_COLOURS = ("#999933", "#9272CE", "#EE6677", "#A87C5F", "#33BBEE", "#E69F00", "#5F8FA0")
+SPARE_COLOURS = ("#9272CE", "#33BBEE", "#999933", "#EE6677", "#A87C5F", "#E69F00", "#5F8FA0")
 LONGEST_LABEL = 34
 
 
@@ -54,7 +56,7 @@ class ArmStyle:
 
 
 def arm_styles(names: Iterable[str]) -> dict[str, ArmStyle]:
-    """An arm named after a kernel or the network keeps that colour. Dashes differ too."""
+    """An arm named after the cure, a kernel or the network keeps its colour. Dashes differ too."""
     styles: dict[str, ArmStyle] = {}
     for place, name in enumerate(names):
         taken = [style.colour for style in styles.values()]
@@ -62,6 +64,11 @@ def arm_styles(names: Iterable[str]) -> dict[str, ArmStyle]:
         colour = min((*own, *SPARE_COLOURS), key=taken.count)
         styles[name] = ArmStyle(place, plain(name), colour, DASHES[place % len(DASHES)])
     return styles
+
+
+def best_title(noisy: bool) -> str:
+    """Under noise the curve can fall, which a best so far cannot."""
+    return "True value of the best point" if noisy else "Best value so far"
 
 
 def plain(text: object) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hdgp_core.figures.spec import Figure, Spec
-from hdgp_core.figures.style import ArmStyle, band, canvas, line, mark, translucent
+from hdgp_core.figures.style import ArmStyle, band, best_title, canvas, line, mark, translucent
 from hdgp_core.lab.sweep_summary import Curve, mean_ranks
 
 BAND_OPACITY, PICKED_BAND_OPACITY, FADED = 0.1, 0.3, 0.3
@@ -14,10 +14,14 @@ HEIGHT = 400
 
 
 def curves(
-    by_arm: Mapping[str, Curve], styles: Mapping[str, ArmStyle], step: int, picked: str | None
+    by_arm: Mapping[str, Curve],
+    styles: Mapping[str, ArmStyle],
+    step: int,
+    picked: str | None,
+    noisy: bool,
 ) -> Figure:
     """A picked arm is drawn last, and alone keeps its band. `step` is where they are compared."""
-    figure = canvas("Step", "Best value so far", HEIGHT)
+    figure = canvas("Step", best_title(noisy), HEIGHT)
     opacity = PICKED_BAND_OPACITY if picked else BAND_OPACITY
     for arm in sorted(by_arm, key=lambda arm: arm == picked):
         curve, style = by_arm[arm], styles[arm]

@@ -1,11 +1,14 @@
 """Which inputs a step's lengthscales single out, beside those that truly matter."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from hdgp_core.arrays import Array
+from hdgp_core.arrays import Array, from_cube
 from hdgp_core.lab.problems.catalogue import Problem
 
 NAMED, LEAST_GAP = 6, 1.01
+EFFECT_EVALUATIONS, FEWEST_EFFECT_POINTS = 20_000, 20
 
 
 def shortest(lengthscales: Array, count: int) -> Array:
@@ -23,7 +26,29 @@ def inputs_found(lengthscales: Array, problem: Problem) -> str:
     right, by_chance = np.sort(chosen[chosen < matter]), len(chosen) * matter / problem.dimension
     names = f": {_names(right)}" if 0 < len(right) <= NAMED else ""
     luck = f" (chance finds {by_chance:.0f})" if by_chance > 0.5 else ""
-    return f"Inputs found: **{len(right)} of {matter}**{luck}{names}."
+    return f"Inputs found: **{len(right)} of {matter}**{luck}{names}.{_why_missed(right, problem)}"
+
+
+@lru_cache(maxsize=16)
+def effects_of(problem: Problem) -> Array:
+    """Estimate each effective input's share of the total effects, by redrawing it (Jansen 1999)."""
+    count = max(EFFECT_EVALUATIONS // problem.effective, FEWEST_EFFECT_POINTS)
+    cube = np.random.default_rng(0).random((2, count, problem.effective))
+    X, others = from_cube(cube, problem.bounds[: problem.effective])
+    values = problem.function(X)
+    redrawn = (np.where(one, others, X) for one in np.eye(problem.effective, dtype=bool))
+    effects = np.array([np.mean((problem.function(each) - values) ** 2) for each in redrawn])
+    return effects / effects.sum()
+
+
+def _why_missed(found: Array, problem: Problem) -> str:
+    if problem.slow or not 0 < len(found) < problem.effective:
+        return ""
+    share, missed = 1 - effects_of(problem)[found].sum(), problem.effective - len(found)
+    amount = f"{share:.0%}" if share >= 0.01 else "under 1%"
+    is_weak = share < missed / problem.effective / 2
+    why = ": so weak an effect takes many more points to show" * bool(is_weak)
+    return f" What it missed has {amount} of all the effect{why}."
 
 
 def _names(inputs: Array) -> str:

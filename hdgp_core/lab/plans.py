@@ -47,8 +47,11 @@ class SweepPlan:
     trials: tuple[Trial, ...]
 
     @classmethod
-    def of(cls, text: str, folder: Path | None = None) -> "SweepPlan":
-        """A table is looked for in `folder`. Without one, the plan may name no file."""
+    def of(cls, text: str, folder: Path | None = None, only: str | None = None) -> "SweepPlan":
+        """A table is looked for in `folder`. Without one, the plan may name no file.
+
+        `only` names the one problem to keep.
+        """
         try:
             plan = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -57,6 +60,8 @@ class SweepPlan:
             require_choice("key", key, KEYS)
         lasso_table, trials = _table("lasso", plan, folder), list[Trial]()
         for name, own in _sections(plan, "problems").items():
+            if only not in (None, name):
+                continue
             for key in own:
                 require_choice(f"key of the problem {name!r}", key, PROBLEM_KEYS)
             shared = plan.get("noise", 0.0), plan.get("initial_points")

@@ -34,6 +34,14 @@ def over_all_problems(finals: pd.DataFrame, quote: Quote) -> str:
     return f"Over all {count} problems, the best mean rank is {ranks.min():.2f}, by {first}."
 
 
+def record_in_words(duel: pd.Series) -> str:
+    """Word a row of `duels`, as in "wins on 3, ties on 1 and loses on 1 of 5 seeds"."""
+    ties = duel["seeds"] - duel["wins"] - duel["losses"]
+    counts = {"wins": duel["wins"], "ties": ties, "loses": duel["losses"]}
+    *first, last = (f"{verb} on {count}" for verb, count in counts.items() if count)
+    return f"{', '.join(first)}{' and ' * bool(first)}{last} of {_seeds(duel['seeds'])}"
+
+
 def _evidence(finals: pd.DataFrame, arm: str, quote: Quote) -> str:
     record = duels(finals).query("arm == @arm").set_index("rival")
     if record.empty:
@@ -47,9 +55,9 @@ def _evidence(finals: pd.DataFrame, arm: str, quote: Quote) -> str:
     ]
     if len(unsettled := record[~(beaten | lost_to)]):
         hardest = (unsettled["wins"] / unsettled["seeds"]).idxmin()
-        wins, seeds = unsettled.loc[hardest, ["wins", "seeds"]]
         rest = "The rest of the order" if parts else "That"
-        parts.append(f"{rest} may be luck: it beats {quote(hardest)} on {wins} of {_seeds(seeds)}.")
+        outcome = record_in_words(unsettled.loc[hardest])
+        parts.append(f"{rest} may be luck: against {quote(hardest)} it {outcome}.")
     return " ".join(parts)
 
 

@@ -1,6 +1,7 @@
 """The `hdgp-sweep` file: small enough to keep in git, and enough to compare arms."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Annotated, Self
 
 import numpy as np
@@ -12,6 +13,14 @@ from hdgp_core.storage.documents import Part
 from hdgp_core.storage.files import read_file
 
 SHIPPED_SWEEPS = SHIPPED / "sweeps"
+# What stands beside every curve of a shipped sweep. Its plan has the details.
+PROTOCOLS = {
+    "starts": "the protocol of Xu et al.",
+    "ingredients": "the protocol of Xu et al., less one ingredient",
+    "rivals": "our protocol",
+    "ahgp": "our protocol, after Liu et al.",
+    "real": "our protocol",
+}
 
 Count = Annotated[int, Field(ge=0, lt=10**9)]
 Number = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
@@ -33,6 +42,11 @@ class TrialResult(Part):
     def key(self) -> tuple[str, str, int]:
         return self.problem, self.arm, self.seed
 
+    @property
+    def ever_falls(self) -> bool:
+        """Under noise, the point that measures best can truly be worse than an earlier one."""
+        return any(later < earlier for (_, earlier), (_, later) in pairwise(self.changes))
+
     def best_at(self, steps: Array) -> Array:
         """NaN until a first value is known."""
         at, values = np.array([(-1, np.nan), *self.changes]).T
@@ -49,6 +63,9 @@ class Sweep(Labelled):
     def plus(self, results: Iterable[TrialResult]) -> Self:
         ordered = sorted((*self.rows, *results), key=lambda each: each.key)
         return self.model_copy(update={"rows": tuple(ordered)})
+
+    def on(self, problem: str) -> list[TrialResult]:
+        return [run for run in self.rows if run.problem == problem]
 
     @classmethod
     def shipped(cls, name: str) -> Self:

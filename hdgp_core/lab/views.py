@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hdgp_core.arrays import Array
+from hdgp_core.campaign.strategies import STRATEGIES
 from hdgp_core.campaign.study import Study, propose, with_values
 from hdgp_core.lab.optima import optima_of
 from hdgp_core.lab.runs import Run
@@ -19,7 +20,9 @@ View = tuple[Section, ...]  # empty where no model stands behind the proposal
 
 
 def acquisition_of(run: Run) -> str:
-    return "thompson" if run.study.strategy == "turbo" else run.arm.get("acquisition", "logei")
+    if (strategy := run.study.strategy) == "turbo":
+        return "thompson"
+    return {**STRATEGIES[strategy].defaults, **run.arm}.get("acquisition", "logei")
 
 
 def belief_at(run: Run, step: int) -> str | None:

@@ -124,7 +124,7 @@ class Player(Generic[Played]):
             aside.remove(self)
             for replaced in current.values():
                 replaced._set_aside(aside.appendleft)
-            self.key = self.restore(self.steppable)
+            self.key, self.viewed = self.restore(self.steppable), self.steppable.last
             current[self.key] = self
 
     def _controls(self, pace: int) -> None:

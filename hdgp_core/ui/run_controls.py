@@ -171,14 +171,14 @@ def _in_words(option: str, value: Any) -> str:
 
 
 def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, ArmOptions]:
-    """A standard GP opens as in Xu et al. The others keep our best settings."""
+    """A standard GP opens with the plainest choices. The others keep their own settings."""
     if strategy == DEFAULT:
         return DEFAULT, {}
-    label, arm = STRATEGIES[strategy].label, {"strategy": strategy}
-    if strategy != "gp":
-        if "acquisition" in STRATEGIES[strategy].options:
+    known, arm = STRATEGIES[strategy], {"strategy": strategy}
+    if strategy not in ("gp", "xu"):
+        if "acquisition" in known.options:
             arm["acquisition"] = _acquisition(letter)
-        return label, arm
+        return known.label, arm
 
     def of_arm(term: str) -> dict[str, Any]:
         return in_url_and_session(f"{term}_{letter}", term)
@@ -188,6 +188,9 @@ def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, ArmOptions]:
         kernel = menu("Kernel", KERNELS, kernel, **of_arm("kernel"))
     with right:
         start = menu("Start", STARTS, "ln 2", **of_arm("start"))
+    label = f"{KERNEL_LABELS[kernel]} from {parse_start(start)}"
+    if strategy == "xu":
+        return f"{label} ({known.label})", arm | {"kernel": kernel, "start": start}
     with st.popover("More", width="stretch"):
         options = {
             "optimizer": switch("Optimizer", OPTIMIZERS, "Adam", **of_arm("optimizer")),
@@ -197,7 +200,6 @@ def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, ArmOptions]:
             "acquisition": _acquisition(letter),
             "near_best": st.toggle("Also search near the best points", **of_arm("near_best")),
         }
-    label = f"{KERNEL_LABELS[kernel]} from {parse_start(start)}"
     return label, {"kernel": kernel, "start": start, **options}
 
 

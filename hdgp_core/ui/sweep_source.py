@@ -1,13 +1,14 @@
 """Where the compared sweep comes from: the store, a file, or a plan that the visitor writes."""
 
+import math
 from collections.abc import Sequence
 
 import streamlit as st
 
 from hdgp_core.errors import InputError
 from hdgp_core.lab.plans import SweepPlan, Trial
-from hdgp_core.lab.problems.catalogue import label_of
-from hdgp_core.lab.sweep_files import SHIPPED_SWEEPS, Sweep, TrialResult
+from hdgp_core.lab.problems.catalogue import ON_DATA, label_of
+from hdgp_core.lab.sweep_files import Sweep, TrialResult
 from hdgp_core.lab.sweeps import empty_sweep, perform
 from hdgp_core.progress import OnProgress
 from hdgp_core.ui.cache import shared, visitors_cache
@@ -20,14 +21,12 @@ from hdgp_core.ui.widgets import in_session, in_url, menu
 
 STORED = {
     "Kernels and starts": "starts",
-    "Starts, with one optimizer": "one-optimizer",
+    "What else the cure needs": "ingredients",
     "Rivals": "rivals",
     "AHGP against fitting": "ahgp",
     "Real problems": "real",
 }
-SOURCES = {
-    label: name for label, name in STORED.items() if (SHIPPED_SWEEPS / f"{name}.json").exists()
-} | {"Run your own": "own", "Open a file": "file"}
+SOURCES = STORED | {"Run your own": "own", "Open a file": "file"}
 MOST_STEPS_IN_ALL, MOST_SHOWN_RUNS, MOST_SHOWN_ARMS, MOST_SHOWN_PROBLEMS = 5000, 5000, 16, 50
 EXAMPLE = """problems = ["hartmann6-in-50"]
 seeds = 3
@@ -40,20 +39,24 @@ Default = {}
 """
 
 
-def chosen_sweep() -> tuple[Sweep | None, bool]:
-    """The sweep, once there is one, and whether it is a stored one."""
+def chosen_sweep() -> tuple[Sweep | None, str | None]:
+    """The sweep, once there is one, and its name if it is a stored one."""
     with main_controls():
         source = menu("Sweep", SOURCES, next(iter(SOURCES)), **in_url("sweep"))
     if source == "own":
-        return _own(), False
+        return _own(), None
     if source == "file":
-        return _from_file(), False
-    return _stored(source), True
+        return _from_file(), None
+    return stored_sweep(source), source
 
 
-def chosen_problem(sweep: Sweep) -> str:
-    names = sorted({run.problem for run in sweep.rows}, key=lambda n: (n[:9] != "hartmann6", n))
-    titles = {problem_title(name): name for name in names}
+def problems_of(sweep: Sweep) -> list[str]:
+    return sorted({run.problem for run in sweep.rows}, key=lambda n: (n[:9] != "hartmann6", n))
+
+
+def chosen_problem(sweep: Sweep, is_stored: bool) -> str:
+    names = problems_of(sweep)
+    titles = {problem_title(name, is_stored): name for name in names}
     if len(titles) < len(names):  # two names for one problem
         titles = {name: name for name in names}
     label, options = "Problem, to maximize", in_url("sweep_problem")
@@ -62,13 +65,15 @@ def chosen_problem(sweep: Sweep) -> str:
     return titles[st.sidebar.radio(label, list(titles), format_func=literal, **options)]
 
 
-@shared(len(SOURCES))
-def _stored(name: str) -> Sweep:
+@shared(len(STORED))
+def stored_sweep(name: str) -> Sweep:
     return Sweep.shipped(name)
 
 
 @shared(100)
-def problem_title(name: str) -> str:
+def problem_title(name: str, is_stored: bool) -> str:
+    if is_stored and name == "nas-bench-201":  # a visitor's table may hold another accuracy
+        return f"{label_of(name)}, test accuracy"
     try:
         return "Weighted lasso" if name == "lasso" else label_of(name)  # it may be on any table
     except InputError:  # from a later release
@@ -140,22 +145,25 @@ def _performed(slot: str, trials: Sequence[Trial]) -> tuple[TrialResult, ...]:
 
 
 def recompute(sweep: Sweep, problem: str) -> None:
-    """Not for a benchmark's sweep, which needs data and peers that the dashboard lacks."""
-    if not sweep.command.startswith("hdgp sweep") or not st.toggle(
-        "Recompute this problem's first seed here", key=f"redo-{sweep.command}-{problem}"
-    ):
+    """Not for a problem's data or a benchmark's peers, which the dashboard lacks."""
+    if problem in ON_DATA or not sweep.command.startswith("hdgp sweep"):
         return
-    trials = [
-        trial
-        for trial in SweepPlan.of(sweep.plan).trials
-        if trial.key[::2] == (problem, 0) and not is_slow(trial.options)
-    ]
-    stored = {outcome.key: outcome for outcome in sweep.rows}
+    stored = {run.key: run for run in sweep.on(problem) if run.seed == 0}
+    plan = SweepPlan.of(sweep.plan, only=problem)
+    trials = [trial for trial in plan.trials if trial.key in stored and not is_slow(trial.options)]
+    runs = (stored[trial.key] for trial in trials)
+    minutes = math.ceil(
+        sum(run.steps * (run.fit_seconds + run.propose_seconds) for run in runs) / 60
+    )
+    label = f"Recompute this problem's first seed here, in about {minutes} min"
+    if not st.toggle(label, key=f"redo-{sweep.command}-{problem}"):
+        return
     rows = [
         {"Arm": now.arm, "Stored": stored[now.key].changes[-1][1], "Now": now.changes[-1][1]}
         for now in _performed("recompute", trials)
     ]
-    st.dataframe(rows, hide_index=True, alt="Stored and recomputed final values")
+    if rows:
+        st.dataframe(rows, hide_index=True, alt="Stored and recomputed final values")
     st.caption(
         "Another processor rounds differently, which can send a run down another path. BoTorch's "
         "arms are left to the command."

@@ -35,6 +35,27 @@ def test_a_run_steps_plays_pauses_outlives_its_page_and_a_new_setting(page):
     expect(page).to_have_url(re.compile("arm_count=1"))
 
 
+def test_the_maps_keep_their_colour_bars_at_every_step(page):
+    page.goto("/optimization?problem=Six-hump+camel+(2)&run_seed=3&arm_count=1")
+    for step in (1, 2):
+        page.get_by_role("button", name="Step", exact=True).click()
+        expect(page.get_by_text(f"step {step}:").first).to_be_visible()
+        settle(page)
+        expect(page.locator(".js-plotly-plot .cbfill").nth(12)).to_be_attached()
+
+
+def test_the_headers_stop_ends_a_sweep_and_offers_to_resume_it(page):
+    page.goto("/compare?sweep=Run+your+own")
+    page.get_by_label("The plan").fill('problems = ["ackley-150"]\narms = ["xu"]\nsteps = 300')
+    page.get_by_role("button", name="Run", exact=True).click()
+    running, resume = page.get_by_text("Running 1,500"), page.get_by_role("button", name="Resume")
+    expect(running.first).to_be_visible()
+    expect(resume).to_be_hidden()
+    page.get_by_test_id("stHeader").get_by_role("button", name="Stop").click()
+    expect(resume).to_be_visible()
+    expect(running.first).to_be_hidden()
+
+
 def test_the_wheel_holds_the_command_the_weights_and_the_dashboard(installed, runs):
     runs.to_csv(installed["cwd"] / "runs.csv", index=False)
     site = Path(installed["env"]["PYTHONPATH"])

@@ -49,3 +49,9 @@ def test_the_numbers_in_the_questions_are_true(root):
     assert f"<i>d</i> = {lemma}." in text and f"At {exact}:" in text
     pairs = dissect(Points().draw()[0], KernelStart("se", NAMED_STARTS["ln2"]), 300)
     assert f"data-right>About {pairs.closest:.0f}<" in text and round(pairs.typical) == 10
+
+
+def test_the_stored_figures_name_their_protocol_and_word_their_own_results():
+    for name, words in {"stored": "SE: √d", "ingredients": "Without", "ours": "ranks"}.items():
+        scene = scene_of(json.loads(article.FIGURES[name]().to_json()))
+        assert "Xu et al." in scene["headline"] and words in scene["panels"][0]["caption"]

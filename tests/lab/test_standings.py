@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from hdgp_core.lab import standings
+from hdgp_core.lab import contrasts, standings
 from hdgp_core.lab.sweep_files import TrialResult
 from hdgp_core.lab.sweep_summary import finals, mean_ranks, summary
 
@@ -43,9 +43,33 @@ def test_the_sentence_claims_no_more_than_the_seeds_show():
     values = {"a": [3, 3, 3, 3, 3], "b": [2, 2, 2, 4, 4], "c": [1, 1, 1, 1, None]}
     assert sentence(values) == (
         "a ranks first of 3 at step 9, with a median of 3 over 5 seeds. It clearly beats c. The "
-        "rest of the order may be luck: it beats b on 3 of 5 seeds."
+        "rest of the order may be luck: against b it wins on 3 and loses on 2 of 5 seeds."
     )
     assert "number 3 of 3" in sentence(values, "c") and "loses to a and b" in sentence(values, "c")
     assert "may be luck" in sentence({"a": [2, 2, 2], "b": [1, 1, 1]})
     assert "jointly ranks first" in sentence({"a": [1], "b": [1]})
     assert "only a" in sentence({"a": [1]}) and "failed" in sentence({"a": [None]})
+
+
+def test_a_tie_is_called_a_tie():
+    assert sentence({"a": [1] * 5, "b": [1] * 5}).endswith("against b it ties on 5 of 5 seeds.")
+    assert "wins on 2, ties on 1 and loses on 1 of 4" in sentence({"a": [2, 2, 1, 0], "b": [1] * 4})
+
+
+def test_each_kernels_starts_are_contrasted_whichever_wins():
+    values = {"SE from ln 2": [1, 1, 1], "SE from √d": [3, 3, 2], "Random search": [2, 2, 2]}
+    values |= {"Matérn from ln 2": [5, 5, 5], "Matérn from √d": [4, 4], "Lone from √d": [1]}
+    se, matern = contrasts.starts(finals(runs_of(values)), str)
+    assert se.startswith("SE: √d wins on 3 of 3 seeds against ln 2, with medians of 3 and 1.")
+    assert "Against random search (2) it wins on 2 and ties on 1 of 3 seeds." in se
+    assert matern.startswith("Matérn: √d loses on 2 of 2 seeds")
+    assert not contrasts.starts(finals(runs_of({"a": [1]})), str)
+
+
+def test_the_ingredient_that_is_missed_most_comes_first():
+    values = {"SE from √d": [3, 3], "Without salt": [3, 4], "Without yeast": [1, 2]}
+    assert contrasts.ingredients(finals(runs_of(values)), str) == [
+        "With the whole protocol the median is 3.",
+        "Without yeast it is 1.5: that loses on 2 of 2 seeds.",
+        "Without salt it is 3.5: that wins on 1 and ties on 1 of 2 seeds.",
+    ]

@@ -11,6 +11,7 @@ import hdgp_core as hd
 from hdgp_core.cli import main
 from hdgp_core.lab import sweep_summary, sweeps
 from hdgp_core.lab.plans import SweepPlan
+from hdgp_core.lab.problems.catalogue import ON_DATA
 from hdgp_core.lab.sweep_files import SHIPPED_SWEEPS, Sweep, TrialResult
 
 PLAN = """problems = ["forrester", "hartmann6-in-10"]
@@ -121,8 +122,24 @@ def test_the_real_sweep_has_every_run_of_its_plan():
     assert set(product(plan["problems"], plan["arms"], range(plan["seeds"]))) <= stored
 
 
-@pytest.mark.parametrize("name", ["starts", "one-optimizer", "rivals", "ahgp"])
+@pytest.mark.parametrize("name", ["rivals", "ahgp"])
 def test_the_shipped_sweeps_are_whole_and_match_their_plans(name):
     plan = SweepPlan.of((SHIPPED_SWEEPS / f"{name}.toml").read_text("utf-8"))
     sweep, missing = sweeps.opened(plan, SHIPPED_SWEEPS / f"{name}.json", "")
     assert not missing and len(sweep.rows) == len(plan.trials)
+
+
+@pytest.mark.parametrize("name", ["starts", "ingredients"])
+def test_the_papers_sweeps_hold_their_plans_and_only_runs_of_them(name):
+    sweep, text = Sweep.shipped(name), (SHIPPED_SWEEPS / f"{name}.toml").read_text("utf-8")
+    assert sweep.plan == text and sweep.command.endswith(f"/{name}.toml")
+    for problem in {run.problem for run in sweep.rows} - set(ON_DATA):  # their tables cannot ship
+        planned = {(each.key, each.fingerprint) for each in SweepPlan.of(text, only=problem).trials}
+        assert {(run.key, run.fingerprint) for run in sweep.on(problem)} <= planned
+
+
+def test_the_sweeps_that_the_lesson_draws_together_share_their_initial_points():
+    runs = [
+        run for name in ("starts", "rivals") for run in Sweep.shipped(name).on("hartmann6-in-300")
+    ]
+    assert len({(run.seed, run.changes[0]) for run in runs}) == len({run.seed for run in runs})

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import hdgp_core as hd
-from hdgp_core.lab.inputs_found import inputs_found
+from hdgp_core.lab.inputs_found import effects_of, inputs_found
 from hdgp_core.lab.optima import optima_of
 from hdgp_core.lab.runs import Run, RunSetup
 from hdgp_core.lab.sections import grid_over
-from hdgp_core.lab.views import view_of
+from hdgp_core.lab.views import acquisition_of, view_of
 
 
 @pytest.mark.parametrize("width", [1e-2, 1e-3, 1e-4])
@@ -39,4 +39,19 @@ def test_equal_lengthscales_find_no_input_although_the_true_ones_come_first():
     problem, lengthscales = hd.problem("hartmann6-in-300"), np.full(300, 0.693)
     assert inputs_found(lengthscales, problem) == "Inputs found: **0 of 6**."
     lengthscales[[4, 1, 200]] = 0.1, 0.2, 0.3
-    assert inputs_found(lengthscales, problem) == "Inputs found: **2 of 6**: x2, x5."
+    assert inputs_found(lengthscales, problem).startswith("Inputs found: **2 of 6**: x2, x5.")
+
+
+def test_the_inputs_that_the_demonstration_misses_are_said_to_be_weak():
+    problem, x = hd.problem("shifted-styblinski-tang-10-in-300"), np.linspace(-5, 5, 2001)
+    moved = x - np.linspace(0, 7.5, 10)[:, None]
+    variances = np.var(moved**4 - 16 * moved**2 + 5 * moved, axis=1)  # the function is additive
+    np.testing.assert_allclose(effects_of(problem), variances / variances.sum(), rtol=0.2)
+    strong, weak = np.full((2, 300), 20.0)
+    strong[4:10] = weak[:6] = 1
+    assert "under 1% of all the effect: so weak" in inputs_found(strong, problem)
+    assert "weak" not in inputs_found(weak, problem)
+
+
+def test_the_papers_protocol_is_drawn_with_its_own_acquisition():
+    assert acquisition_of(Run.begin(RunSetup("forrester"), {"strategy": "xu"})) == "ucb"

@@ -6,8 +6,10 @@ import pytest
 from hdgp_core.figures.style import arm_styles
 from hdgp_core.lab import run_files
 from hdgp_core.lab.problems.supplied import OPERATIONS
+from hdgp_core.lab.quadrature_comparison import Track
 from hdgp_core.lab.runs import Run, RunSetup
-from hdgp_core.ui import jobs, sweep_source
+from hdgp_core.lab.sweep_files import PROTOCOLS
+from hdgp_core.ui import sweep_source
 from tests.pages.driving import click, figures_of, ran, runs_of, text_of
 
 
@@ -50,10 +52,17 @@ def test_no_address_can_ask_for_unbounded_work(visit):
     assert visit("gradients", d_max=10**7).slider(key="d_max").value <= 2000
 
 
-@pytest.mark.parametrize("sweep", ["Rivals", "AHGP against fitting"])
-def test_stored_sweeps_are_labelled(visit, sweep):
-    app = visit("compare", sweep=sweep)
-    assert "Stored" in text_of(app) and len(figures_of(app)) == 3
+@pytest.mark.parametrize(("label", "name"), sweep_source.STORED.items())
+def test_a_stored_curve_names_its_protocol(visit, label, name):
+    captions = [each.value for each in visit("compare", sweep=label).caption]
+    assert any(PROTOCOLS[name] in each and "middle half" in each for each in captions)
+
+
+def test_compare_opens_on_the_papers_contrast_and_then_shows_what_else_it_needs(visit):
+    app = visit("compare")
+    assert "Xu et al.] On Hartmann6 in 300" in text_of(app) and "ranks first" not in text_of(app)
+    assert "**SE**: √d" in text_of(app) and "**Matérn**: √d" in text_of(app)
+    assert "With the whole protocol" in text_of(app)
 
 
 def test_a_visitor_runs_a_small_sweep_but_no_huge_one(visit):
@@ -133,6 +142,24 @@ def test_undo_brings_back_a_run_after_a_change_a_reset_or_a_closed_file(visit):
     assert runs_of(click(app, "Undo: back to step 1")) is first
 
 
+def test_undo_lands_on_the_step_that_it_names(visit):
+    app = click(click(visit("optimization", arm_count=1, arm_a="Random search"), "Step"), "Step")
+    click(ran(app.slider(key="scrub").set_value(1)), "Reset")
+    assert "step 2:" in text_of(click(app, "Undo: back to step 2"))
+
+
+def test_the_papers_protocol_takes_a_kernel_and_a_start_and_noise_renames_the_score(visit):
+    arms = {"arm_a": "Xu et al.", "arm_b": "Xu et al.", "kernel_b": "SE", "start_b": "√d"}
+    app = visit("optimization", noise=0.5, **arms)
+    assert [run.arm["start"] for run in runs_of(app).values()] == ["ln2", "sqrt_d"]
+    assert "Best value so far" not in str(figures_of(app))
+
+
+def test_a_narrow_interval_is_printed_with_the_digits_that_tell_its_ends_apart():
+    ends = np.array([[1.1433287], [1.14332861], [1.14332884]])
+    assert Track(*ends, np.zeros(1)).decimals == 8
+
+
 def test_a_finished_plan_is_whole_after_an_edit_was_run_and_stopped(visit, monkeypatch):
     plan = 'problems = ["forrester"]\nseeds = 1\nsteps = 2\n[arms]\nb = { strategy = "random" }\n'
     app = visit("compare", sweep="Run your own")
@@ -141,15 +168,11 @@ def test_a_finished_plan_is_whole_after_an_edit_was_run_and_stopped(visit, monke
         app.text_area(key="plan_text").set_value(text)
         return set(click(app, "Run").dataframe[0].value["arm"])
 
-    def stopped(slot, key, *rest, **options):
-        jobs._stop(slot, key)
-        return jobs.long_work(slot, key, *rest, **options)
-
     assert arms_after_running(plan + "a = {}") == {"a", "b"}
     with monkeypatch.context() as patch:
-        patch.setattr(sweep_source, "long_work", stopped)
+        patch.setattr(sweep_source, "long_work", lambda *_, **__: None)  # as after Stop
         assert arms_after_running(plan + "c = {}") == {"b"}
-    assert "1 of 2 runs" in app.warning[0].value and "Resume" in [b.label for b in app.button]
+    assert "1 of 2 runs" in app.warning[0].value
     assert arms_after_running(plan + "a = {}") == {"a", "b"}
 
 

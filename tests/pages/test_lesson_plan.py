@@ -123,7 +123,7 @@ def test_one_click_shows_the_cure_within_thirty_steps(monkeypatch):
     assert none == 0 and several >= 3
     standings = follow("/compare").dataframe[0].value.set_index("arm")
     assert standings.loc["SE from ln 2", "dead share"] > 0.95
-    assert standings.loc["SE from ln 2", "median"] == standings.loc["Random search", "median"]
+    assert standings.loc["SE from √d", "median"] > standings.loc["SE from ln 2", "median"]
 
 
 def test_a_dead_fit_of_friedmans_function_is_repaired(visit):

@@ -7,7 +7,7 @@ from importlib.resources import files
 from string import Template
 
 from hdgp_core import __version__
-from hdgp_core.figures.live import consequences, dimension, foundations, lemmas
+from hdgp_core.figures.live import consequences, dimension, foundations, lemmas, stored_runs
 from hdgp_core.figures.live.figure import LiveFigure, renderer
 from hdgp_core.lesson.samples import Points
 from hdgp_core.lesson.warm_up import OPENING_POINTS
@@ -48,7 +48,9 @@ FIGURES: dict[str, Callable[[], LiveFigure]] = {
     "cure": lambda: _cause("√d"),
     "starts": consequences.starts_side_by_side,
     "optimization": consequences.optimization_run,
-    "stored": consequences.stored_optimizations,
+    "stored": stored_runs.starts,
+    "ingredients": stored_runs.ingredients,
+    "ours": stored_runs.our_default,
     "ahgp": consequences.ahgp_pass,
 }
 

@@ -11,14 +11,11 @@ from hdgp_core.figures.live.scene import Axis, Mark, Panel, Scene
 from hdgp_core.figures.style import (
     ACCENT,
     AHGP_COLOUR,
-    KERNEL_COLOURS,
     KERNELS_BY_LABEL,
     NEUTRAL,
     start_style,
 )
 from hdgp_core.gp.minimizer import DEFAULT_STEPS
-from hdgp_core.lab import sweep_summary
-from hdgp_core.lab.sweep_files import Sweep
 from hdgp_core.lesson.demonstrations import TestedFit, hartmann_fit, optimization_steps
 from hdgp_core.lesson.samples import FEWEST_INPUTS
 
@@ -88,31 +85,6 @@ def optimization_run() -> LiveFigure:
         )
 
     return LiveFigure([Control("step", "Step", tuple(range(len(sections))), 0)], scene)
-
-
-def stored_optimizations() -> LiveFigure:
-    problems = {"Ackley, d = 150": "ackley-150", "Hartmann6, d = 300": "hartmann6-in-300"}
-    colours = {f"SE from {name}": start_style(start)[0] for name, start in STARTS.items()}
-    colours |= {"Matérn from ln 2": KERNEL_COLOURS["matern"], "Random search": NEUTRAL}
-    sweep = Sweep.shipped("one-optimizer")
-
-    def panel(title: str, problem: str) -> Panel:
-        runs, marks, curves = [run for run in sweep.rows if run.problem == problem], [], []
-        for arm, colour in colours.items():
-            curves.append(curve := sweep_summary.curve([run for run in runs if run.arm == arm]))
-            spread = f"{arm}, quartiles", colour, curve.steps, None, curve.low, curve.high
-            median = arm, colour, curve.steps, curve.median
-            marks += [
-                Mark("band", *spread, opacity=0.5, legend=""),
-                Mark("line", *median, dash="dot" if colour == NEUTRAL else "solid"),
-            ]
-        low, high = min(each.low.min() for each in curves), max(each.high.max() for each in curves)
-        up = Axis("Best value so far", low, high + 0.03 * (high - low))
-        seeds = len({run.seed for run in runs})
-        caption = f"Stored: the median and middle half of {seeds} seeds. Higher is better."
-        return Panel(problem, title, Axis("Step", 0, curve.steps[-1]), up, marks, caption=caption)
-
-    return LiveFigure([], lambda: Scene("", [panel(*each) for each in problems.items()]))
 
 
 def ahgp_pass() -> LiveFigure:
