@@ -11,7 +11,7 @@ HERE = Path(__file__).parent.parent
 
 
 def add_peer_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--peer", type=Path, required=True, help="a checkout of release 1cb1287")
+    parser.add_argument("--peer", type=Path, required=True, help="a checkout of a release")
 
 
 def side_by_side(script: str, file: Path, peer: Path) -> dict[str, float]:

@@ -83,7 +83,7 @@ def main() -> None:
             return side_by_side(TIMER, path, arguments.peer)
 
     cases = [{"files": files} for files in (*TABLES, "100000x20", "200x5000")]
-    settings = f"{FILES_A_TABLE} files of each invented table; CPU seconds to read plain numbers."
+    settings = f"{FILES_A_TABLE} files of each invented table; CPU seconds. The peer is 8f3209a."
     print(record("reading", arguments, settings, cases, measure).T.to_string(header=False))
 
 

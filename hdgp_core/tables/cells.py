@@ -134,9 +134,13 @@ def _parse_number(cell: str) -> Quantity | None:
     return Quantity(by_point, by_comma, unit, is_limit, bool(parts["open"]), bool(parts["remark"]))
 
 
+def is_plain_number(cell: str) -> bool:
+    """Whether it holds digits, and at most a point."""
+    return cell.isascii() and cell.replace(".", "", 1).isdigit()
+
+
 def is_number(cell: str) -> bool:
-    is_plain = cell.isascii() and cell.replace(".", "", 1).isdigit()
-    return is_plain or parse_quantity(cell) is not None
+    return is_plain_number(cell) or parse_quantity(cell) is not None
 
 
 def is_value(cell: str) -> bool:

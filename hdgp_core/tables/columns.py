@@ -10,7 +10,7 @@ import pandas as pd
 
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.tables import times
-from hdgp_core.tables.cells import DATE, UNKNOWN, Word, is_missing, unguard_formula
+from hdgp_core.tables.cells import DATE, UNKNOWN, Word, is_missing, is_plain_number, unguard_formula
 from hdgp_core.tables.layout import Layout
 from hdgp_core.tables.number_cells import NumberCells, TypedColumn, are_few, note_words
 from hdgp_core.tables.spelling import Spelling
@@ -55,10 +55,8 @@ class ColumnReader:
         for name, cells in columns.items():
             if name in numeric:
                 mark = marks[name] or self.mark
-                typed[name] = numeric[name].typed(mark, layout.lines, self.notes)
-                typed[name] = (
-                    serial_dates(name, typed[name].values, mark, self.notes) or typed[name]
-                )
+                column = numeric[name].typed(mark, layout.lines, self.notes)
+                typed[name] = serial_dates(name, column.values, mark, self.notes) or column
             elif name in as_text:
                 typed[name] = self._text(name, cells, {""})
             else:
@@ -173,7 +171,7 @@ def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
 def _are_codes(name: str, cells: tuple[str, ...], is_last: bool) -> bool:
     """Labels made of digits, which as numbers would lose their zeros or run together."""
     if is_identifier(name) or is_just(name, "label"):
-        numbers = {cell for cell in cells if cell.isascii() and cell.replace(".", "", 1).isdigit()}
+        numbers = set(filter(is_plain_number, cells))
         has_zeros = any(cell[0] == "0" and cell[1:].isdigit() for cell in numbers)
         has_exponent = any(cell.replace("E", "", 1).isdigit() and "E" in cell for cell in cells)
         versions = {cell for cell in numbers if "." in cell}  # 1.1 and 1.10

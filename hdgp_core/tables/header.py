@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise, product, zip_longest
 
 from hdgp_core.errors import InputError
-from hdgp_core.tables.cells import is_missing, is_number, is_value, unguard_formula
+from hdgp_core.tables.cells import is_missing, is_number, is_plain_number, is_value, unguard_formula
 from hdgp_core.tables.grid import Grid
 from hdgp_core.tables.records import ALIGNED, WHITESPACE
 from hdgp_core.tables.rows import COMMENT_MARKS, SAMPLE_ROWS, Body, Row, count_filled, is_comment
@@ -213,9 +213,7 @@ def _uncommented(row: Row, width: int) -> Row:
 def _climbs_alone(row: Row, below: list[Row]) -> bool:
     """Years, wavelengths or 0, 1, 2 as names: an even climb, which the next row does not share."""
     numbers = list(filter(is_number, row))
-    if len(numbers) < 2 or not all(
-        n.isascii() and n.replace(".", "", 1).isdigit() for n in numbers
-    ):
+    if len(numbers) < 2 or not all(map(is_plain_number, numbers)):
         return False
     steps = {round(b - a, 6) for a, b in pairwise(map(float, numbers))}
     are_years = all(n.isdigit() and 1800 <= float(n) <= 2100 for n in numbers)

@@ -28,6 +28,7 @@ from hdgp_core.tables.vocabulary import WORDS, is_just, mentions, names_a_result
 PLAIN_CHARACTERS = re.compile(r"[-+0-9.eE\n]*")
 ROOM_CELSIUS = 25.0
 STRAY_SHARE, STRAY_SHARE_OF_MEASUREMENTS = 0.15, 0.4
+MOST_WORDS = 300  # more different words than numbers, after which a long column is text
 
 
 @dataclass(frozen=True)
@@ -119,14 +120,16 @@ class NumberCells:
         counts = Counter(self.cells)
         self.gaps = set(filter(is_missing, counts))
         present = Counter({cell: n for cell, n in counts.items() if cell not in self.gaps})
-        strays, most = 0, max(STRAY_SHARE_OF_MEASUREMENTS * present.total(), 1)
+        strays, words, most = 0, 0, max(STRAY_SHARE_OF_MEASUREMENTS * present.total(), 1)
         for cell, count in present.items():
             if quantity := parse_quantity(cell):
                 self.quantities[cell] = quantity
             elif _is_room_temperature(cell) and self._is_in_celsius():
                 self.quantities[cell] = Quantity(ROOM_CELSIUS, ROOM_CELSIUS)
-            elif Word.of(cell).meaning == UNKNOWN and (strays := strays + count) > most:
-                return False
+            elif Word.of(cell).meaning == UNKNOWN:
+                strays, words = strays + count, words + 1
+                if strays > most or words > len(self.quantities) + MOST_WORDS:
+                    return False
         if not self.quantities:
             return self._awaits_numbers(present)
         are_levels = len(self.quantities) <= present.total() / 2

@@ -40,7 +40,9 @@ def find_summaries(rows: Sequence[Row], lines: Sequence[int], body: Body) -> set
 
 def _is_named(row: Row) -> bool:
     label = label_of(row)
-    return label[0].isalpha() and WORDS.is_just(label, "sums_up")
+    return (
+        label[0].isalpha() and not any(map(str.isdigit, label)) and WORDS.is_just(label, "sums_up")
+    )
 
 
 @dataclass
