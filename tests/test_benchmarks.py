@@ -1,12 +1,14 @@
 """That the benchmarks measure like against like. No time is asserted."""
 
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks import classroom, engine
+import hdgp_core as hd
+from benchmarks import classroom, engine, reading
 
 
 def test_a_small_class_sees_its_own_data_and_gets_the_numbers_that_it_would_alone():
@@ -29,3 +31,10 @@ def test_the_speed_benchmark_runs_without_the_dashboard(root, tmp_path):
     command = [sys.executable, "-c", script, "--only", "floor", "slider", "--out", tmp_path]
     printed = subprocess.check_output(command, cwd=root, text=True)
     assert "Left out: slider" in printed and "500x600" in printed
+
+
+def test_the_untidy_files_hold_the_values_that_they_are_said_to(tmp_path):
+    tables = {"milling": reading.TABLES["choosing"]["milling"]}
+    truths = json.loads(reading.write_files(tables, tmp_path, seed=0).read_text())
+    for name, truth in truths.items():
+        assert hd.read_table(tmp_path / name).frame[truth["target"]].tolist() == truth["values"]
