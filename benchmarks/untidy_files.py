@@ -3,8 +3,10 @@
 import csv
 import io
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,7 +48,7 @@ def lab_table(description: str, rng: np.random.Generator) -> LabTable:
     level, rows = size * effect(), np.arange(count)
     repeats = {n: level * rng.normal(1, 0.05, count) for n in kinds if kinds[n] == ["repeat"]}
     y = np.mean(list(repeats.values()), axis=0) if repeats else level
-    makers = {
+    makers: dict[str, Callable[..., Any]] = {
         "target": lambda _: _rounded(y),
         "other": lambda size: _rounded(float(size) * effect()),
         "copy": lambda size: _rounded(float(size) * (y / y.mean()) ** 2),
@@ -97,7 +99,7 @@ def _joined(rows: Rows, separator: str, rng: np.random.Generator) -> str:
     if separator == "  ":
         return "".join("".join(f"{cell:<22}" for cell in row).rstrip() + "\n" for row in rows)
     width = (max(map(len, rows)) + rng.integers(2)) * (rng.random() < 0.5)  # as spreadsheets pad
-    quoting = csv.QUOTE_ALL if rng.random() < 0.15 else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_ALL if rng.random() < 0.15 else csv.QUOTE_MINIMAL
     stream = io.StringIO()
     padded = (row + [""] * (width - len(row)) for row in rows)
     csv.writer(stream, delimiter=separator, quoting=quoting).writerows(padded)
