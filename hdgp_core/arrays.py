@@ -22,8 +22,11 @@ def standardize(values: Array, reference: Array | None = None) -> Array:
     return varies * (values - reference.mean(0)) / np.where(varies, reference.std(0), 1)
 
 
-def as_numbers(name: str, values: Any, gaps: bool = False) -> Array:
-    """A finite float64 copy of an array, list, frame or tensor. With `gaps`, NaN is allowed."""
+def as_numbers(name: str, values: Any, gaps: bool = False, keeps_nan: bool = False) -> Array:
+    """A finite float64 copy of an array, list, frame or tensor.
+
+    With `gaps`, whatever is not finite becomes NaN. With `keeps_nan`, NaN alone is allowed.
+    """
     if hasattr(values, "detach"):
         values = values.detach().cpu().numpy()
     if not gaps:
@@ -38,6 +41,7 @@ def as_numbers(name: str, values: Any, gaps: bool = False) -> Array:
             "Encode or drop text columns and missing values."
         ) from error
     faulty = ~(np.abs(array) <= LARGEST_VALUE) | (np.ma.isMaskedArray(values) and values.mask)
+    faulty &= ~(keeps_nan & np.isnan(array))
     if gaps:
         array[faulty] = np.nan
     elif faulty.any():
@@ -60,7 +64,7 @@ def require_unmasked(name: str, values: Any) -> None:
 
 def require_resolvable(name: str, values: Array) -> None:
     """Each column is constant, or varies by enough for its variance to be a float64."""
-    ranges = np.atleast_1d(np.ptp(values, axis=0))
+    ranges = np.atleast_1d(np.fmax.reduce(values) - np.fmin.reduce(values))
     if (tiny := (ranges > 0) & (ranges < SMALLEST_RANGE)).any():
         place = f"Column {tiny.argmax()} of {name}" if values.ndim > 1 else name
         raise InputError(
@@ -69,9 +73,12 @@ def require_resolvable(name: str, values: Array) -> None:
         )
 
 
-def as_inputs(X: Any, columns: int | None = None) -> Array:
-    """An (n, d) array. A flat one is a single column, or a single row if `columns` says so."""
-    array = as_numbers("X", X)
+def as_inputs(X: Any, columns: int | None = None, gaps: bool = False) -> Array:
+    """An (n, d) array. A flat one is a single column, or a single row if `columns` says so.
+
+    With `gaps`, NaN is allowed. Infinity and masked values never are.
+    """
+    array = as_numbers("X", X, keeps_nan=gaps)
     if array.ndim == 1:
         array = array[:, None] if columns in (None, 1) else array[None, :]
     if array.ndim != 2 or array.shape[1] == 0:

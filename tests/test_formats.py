@@ -108,3 +108,25 @@ def test_fit_version_2_and_hyperparameters_version_3(fixtures):
     assert now["long"]["local"]["lengthscales"] == pytest.approx(
         then["long"]["local"]["lengthscales"]
     )
+
+
+def test_fit_version_3_and_hyperparameters_version_4(fixtures):
+    fit = hd.Fit.load(fixtures / "fit-3.json")
+    stored = json.loads((fixtures / "hyperparameters-4.json").read_text())
+    new = [[0.5, 0.1], [np.nan, 0.9], [0.738, 0.956]]
+    np.testing.assert_allclose(
+        fit.predict(new),
+        [[1.502511, 1.407518, 2.235352], [1.236605, 2.087348, 26.735107]],
+        rtol=1e-5,
+    )
+    now = json.loads(json.dumps(fit.hyperparameters))
+    assert all(now[key] == stored[key] for key in ("noise_curves", "batches", "disputes"))
+    assert fit.verdict.startswith("A clear signal") and fit.findings.rows == 59
+
+
+def test_an_old_fit_of_averaged_replicates_knows_its_rows_and_their_noise(fixtures):
+    fit = hd.Fit.load(fixtures / "fit-1-replicates.json")
+    assert (fit.findings.rows, fit.data.rows) == (54, 18)
+    np.testing.assert_allclose(
+        np.ravel(fit.predict([0.95544253, 0.40468007])), [4.69943, 0.247335], rtol=1e-5
+    )

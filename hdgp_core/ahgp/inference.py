@@ -93,7 +93,8 @@ def on_cube(prediction: Prediction, sample: Dataset) -> PredictedKernel:
 
 
 def rows_to_read(data: Dataset, network: Network) -> Dataset:
-    return data.take(data.distinct_rows()).subsample(rows_read(network, data.dimension))
+    distinct = data.take(data.distinct_rows()).tidied()
+    return distinct.subsample(rows_read(network, data.dimension))
 
 
 def rows_read(network: Network, inputs: int) -> int:

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hdgp_core.analysis.drift import with_drift
 from hdgp_core.analysis.folds import Folds
 from hdgp_core.analysis.outliers import outlier_table, outlier_warnings
 from hdgp_core.analysis.relevance import relevance_table
 from hdgp_core.analysis.schemes import validated
+from hdgp_core.analysis.table_rows import observations_of
 from hdgp_core.analysis.validation import HeldOut, baselines
 from hdgp_core.analysis.verdict import Status, Verdict, judge
 from hdgp_core.arrays import require_resolvable
 from hdgp_core.errors import InputError, require_whole
-from hdgp_core.models.first_look import Measurements
 from hdgp_core.models.fit import Fit
-from hdgp_core.models.methods import MOST_ROWS, Method, group_labels, require_fittable
+from hdgp_core.models.methods import MOST_ROWS, Method
 from hdgp_core.progress import OnProgress, ignore_progress, progress_bar
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.roles import GROUP, OUTCOME, assign_roles
@@ -91,20 +92,10 @@ def encode_table(
 ) -> Encoding:
     """Roles, then numbers, then the checks that every fit of a table needs."""
     encoding = Encoding.of(table, assign_roles(table, target, inputs, roles))
-    require_fittable(encoding.X, encoding.y, repr(encoding.target))
+    observations_of(encoding).require_fittable(repr(encoding.target))
     for label, column in zip(encoding.labels, encoding.X.T, strict=True):
         require_resolvable(f"The input {label!r}", column)
     return encoding
-
-
-def measurements_of(encoding: Encoding) -> Measurements:
-    """A target without a ± of its own gets the median of those that have one."""
-    rows, noise, groups = encoding.measured, None, None
-    if encoding.deviations is not None and (given := encoding.deviations[rows.index].abs()).any():
-        noise = given.fillna(given.median()).to_numpy(float)
-    if encoding.group is not None and rows[encoding.group].nunique(dropna=False) > 1:
-        groups = group_labels(rows[encoding.group], len(rows))
-    return Measurements(encoding.X, encoding.y, noise, groups)
 
 
 def fit_table(
@@ -119,14 +110,7 @@ def fit_table(
             )
         places = np.flatnonzero(encoding.measured.index.isin(method.keep))
         method = replace(method, keep=tuple(places.tolist()))
-    rows = measurements_of(encoding)
-    fit = method.fit(rows.X, rows.y, seed, on_progress, noise=rows.noise, groups=rows.groups)
-    scale = fit.target_scale  # cells such as ">10" pile up at a limit that the truth does pass
-    if (encoding.censored > 0).any():
-        scale = replace(scale, ceiling=None)
-    if (encoding.censored < 0).any() and scale.floor:
-        scale = replace(scale, floor=0.0 if scale.floor > 0 and not scale.log else None)
-    fit = replace(fit, target_scale=scale).with_features(encoding.features)
+    fit = method.fit(observations_of(encoding), seed, on_progress).with_features(encoding.features)
     return replace(fit, notes=(*fit.notes, *outlier_warnings(encoding, fit), *fit.choices))
 
 
@@ -138,16 +122,17 @@ def run_analysis(
     on_progress: OnProgress = ignore_progress,
 ) -> Analysis:
     fit = fit_table(encoding, method, seed, on_progress)
-    measured = measurements_of(encoding)
+    measured = observations_of(encoding)
     folds, held_out, redrawn, how = validated(encoding, measured, fit, method, seed, on_progress)
     constant, ridge = baselines(folds)
     verdict = judge(encoding, fit, folds, held_out, constant, ridge)
     notes = [*table.notes, *encoding.notes, *fit.notes, *how]
     relevance = relevance_table(encoding, fit, redrawn, verdict.status)
+    caveat = CAVEATS.get(verdict.status, LEAK_CAVEAT if verdict.leaks else "")
     return Analysis(
         verdict,
         relevance,
-        replace(fit, caveat=CAVEATS.get(verdict.status, LEAK_CAVEAT if verdict.leaks else "")),
+        replace(fit, caveat=caveat, verdict=verdict.headline),
         tuple(notes),
         table,
         encoding,
@@ -183,6 +168,6 @@ def analyze(
         raise InputError("groups must be the name of a column. Add the batches to the table.")
     marked = dict.fromkeys([outcomes] if isinstance(outcomes, str) else outcomes, OUTCOME)
     marked |= {} if groups is None else {groups: GROUP}
-    encoding = encode_table(table, target, inputs, {**(roles or {}), **marked})
+    encoding = with_drift(encode_table(table, target, inputs, {**(roles or {}), **marked}))
     with progress_bar("Fitting and validating", len(encoding.y) > MOST_ROWS) as on_progress:
         return run_analysis(table, encoding, chosen, require_whole("seed", seed), on_progress)

@@ -59,6 +59,9 @@ def hyperparameter_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
     scale = dict(model["target_scale"])
     scale |= {f"log_{name}": value for name, value in (scale.pop("log") or {}).items()}
     rows += [("target", name, "", value) for name, value in scale.items() if value is not None]
+    if batches := model["batches"]:
+        offsets = zip(batches["labels"], batches["offsets"], strict=True)
+        rows += [("batches", "offset", *pair) for pair in offsets]
     for number, member in enumerate(model["members"], start=1):
         shape = {**member["kernel"], **{f"warp_{k}": v for k, v in (member["warp"] or {}).items()}}
         part = f"member {number} ({shape.pop('type')})"

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import spread_rows
-from hdgp_core.models.first_look import Measurements
+from hdgp_core.models.observations import Observations
 from hdgp_core.models.replicates import in_order_seen
 
 FOLDS = 5
@@ -19,16 +19,16 @@ MOST_ROWS = 750  # longer tables are validated on a subsample
 class Folds:
     """The rows that are validated, and the fold of each."""
 
-    measurements: Measurements
+    observations: Observations
     rows: Array  # their places in the whole table
     units: Array  # rows with one label share a fold, and are one piece of evidence
     labels: Array
-    others: Measurements | None = None  # further rows that every fold's model was fitted to
+    others: Observations | None = None  # further rows that every fold's model was fitted to
 
     @classmethod
     def of(
         cls,
-        measurements: Measurements,
+        observations: Observations,
         rows: Array,
         seed: int,
         split_replicates: bool = False,
@@ -36,9 +36,9 @@ class Folds:
     ) -> "Folds":
         """Among `rows`. Each fold gets its share of low and high targets."""
         rows = rows[
-            spread_rows(measurements.X[rows], measurements.y[rows], most or MOST_ROWS, seed)
+            spread_rows(observations.filled[rows], observations.y[rows], most or MOST_ROWS, seed)
         ]
-        chosen = measurements.take(rows)
+        chosen = observations.take(rows)
         units = np.arange(len(rows)) if split_replicates else chosen.settings
         if chosen.groups is not None:
             joined = _joined(units, batches := in_order_seen(chosen.groups))
@@ -52,11 +52,11 @@ class Folds:
 
     @property
     def X(self) -> Array:
-        return self.measurements.X
+        return self.observations.filled
 
     @property
     def y(self) -> Array:
-        return self.measurements.y
+        return self.observations.y
 
     @property
     def count(self) -> int:
@@ -70,7 +70,7 @@ class Folds:
         """Few enough rows to refit every fold."""
         if len(self.rows) <= MOST_ROWS:
             return self
-        return Folds.of(self.measurements, np.arange(len(self.rows)), 0)
+        return Folds.of(self.observations, np.arange(len(self.rows)), 0)
 
     def masks(self) -> list[Array]:
         return [self.labels == fold for fold in range(self.count)]

@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from hdgp_core.errors import quoted
 from hdgp_core.models.fit import Fit
-from hdgp_core.models.outliers import outlier_warning
+from hdgp_core.models.set_aside import outlier_warning
 from hdgp_core.tables.encoding import Encoding
 
 
@@ -21,10 +20,5 @@ def outlier_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
 def outlier_warnings(encoding: Encoding, fit: Fit) -> list[str]:
     if not fit.outliers:
         return []
-    rows = encoding.frame.loc[outlier_table(encoding, fit).index]
-    names = []
-    for place, index in enumerate(rows.index):
-        filled = [each.name for each in encoding.inputs if each.is_filled(rows[each.name])[place]]
-        excuse = f", perhaps only because its {quoted(filled[:3])} was filled in" if filled else ""
-        names.append(encoding.row_name(index) + excuse)
+    names = list(map(encoding.row_name, outlier_table(encoding, fit).index))
     return [outlier_warning(fit.outliers, names)]

@@ -9,8 +9,10 @@ import pandas as pd
 from scipy.stats import rankdata
 from scipy.stats import t as student
 
+from hdgp_core.analysis.drift import in_step_with_runs
 from hdgp_core.analysis.validation import Redrawn
 from hdgp_core.analysis.verdict import Status
+from hdgp_core.arrays import Array
 from hdgp_core.models.fit import Fit
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.features import NumberInput
@@ -18,6 +20,7 @@ from hdgp_core.tables.features import NumberInput
 FALSE_ALARMS = 0.05  # the chance that any input without an effect is said to have one
 LEAST_SHARE, HINTED_SHARE = 1e-4, 2e-3
 DETECTED, POSSIBLE, UNDETECTED, UNKNOWN = "detected", "possible", "no effect detected", "cannot say"
+CONFOUNDED = "confounded"
 
 
 def relevance_table(encoding: Encoding, fit: Fit, redrawn: Redrawn, status: Status) -> pd.DataFrame:
@@ -25,15 +28,17 @@ def relevance_table(encoding: Encoding, fit: Fit, redrawn: Redrawn, status: Stat
 
     An effect is detected if redrawing the input makes held-out predictions worse beyond chance.
     """
-    shares, harm = redrawn.shares, redrawn.harm
-    importance = shares.mean(0)
-    freedom = max(harm.shape[1] - 1, 1)
-    chance = student.sf(harm.mean(1) * math.sqrt(freedom) / (harm.std(1) + 1e-300), freedom)
-    detected = (chance < FALSE_ALARMS / len(harm)) & (importance > LEAST_SHARE)
+    shares, importance = redrawn.shares, redrawn.shares.mean(0)
+    chance = np.min([_chance(harm) for harm in redrawn.harms], 0) * len(redrawn.harms)
+    detected = (chance < FALSE_ALARMS / len(importance)) & (importance > LEAST_SHARE)
     possible = (chance < FALSE_ALARMS) & (importance > HINTED_SHARE)
     # With few rows or twin inputs, a model can lean hard on an input that no test can single out.
     possible |= shares.min(0) > 10 * HINTED_SHARE
-    effect = np.select([detected, possible], [DETECTED, POSSIBLE], UNDETECTED)
+    by_batches, by_drift = _confounded(encoding, fit)
+    is_confounded = by_drift | (by_batches & ~(detected & (status is Status.SIGNAL)))
+    effect = np.select(
+        [is_confounded, detected, possible], [CONFOUNDED, DETECTED, POSSIBLE], UNDETECTED
+    )
     ranks = rankdata(-shares, "min", axis=1)
     lengthscales = fit.lengthscales[[span.start for span in encoding.spans]]
     ranges = [
@@ -55,9 +60,23 @@ def relevance_table(encoding: Encoding, fit: Fit, redrawn: Redrawn, status: Stat
         }
     )
     if status is not Status.SIGNAL:
-        table["effect"] = UNDETECTED if status is Status.NO_SIGNAL else UNKNOWN
+        unranked = UNDETECTED if status is Status.NO_SIGNAL else UNKNOWN
+        table["effect"] = np.where(is_confounded, CONFOUNDED, unranked)
         table.iloc[:, 2:] = np.nan
     return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _chance(harm: Array) -> Array:
+    freedom = max(harm.shape[1] - 1, 1)
+    return student.sf(harm.mean(1) * math.sqrt(freedom) / (harm.std(1) + 1e-300), freedom)
+
+
+def _confounded(encoding: Encoding, fit: Fit) -> tuple[Array, Array]:
+    """For each input: whether it only changes with the batch, and whether with a drift."""
+    columns = set(fit.findings.batches.confounded if fit.findings.batches else ())
+    by_batches = [columns.issuperset(range(span.start, span.stop)) for span in encoding.spans]
+    in_step = in_step_with_runs(encoding).get(encoding.drift or "", [])
+    return np.array(by_batches), np.isin(encoding.names, in_step)
 
 
 def readable(relevance: pd.DataFrame) -> pd.DataFrame:

@@ -11,10 +11,10 @@ from hdgp_core.analysis.verdict import FEWEST_UNITS_FOR_NONE
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import spread_rows
 from hdgp_core.gp.leaving_out import without_rows
-from hdgp_core.models.first_look import Measurements
+from hdgp_core.models.expected_error import BASE_COST, CHOICE_COST, INPUT_COST
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import MOST_ROWS, Method
-from hdgp_core.models.optimism import BASE_COST, CHOICE_COST, INPUT_COST
+from hdgp_core.models.observations import Observations
 from hdgp_core.progress import OnProgress
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.features import CategoryInput
@@ -25,14 +25,15 @@ RIDGE_CELLS = 2_000_000  # of a long table, for the baselines
 
 def validated(
     encoding: Encoding,
-    measured: Measurements,
+    measured: Observations,
     fit: Fit,
     method: Method,
     seed: int,
     on_progress: OnProgress,
 ) -> tuple[Folds, HeldOut, Redrawn, list[str]]:
     """The last is notes on how it was done."""
-    fitted = method.rows_to_fit(measured.X, measured.y, seed)  # any other row could be an outlier
+    measured = measured.grouped_by(fit.findings.batch_column)
+    fitted = method.rows_to_fit(measured, seed)  # any other row could be an outlier
     fitted = fitted[~np.isin(fitted, [each.row for each in fit.outliers])]
     compares_levels = _has_no_new_settings(encoding)
     if fit.spare and not compares_levels:
@@ -58,7 +59,7 @@ def validated(
 
     others = np.setdiff1d(fitted, folds.rows)
     most = max(RIDGE_CELLS // measured.X.shape[1], len(folds.y))
-    others = others[spread_rows(measured.X[others], measured.y[others], most, seed)]
+    others = others[spread_rows(measured.filled[others], measured.y[others], most, seed)]
     note = (
         f"Validated on {len(folds.y):,} of the {len(fitted):,} fitted rows, each predicted from "
         f"all rows outside its fold. {how}"
@@ -69,7 +70,7 @@ def validated(
 
 def _refitted(
     encoding: Encoding,
-    measured: Measurements,
+    measured: Observations,
     fit: Fit,
     method: Method,
     fitted: Array,
@@ -78,7 +79,7 @@ def _refitted(
 ) -> tuple[Folds, HeldOut, Redrawn, list[str]]:
     folds, notes = Folds.of(measured, fitted, seed, _has_no_new_settings(encoding)), []
     if folds.count < 2:  # the rows that differ were set aside, or left out of the subsample
-        folds = Folds.of(replace(measured, groups=None), fitted, seed, True)
+        folds = Folds.of(measured.grouped_by(None), fitted, seed, True)
     if fit.target_scale.log:  # so that every fold is scored on one scale
         method = replace(method, scale="log")
     if len(folds.y) < len(fitted):
@@ -90,7 +91,7 @@ def _refitted(
     return folds, held_out, redrawn, notes + _twins(folds)
 
 
-def _ample_settings(fitted: Measurements, fit: Fit) -> Array | None:
+def _ample_settings(fitted: Observations, fit: Fit) -> Array | None:
     """The rows' settings, if they are too many for a fold to have swayed the hyperparameters."""
     rows = len(fitted.y)
     is_row_for_row = fit.data.rows == rows and FEWEST_ROWS_NOT_REFITTED <= rows <= MOST_ROWS
@@ -100,7 +101,7 @@ def _ample_settings(fitted: Measurements, fit: Fit) -> Array | None:
 
 
 def _optimism(fit: Fit, settings: Array) -> float:
-    """As `Appraiser` counts it, with every input in use."""
+    """As `ErrorEstimator` counts it, with every input in use."""
     inputs = fit.data.dimension
     cost = BASE_COST + inputs * (INPUT_COST + CHOICE_COST * math.log(inputs))
     return cost / len(np.unique(settings))
@@ -117,7 +118,7 @@ def _has_no_new_settings(encoding: Encoding) -> bool:
 def _twins(folds: Folds) -> list[str]:
     if folds.unit_count == (rows := len(folds.y)):
         return []
-    is_grouped = folds.measurements.groups is not None
+    is_grouped = folds.observations.groups is not None
     alike = "share a batch" if is_grouped else "repeat a setting, exactly or nearly,"
     return [
         f"Rows that {alike} were held out together: {rows:,} rows count as {folds.unit_count:,}."

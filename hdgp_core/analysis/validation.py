@@ -12,15 +12,15 @@ from hdgp_core.analysis.folds import Folds as Folds
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.importance import shifts
+from hdgp_core.gp.limits import certain_errors
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
-from hdgp_core.models.target_scale import TargetScale
+from hdgp_core.models.observations import Observations
+from hdgp_core.models.replicates import within
 from hdgp_core.progress import OnProgress, announce, ignore_progress
-from hdgp_core.vanishing.health import Score
 
 REDRAWS_PER_FOLD = 100
-FEWEST_WITHIN_BATCH = 4  # settings, on average, for a trend inside the batches to count
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,7 @@ class HeldOut:
     """Each row's prediction by a model that never saw it, in the target's units."""
 
     observed: Array
+    sides: Array  # of the truth, where `observed` is a limit
     mean: Array
     std: Array | None = None
     low: Array | None = None  # the ends of the 95% interval
@@ -38,13 +39,19 @@ class HeldOut:
 
     @property
     def rmse(self) -> float:
-        return math.sqrt(np.mean((self.mean - self.observed) ** 2))
+        """A prediction on the right side of a limit has no error."""
+        return math.sqrt(np.mean(certain_errors(self.observed - self.mean, self.sides) ** 2))
+
+    @property
+    def missed(self) -> Array:
+        """True where the 95% interval fails to hold a value, or to reach past a limit."""
+        assert self.low is not None and self.high is not None
+        misses = self.observed - self.observed.clip(self.low, self.high)
+        return certain_errors(misses, self.sides) != 0
 
     @property
     def coverage(self) -> float:
-        """The share of rows inside their 95% interval."""
-        assert self.low is not None and self.high is not None
-        return float(np.mean((self.low <= self.observed) & (self.observed <= self.high)))
+        return float(np.mean(~self.missed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +59,9 @@ class Redrawn:
     """What redrawing each input does to held-out predictions, on the scale that is modelled."""
 
     shares: Array  # (folds, inputs), of the target's variance
-    harm: Array  # (inputs, independent rows): the rise in absolute error
+    # (inputs, independent units): the rise in absolute error. With batches, the units are these,
+    # and then the settings, for a redraw within each batch.
+    harms: tuple[Array, ...]
 
 
 def cross_validate(
@@ -65,9 +74,11 @@ def cross_validate(
     method = replace(method, keep="all")
 
     def refit(held: Array) -> Fit:
-        known = folds.measurements.take(~held)
-        fit = method.fit(known.X, known.y, 0, on_progress, noise=known.noise, groups=known.groups)
-        return fit if np.ptp(known.X, axis=0).any() else replace(fit, stop_reason=Stop.CONVERGED)
+        known = folds.observations.take(~held)
+        fit = method.fit(known, 0, on_progress)
+        return (
+            fit if np.ptp(known.filled, axis=0).any() else replace(fit, stop_reason=Stop.CONVERGED)
+        )
 
     return validate(folds, refit, on_progress, spans)
 
@@ -77,39 +88,63 @@ def validate(
 ) -> tuple[HeldOut, Redrawn]:
     """`without` gives a fit that knows nothing of a fold's rows."""
     predictions = np.empty((5, len(folds.y)))
-    harm, shares, seconds, dead = np.zeros((len(spans), len(folds.y))), [], 0.0, 0
+    rows, shares, seconds, dead = folds.observations, [], 0.0, 0
+    units = [folds.units] + [rows.settings] * (rows.groups is not None)
+    harms = np.zeros((len(units), len(spans), len(folds.y)))
     for number, held in enumerate(folds.masks(), start=1):
         announce(on_progress, f"validating fold {number} of {folds.count}")
-        fit, new = without(held), folds.measurements.take(held)
+        fit, new = without(held), rows.take(held)
         predictions[:, held] = fit.summary(new.X, new.noise)
         seconds += fit.seconds / folds.count
         dead += fit.stop_reason is Stop.NEVER_MOVED
         if spans:
-            errors, changes = _redraw(fit, new.X, new.y, spans, on_progress)
-            harm[:, held] = np.abs(errors + changes).mean(1) - np.abs(errors)
-            shares.append((changes**2).mean((1, 2)) / 2)
-    units = folds.units if folds.measurements.groups is None else folds.measurements.settings
-    by_unit = np.array([np.bincount(units, each) / np.bincount(units) for each in harm])
-    held_out = HeldOut(folds.y, *predictions, seconds=seconds, dead_folds=dead)  # type: ignore[misc]
+            share, harms[..., held] = _redraw(fit, new, spans, on_progress)
+            shares.append(share)
+    by_unit = tuple(
+        np.array([np.bincount(labels, each) / np.bincount(labels) for each in harm])
+        for labels, harm in zip(units, harms, strict=True)
+    )
+    held_out = HeldOut(folds.y, rows.censored, *predictions, seconds=seconds, dead_folds=dead)  # type: ignore[misc]
     return held_out, Redrawn(np.array(shares), by_unit)
 
 
 def _redraw(
-    fit: Fit, X: Array, y: Array, spans: Sequence[slice], on_progress: OnProgress
+    fit: Fit, new: Observations, spans: Sequence[slice], on_progress: OnProgress
 ) -> tuple[Array, Array]:
-    """Each row's error, and (spans, repeats, rows): its change with values from the fitted rows."""
-    data, repeats = fit.data, math.ceil(REDRAWS_PER_FOLD / len(X))
-    targets = (fit.target_scale.forward(y) - data.y_mean) / data.y_scale
-    errors = as_array(fit.posterior.mean(data.to_cube(X))) - targets
-    points = data.to_cube(X).repeat(repeats, 1)
-    donors = data.inputs[np.random.default_rng(0).permutation(len(points) + data.rows) % data.rows]
+    """Each span's share of the variance, and the harm to each row of redrawing it.
+
+    Values are drawn from the fitted rows and, if there are batches, again from the row's batch.
+    """
+    data, count, rng = fit.data, len(new.y), np.random.default_rng(0)
+    rows, repeats = data.to_cube(fit.filled(new.X)), math.ceil(REDRAWS_PER_FOLD / count)
+    points, targets = rows.repeat(repeats, 1), fit.target_scale.forward(new.y)
+    errors = (targets - data.y_mean) / data.y_scale - as_array(fit.posterior.mean(rows))
 
     def mean(at: Tensor) -> Tensor:
         on_progress()
         return fit.posterior.mean(at)
 
-    changes = shifts(mean, points, donors[: len(points)], spans)
-    return errors, changes.reshape(len(spans), repeats, len(X))
+    def changes(donors: Tensor) -> Array:
+        """(spans, repeats, rows)."""
+        return shifts(mean, points, donors, spans).reshape(len(spans), repeats, count)
+
+    def harm(errors: Array, changes: Array) -> Array:
+        after, before = (
+            np.abs(certain_errors(errors - each, new.censored)) for each in (changes, 0)
+        )
+        return after.mean(1) - before
+
+    anywhere = changes(
+        data.inputs[rng.permutation(len(points) + data.rows)[: len(points)] % data.rows]
+    )
+    harms = [harm(errors, anywhere)]
+    if (batches := new.groups) is not None:
+        places = batches.argsort(kind="stable").argsort()
+        mates = [np.lexsort((rng.random(count), batches))[places] for _ in range(repeats)]
+        nearby = changes(rows[np.concatenate(mates)])
+        centred = within(nearby.reshape(-1, count).T, batches).T.reshape(nearby.shape)
+        harms.append(harm(within(errors, batches), centred))
+    return (anywhere**2).mean((1, 2)) / 2, np.array(harms)
 
 
 def baselines(folds: Folds) -> tuple[HeldOut, HeldOut]:
@@ -120,35 +155,10 @@ def baselines(folds: Folds) -> tuple[HeldOut, HeldOut]:
     for held in folds.masks():
         X, y = folds.X[~held], folds.y[~held]
         if folds.others:
-            X, y = np.vstack([X, folds.others.X]), np.append(y, folds.others.y)
+            X, y = np.vstack([X, folds.others.filled]), np.append(y, folds.others.y)
         constant[held] = linear[held] = y.mean()
         if len(y) > 1:
             ridge = RidgeCV(np.logspace(-6, 5, 23)).fit(standardize(X), y)
             linear[held] = ridge.predict(standardize(folds.X[held], X))
-    return HeldOut(folds.y, constant), HeldOut(folds.y, linear)
-
-
-def score(folds: Folds, held_out: HeldOut, scale: TargetScale) -> Score:
-    """On the scale that is modelled, where no single large value decides it."""
-    measured = folds.measurements
-    centre = held_out.median if scale.log and held_out.median is not None else held_out.mean
-    observed, predicted = scale.forward(folds.y), scale.forward(centre)
-    weights = np.ones(len(observed))
-    if measured.noise is not None:
-        data = measured.dataset(np.arange(len(observed)), scale)
-        weights = 1 / (1 + as_array(data.known_noise))  # type: ignore[arg-type]
-    guess = np.empty_like(observed)
-    for held in folds.masks():
-        guess[held] = np.average(observed[~held], weights=weights[~held])
-    observed, predicted = (np.sqrt(weights) * (each - guess) for each in (observed, predicted))
-    between = Score.of(observed, predicted, 0.0, folds.units)
-    cells = measured.settings * folds.unit_count + folds.units
-    if len(np.unique(cells)) < FEWEST_WITHIN_BATCH * folds.unit_count:
-        return between
-    # A few large batches are little evidence, but a trend inside each is free of their offsets.
-    observed, predicted = (
-        each - (np.bincount(folds.units, each) / np.bincount(folds.units))[folds.units]
-        for each in (observed, predicted)
-    )
-    within = Score.of(observed, predicted, 0.0, cells)
-    return replace(between, chance=min(between.chance, within.chance))
+    sides = folds.observations.censored
+    return HeldOut(folds.y, sides, constant), HeldOut(folds.y, sides, linear)

@@ -6,17 +6,17 @@ from enum import StrEnum
 import numpy as np
 from scipy.stats import binom
 
+from hdgp_core.analysis.drift import drift_statements, order_warnings
 from hdgp_core.analysis.folds import Folds
 from hdgp_core.analysis.outliers import outlier_warnings
-from hdgp_core.analysis.validation import HeldOut, score
+from hdgp_core.analysis.scores import score
+from hdgp_core.analysis.validation import HeldOut
 from hdgp_core.arrays import standardize
-from hdgp_core.errors import quoted
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.tables.bookkeeping import DATES
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.vanishing import health
 
@@ -64,13 +64,13 @@ def judge(
     count = folds.unit_count
     if gp.coverage < 0.9 and binom.cdf(round(gp.coverage * count), count, 0.95) < 0.02:
         warnings.append("The intervals are too narrow: expect more surprises than they promise.")
-    if ridge.rmse < 0.9 * gp.rmse and score(folds, ridge, TargetScale()).has_signal:
+    is_beaten = ridge.rmse < 0.9 * gp.rmse and not fit.findings.limits  # ridge takes them as exact
+    if is_beaten and score(folds, ridge, TargetScale())[0].has_signal:
         warnings.append("Ridge regression predicts better here than this GP does.")
     if status is Status.SIGNAL:
-        warnings += _twins(encoding) + _close_rows(encoding, fit)
-    if status is Status.NO_SIGNAL:
-        warnings += _unused_dates(encoding)
+        warnings += order_warnings(encoding) + _twins(encoding) + _close_rows(encoding, fit)
     warnings += _stray_inputs(encoding)[:LISTED]
+    details += drift_statements(encoding) + fit.measurement_statements()
     details += fit.target_scale.statements()
     return Verdict(status, headline, tuple(details), tuple(warnings), encoding.leaks)
 
@@ -79,9 +79,9 @@ def _status(
     encoding: Encoding, fit: Fit, folds: Folds, gp: HeldOut, may_leak: bool
 ) -> tuple[Status, str]:
     rows, inputs, units = len(encoding.y), len(encoding.inputs), folds.unit_count
-    scored = score(folds, gp, fit.target_scale)
+    scored, is_within = score(folds, gp, fit.target_scale)
     judgement = health.judge(scored, rows=rows, inputs=inputs)
-    unit = "settings" if folds.measurements.groups is None else "batches"
+    unit = "settings" if folds.observations.groups is None else "batches"
     folds_never_moved = 2 * gp.dead_folds > folds.count  # harmless if their start was good
     if not judgement.has_signal if folds_never_moved else fit.stop_reason is Stop.NEVER_MOVED:
         return Status.NEVER_MOVED, (
@@ -94,7 +94,8 @@ def _status(
         return Status.SIGNAL, (
             f"{'A signal, but perhaps only a leak' if may_leak else strength}: the model explains "
             f"{_percent(scored.skill)} of the variance{' of the log' * bool(fit.target_scale.log)} "
-            f"in {unit if units < 0.9 * len(folds.y) else 'rows'} that it has not seen."
+            f"{'within' if is_within else 'in'} {unit if units < 0.9 * len(folds.y) else 'rows'} "
+            "that it has not seen."
         )
     if units < min(FEWEST_UNITS_FOR_NONE, len(folds.y)):
         return Status.TOO_FEW_ROWS, (
@@ -106,23 +107,15 @@ def _status(
             f"Too few rows to say: {rows} rows for {inputs} input(s) cannot tell a signal from "
             "chance. Add rows, or leave out inputs."
         )
+    rest = "Apart from the batches' offsets, the" if fit.findings.batches else "The"
     return Status.NO_SIGNAL, (
         "No signal: the model predicts unseen rows no better than chance allows, so no input is "
-        "ranked. The target may be noise, or depend on something that was not recorded."
+        f"ranked. {rest} target may be noise, or depend on something that was not recorded."
     )
 
 
 def _percent(share: float) -> str:
     return "under 1%" if share < 0.005 else "over 99%" if 0.995 < share < 1 else f"{share:.0%}"
-
-
-def _unused_dates(encoding: Encoding) -> list[str]:
-    if not (names := [name for name, given in encoding.roles.items() if given.reason == DATES]):
-        return []
-    return [
-        f"Not used, since they are dates: {quoted(names[:LISTED])}. If the target may drift or "
-        "repeat over time, choose such a column as an input."
-    ]
 
 
 def _close_rows(encoding: Encoding, fit: Fit) -> list[str]:
@@ -164,6 +157,7 @@ def _twins(encoding: Encoding) -> list[str]:
     overlap = np.triu(np.abs(scores.T @ scores), 1) / len(scores)
     for span in encoding.spans:
         overlap[span, span] = 0  # a category's own levels
+    overlap[:, -1] *= not encoding.drift  # that has a warning of its own
     if not (count := int((overlap > TWIN_CORRELATION).sum())):
         return []
     first, second = (encoding.labels[k] for k in np.unravel_index(overlap.argmax(), overlap.shape))

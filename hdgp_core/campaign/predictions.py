@@ -13,8 +13,9 @@ from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.models.methods import FEWEST_ROWS, Method
-from hdgp_core.models.outliers import outlier_warning
+from hdgp_core.models.methods import Method
+from hdgp_core.models.observations import FEWEST_ROWS, Observations
+from hdgp_core.models.set_aside import outlier_warning
 from hdgp_core.space.targets import Target
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE, LEAST_SKILL, STRONG_SKILL, Score
 
@@ -50,7 +51,9 @@ class Predictor:
             return cls(
                 FittedGP(model_of(context, values, target), Stop.CONVERGED, 0.0), (), cautions
             )
-        fit = Method().fit(points[known], values[known], context.seed, context.on_progress)
+        fit = Method().fit(
+            Observations.of(points[known], values[known]), context.seed, context.on_progress
+        )
         fit = replace(fit, names=tuple(context.space.names[k] for k in context.space.owners))
         if fit.outliers:
             names = [f"row {np.flatnonzero(known)[each.row] + 1}" for each in fit.outliers]
@@ -78,7 +81,8 @@ def _has_signal(fit: FittedGP[Posterior], points: Array, values: Array) -> bool:
         return score.has_signal
     predicted, folds = np.empty(len(values)), np.arange(len(values)) % FOLDS
     for held in (folds == fold for fold in range(FOLDS)):
-        predicted[held] = Method("ahgp").fit(points[~held], values[~held]).predict(points[held])[0]
+        others = Observations.of(points[~held], values[~held])
+        predicted[held] = Method("ahgp").fit(others).predict(points[held])[0]
     return Score.of(values, predicted, float(values.mean())).skill > LEAST_SKILL
 
 

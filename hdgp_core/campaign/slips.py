@@ -7,6 +7,7 @@ import numpy as np
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.engine import Engine
 from hdgp_core.campaign.observations import Observations
+from hdgp_core.models import observations
 from hdgp_core.models.methods import Method
 from hdgp_core.progress import OnProgress
 
@@ -25,7 +26,9 @@ def without_slips(
         if not target.sign or not len(records := _far_ahead(target.merit(values[known]))):
             continue
         points = engine.space.to_cube(rows.settings[known])
-        fit = Method("ahgp").fit(points, values[known], engine.seed, on_progress)
+        fit = Method("ahgp").fit(
+            observations.Observations.of(points, values[known]), engine.seed, on_progress
+        )
         refuted = {each.row: each.predicted for each in fit.outliers}
         for place in records.tolist():
             row = known[place]

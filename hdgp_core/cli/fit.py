@@ -60,6 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from hdgp_core.analysis import exports
     from hdgp_core.analysis.analysis import run_analysis
+    from hdgp_core.analysis.drift import with_drift
     from hdgp_core.models import fit_files
     from hdgp_core.models.methods import Method
 
@@ -67,6 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
     keep = _kept_rows(arguments.keep)
     method = Method.of(arguments.method, arguments.weights, arguments.scale, keep, **options)
     with progress("Fitting and validating") as on_progress:
+        encoding = with_drift(encoding)
         analysis = run_analysis(
             table, encoding, method, require_whole("seed", arguments.seed), on_progress
         )
@@ -88,7 +90,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _kept_rows(words: list[str]) -> list[int] | str:
-    """The command counts data rows from 1, as its messages do."""
+    """The command counts data rows from 1."""
     if words == ["all"]:
         return "all"
     if not all(word.isdecimal() and int(word) > 0 for word in words):

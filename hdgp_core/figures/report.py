@@ -13,6 +13,7 @@ from hdgp_core.analysis.relevance import DETECTED
 from hdgp_core.analysis.slices import slice_through
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import lengthscales, tables
+from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.spec import Figure
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
@@ -88,6 +89,10 @@ def _what_matters(analysis: Analysis) -> list[str]:
         "<h2>How well it predicts</h2>",
         _chart(tables.predicted_against_observed(analysis)),
         _paragraph(tables.held_out_notice(analysis)),
+        *(
+            f"<h2>{escape(each.title)}</h2>{_chart(each.figure)}{_paragraph(each.notice)}"
+            for each in measurement_panels(analysis)
+        ),
     ]
 
 

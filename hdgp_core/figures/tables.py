@@ -5,9 +5,8 @@ import pandas as pd
 from pandas.api.types import is_string_dtype
 
 from hdgp_core.analysis.analysis import Analysis
-from hdgp_core.analysis.relevance import DETECTED, POSSIBLE, UNDETECTED, readable
+from hdgp_core.analysis.relevance import CONFOUNDED, DETECTED, POSSIBLE, UNDETECTED, readable
 from hdgp_core.analysis.slices import Slice
-from hdgp_core.arrays import Array
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
     ACCENT,
@@ -21,9 +20,14 @@ from hdgp_core.figures.style import (
 )
 from hdgp_core.tables.features import Features
 
-MISSED, SET_ASIDE, LABELLED_OUTLIERS = "#EE6677", "#E69F00", 5
+MISSED, SET_ASIDE, LIMIT, LABELLED_OUTLIERS = "#EE6677", "#E69F00", "#2F86C8", 5
 DRAWN_INPUTS = (9, 20)  # at least, and at most
-EFFECT_COLOURS = {DETECTED: ACCENT, POSSIBLE: translucent(ACCENT, 0.45), UNDETECTED: NEUTRAL}
+EFFECT_COLOURS = {
+    DETECTED: ACCENT,
+    POSSIBLE: translucent(ACCENT, 0.45),
+    CONFOUNDED: SET_ASIDE,
+    UNDETECTED: NEUTRAL,
+}
 NOT_RANKED = "No input is ranked: without a signal, any order would be chance."
 HELD = "Other inputs stay at their median or commonest level. Intervals are for a new measurement."
 
@@ -66,7 +70,11 @@ def importance_table(relevance: pd.DataFrame) -> pd.DataFrame:
 
 def held_out_notice(analysis: Analysis) -> str:
     notice = "Good predictions hug the diagonal."
-    return notice + " An arrow is a row set aside that lies off the chart." * bool(
+    if analysis.held_out.sides.any():
+        notice += " An arrow is a limit, and points to where the true value lies."
+    if analysis.fit.findings.batches:
+        notice += " Each batch was held out whole, so its offset moves its rows off the diagonal."
+    return notice + " A row set aside that lies off the chart is drawn at its edge." * bool(
         analysis.fit.outliers
     )
 
@@ -76,22 +84,34 @@ def predicted_against_observed(analysis: Analysis) -> Figure:
     target = analysis.encoding.with_unit(analysis.target)
     figure = canvas(f"Observed {plain(target)}", "Predicted without that row", 330)
     observed, mean = held_out.observed, held_out.mean
-    missed = (observed < held_out.low) | (observed > held_out.high)
+    missed, is_exact = held_out.missed, held_out.sides == 0
+    held, outside = is_exact & ~missed, is_exact & missed
     ends = [observed.min(), observed.max()]
     figure.add(
         line(ends, ends, "perfect", NEUTRAL, "dash", width=1.5, showlegend=False),
-        dots(observed[~missed], mean[~missed], "in its 95% interval", translucent(ACCENT, 0.6), 6),
-        dots(observed[missed], mean[missed], "outside", MISSED, 7, marker={"symbol": "x"}),
+        dots(observed[held], mean[held], "in its 95% interval", translucent(ACCENT, 0.6), 6),
+        dots(observed[outside], mean[outside], "outside", MISSED, 7, marker={"symbol": "x"}),
     )
+    for side, name, symbol in (
+        (-1, "below a limit", "arrow-left"),
+        (1, "above a limit", "arrow-right"),
+    ):
+        if (rows := held_out.sides == side).any():
+            marker = {
+                "symbol": symbol,
+                "color": np.where(missed[rows], MISSED, translucent(LIMIT, 0.7)).tolist(),
+            }
+            figure.add(dots(observed[rows], mean[rows], name, LIMIT, 10, marker=marker))
     on_log_axes = bool(analysis.fit.target_scale.log) and min(observed.min(), mean.min()) > 0
     if on_log_axes:
         figure.update_xaxes(type="log").update_yaxes(type="log")
     if len(outliers):
-        figure.add(_set_aside(outliers, observed, on_log_axes))
+        figure.add(_set_aside(analysis, on_log_axes))
 
     def table() -> pd.DataFrame:
         interval = {"predicted_low": held_out.low, "predicted_high": held_out.high}
-        columns = {"observed": observed, "predicted": mean, **interval}
+        limits = {} if is_exact.all() else {"censored": held_out.sides}
+        columns = {"observed": observed, **limits, "predicted": mean, **interval}
         rows = pd.DataFrame(columns, analysis.encoding.measured.index[analysis.folds.rows])
         parts = rows.assign(set_aside=False), outliers.iloc[:, :2].assign(set_aside=True)
         both = pd.concat(parts).sort_index()
@@ -100,8 +120,13 @@ def predicted_against_observed(analysis: Analysis) -> Figure:
     return figure.with_data(table)
 
 
-def _set_aside(outliers: pd.DataFrame, others: Array, on_log_axes: bool) -> Spec:
+def _set_aside(analysis: Analysis, on_log_axes: bool) -> Spec:
     """A far one is drawn at the chart's edge, as an arrow, or it would flatten all the others."""
+    outliers, others, named = (
+        analysis.outliers,
+        analysis.held_out.observed,
+        analysis.encoding.row_name,
+    )
     margin = 0.1 * np.ptp(others)
     lowest = others.min() / 2 if on_log_axes else others.min() - margin
     observed = outliers["observed"].to_numpy()
@@ -109,7 +134,7 @@ def _set_aside(outliers: pd.DataFrame, others: Array, on_log_axes: bool) -> Spec
     symbols = np.select(
         [observed < drawn, observed > drawn], ["triangle-left", "triangle-right"], "diamond"
     )
-    names = [f"row {row + 1}: {value:.4g}" for row, value in outliers["observed"].items()]
+    names = [f"{plain(named(row))}: {value:.4g}" for row, value in outliers["observed"].items()]
     trace = dots(
         drawn, outliers["predicted"], "set aside", SET_ASIDE, 12, marker={"symbol": symbols}
     )

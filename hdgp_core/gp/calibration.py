@@ -1,34 +1,46 @@
-"""The most likely amplitude and noise for a fixed kernel shape, from one decomposition."""
+"""The most likely amplitude and noise for a fixed kernel shape."""
 
 import math
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import torch
 from scipy.linalg import lapack
-from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp import algebra
 from hdgp_core.gp.dataset import Dataset, as_array, spread_rows
 from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.fit_map import Hyperparameter, Values, fit_map
 from hdgp_core.gp.kernels import Kernel
+from hdgp_core.gp.likelihood import factorize, log_density, slope_along
+from hdgp_core.gp.priors import LogNormal
 
-NOISE_RATIOS, LOG_AMPLITUDES = np.logspace(-10, 3, 521), (-9.0, 12.0)
+NOISE_RATIOS, VARIANCE_RANGE = np.logspace(-10, 3, 521), (1e-10, 1e6)
+STEPS, LEAST_GAIN = 30, 1e-4
 GUESS_WIDTH = 1.5  # how far, in natural logarithms, the noise ratio is expected from its guess
 BLOCK_ROWS = 700  # the search costs six Cholesky factors
 
 Block = tuple[Dataset, Tensor]  # some rows, and their kernel matrix
 
 
-def calibrate(data: Dataset, shape: Kernel, noise_ratio: float) -> ExactPosterior:
+def calibrate(
+    data: Dataset, shape: Kernel, noise_ratio: float, fits_batches: bool = False
+) -> ExactPosterior:
     """`shape` has amplitude 1. The guess at noise/amplitude decides where the rows cannot."""
     gram = shape.gram(data.inputs)
-    search = _most_likely if data.known_noise is None else _most_likely_beside_known_noise
-    amplitude, ratio = search(_blocks(data, gram), noise_ratio)
+    blocks = _blocks(data, gram)
+    amplitude, ratio = _most_likely([(rows.tidied(), part) for rows, part in blocks], noise_ratio)
+    noise = amplitude * ratio
+    if data.has_fixed_noise:  # that does not grow with the amplitude, so there is no closed form
+        starts = {"amplitude": amplitude, "noise": max(noise - data.typical_noise, noise / 4)}
+        starts |= {"batches": data.batch_variance} if fits_batches else {}
+        found = _optimized_variances(blocks, starts, noise_ratio)
+        amplitude, noise = found["amplitude"], found["noise"]
+        data = replace(data, batch_variance=found.get("batches", data.batch_variance))
     kernel = replace(shape, amplitude=amplitude)  # type: ignore[type-var]
-    return ExactPosterior.of(data, kernel, amplitude * ratio, gram.mul_(amplitude))
+    return ExactPosterior.of(data, kernel, noise, gram.mul_(amplitude))
 
 
 def _blocks(data: Dataset, gram: Tensor) -> list[Block]:
@@ -46,36 +58,48 @@ def _blocks(data: Dataset, gram: Tensor) -> list[Block]:
 def _most_likely(blocks: list[Block], guess: float) -> tuple[float, float]:
     """The amplitude and the noise ratio. At each ratio, the best amplitude has a closed form."""
     rows = sum(data.rows for data, _ in blocks)
-    misfits, volumes = np.sum(
-        [_sweep(gram, data.targets, NOISE_RATIOS) for data, gram in blocks], 0
-    )
+    misfits, volumes = np.sum([_sweep(data, gram, NOISE_RATIOS) for data, gram in blocks], 0)
     amplitudes = (misfits / rows).clip(min=1e-12)
     losses = rows * np.log(amplitudes) + volumes
     best = np.argmin(losses + (np.log(NOISE_RATIOS / guess) / GUESS_WIDTH) ** 2)
     return float(amplitudes[best]), float(NOISE_RATIOS[best])
 
 
-def _most_likely_beside_known_noise(blocks: list[Block], guess: float) -> tuple[float, float]:
-    """Known noise does not grow with the amplitude, so the amplitude needs a search too."""
+def _optimized_variances(
+    blocks: list[Block], starts: dict[str, float], guess: float
+) -> dict[str, float]:
+    rows, typical = sum(data.rows for data, _ in blocks), blocks[0][0].typical_noise
 
-    @cache
-    def losses(log_amplitude: float) -> Array:
-        amplitude = math.exp(log_amplitude)
-        noises = amplitude * NOISE_RATIOS
-        sweeps = [
-            _sweep(data.with_known_noise(amplitude * gram), data.targets, noises)
-            for data, gram in blocks
-        ]
-        ratios = NOISE_RATIOS + blocks[0][0].typical_noise / amplitude
-        return np.sum(sweeps, (0, 1)) + (np.log(ratios / guess) / GUESS_WIDTH) ** 2
+    def log_likelihood(values: Values) -> tuple[float, dict[str, float]]:
+        amplitude, noise = values["amplitude"].item(), values["noise"].item()
+        total, pull = LogNormal(guess, GUESS_WIDTH)(np.array([noise + typical]) / amplitude)
+        slopes = {"amplitude": -pull[0] / amplitude, "noise": pull[0] / (noise + typical)}
+        for data, gram in blocks:
+            if "batches" in values:
+                data = replace(data, batch_variance=values["batches"].item())
+            factor = factorize(data.covariance_less_noise(amplitude * gram, noise), noise)[0]
+            alpha = algebra.solve(factor, data.targets)
+            surprise = algebra.lower_surprise(factor, alpha)
+            total += log_density(factor, float(data.targets @ alpha))
+            factors = data.noise_of_rows(1.0) - data.noise_of_rows(0.0)
+            slopes["amplitude"] += slope_along(gram, surprise)
+            slopes["noise"] -= float(factors @ surprise.diagonal()) / 2
+            if "batches" in values:
+                slopes["batches"] = slopes.get("batches", 0) + slope_along(
+                    data.batch_correlation, surprise
+                )
+        return total / rows, {name: slope / rows for name, slope in slopes.items()}
 
-    best = minimize_scalar(
-        lambda log: losses(log).min(), bounds=LOG_AMPLITUDES, options={"xatol": 0.05}
-    ).x
-    return math.exp(best), float(NOISE_RATIOS[losses(best).argmin()])
+    free = {name: Hyperparameter(start, VARIANCE_RANGE) for name, start in starts.items()}
+    values = fit_map(log_likelihood, free, rows, STEPS, least_gain=LEAST_GAIN)[0]
+    return {name: value.item() for name, value in values.items()}
 
 
-def _sweep(gram: Tensor, y: Tensor, ratios: Array) -> tuple[Array, Array]:
+def _sweep(data: Dataset, gram: Tensor, ratios: Array) -> tuple[Array, Array]:
+    y = data.targets
+    if data.noise_factors is not None:  # scaled so, every row has the same noise
+        scales = data.noise_factors.rsqrt()
+        gram, y = scales[:, None] * gram * scales, scales * y
     return (_by_tridiagonal if gram.is_cpu else _by_eigenvalues)(gram, y, ratios)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from hdgp_core.gp.warping import SLIGHT_SKEW, choose_bends, warp
 CONSTANT_SCALE = 1e9
 GOLDEN_RATIO = 0.618_033_988_749_895
 RANKED_AT_ONCE = 1_000_000  # cells, which bounds the memory
+BY_ROW = ("inputs", "targets", "known_noise", "noise_factors", "batches", "tidy_targets")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,12 @@ class Dataset:
     y_scale: float
     bends: Tensor | None = None  # if set, `inputs` have been warped by them
     known_noise: Tensor | None = None  # each row's variance; a model learns any noise beyond it
-    replicate_noise: float | None = None  # if rows are means, the variance of one measurement
+    typical_noise: float = 0.0  # the known variance of a new measurement
+    noise_factors: Tensor | None = None  # each row's multiple of the noise that a model learns
+    batches: Tensor | None = None  # rows with one label share an offset
+    batch_variance: float = 0.0  # of those offsets
+    # The targets as they would be without limits, gaps or offsets. The network reads these.
+    tidy_targets: Tensor | None = None
 
     @classmethod
     def of(
@@ -49,8 +56,11 @@ class Dataset:
         device = device or pick_device(len(X))
         inputs = torch.as_tensor((X - low) / scale, dtype=torch.float64, device=device)
         targets = torch.as_tensor((y - y_mean) / y_scale, dtype=torch.float64, device=device)
-        known = None if noise is None else targets.new_tensor((noise / y_scale) ** 2)
-        return cls(inputs, targets, low, scale, y_mean, y_scale, known_noise=known)
+        data = cls(inputs, targets, low, scale, y_mean, y_scale)
+        if noise is None:
+            return data
+        known = (noise / y_scale) ** 2
+        return replace(data, known_noise=data.tensor(known), typical_noise=float(np.median(known)))
 
     @property
     def rows(self) -> int:
@@ -68,18 +78,36 @@ class Dataset:
         return torch.where(spread > 1e-12, spread, 1.0)
 
     @property
-    def typical_noise(self) -> float:
-        """The known variance that a new measurement is taken to have."""
-        if self.replicate_noise is not None:
-            return self.replicate_noise
-        if self.known_noise is None:
-            return 0.0
-        return float(np.median(as_array(self.known_noise[self.known_noise >= 0])))
+    def has_fixed_noise(self) -> bool:
+        """Whether some of the rows' scatter is given, and not learned."""
+        return self.known_noise is not None or self.batches is not None
 
-    def with_known_noise(self, gram: Tensor) -> Tensor:
-        if self.known_noise is None:
+    def noise_of_rows(self, noise: float | Tensor) -> Tensor:
+        """Each row's own variance, under a model that has learned `noise`."""
+        factors = self.noise_factors
+        learned = noise * (torch.ones_like(self.targets) if factors is None else factors)
+        return learned if self.known_noise is None else learned + self.known_noise
+
+    def covariance_less_noise(self, gram: Tensor, noise: float) -> Tensor:
+        """The targets' covariance, but for noise·I, which the factorization adds in place."""
+        if self.batches is not None:
+            gram = gram.add(self.batch_correlation, alpha=self.batch_variance)
+        if self.known_noise is None and self.noise_factors is None:
             return gram
-        return gram.diagonal_scatter(gram.diagonal() + self.known_noise)
+        return gram.diagonal_scatter(gram.diagonal() + self.noise_of_rows(noise) - noise)
+
+    @cached_property
+    def batch_correlation(self) -> Tensor:
+        """The offsets sum to zero, so that the function is that of the average batch."""
+        assert self.batches is not None
+        return (self.batches[:, None] == self.batches).double() - 1 / len(self.batches.unique())
+
+    def tidied(self) -> "Dataset":
+        """For a reader that knows only inputs and targets."""
+        if self.tidy_targets is None:
+            return self
+        untidy = dict.fromkeys(("known_noise", "noise_factors", "batches", "tidy_targets"))
+        return replace(self, targets=self.tidy_targets, **untidy)  # type: ignore[arg-type]
 
     def tensor(self, values: Array) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float64, device=self.inputs.device)
@@ -107,12 +135,41 @@ class Dataset:
 
         `noise` is their known variance. A negative one takes back noise that a model adds.
         """
-        inputs, known = torch.cat([self.inputs, self.warped(points)]), self.known_noise
-        if known is not None or noise is not None:
-            added = torch.full_like(targets, self.typical_noise if noise is None else noise)
-            known = torch.cat([torch.zeros_like(self.targets) if known is None else known, added])
-        targets = torch.cat([self.targets, targets])
-        return replace(self, inputs=inputs, targets=targets, known_noise=known)
+        known, ones = self.known_noise, torch.ones_like(targets)
+        if known is None and noise is not None:
+            known = torch.zeros_like(self.targets)
+        own_batches = 0 if self.batches is None else self.batches.max() + ones.long().cumsum(0)
+
+        def longer(old: Tensor | None, new: Any) -> Any:
+            return None if old is None else torch.cat([old, new])
+
+        return replace(
+            self,
+            inputs=longer(self.inputs, self.warped(points)),
+            targets=longer(self.targets, targets),
+            known_noise=longer(known, ones * (self.typical_noise if noise is None else noise)),
+            noise_factors=longer(self.noise_factors, ones),
+            batches=longer(self.batches, own_batches),
+            tidy_targets=longer(self.tidy_targets, targets),
+        )
+
+    def pooled(self, settings: Array) -> "Dataset":
+        """One row for each label, which count from 0. Their scatter gives its known noise."""
+        labels, count = torch.as_tensor(settings, device=self.targets.device), settings.max() + 1
+
+        def summed(values: Tensor) -> Tensor:
+            return values.new_zeros(count, *values.shape[1:]).index_add_(0, labels, values)
+
+        first = self.take(np.unique(settings, return_index=True)[1])
+        sizes, weights = summed(torch.ones_like(self.targets)), 1 / self.noise_of_rows(1.0)
+        # Summing differences leaves an exact repeat exact.
+        inputs = first.inputs + summed(self.inputs - first.inputs[labels]) / sizes[:, None]
+        means = summed(weights * self.targets) / summed(weights)
+        scatter = float(weights @ (self.targets - means[labels]) ** 2) / (self.rows - int(count))
+        known, factors = scatter / summed(weights), sizes / summed(weights)
+        pooled = replace(first, inputs=inputs, targets=means, known_noise=known)
+        varying = None if self.noise_factors is None else factors
+        return replace(pooled, typical_noise=scatter, noise_factors=varying)
 
     def distinct_rows(self) -> Array:
         """One index for each distinct row. A copy would pass for a measurement without noise."""
@@ -120,9 +177,8 @@ class Dataset:
         return np.sort(np.unique(row_labels(rows), return_index=True)[1])
 
     def take(self, rows: Array) -> "Dataset":
-        known = None if self.known_noise is None else self.known_noise[rows]
-        inputs, targets = self.inputs[rows], self.targets[rows]
-        return replace(self, inputs=inputs, targets=targets, known_noise=known)
+        parts = {name: part[rows] for name in BY_ROW if (part := getattr(self, name)) is not None}
+        return replace(self, **parts)
 
     def subsample(self, count: int, seed: int = 0) -> "Dataset":
         """At most `count` rows, spread over the target's range, with the scaling kept."""

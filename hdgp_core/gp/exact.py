@@ -37,7 +37,8 @@ class ExactPosterior:
     def of(cls, data: Dataset, kernel: Kernel, noise: float, gram: Tensor | None = None) -> Self:
         """Pass `gram` if the kernel's matrix is already at hand."""
         gram = kernel.gram(data.inputs) if gram is None else gram
-        factor, jitter = factorize(data.with_known_noise(gram).mT, noise)  # in LAPACK's layout
+        covariance = data.covariance_less_noise(gram, noise).mT  # in LAPACK's layout
+        factor, jitter = factorize(covariance, noise)
         return cls(data, kernel, noise, jitter, factor, algebra.solve(factor, data.targets))
 
     @property
@@ -119,6 +120,13 @@ class ExactPosterior:
             variances[rows] = covariances.diagonal(dim1=1, dim2=2)
         return errors, variances
 
+    def offsets(self) -> Tensor:
+        """The expected offset of each row's batch."""
+        data = self.data
+        if data.batches is None:
+            return torch.zeros_like(self.alpha)
+        return data.batch_variance * (data.batch_correlation @ self.alpha)
+
     def with_targets(self, targets: Tensor) -> Self:
         """The same model of other values at the same rows."""
         return replace(self, data=replace(self.data, targets=targets), alpha=self.solve(targets))
@@ -127,7 +135,7 @@ class ExactPosterior:
         """With both multiplied. One factor for both leaves the mean as it is, and costs nothing."""
         amplitude, noise = amplitude_factor * self.amplitude, noise_factor * self.noise
         kernel = replace(self.kernel, amplitude=amplitude)  # type: ignore[type-var]
-        if amplitude_factor != noise_factor or self.data.known_noise is not None:
+        if amplitude_factor != noise_factor or self.data.has_fixed_noise:
             return self.of(self.data, kernel, noise)
         jitter, factor = noise_factor * self.jitter, math.sqrt(noise_factor) * self._factor
         return type(self)(self.data, kernel, noise, jitter, factor, self.alpha / noise_factor)
@@ -197,8 +205,10 @@ class FourierPath:
         self.frequencies = data.tensor(posterior.kernel.frequencies(rng, WAVES))
         self.phases = data.tensor(rng.uniform(0, 2 * math.pi, WAVES))
         self.heights = data.tensor(rng.normal(0, math.sqrt(2 * posterior.amplitude / WAVES), WAVES))
-        known = 0.0 if data.known_noise is None else as_array(data.known_noise)
-        noise = data.tensor(rng.normal(0, np.sqrt(posterior.noise + known), data.rows))
+        noise = data.tensor(rng.normal(0, as_array(data.noise_of_rows(posterior.noise).sqrt())))
+        if data.batches is not None:
+            offsets = rng.normal(0, math.sqrt(data.batch_variance), int(data.batches.max()) + 1)
+            noise += data.tensor(offsets - offsets.mean())[data.batches]
         residuals = data.targets - self._prior(data.inputs) - noise
         self.correction = replace(posterior, alpha=posterior.solve(residuals))
 

@@ -80,7 +80,7 @@ def fit_map(
         total, slopes = log_likelihood(values)
         for (name, each), part in blocks:
             slope, value = slopes[name], values[name]
-            if each.prior:
+            if each.prior is not None:
                 density, log_slope = each.prior(value)
                 total, slope = total + density / rows, slope + log_slope / value / rows
             gradient[part] = slope * each.transform.slope(value)
@@ -90,7 +90,7 @@ def fit_map(
         np.concatenate([each.raw(each.limits[side]) for each in hyperparameters.values()])
         for side in (0, 1)
     )
-    watch = on_step and (lambda point: on_step(values_at(point)))
+    watch = None if on_step is None else lambda point: on_step(values_at(point))
     reached, stop = minimize(
         objective, np.concatenate(starts), Bounds(low, high), steps, optimizer, watch, least_gain
     )

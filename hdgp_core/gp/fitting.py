@@ -39,7 +39,7 @@ class FitOptions:
 
     def __post_init__(self) -> None:
         require_choice("kernel", self.kernel, KERNELS)
-        if self.start != AHGP_START:
+        if not isinstance(self.start, str) or self.start != AHGP_START:
             parse_start(self.start)
         require_choice("optimizer", self.optimizer, OPTIMIZERS)
         if self.prior is not None:
@@ -102,9 +102,16 @@ def fit_radial(
     steps: int,
     watch: Watcher | None = None,
     least_gain: float = LBFGS_LEAST_GAIN,
+    blocks: int = 1,
 ) -> FittedGP[ExactPosterior]:
-    """Fits "lengthscales", "amplitude", "noise" and, if it is among them, a constant "mean"."""
-    began, trace, likelihood = time.perf_counter(), [], Likelihood(data)
+    """Fits "lengthscales", "amplitude", "noise" and, if it is among them, a constant "mean".
+
+    Several `blocks` of rows are taken as independent, and the posterior is that of the first.
+    """
+    parts = (
+        [data] if blocks == 1 else list(map(data.take, np.array_split(range(data.rows), blocks)))
+    )
+    began, trace, likelihoods = time.perf_counter(), [], list(map(Likelihood, parts))
     latest: tuple[bytes, Evaluation] | None = None
 
     def model(values: Values) -> tuple[RadialKernel, float, float]:
@@ -116,7 +123,10 @@ def fit_radial(
         nonlocal latest
         key = b"".join(value.tobytes() for value in values.values())
         if latest is None or latest[0] != key:
-            latest = key, likelihood(*model(values))
+            latest = (
+                key,
+                Evaluation.mean([likelihood(*model(values)) for likelihood in likelihoods]),
+            )
         return latest[1]
 
     def log_likelihood(values: Values) -> tuple[float, dict[str, Array | float]]:
@@ -140,7 +150,7 @@ def fit_radial(
             log_likelihood, hyperparameters, data.rows, steps, optimizer, record, least_gain
         )
         kernel, noise, mean = model(values)
-        posterior = ExactPosterior.of(data.centred_on(mean), kernel, noise)
+        posterior = ExactPosterior.of(parts[0].centred_on(mean), kernel, noise)
     change = np.abs(np.log(trace[-1].lengthscales / trace[0].lengthscales)).max()
     if change < UNMOVED_CHANGE and trace[0].gradient_norm < UNMOVED_GRADIENT:
         stop = Stop.NEVER_MOVED

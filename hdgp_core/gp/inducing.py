@@ -144,8 +144,8 @@ def _sums(
 ) -> tuple[Tensor, Tensor]:
     width = basis.size + basis.straight(data.inputs[:1]).shape[1]
     gram, moment = data.inputs.new_zeros(width, width), data.inputs.new_zeros(width)
-    known = torch.zeros_like(data.targets) if data.known_noise is None else data.known_noise
-    weights, step = (noise + known.clamp(min=0)).rsqrt(), 2 * basis.block_rows
+    variances = data.noise_of_rows(noise) - data.noise_of_rows(0.0).clamp(max=0)
+    weights, step = variances.rsqrt(), 2 * basis.block_rows
     for first in range(0, data.rows, step):
         announce(on_progress, f"reading row {first + 1:,} of {data.rows:,}")
         rows = slice(first, first + step)

@@ -141,4 +141,24 @@ class Matern52(RadialKernel):
         return np.sqrt(5 / rng.chisquare(5, count))
 
 
+class Exponential(RadialKernel):
+    """exp(-ρ). Its draws are as rough as a random walk, which it is over short distances."""
+
+    name = "exponential"
+    negligible_rho_squared = 320.0
+
+    @staticmethod
+    def profile(rho_squared: Tensor) -> tuple[Tensor, Tensor]:
+        rho = rho_squared.clamp(min=1e-20).sqrt()
+        return (correlation := (-rho).exp()), correlation / rho
+
+    @staticmethod
+    def log_slope(rho_squared: Tensor) -> Tensor:
+        return -rho_squared.sqrt() - rho_squared.log() / 2
+
+    @staticmethod
+    def narrowings(rng: Generator, count: int) -> Array:
+        return np.sqrt(1 / rng.chisquare(1, count))
+
+
 KERNELS: dict[str, type[RadialKernel]] = {"se": SquaredExponential, "matern": Matern52}

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -46,10 +47,17 @@ class Evaluation:
     mean_slope: float  # in the mean itself
     jitter: float
 
+    @classmethod
+    def mean(cls, parts: list["Evaluation"]) -> "Evaluation":
+        fields: Any = (
+            sum(vars(each)[name] for each in parts) / len(parts) for name in vars(parts[0])
+        )
+        return parts[0] if len(parts) == 1 else cls(*fields)
+
 
 class Likelihood:
     def __init__(self, data: Dataset) -> None:
-        self.targets, self.known_noise = data.targets, data.known_noise
+        self.data, self.targets = data, data.targets
         self.centred = data.inputs - data.inputs.mean(0)
         repeats = coincident_pairs(data.inputs).tril(-1)
         self.repeats = repeats.nonzero(as_tuple=True) if repeats.any() else None
@@ -61,17 +69,28 @@ class Likelihood:
         rho_squared = self._without_repeats(algebra.lower_squared_distances(scaled))
         correlation, slope = kernel.profile(rho_squared)
         # Working with K / amplitude saves passes over the matrix.
-        if self.known_noise is not None:
+        data, fixed_slope = self.data, 0.0
+        if data.known_noise is not None or data.noise_factors is not None:
             # SE's slope is the same array, but its diagonal is never read.
-            correlation.diagonal().add_(self.known_noise, alpha=1 / amplitude)
+            correlation.diagonal().add_(data.noise_of_rows(noise) - noise, alpha=1 / amplitude)
+        if data.batches is not None:
+            correlation = correlation.add(
+                data.batch_correlation, alpha=data.batch_variance / amplitude
+            )
         factor, jitter = factorize(correlation, noise / amplitude)
         targets = (self.targets - mean if mean else self.targets) / math.sqrt(amplitude)
         alpha = algebra.solve(factor, targets)
         surprise = algebra.lower_surprise(factor, alpha)
-        noise_slope = -noise / amplitude * float(surprise.trace()) / 2
-        known_slope = 0.0
-        if self.known_noise is not None:
-            known_slope = -float(self.known_noise @ surprise.diagonal()) / amplitude / 2
+        own, factors = surprise.diagonal(), data.noise_factors
+        noise_slope = (
+            -noise / amplitude * float(own.sum() if factors is None else own @ factors) / 2
+        )
+        if data.known_noise is not None:
+            fixed_slope -= float(data.known_noise @ own) / amplitude / 2
+        if data.batches is not None:
+            fixed_slope += (
+                data.batch_variance / amplitude * slope_along(data.batch_correlation, surprise)
+            )
 
         # Pairs with Δ = 0 add nothing, but their round-off would swamp a tiny gradient.
         pull = self._without_repeats(surprise.mul_(slope))  # -W, below the diagonal
@@ -79,7 +98,7 @@ class Likelihood:
         return Evaluation(
             value=log_density(factor, misfit) / rows - math.log(amplitude) / 2,
             lengthscale_slopes=algebra.pair_sums(pull, scaled).mul_(-1 / rows),
-            amplitude_slope=((misfit - rows) / 2 - noise_slope - known_slope) / rows,
+            amplitude_slope=((misfit - rows) / 2 - noise_slope - fixed_slope) / rows,
             noise_slope=noise_slope / rows,
             mean_slope=float(alpha.sum()) / math.sqrt(amplitude) / rows,
             jitter=jitter * amplitude,
@@ -89,6 +108,12 @@ class Likelihood:
         if self.repeats is not None:
             pairs[self.repeats] = 0
         return pairs
+
+
+def slope_along(matrix: Tensor, surprise: Tensor) -> float:
+    """∂log p/∂θ where θ·matrix is part of K, from the lower triangle of K⁻¹ - ααᵀ."""
+    products = surprise * matrix
+    return float(products.trace() / 2 - products.sum())
 
 
 def coincident_pairs(inputs: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from scipy.optimize import Bounds
 from torch import Tensor
 
 from hdgp_core.arrays import INTERVAL, Array
-from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import minimize
 from hdgp_core.gp.neighbours import (
@@ -42,21 +42,21 @@ class Holdout:
     """Some rows, and a trend that was fitted without them."""
 
     rest: LongPosterior
-    points: Tensor  # warped
-    residuals: Tensor
-    variances: Tensor  # the trend's, with any known noise
+    rows: Dataset  # warped. Its targets are the trend's residuals.
+    variances: Tensor  # the trend's
 
     @classmethod
     def of(cls, posterior: LongPosterior, held: Array, scored: Array) -> "Holdout":
         """`held` is true for the rows to leave out. `scored` lists some of them."""
         rest, rows = posterior.without(held), posterior.data.take(scored)
         mean, variances = rest.moments(rows.inputs)
-        variances = variances + posterior.known_noise[scored]
-        return cls(rest, posterior.view.inputs[scored], rows.targets - mean, variances)
+        return cls(
+            rest, replace(posterior.view.take(scored), targets=rows.targets - mean), variances
+        )
 
     def part(self, begin: float, end: float) -> "Holdout":
-        rows = slice(*(round(share * len(self.points)) for share in (begin, end)))
-        return Holdout(self.rest, self.points[rows], self.residuals[rows], self.variances[rows])
+        rows = np.arange(*(round(share * self.rows.rows) for share in (begin, end)))
+        return Holdout(self.rest, self.rows.take(rows), self.variances[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,21 +77,19 @@ class Neighbourhoods:
         for each in holdouts:
             rest = each.rest
             search = NeighbourSearch(rest.view.inputs, rest.data.tensor(lengthscales))
-            nearest = search(each.points, count)
-            known = (rest.view.inputs, rest.residuals, rest.known_noise)
-            parts.append(
-                (each.points, each.residuals, each.variances, *(k[nearest] for k in known))
-            )
-        self.points, self.residuals, self.variances, self.rows, self.beside, self.known_noise = map(
-            torch.cat, zip(*parts, strict=True)
-        )
+            nearest = search(each.rows.inputs, count)
+            known = rest.view.inputs, rest.residuals, _noise_terms(rest.data)
+            parts.append((each.rows.inputs, *(k[nearest] for k in known)))
+        self.points, self.rows, self.beside, self.noise = map(torch.cat, zip(*parts, strict=True))
+        self.residuals, self.variances, self.factors, _ = _joined(holdouts)
 
     def predicted(self, kernel: LocalKernel, noise: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's error after the correction, and its variance."""
         among, cross = kernel(self.rows, self.rows), kernel(self.points[:, None], self.rows)[:, 0]
-        mean, explained = local_moments(among, cross, self.beside, self.known_noise + noise)
+        known, factors = self.noise.unbind(-1)
+        mean, explained = local_moments(among, cross, self.beside, known + factors * noise)
         left = (kernel.amplitude - explained).clamp(min=0)
-        return self.residuals - mean, self.variances + left + noise
+        return self.residuals - mean, self.variances + left + self.factors * noise
 
     def losses(self, candidate: Candidate, logs: Tensor | None = None) -> Tensor:
         logs = self.points.new_tensor(candidate.logs) if logs is None else logs
@@ -118,11 +116,12 @@ def with_correction(
     on_progress: OnProgress,
 ) -> LongPosterior:
     """From a trend alone. If `settings_persist`, what a setting's replicates share is no noise."""
-    residuals = torch.cat([each.residuals for each in holdouts])
-    variances = torch.cat([each.variances for each in holdouts])
+    residuals, variances, factors, known = _joined(holdouts)
     noises = residuals.square().mean() * residuals.new_tensor(np.geomspace(1e-4, 1, 200))
     noises = noises.clamp(min=LEAST_VARIANCE)
-    noise = float(noises[_losses(residuals, variances + noises[:, None]).mean(1).argmin()])
+    noise = float(
+        noises[_losses(residuals, variances + factors * noises[:, None]).mean(1).argmin()]
+    )
     candidate = None
     if len(residuals) >= FEWEST_ROWS:
         candidate = _best_candidate(posterior, holdouts, noise, on_progress)
@@ -132,11 +131,13 @@ def with_correction(
         residuals, variances = _near(holdouts, candidate, NEIGHBOURS).predicted(kernel, learned)
         kernel, noise = replace(kernel, amplitude=float(kernel.amplitude)), float(learned)
     else:
-        variances = variances + noise
+        variances = variances + factors * noise
         if settings_persist:  # a kernel only to find the setting by
             kernel = LocalKernel("exponential", posterior.view.spread, LEAST_VARIANCE)
-    scores = (residuals.square() / variances).sqrt()
-    widening = max(float(scores.square().mean()), float(scores.quantile(0.95) / INTERVAL) ** 2, 0.1)
+    # A limit's site is no measurement, and the known part of a variance is not widened.
+    squares, weights = as_array(residuals.square() / variances), as_array(1 - known / variances)
+    tail = np.quantile(squares, 0.95, weights=weights, method="inverted_cdf") / INTERVAL**2
+    widening = float(max(np.average(squares, weights=weights), tail, 0.1))
     posterior = replace(posterior, local=kernel, widening=widening)
     if settings_persist:
         return replace(posterior, noise=0.0, setting_variance=noise)
@@ -147,7 +148,7 @@ def _best_candidate(
     posterior: LongPosterior, holdouts: Sequence[Holdout], noise: float, on_progress: OnProgress
 ) -> Candidate | None:
     """None, unless it predicts rows that it was not chosen on better than the trend alone."""
-    share, rows = 1 - CHECKED_SHARE, sum(len(each.points) for each in holdouts)
+    share, rows = 1 - CHECKED_SHARE, sum(each.rows.rows for each in holdouts)
     trial, tuning, checked = (
         [each.part(*span) for each in holdouts]
         for span in ((0, min(share, TRIAL_ROWS / rows)), (0, share), (share, 1))
@@ -155,7 +156,9 @@ def _best_candidate(
 
     def gains(candidate: Candidate, among: Sequence[Holdout]) -> Tensor:
         near = _near(among, candidate)
-        return _losses(near.residuals, near.variances + noise) - near.losses(candidate)
+        return _losses(near.residuals, near.variances + near.factors * noise) - near.losses(
+            candidate
+        )
 
     def best(candidates: list[Candidate], improve: Callable[[Candidate], Candidate]) -> Candidate:
         return max(map(improve, candidates), key=lambda each: float(gains(each, tuning).mean()))
@@ -227,6 +230,19 @@ def _near(
     holdouts: Sequence[Holdout], candidate: Candidate, count: int = TUNING_NEIGHBOURS
 ) -> Neighbourhoods:
     return Neighbourhoods(holdouts, np.exp(candidate.logs[:-2]), count)
+
+
+def _noise_terms(data: Dataset) -> Tensor:
+    """(rows, 2): each row's known variance, and its multiple of the noise that is learned."""
+    known = data.noise_of_rows(0.0)
+    return torch.stack([known, data.noise_of_rows(1.0) - known], -1)
+
+
+def _joined(holdouts: Sequence[Holdout]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The residuals, their variances without learned noise, its factors, and the known noise."""
+    parts = ((each.rows.targets, each.variances, _noise_terms(each.rows)) for each in holdouts)
+    residuals, variances, noise = map(torch.cat, zip(*parts, strict=True))
+    return residuals, variances + noise[:, 0], noise[:, 1], noise[:, 0]
 
 
 def _losses(errors: Tensor, variances: Tensor) -> Tensor:

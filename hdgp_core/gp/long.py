@@ -133,7 +133,7 @@ class LongPosterior:
             held = np.arange(data.rows) % LEAVE_OUT_FOLDS == fold
             mean, variances[held] = self.without(held).moments(data.inputs[held])
             errors[held] = data.targets[held] - mean
-        return errors, variances + self.noise + self.known_noise
+        return errors, variances + data.noise_of_rows(self.noise)
 
     def describe(self) -> list[dict[str, Any]]:
         data, trend, unit, local = self.data, self.trend, self.data.y_scale**2, None
@@ -187,7 +187,7 @@ class LongPosterior:
         nearest = self._search(points)
         rows, points = self.view.inputs[nearest], points[:, None]
         cross = (kernel(points, rows) + self._own_effect(points, rows))[:, 0]
-        noise = self.known_noise[nearest] + self.noise / self.widening + self.setting_variance
+        noise = self._noise_of_rows[nearest] + self.setting_variance
         mean, explained = local_moments(kernel(rows, rows), cross, self.residuals[nearest], noise)
         variance = kernel.amplitude + self.setting_variance - explained
         return mean, variance.clamp(min=SMALLEST_VARIANCE)
@@ -199,9 +199,8 @@ class LongPosterior:
         return self.setting_variance * is_same.to(left)
 
     @cached_property
-    def known_noise(self) -> Tensor:
-        known = self.data.known_noise
-        return torch.zeros_like(self.data.targets) if known is None else known
+    def _noise_of_rows(self) -> Tensor:
+        return self.data.noise_of_rows(self.noise / self.widening)
 
     @cached_property
     def _search(self) -> NeighbourSearch:

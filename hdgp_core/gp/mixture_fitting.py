@@ -99,10 +99,11 @@ def _climb(
         kernel, amplitude, noise = model(point)
         gram = amplitude * kernel.gram(data.inputs)
         with torch.no_grad():
-            factor, _ = factorize(data.with_known_noise(gram.detach()), float(noise))
+            factor, _ = factorize(data.covariance_less_noise(gram, float(noise)), float(noise))
             alpha = torch.cholesky_solve(data.targets[:, None], factor)[:, 0]
             slope = torch.cholesky_inverse(factor).addr_(alpha, alpha, alpha=-1) / (2 * data.rows)
-        (gradient,) = torch.autograd.grad((slope * gram).sum() + noise * slope.trace(), point)
+        pulled = (slope * gram).sum() + data.noise_of_rows(noise) @ slope.diagonal()
+        (gradient,) = torch.autograd.grad(pulled, point)
         pull = values / prior_width**2
         loss = float(values @ pull) / 2 - log_density(factor, float(data.targets @ alpha))
         return loss / data.rows, as_array(gradient) + pull / data.rows

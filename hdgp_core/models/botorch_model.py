@@ -12,13 +12,12 @@ from torch import Tensor
 
 from hdgp_core.errors import InputError
 from hdgp_core.gp.gaussian import conditioned
-from hdgp_core.gp.posterior import measurement_noise
 from hdgp_core.models.readout import Readout
 
 ROUND_OFF = 1e-13  # of the amplitude: keeps the covariance of repeated points positive
 
 
-class Observations(NamedTuple):
+class AddedRows(NamedTuple):
     """Rows added after the fit, on its scale. Fantasies share points, but differ in targets."""
 
     points: Tensor  # (..., m, d)
@@ -29,12 +28,12 @@ class Observations(NamedTuple):
 class FittedModel(Model, FantasizeMixin):
     """The normal law with the fit's mean and covariance, in the user's units.
 
-    Observations are added on the GP's own scale, where the law is truly normal.
+    Rows are added on the GP's own scale, where the law is truly normal.
     """
 
     likelihood = None  # FantasizeMixin asks for it, to see whether the noise is fixed
 
-    def __init__(self, readout: Readout, added: Observations | None = None) -> None:
+    def __init__(self, readout: Readout, added: AddedRows | None = None) -> None:
         super().__init__()
         self._readout, self._belief, self._added = readout, readout.posterior, added
 
@@ -78,13 +77,16 @@ class FittedModel(Model, FantasizeMixin):
             raise InputError(f"Y has shape {tuple(Y.shape)}. Give it as (..., {X.shape[-2]}, 1).")
         scale, y = self._readout.scale, Y.to(points)[..., 0]
         targets = (scale.forward(y) - data.y_mean) / data.y_scale
-        variances = points.new_full(points.shape[-2:-1], measurement_noise(belief))
+        mean, variance = (
+            each.view(points.shape[:-1]) for each in belief.moments(points.flatten(end_dim=-2))
+        )
+        variances = self._readout.variances(points, mean, variance)[1]
         if noise is not None:
             stretch = scale.stretch(y) if scale.log else 1.0
             variances = noise.to(points)[..., 0] / (stretch * data.y_scale) ** 2
-        added = Observations(points, targets, variances + ROUND_OFF * belief.amplitude)
+        added = AddedRows(points, targets, variances + ROUND_OFF * belief.amplitude)
         if (earlier := self._added) is not None:
-            added = Observations(*map(_joined, earlier, added, (-2, -1, -1)))
+            added = AddedRows(*map(_joined, earlier, added, (-2, -1, -1)))
         return FittedModel(self._readout, added)
 
     def _joint(self, points: Tensor) -> tuple[Tensor, Tensor]:

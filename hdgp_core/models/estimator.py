@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from hdgp_core.arrays import Array, as_inputs, as_targets, column_names, require_unmasked
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.gp.dataset import as_array
-from hdgp_core.models.methods import FEWEST_ROWS, Method
+from hdgp_core.models.methods import Method
+from hdgp_core.models.observations import FEWEST_ROWS, Observations
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -26,6 +27,9 @@ class Regressor(RegressorMixin, BaseEstimator):
         prior: str | None = None,
         steps: int | None = None,
         weights: str | None = None,
+        bounds: Any = None,
+        floor: float | None = None,
+        ceiling: float | None = None,
         scale: str = "auto",
         keep: Any = (),
         max_rows: int | None = None,
@@ -33,18 +37,22 @@ class Regressor(RegressorMixin, BaseEstimator):
         self.method, self.seed, self.weights = method, seed, weights
         self.kernel, self.start, self.optimizer = kernel, start, optimizer
         self.prior, self.steps, self.scale, self.keep = prior, steps, scale, keep
-        self.max_rows = max_rows
+        self.bounds, self.floor, self.ceiling, self.max_rows = bounds, floor, ceiling, max_rows
 
-    def fit(self, X: Any, y: Any, noise: Any = None, groups: Any = None) -> "Regressor":
+    def fit(
+        self, X: Any, y: Any, noise: Any = None, groups: Any = None, censored: Any = None
+    ) -> "Regressor":
         """A constant target is accepted, since one fold of a search may happen to have one."""
         options = self.get_params()
         seed = options.pop("seed")
         method = Method.of(options.pop("method"), **options)
         names = column_names(X)
         X, y = self._validated(X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
-        self.fit_ = method.fit_arrays(
-            as_inputs(X), as_targets(y, len(X)), seed, names, noise, groups
-        )
+        X, y = as_inputs(X, gaps=True), as_targets(y, len(X))
+        rows = Observations.of(X, y, censored, noise, groups)
+        if rows.censored.any():
+            rows.require_fittable()
+        self.fit_ = method.fit_arrays(rows, seed, names)
         self.lengthscales_ = self.fit_.lengthscales
         return self
 
@@ -62,7 +70,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         mean, std = self.fit_.predict(X)
         if not return_cov:
             return (mean, std) if return_std else mean
-        readout, points = self.fit_.readout, self.fit_.data.to_cube(X)
+        readout, points = self.fit_.readout, self.fit_.data.to_cube(self.fit_.filled(X))
         covariance = as_array(readout.joint(points, *readout.posterior.joint(points))[1])
         np.fill_diagonal(covariance, std**2)
         return mean, covariance
@@ -71,16 +79,23 @@ class Regressor(RegressorMixin, BaseEstimator):
         """(rows, n_samples): joint draws of new measurements, with `predict`'s covariance."""
         X, count = self._new_inputs(X), require_whole("number of samples", n_samples, 1)
         rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
-        return self.fit_.readout.draws(self.fit_.data.to_cube(X), count, rng)
+        return self.fit_.readout.draws(self.fit_.data.to_cube(as_inputs(X)), count, rng)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _new_inputs(self, X: Any) -> Array:
         check_is_fitted(self)
-        return as_inputs(self._validated(X, reset=False))
+        return as_inputs(self._validated(X, reset=False), gaps=True)
 
     def _validated(self, *arrays: Any, **options: Any) -> Any:
         for name, values in zip("Xy", arrays, strict=False):
             require_unmasked(name, values)
         try:
-            return validate_data(self, *arrays, dtype=np.float64, **options)
+            return validate_data(
+                self, *arrays, dtype=np.float64, ensure_all_finite="allow-nan", **options
+            )
         except ValueError as error:
             raise InputError(str(error)) from error

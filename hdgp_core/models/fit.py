@@ -8,21 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
+from scipy.special import ndtri
 
-from hdgp_core.arrays import Array, as_inputs, as_noise, column_names, in_order_of
+from hdgp_core.arrays import INTERVAL, Array, as_inputs, as_noise, column_names, in_order_of
 from hdgp_core.errors import quoted
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.gaps import GapFiller
 from hdgp_core.gp.importance import variance_shares
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior, measurement_noise
 from hdgp_core.gp.spectral import periods_of
 from hdgp_core.models import fit_files
-from hdgp_core.models.outliers import Outlier
+from hdgp_core.models.findings import Findings
 from hdgp_core.models.readout import Readout
+from hdgp_core.models.set_aside import Outlier
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.storage.files import FilePath, read_file, write_keeping_old
 from hdgp_core.tables.features import CategoryInput, Features, NumberInput
@@ -31,7 +33,9 @@ from hdgp_core.tables.table import Table, with_columns
 if TYPE_CHECKING:
     from botorch.models.model import Model
 
-FORMAT, VERSION = "hdgp-hyperparameters", 3
+FORMAT, VERSION = "hdgp-hyperparameters", 4
+GAP_DRAWS = 32
+NORMAL_SCORES = ndtri((np.arange(60) + 0.5) / 60) / INTERVAL  # in half-widths of an interval
 STRONG_BEND, LISTED_INPUTS = 10.0, 5
 
 
@@ -55,14 +59,15 @@ class Fit(FittedGP[Posterior]):
     outliers: tuple[Outlier, ...] = ()  # `data` lacks them
     widens: bool = False  # whether intervals grow outside the rows, beyond the GP's own
     caveat: str = ""  # why its predictions are not to be trusted, if validation found a reason
+    verdict: str = ""  # the headline, if it was validated
+    findings: Findings = field(default_factory=lambda: Findings(0))
     spare: SpareRows | None = None  # not saved
 
     @classmethod
     def of(cls, fitted: FittedGP[Posterior], method: str) -> "Fit":
         notes = (*fitted.notes, *_troubles(fitted))
-        return cls(
-            fitted.posterior, fitted.stop_reason, fitted.seconds, fitted.trace, notes, method
-        )
+        parts = fitted.posterior, fitted.stop_reason, fitted.seconds, fitted.trace
+        return cls(*parts, notes, method, findings=Findings(fitted.data.rows))
 
     def with_features(self, features: Features) -> "Fit":
         return replace(self, names=tuple(features.labels), features=features)
@@ -73,7 +78,7 @@ class Fit(FittedGP[Posterior]):
             zip(self.features.inputs, self.features.spans, strict=True) if self.features else ()
         )
         spans = [span for each, span in inputs if isinstance(each, CategoryInput)]
-        return Readout(self.posterior, self.target_scale, self.widens, spans)
+        return Readout(self.posterior, self.target_scale, self.widens, self.findings, spans)
 
     @cached_property
     def importances(self) -> Array:
@@ -102,13 +107,16 @@ class Fit(FittedGP[Posterior]):
         if names := [self._labels[k] for k in self._log_inputs]:
             more = f" and {len(names) - LISTED_INPUTS:,} more" * (len(names) > LISTED_INPUTS)
             said.append(f"Skewed, and read on a log scale: {quoted(names[:LISTED_INPUTS])}{more}.")
-        said += self.wave_statements()
-        if self.data.replicate_noise is not None:
+        said += self.wave_statements() + self.measurement_statements()
+        if self.data.rows < self.findings.rows:
             count = self.data.rows
             said.append(f"Rows with equal or close inputs were averaged into {count:,} settings.")
-        elif self.data.known_noise is not None:
+        elif self.data.typical_noise:
             said.append("Each row is weighed by its known noise. Any further noise is learned.")
         return tuple(said)
+
+    def measurement_statements(self) -> list[str]:
+        return self.findings.statements(self._labels, bool(self.target_scale.log))
 
     def wave_statements(self) -> list[str]:
         return [
@@ -120,15 +128,14 @@ class Fit(FittedGP[Posterior]):
 
     @property
     def hyperparameters(self) -> dict[str, Any]:
-        """The whole model as plain data. docs/fitting.md has the keys.
-
-        It claims the oldest version whose reader would compute the same model.
-        """
-        data, known = self.data, self.data.known_noise
-        is_plain = self.target_scale == TargetScale() and known is None and not self.outliers
+        """The whole model as plain data. docs/fitting.md has the keys."""
+        data, known, findings = self.data, self.data.known_noise, asdict(self.findings)
+        if batches := findings["batches"]:
+            batches["rows"] = None if data.batches is None else data.batches.tolist()
+            batches["variance"] = data.batch_variance * data.y_scale**2
         return {
             "format": FORMAT,
-            "version": VERSION if isinstance(self.posterior, LongPosterior) else 2 - is_plain,
+            "version": VERSION,
             "method": self.method,
             "lengthscales": self.lengthscales.tolist(),
             "noise_variance": self.noise_variance,
@@ -137,7 +144,11 @@ class Fit(FittedGP[Posterior]):
             "target_scale": asdict(self.target_scale),
             "known_noise": None if known is None else (known * data.y_scale**2).tolist(),
             "new_noise": data.typical_noise * data.y_scale**2,
+            "noise_factors": None if data.noise_factors is None else data.noise_factors.tolist(),
+            "noise_curves": list(findings["curves"]),
+            "batches": batches,
             "outliers": [each.row for each in self.outliers],
+            "disputes": list(findings["disputes"]),
             "extrapolation": self.readout.describe_widening(),
         }
 
@@ -147,8 +158,8 @@ class Fit(FittedGP[Posterior]):
         `X_new` is an array, a frame, a Table or a file. Named columns are matched by name.
         `noise` is the new rows' known deviation, if it is not that of a typical fitted row.
         """
-        mean, variance = map(as_array, self.readout.moments(*self._on_cube(X_new, noise)))
-        return mean, np.sqrt(variance)
+        mean, std = self.summary(X_new, noise)[:2]
+        return mean, std
 
     def interval(self, X_new: Any, noise: Any = None) -> tuple[Array, Array]:
         """The ends of a 95% interval. It leans on a log scale, and stops at a floor or ceiling."""
@@ -160,17 +171,38 @@ class Fit(FittedGP[Posterior]):
         return self.summary(X_new, noise)[2:]
 
     def summary(self, X_new: Any, noise: Any = None) -> Array:
-        """(5, rows): what `predict` and `quantiles` give, in one pass."""
-        return as_array(self.readout.summary(*self._on_cube(X_new, noise)))
+        """(5, rows): what `predict` and `quantiles` give, in one pass.
+
+        A row with a gap gets the mixture of its predictions for the values that it may have had.
+        """
+        X = self._as_inputs(X_new)
+        known = None if noise is None else as_noise(noise, len(X))
+        summary = self._summary(self.filled(X), known)
+        for rows, draws in self._filler.draws(X, GAP_DRAWS) if np.isnan(X).any() else ():
+            repeated = None if known is None else known[rows].repeat(GAP_DRAWS)
+            parts = self._summary(np.concatenate(draws), repeated).reshape(5, len(rows), -1, 1)
+            means, stds, low, median, high = parts
+            values = median + NORMAL_SCORES * np.where(
+                NORMAL_SCORES < 0, median - low, high - median
+            )
+            summary[0, rows] = means.mean((1, 2))
+            summary[1, rows] = np.sqrt(np.mean(stds**2, (1, 2)) + means.var((1, 2)))
+            ends = np.quantile(values, [0.025, 0.5, 0.975], (1, 2))
+            summary[2:, rows] = self.target_scale.limited(ends)
+        return summary
+
+    def filled(self, X: Array) -> Array:
+        """With the expected value in each gap."""
+        return self._filler.filled(X) if np.isnan(X).any() else X
 
     def predict_table(self, table: Any) -> pd.DataFrame:
         """The given rows, with a prediction, its uncertainty, and any extrapolation."""
         features = self._table_features
         new = features.read(table)
-        X = features.encode(new.frame)
+        X = features.encode(new.frame, keep_gaps=True)
         mean, std, low, _, high = self.summary(X)
         flags = features.flags(new.frame)
-        blamed = self.readout.support.blamed(self.data.to_cube(X))
+        blamed = self.readout.support.blamed(self.data.to_cube(self.filled(X)))
         for row in np.flatnonzero(blamed.any(1)):
             by_input = zip(features.names, features.spans, strict=True)
             names = [name for name, span in by_input if blamed[row, span].any()]
@@ -196,13 +228,24 @@ class Fit(FittedGP[Posterior]):
         return cls(**fit_files.fields_from(path if isinstance(path, bytes) else read_file(path)))
 
     def __repr__(self) -> str:
-        return f"<Fit {self.method}, {self.data.rows}×{self.data.dimension}, {self.stop_reason}>"
+        return (
+            f"<Fit {self.method}, {self.findings.rows}×{self.data.dimension}, {self.stop_reason}>"
+        )
 
-    def _on_cube(self, X: Any, noise: Any) -> tuple[Tensor, Tensor | None]:
+    def _as_inputs(self, X: Any) -> Array:
         if isinstance(X, Table | str | bytes | os.PathLike) or self._needs_encoding(X):
-            X = self._table_features.encode(self._table_features.read(X).frame)
-        points = self.data.to_cube(as_inputs(in_order_of(self.names, X), self.data.dimension))
-        return points, None if noise is None else self.data.tensor(as_noise(noise, len(points)))
+            X = self._table_features.encode(self._table_features.read(X).frame, keep_gaps=True)
+        return as_inputs(in_order_of(self.names, X), self.data.dimension, gaps=True)
+
+    def _summary(self, X: Array, noise: Array | None) -> Array:
+        known = None if noise is None else self.data.tensor(noise)
+        return as_array(self.readout.summary(self.data.to_cube(X), known))
+
+    @cached_property
+    def _filler(self) -> GapFiller:
+        X = as_array(self.data.inputs) * self.data.scale + self.data.offset
+        X[tuple(np.array(self.findings.gaps, int).reshape(-1, 2).T)] = np.nan
+        return GapFiller.of(X)
 
     @property
     def _unit_variance(self) -> float:
@@ -231,7 +274,7 @@ class Fit(FittedGP[Posterior]):
         if self.features is None or not isinstance(X, pd.DataFrame):
             return False
         given = set(column_names(X) or ())
-        return set(self.features.names) <= given and not given >= set(self.features.labels)
+        return set(self.features.required) <= given and not given >= set(self.features.labels)
 
     @cached_property
     def _table_features(self) -> Features:

@@ -11,17 +11,18 @@ from hdgp_core.errors import InputError
 from hdgp_core.gp.additive import AdditiveKernel
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.average import AveragedPosterior
-from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.dataset import BY_ROW, Dataset, as_array
 from hdgp_core.gp.device import falling_back, pick_device
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import TracePoint
-from hdgp_core.gp.kernels import KERNELS, Kernel
+from hdgp_core.gp.kernels import KERNELS, Exponential, Kernel
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.models.findings import Findings
 from hdgp_core.models.long_files import MOST_CELLS, StoredLong, packed, unpacked
-from hdgp_core.models.outliers import Outlier
+from hdgp_core.models.set_aside import Outlier
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.storage.documents import Document, Part, require_shape
 from hdgp_core.tables.features import Features
@@ -30,17 +31,20 @@ if TYPE_CHECKING:
     from hdgp_core.models.fit import Fit
 
 MOST_ROWS, MOST_MEMBERS = 10_000, 64  # loading factors a matrix for each member
+NUMBERS = ("y_mean", "y_scale", "typical_noise", "batch_variance")  # of a Dataset
 
 
 class StoredRadial(Part):
-    type: Literal["se", "matern"]
+    type: Literal["se", "matern", "exponential"]
     lengthscales: list[PositiveFloat]
 
     def require_width(self, dimension: int) -> None:
         require_shape("lengthscales", self.lengthscales, dimension)
 
     def built(self, data: Dataset, amplitude: float) -> Kernel:
-        return KERNELS[self.type](data.tensor(np.array(self.lengthscales)), amplitude)
+        return (KERNELS | {Exponential.name: Exponential})[self.type](
+            data.tensor(np.array(self.lengthscales)), amplitude
+        )
 
 
 class StoredMixture(Part):
@@ -101,29 +105,34 @@ class StoredRows(Part):
     y_mean: float
     y_scale: PositiveFloat
     known_noise: list[NonNegativeFloat] | None
-    replicate_noise: NonNegativeFloat | None
+    typical_noise: NonNegativeFloat
+    noise_factors: list[PositiveFloat] | None = None
+    batches: list[Annotated[int, Field(ge=0, lt=MOST_CELLS)]] | None = None
+    batch_variance: NonNegativeFloat = 0.0
+    tidy_targets: list[float] | None = None
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if not isinstance(self.inputs, str):
             require_shape("inputs", self.inputs, len(self.targets), len(self.offset))
         require_shape("scale", self.scale, len(self.offset))
-        if self.known_noise is not None:
-            require_shape("known_noise", self.known_noise, len(self.targets))
+        for name, values in self._by_row.items():
+            require_shape(name, values, len(self.targets))
         return self
+
+    @property
+    def _by_row(self) -> dict[str, list[float]]:
+        return {name: part for name in BY_ROW[1:] if (part := getattr(self, name)) is not None}
 
     def built(self) -> Dataset:
         device = pick_device(len(self.targets))
         shape, cube = (len(self.targets), len(self.offset)), self.inputs
         if (rows := unpacked(cube, *shape) if isinstance(cube, str) else cube) is None:
             raise StoredFit.damaged("rows.inputs cannot be unpacked")
-        inputs, targets = (
-            torch.as_tensor(np.array(each), device=device) for each in (rows, self.targets)
-        )
-        offset, scale = np.array([self.offset, self.scale])
-        known = None if self.known_noise is None else targets.new_tensor(self.known_noise)
-        data = Dataset(inputs, targets, offset, scale, self.y_mean, self.y_scale)
-        return replace(data, known_noise=known, replicate_noise=self.replicate_noise)
+        by_row = {"inputs": rows, **self._by_row}
+        parts: Any = {k: torch.as_tensor(np.array(v), device=device) for k, v in by_row.items()}
+        parts |= {"offset": np.array(self.offset), "scale": np.array(self.scale)}
+        return Dataset(**self.model_dump(include=set(NUMBERS)), **parts)
 
 
 class StoredStep(Part):
@@ -134,7 +143,7 @@ class StoredStep(Part):
 
 
 class StoredFit(Document):
-    FORMAT, VERSION, KIND = "hdgp-fit", 2, "saved fit"
+    FORMAT, VERSION, KIND = "hdgp-fit", 3, "saved fit"
 
     method: str
     stop_reason: Stop
@@ -146,9 +155,11 @@ class StoredFit(Document):
     outliers: list[Outlier]
     widens: bool
     caveat: str
+    verdict: str = ""
+    findings: Findings
     members: list[StoredMember] = Field(min_length=1, max_length=MOST_MEMBERS)
     trace: list[StoredStep]
-    long: StoredLong | None = None  # new in version 2. The one member is then the trend's.
+    long: StoredLong | None = None  # the one member is then the trend's.
     rows: StoredRows
 
     @model_validator(mode="after")
@@ -160,6 +171,7 @@ class StoredFit(Document):
                 require_shape("a list with one entry an input", by_input, dimension)
         for member in self.members:
             member.kernel.require_width(dimension)
+        self._require_fitting_findings(len(self.rows.targets), dimension)
         if self.long:
             require_shape("members", self.members, 1)
             self.long.require_size(len(self.rows.targets), dimension)
@@ -170,6 +182,22 @@ class StoredFit(Document):
         if all(member.fixed_scale for member in self.members):
             raise ValueError("one member must have fitted lengthscales")
         return self
+
+    def _require_fitting_findings(self, rows: int, dimension: int) -> None:
+        found, batches = self.findings, self.findings.batches
+        inputs = [each.along or 0 for each in found.curves] + [k for _, k in found.gaps]
+        if not set(inputs).union(batches.confounded if batches else ()) <= set(range(dimension)):
+            raise ValueError("findings name an input that is not there")
+        if not all(0 <= row < rows for row, _ in found.gaps):
+            raise ValueError("a gap is in none of the rows")
+        for curve in found.curves:
+            require_shape("log_factors", curve.log_factors, max(len(curve.knots), 1))
+            if not (np.diff(curve.knots) > 0).all():
+                raise ValueError("a noise curve's knots must rise")
+        for dispute in found.disputes:
+            require_shape("disputes", [dispute.setting, dispute.reach], 2, dimension)
+        if batches:
+            require_shape("offsets", batches.offsets, len(batches.labels))
 
     def posterior(self) -> Posterior:
         data = self.rows.built()
@@ -187,7 +215,6 @@ class StoredFit(Document):
 
 
 def to_bytes(fit: "Fit") -> bytes:
-    """A fit that version 1 can hold claims that version, so that earlier releases open it."""
     data, model = fit.data, fit.posterior
     long = StoredLong.of(model) if isinstance(model, LongPosterior) else None
     if data.inputs.numel() > MOST_CELLS:
@@ -198,10 +225,10 @@ def to_bytes(fit: "Fit") -> bytes:
         {"weight": weight, "fixed_scale": k in model.fixed_scale_members, **_member(member)}
         for k, (weight, member) in enumerate(zip(model.weights, model.members, strict=True))
     ]
-    rows = {name: getattr(data, name).tolist() for name in ("targets", "offset", "scale")}
+    arrays = {name: getattr(data, name) for name in (*BY_ROW[1:], "offset", "scale")}
+    rows = {name: None if each is None else each.tolist() for name, each in arrays.items()}
+    rows |= {name: getattr(data, name) for name in NUMBERS}
     rows["inputs"] = packed(as_array(data.inputs)) if long else data.inputs.tolist()
-    rows["replicate_noise"] = data.replicate_noise
-    rows["known_noise"] = None if data.known_noise is None else data.known_noise.tolist()
     stored = StoredFit.of(
         long=long,
         method=fit.method,
@@ -214,11 +241,13 @@ def to_bytes(fit: "Fit") -> bytes:
         outliers=fit.outliers,
         widens=fit.widens,
         caveat=fit.caveat,
+        verdict=fit.verdict,
+        findings=fit.findings,
         members=members,
         trace=[vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit.trace],
-        rows=rows | {"y_mean": data.y_mean, "y_scale": data.y_scale},
+        rows=rows,
     )
-    return (stored if long else stored.model_copy(update={"version": 1})).to_bytes()
+    return stored.to_bytes()
 
 
 def _member(member: Posterior) -> dict[str, Any]:
@@ -237,20 +266,15 @@ def _member(member: Posterior) -> dict[str, Any]:
 def fields_from(content: bytes) -> dict[str, Any]:
     """A Fit's fields. The kernel matrices are factored again, and nothing is refitted."""
     stored = StoredFit.parse(content)
+    as_stored = "stop_reason seconds method features target_scale widens caveat verdict findings"
     return {
+        **{name: getattr(stored, name) for name in as_stored.split()},
         "posterior": falling_back(stored.posterior)[0],
-        "stop_reason": stored.stop_reason,
-        "seconds": stored.seconds,
         "trace": tuple(
             TracePoint(step.loss, step.gradient_norm, np.array(step.lengthscales), step.jitter)
             for step in stored.trace
         ),
         "notes": tuple(stored.notes),
-        "method": stored.method,
         "names": None if stored.names is None else tuple(stored.names),
-        "features": stored.features,
-        "target_scale": stored.target_scale,
         "outliers": tuple(stored.outliers),
-        "widens": stored.widens,
-        "caveat": stored.caveat,
     }

@@ -1,40 +1,44 @@
 """Fitting every row of a table that is too long for an exact GP.
 
-The network's fit to a sample, the pilot, settles the target's scale and starts the kernel. Gross
-errors are then sought among all rows, and the rest go into a `LongPosterior`.
+The network's fit to a sample, the pilot, settles the target's scale and starts the kernel. Every
+row then gets its site, and the sites go into a `LongPosterior`.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 import torch
 
 from hdgp_core.arrays import Array
-from hdgp_core.gp.block_fitting import BlockFit
-from hdgp_core.gp.dataset import Dataset, spread_rows
+from hdgp_core.gp.dataset import Dataset, as_array, row_labels, spread_rows
 from hdgp_core.gp.device import pick_device
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.fitting import fit_radial, radial_hyperparameters
 from hdgp_core.gp.inducing import Basis, Trend, choose_inducing
 from hdgp_core.gp.kernels import Kernel, Matern52, RadialKernel, SquaredExponential
 from hdgp_core.gp.local_fitting import Holdout, with_correction
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.posterior import Posterior, measurement_noise
+from hdgp_core.gp.priors import LogNormal
 from hdgp_core.gp.spectral import SpectralMixture
-from hdgp_core.models.first_look import Measurements
+from hdgp_core.models.ensemble import MATERN_STRETCH, PRIOR_WIDTH
+from hdgp_core.models.expected_error import BASE_COST, leave_one_out_error
+from hdgp_core.models.findings import Findings
 from hdgp_core.models.fit import Fit, SpareRows
-from hdgp_core.models.long_outliers import gross_errors
-from hdgp_core.models.long_rows import FittedRows, are_placeholders, long_dataset, scale_of
-from hdgp_core.models.optimism import BASE_COST, leave_one_out_error
-from hdgp_core.models.refined import MATERN_STRETCH
+from hdgp_core.models.long_sites import long_sites
+from hdgp_core.models.observations import Observations
+from hdgp_core.models.pilot import WELL_REPLICATED, PilotFit
 from hdgp_core.models.replicates import in_order_seen
+from hdgp_core.models.sites import Sites
 from hdgp_core.progress import OnProgress, announce
 
 PILOT_ROWS = 1000
 SPARE_ROWS, SPARE_SHARE, FEWEST_SPARE_UNITS = 2500, 0.25, 300
 RACE_ROWS, RACE_STEPS, CLIMB_ROWS, CLIMB_STEPS = 1000, 15, 4000, 12
-SCORED_ROWS = 1000
+BLOCK_ROWS, SCORED_ROWS = 500, 1000
 CLEARLY_BETTER = 0.1  # for the network's kernel, which is slower, to beat the climb's
 CANDIDATES, MOST_INDUCING, FEWEST_INDUCING = 3000, 1536, 256
 MIXTURE_TERMS = 4e9  # rows × inducing points × components, beyond which the points are fewer
@@ -48,96 +52,84 @@ LOCAL_KERNELS = {
 
 
 def fit_long(
-    measured: Measurements,
-    pilot: Fit,
+    rows: Observations,
+    pilot: PilotFit,
     pilot_rows: Array,
-    protected: Array,
+    eligible: Array,
     refines: bool,
     seed: int,
     on_progress: OnProgress,
-) -> tuple[Fit, Array]:
-    """The fit, and a truth value for each row that it kept. Unless it `refines`, the trend keeps
+) -> tuple[Fit, Sites, Array]:
+    """The fit, its sites, and the place of each site's row. Unless it `refines`, the trend keeps
     the network's kernel.
     """
-    rng, count = np.random.default_rng(seed), len(measured.y)
-    device = pick_device(count)
-    start = Start.of(pilot, device)
+    count, model = len(rows.y), _on_device(pilot.best, pick_device(len(rows.y)))
+    kernel, bends = model.kernel, model.data.bends
     # From here on the rows are in a random order that does not depend on the file's.
-    order = spread_rows(measured.X, measured.y, count)[rng.permutation(count)]
-    measured, in_pilot = measured.take(order), np.isin(order, pilot_rows)
-    scale, plausible = scale_of(measured.y, pilot)
+    order = spread_rows(rows.filled, rows.y, count)[np.random.default_rng(seed).permutation(count)]
+    rows = rows.grouped_by(pilot.sites.observations.group or rows.group).take(order)
     announce(on_progress, "looking for gross errors")
-    kept = protected[order]
-    if not kept.all():
-        view = _view(long_dataset(measured, scale, pilot.data, plausible, device), start.bends)
-        kept |= ~gross_errors(view, start.kernel, start.noise, plausible, on_progress)
-        kept &= protected[order] | ~are_placeholders(measured.y, plausible)
-    measured, order, in_pilot = measured.take(kept), order[kept], in_pilot[kept]
-    data = long_dataset(measured, scale, pilot.data, np.ones(len(order), bool), device)
-    on_progress()
-    units = measured.settings
-    if measured.groups is not None and np.ptp(measured.groups):
-        units = in_order_seen(measured.groups)
-    table = FittedRows.of(data, units, measured.noise is None and measured.groups is None)
-    spare = _spare_units(table.units, units[in_pilot])
-    is_free = ~np.isin(table.units, spare)
+    sites, data, offsets = long_sites(rows, pilot, model, eligible[order], on_progress)
+    kept, findings = (
+        np.flatnonzero(sites.kept),
+        Findings.of(sites, offsets[sites.kept], pilot.curves),
+    )
+    units = in_order_seen((rows.settings if rows.groups is None else rows.groups)[kept])
+    data, fitted_units, settings_persist = _pooled(data, units, rows.groups is None)
+    spare = _spare_units(fitted_units, units[np.isin(order[kept], pilot_rows)])
+    is_free = ~np.isin(fitted_units, spare)
 
-    fitted: FittedGP[Posterior] = replace(pilot, notes=())
-    kernel, bends = start.kernel, start.bends
-    noise = max(start.noise - table.data.typical_noise, start.noise / 100)
+    fitted: FittedGP[Posterior] = pilot.fits[0]
+    noise = max(measurement_noise(model) - data.typical_noise, measurement_noise(model) / 100)
     if refines:
         announce(on_progress, "fitting the lengthscales")
-        climb = _climb(free := table.data.take(is_free), start, on_progress)
-        rival = _score(free, kernel, noise, bends) - CLEARLY_BETTER
-        if _score(free, climb.kernel, climb.noise, climb.data.bends) > rival:
-            kernel, noise, bends = climb.kernel, climb.noise, climb.data.bends
-            fitted = replace(fitted, stop_reason=climb.stop_reason, trace=climb.trace)
-    posterior = _trend_alone(table.data, kernel, noise, bends, on_progress)
+        climb = _climb(free := data.take(is_free), model, on_progress)
+        found, rival = climb.posterior, _score(free, kernel, noise, bends) - CLEARLY_BETTER
+        if _score(free, found.kernel, found.noise, found.data.bends) > rival:
+            fitted, kernel, noise, bends = climb, found.kernel, found.noise, found.data.bends
+    posterior = _trend_alone(data, kernel, noise, bends, on_progress)
     announce(on_progress, "holding rows out")
-    holdouts = _holdouts(posterior, table.units, is_free, on_progress)
-    posterior = with_correction(posterior, holdouts, table.settings_persist, on_progress)
-    caution = math.exp(BASE_COST / len(np.unique(units)))  # few batches leave their spread unsure
-    summary = _summary(posterior) if refines else data.tensor(pilot.lengthscales / data.scale)
+    holdouts = _holdouts(posterior, fitted_units, is_free, on_progress)
+    posterior = with_correction(posterior, holdouts, settings_persist, on_progress)
+    caution = math.exp(BASE_COST / len(np.unique(rows.settings)))  # few leave their spread unsure
+    networks = model.lengthscales / model.data.spread * data.tensor(pilot.data.spread.cpu().numpy())
     posterior = replace(
         posterior,
-        lengthscales=summary,
+        lengthscales=_summary(posterior)
+        if refines
+        else networks * data.tensor(model.data.scale / data.scale),
         widening=caution * posterior.widening,
         noise=caution * posterior.noise,
     )
-    is_kept, is_spare = np.isin(np.arange(count), order), np.isin(units, spare)
-    fit = Fit(
-        posterior,
-        fitted.stop_reason,
-        0.0,
-        fitted.trace,
-        (_note(posterior, len(order), len(pilot_rows)), *pilot.notes),
-    )
-    spare_rows = SpareRows(order[is_spare], units[is_spare], table.units)
-    return replace(fit, target_scale=scale, spare=spare_rows if len(spare) else None), is_kept
+    notes = (_note(posterior, len(kept), len(pilot_rows)), *pilot.fits[0].notes)
+    is_spare = np.isin(units, spare)
+    spare_rows = SpareRows(kept[is_spare], units[is_spare], fitted_units) if len(spare) else None
+    fit = Fit(posterior, fitted.stop_reason, 0.0, fitted.trace, notes, spare=spare_rows)
+    return replace(fit, findings=findings), sites, order
 
 
-@dataclass(frozen=True, eq=False)
-class Start:
-    """The pilot's model, on the whole table's device."""
+def _on_device(model: ExactPosterior, device: torch.device) -> ExactPosterior:
+    """The pilot's model, where the whole table is."""
 
-    kernel: Kernel
-    bends: torch.Tensor | None
-    noise: float  # of one measurement
-    in_deviations: torch.Tensor  # its lengthscales
+    def moved(whole: Any) -> Any:
+        parts = {part.name: getattr(whole, part.name) for part in fields(whole)}
+        return replace(whole, **{k: v.to(device) for k, v in parts.items() if torch.is_tensor(v)})
 
-    @classmethod
-    def of(cls, pilot: Fit, device: torch.device) -> "Start":
-        model = getattr(pilot.posterior, "members", [pilot.posterior])[0]
-        kernel, bends = model.kernel, model.data.bends
-        parts = {
-            name: getattr(kernel, name).to(device) for name in ("weights", "variances", "means")
-        }
-        return cls(
-            replace(kernel, **parts),
-            None if bends is None else bends.to(device),
-            measurement_noise(model),
-            (model.lengthscales / model.data.spread).to(device),
-        )
+    return replace(moved(model), data=moved(model.data), kernel=moved(model.kernel))
+
+
+def _pooled(data: Dataset, units: Array, may_pool: bool) -> tuple[Dataset, Array, bool]:
+    """Replicates are averaged, or a row's neighbours would all be of one setting.
+
+    Also returns the rows' units, and whether the replicates are more than copies.
+    """
+    settings = in_order_seen(row_labels(as_array(data.inputs)))
+    counts, first = np.bincount(settings), np.unique(settings, return_index=True)[1]
+    if not may_pool or data.has_fixed_noise or len(counts) > WELL_REPLICATED * data.rows:
+        return data, units, False
+    targets = as_array(data.targets)
+    differs = np.bincount(settings, targets != targets[first][settings]) > 0
+    return data.pooled(settings), units[first], bool(differs[counts > 1].mean() > 0.5)
 
 
 def _view(data: Dataset, bends: torch.Tensor | None) -> Dataset:
@@ -152,25 +144,39 @@ def _spare_units(units: Array, in_pilot: Array) -> Array:
     return spare if len(spare) >= FEWEST_SPARE_UNITS else spare[:0]
 
 
-def _climb(data: Dataset, start: Start, on_progress: OnProgress) -> BlockFit:
+def _climb(
+    data: Dataset, start: ExactPosterior, on_progress: OnProgress
+) -> FittedGP[ExactPosterior]:
     """Kernels race on a few rows, and the winner goes on with more."""
     data = data.take(np.arange(min(data.rows, 2 * CLIMB_ROWS)))
     data = data.take(data.distinct_rows())
     # A second chance for inputs that the network switched off, whose gradient is nil.
-    in_deviations = start.in_deviations.clamp(max=4 * math.sqrt(data.dimension))
+    in_deviations = (start.lengthscales / start.data.spread).clamp(max=4 * data.dimension**0.5)
 
-    def raced(view: Dataset, kernel_type: type[RadialKernel], stretch: float) -> BlockFit:
-        kernel = kernel_type(
-            stretch * in_deviations * view.spread, max(start.kernel.amplitude, 0.05)
+    def climbed(
+        view: Dataset, kernel: Kernel, noise: float, rows: int = RACE_ROWS, steps: int = RACE_STEPS
+    ) -> FittedGP[ExactPosterior]:
+        assert isinstance(kernel, RadialKernel)
+        lengthscales, sample = as_array(kernel.lengthscales), view.take(np.arange(view.rows)[:rows])
+        prior = LogNormal(lengthscales, PRIOR_WIDTH)
+        free = radial_hyperparameters(lengthscales, kernel.amplitude, noise, prior)
+        blocks = math.ceil(sample.rows / BLOCK_ROWS)
+        return fit_radial(
+            sample, type(kernel), free, "lbfgs", steps, lambda _: on_progress(), blocks=blocks
         )
-        return BlockFit(view, kernel, start.noise).climbed(RACE_ROWS, RACE_STEPS, on_progress)
+
+    def raced(view: Dataset, kind: type[RadialKernel], stretch: float) -> FittedGP[ExactPosterior]:
+        kernel = kind(stretch * in_deviations * view.spread, max(start.amplitude, 0.05))
+        return climbed(view, kernel, measurement_noise(start), RACE_ROWS)
+
+    def loss(fit: FittedGP[ExactPosterior]) -> float:
+        return fit.trace[-1].loss
 
     views = filter(None, (data, data.unskewed()))
-    leader = min(
-        (raced(view, Matern52, MATERN_STRETCH) for view in views), key=lambda fit: fit.loss
-    )
-    leader = min(leader, raced(leader.data, SquaredExponential, 1.0), key=lambda fit: fit.loss)
-    return leader.climbed(CLIMB_ROWS, CLIMB_STEPS, on_progress)
+    leader = min((raced(view, Matern52, MATERN_STRETCH) for view in views), key=loss)
+    view = _view(data, leader.data.bends)
+    best = min(leader, raced(view, SquaredExponential, 1.0), key=loss).posterior
+    return climbed(view, best.kernel, best.noise, CLIMB_ROWS, CLIMB_STEPS)
 
 
 def _score(data: Dataset, kernel: Kernel, noise: float, bends: torch.Tensor | None) -> float:

@@ -2,50 +2,48 @@
 
 import time
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
-from functools import partial
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
+from hdgp_core.ahgp.checkpoints import Checkpoint
 from hdgp_core.ahgp.inference import load, predict_fit
-from hdgp_core.arrays import (
-    Array,
-    as_bounds,
-    as_inputs,
-    as_noise,
-    as_targets,
-    column_names,
-    require_resolvable,
-)
+from hdgp_core.arrays import Array, as_bounds, as_inputs, as_numbers, as_targets, column_names
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.average import AveragedPosterior
-from hdgp_core.gp.dataset import Dataset, row_labels, spread_rows
+from hdgp_core.gp.dataset import Dataset, as_array, spread_rows
 from hdgp_core.gp.device import device_notes, falling_back
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize, optimize_from
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.models.first_look import FirstLook, Measurements, NetworkFits
+from hdgp_core.models.ensemble import refine
+from hdgp_core.models.expected_error import ErrorEstimator
+from hdgp_core.models.findings import Findings
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.long_tables import PILOT_ROWS, fit_long
-from hdgp_core.models.missed_signal import missed_signal_notes
-from hdgp_core.models.network_fits import network_fits, on_both_views
-from hdgp_core.models.outliers import Outlier, outlier_warning
-from hdgp_core.models.refined import refine
-from hdgp_core.models.screening import SCALES, screen
+from hdgp_core.models.network_fits import NetworkFits, network_fits, on_both_views
+from hdgp_core.models.observations import FEWEST_ROWS, Observations
+from hdgp_core.models.pilot import PilotFit
+from hdgp_core.models.scale_choice import SCALES, on_best_scale
+from hdgp_core.models.set_aside import Outlier, outlier_warning
+from hdgp_core.models.sites import Sites
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.progress import OnProgress, announce, ignore_progress, progress_bar
 from hdgp_core.starts import AHGP_START
 from hdgp_core.storage.files import FilePath
 
 METHODS = ("refined", "ahgp", "optimized")
-FEWEST_ROWS = 5
 MOST_ROWS = 2500  # an exact GP costs n³: longer tables get the model of long_tables.py
 WIDEST_NETWORK_ERROR = 2.0  # times that of guessing the mean
+OVERFITTED = (
+    2.0  # an ordinary fit's intervals stand, unless its variances are so many times too low
+)
 
+Network = Callable[[Dataset], NetworkFits]
 Keep = tuple[int, ...] | Literal["all"]
 
 
@@ -60,6 +58,9 @@ class Method:
     scale: str = "auto"
     keep: Keep = ()  # rows that are never set aside
     max_rows: int | None = None  # a longer table is subsampled
+    declared: TargetScale = field(
+        default_factory=TargetScale
+    )  # the floor and ceiling that the user gave
 
     @classmethod
     def of(
@@ -69,6 +70,9 @@ class Method:
         scale: Any = "auto",
         keep: Any = (),
         max_rows: Any = None,
+        bounds: Any = None,
+        floor: Any = None,
+        ceiling: Any = None,
         **options: Any,
     ) -> "Method":
         require_choice("method", name, METHODS)
@@ -89,36 +93,46 @@ class Method:
             )
         plain = FitOptions(**given) if name == "optimized" else None
         most = None if max_rows is None else require_whole("row limit", max_rows, FEWEST_ROWS)
-        return cls(name, plain, weights, scale=scale, keep=_checked_keep(keep), max_rows=most)
+        if bounds is not None and name != "optimized":
+            raise InputError("Only the method 'optimized' depends on bounds. Leave them out.")
+        pairs = None if bounds is None else tuple(map(tuple, as_bounds(bounds).tolist()))
+        return cls(
+            name,
+            plain,
+            weights,
+            pairs,
+            scale,
+            _checked_keep(keep),
+            most,
+            _checked_ends(floor, ceiling),
+        )
 
     @one_blas_thread()
     def fit(
-        self,
-        X: Array,
-        y: Array,
-        seed: int = 0,
-        on_progress: OnProgress = ignore_progress,
-        *,
-        noise: Array | None = None,
-        groups: Array | None = None,
+        self, rows: Observations, seed: int = 0, on_progress: OnProgress = ignore_progress
     ) -> Fit:
         """The caller tells the user of the Fit's `outliers` and `choices`, in its own names."""
-        rows, notes = self.rows_to_fit(X, y, seed), list(device_notes(len(y)))
-        if self.keep != "all" and max(self.keep, default=0) >= len(y):
+        count, inputs = rows.X.shape
+        places, notes = self.rows_to_fit(rows, seed), list(device_notes(count))
+        if self.keep != "all" and max(self.keep, default=0) >= count:
             raise InputError(f"There is no row {max(self.keep)} to keep. Count rows from 0.")
-        if len(rows) < len(y):
-            notes.append(f"Fitted a subsample: {len(rows):,} of the {len(y):,} rows.")
-        if constant := int((np.ptp(X[rows], axis=0) == 0).sum()):
+        if self.bounds is not None and len(self.bounds) != inputs:
+            raise InputError(
+                f"X has {inputs} columns, with {len(self.bounds)} bounds. Give a pair for each."
+            )
+        if len(places) < count:
+            notes.append(f"Fitted a subsample: {len(places):,} of the {count:,} rows.")
+            rows = rows.take(places)
+        if constant := int((np.ptp(rows.filled, axis=0) == 0).sum()):
             notes.append(f"{constant} constant input(s) were given a vast lengthscale.")
+        if rows.groups is not None and np.ptp(rows.groups) == 0:
+            rows = rows.grouped_by(None)
         on_progress()
-        method = self._plain if self.options else self._robust
-        if len(rows) > MOST_ROWS:
-            method = partial(self._long, seed)
-        measured = Measurements(X, y, noise, groups).take(rows)
-        fit, notices = falling_back(lambda: method(measured, rows, on_progress))
+        fit, notices = falling_back(lambda: self._fit(rows, places, seed, on_progress))
         return replace(fit, notes=(*notices, *notes, *fit.notes))
 
-    def rows_to_fit(self, X: Array, y: Array, seed: int) -> Array:
+    def rows_to_fit(self, rows: Observations, seed: int) -> Array:
+        X, y = rows.filled, rows.y
         most = min(self.max_rows or len(y), len(y))
         if most > MOST_ROWS and (self.options or not np.ptp(X, axis=0).any() or not np.ptp(y)):
             most = MOST_ROWS  # an ordinary GP is what was asked for, or all that is needed
@@ -127,92 +141,133 @@ class Method:
     def first_pass(self, rows: int) -> "Method":
         """The quickest way to the lengthscales that "ahgp" gives a table of so many rows."""
         most = min(PILOT_ROWS, MOST_ROWS) if rows > MOST_ROWS else None
-        return replace(self, name="ahgp", options=None, max_rows=most)
+        return replace(self, name="ahgp", options=None, bounds=None, max_rows=most)
 
-    def _long(self, seed: int, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
-        began, quick = time.perf_counter(), self.first_pass(len(rows))
-        announce(on_progress, "reading a sample of the rows")
-        seen = quick.rows_to_fit(measured.X, measured.y, seed)
-        pilot = quick._robust(measured.take(seen), rows[seen], on_progress)
-        protected = np.ones(len(rows), bool) if self.keep == "all" else np.isin(rows, self.keep)
-        refines = self.name == "refined"
-        fit, kept = fit_long(measured, pilot, seen, protected, refines, seed, on_progress)
-        y, scale, spare = measured.y[kept], fit.target_scale, fit.spare
-        if self.scale != "linear":
-            scale = scale.with_limits_of(y, row_labels(measured.X[kept]))
-        spare = spare and replace(spare, rows=rows[spare.rows])
-        fit = replace(fit, method=self.name, target_scale=scale, widens=True, spare=spare)
-        outliers = _outliers(fit, measured.take(~kept), rows[~kept], y)
-        return replace(fit, outliers=outliers, seconds=time.perf_counter() - began)
+    def fit_arrays(self, rows: Observations, seed: Any, names: tuple[str, ...] | None) -> Fit:
+        """For `fit` and the estimator, whose callers may never read the notes."""
+        with progress_bar("Fitting", len(rows.y) > MOST_ROWS) as on_progress:
+            fit = self.fit(rows, require_whole("seed", seed), on_progress)
+        fit, said = replace(fit, names=names), []
+        if places := [each.row for each in fit.outliers]:
+            text = outlier_warning(fit.outliers, [f"row {place}" for place in places])
+            said.append(f"{text} To restore, pass keep={places if len(places) < 9 else 'all'!r}.")
+            warnings.warn(said[0], stacklevel=3)
+        return replace(fit, notes=(*fit.notes, *said, *fit.choices))
 
-    def _plain(self, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
-        assert self.options
-        began, bounds = time.perf_counter(), None if self.bounds is None else np.array(self.bounds)
-        data = Dataset.of(measured.X, measured.y, bounds, noise=measured.noise)
-        if self.options.start == AHGP_START:
-            origin = predict_fit(data, load(None, data.rows)).posterior
-            fitted = optimize_from(origin, self.options, lambda _: on_progress())
-        else:
-            fitted = optimize(data, self.options, lambda _: on_progress())
-        fit = Fit.of(replace(fitted, seconds=time.perf_counter() - began), self.name)
-        return replace(fit, notes=(*fit.notes, *missed_signal_notes(fitted, measured)))
-
-    def _robust(self, measured: Measurements, rows: Array, on_progress: OnProgress) -> Fit:
-        checkpoint = load(self.weights, len(rows))
-        began = time.perf_counter()
+    def _fit(self, rows: Observations, places: Array, seed: int, on_progress: OnProgress) -> Fit:
+        """`places` are those of the rows in the user's table."""
+        checkpoint, began = load(self.weights, min(len(places), MOST_ROWS)), time.perf_counter()
+        eligible = ~np.isin(places, places if self.keep == "all" else self.keep)
 
         def network(data: Dataset) -> NetworkFits:
             on_progress()
             return network_fits(data, checkpoint)
 
-        everything = np.ones(len(rows), bool)
-        protected = everything if self.keep == "all" else np.isin(rows, self.keep)
-        look = screen(
-            FirstLook(measured, everything, TargetScale(), network), self.scale, protected
-        )
-        if self.name == "ahgp":
-            widest = WIDEST_NETWORK_ERROR * look.appraiser.error_of_mean
-            widened: Posterior = look.appraiser(look.best).widened(widest)
-            if widened.data.bends is not None:  # a Fit's own rows are never warped
-                widened = AveragedPosterior(look.data, (widened,), (1.0,))
-            predicted: FittedGP[Posterior] = look.fits[0]
-            fit = Fit.of(replace(predicted, posterior=widened), self.name)
+        if self.options:
+            fit, sites = self._ordinary(rows, network, on_progress)
+        elif len(places) > MOST_ROWS:
+            announce(on_progress, "reading a sample of the rows")
+            seen = self.first_pass(len(places)).rows_to_fit(rows, seed)
+            pilot = self._pilot(rows.take(seen), eligible[seen], network)
+            refines = self.name == "refined"
+            fit, sites, order = fit_long(rows, pilot, seen, eligible, refines, seed, on_progress)
+            places = places[order]
+            fit = replace(fit, spare=fit.spare and replace(fit.spare, rows=places[fit.spare.rows]))
         else:
-            fit = Fit.of(refine(look, on_both_views(look, checkpoint), on_progress), self.name)
-        y, scale = measured.y[look.kept], look.scale
-        if self.scale != "linear":
-            scale = scale.with_limits_of(y, measured.settings[look.kept])
-        fit = replace(fit, target_scale=scale, widens=True)
-        outliers = _outliers(fit, measured.take(~look.kept), rows[~look.kept], y)
-        return replace(fit, outliers=outliers, seconds=time.perf_counter() - began)
+            pilot = self._pilot(rows, eligible, network)
+            sites, offsets = pilot.sites, as_array(pilot.best.offsets()) * pilot.data.y_scale
+            fit = Fit.of(self._exact(pilot, checkpoint, on_progress), self.name)
+            fit = replace(fit, findings=Findings.of(sites, offsets, pilot.curves))
+        is_free = self.scale != "linear" and not self.options
+        scale = sites.scale.bounded(sites.observations.take(sites.kept)) if is_free else sites.scale
+        declared = {name: end for name, end in vars(self.declared).items() if end is not None}
+        scale = replace(scale, **declared)
+        fit = replace(fit, method=self.name, target_scale=scale, widens=not self.options)
+        return replace(_with_outliers(fit, sites, places), seconds=time.perf_counter() - began)
 
-    def fit_arrays(
-        self, X: Array, y: Array, seed: Any, names: tuple[str, ...] | None, noise: Any, groups: Any
-    ) -> Fit:
-        """For `fit` and the estimator, whose callers may never read the notes."""
-        require_resolvable("X", X)
-        require_resolvable("y", y)
-        known = None if noise is None else as_noise(noise, len(y))
-        labels = None if groups is None else group_labels(groups, len(y))
-        with progress_bar("Fitting", len(y) > MOST_ROWS) as on_progress:
-            fit = self.fit(
-                X, y, require_whole("seed", seed), on_progress, noise=known, groups=labels
-            )
-        fit, said = replace(fit, names=names), []
-        if fit.outliers:
-            rows = [each.row for each in fit.outliers]
-            text = outlier_warning(fit.outliers, [f"row {row}" for row in rows])
-            said.append(f"{text} To restore, pass keep={rows if len(rows) < 9 else 'all'!r}.")
-            warnings.warn(said[0], stacklevel=3)
-        return replace(fit, notes=(*fit.notes, *said, *fit.choices))
+    def _pilot(self, rows: Observations, eligible: Array, network: Network) -> PilotFit:
+        sites = Sites.of(rows, TargetScale(), ~(rows.placeholders & eligible))
+        pilot = on_best_scale(PilotFit.settled(sites, network), self.scale, eligible)
+        if column := pilot.likely_batches():  # their offsets may have hidden errors, and the scale
+            return self._pilot(rows.grouped_by(column), eligible, network)
+        return pilot.with_noise_curves().with_replicates_pooled()
+
+    def _exact(
+        self, pilot: PilotFit, checkpoint: Checkpoint, on_progress: OnProgress
+    ) -> FittedGP[Posterior]:
+        if self.name == "refined":
+            return refine(pilot, on_both_views(pilot.data, pilot.fits, checkpoint), on_progress)
+        widest = WIDEST_NETWORK_ERROR * pilot.estimator.error_of_mean
+        widened: Posterior = pilot.estimator(pilot.best).widened(widest)
+        if widened.data.bends is not None:  # a Fit's own rows are never warped
+            widened = AveragedPosterior(pilot.data, (widened,), (1.0,))
+        predicted: FittedGP[Posterior] = pilot.fits[0]
+        return replace(predicted, posterior=widened)
+
+    def _ordinary(
+        self, rows: Observations, network: Network, on_progress: OnProgress
+    ) -> tuple[Fit, Sites]:
+        """Limits, gaps and offsets get their sites from the network. No row is set aside."""
+        assert self.options
+        sites = Sites.of(rows, TargetScale(), np.ones(len(rows.y), bool))
+        if rows.batches and not rows.group:
+            column = PilotFit.settled(sites, network).likely_batches()
+            sites = replace(sites, observations=rows.grouped_by(column))
+        sites = sites if sites.is_settled else PilotFit.settled(sites, network).sites
+        data = sites.dataset(None if self.bounds is None else np.array(self.bounds))
+        if self.options.start == AHGP_START:
+            origin = predict_fit(data, load(None, data.rows)).posterior
+            fitted = optimize_from(origin, self.options, lambda _: on_progress())
+        else:
+            fitted = optimize(data, self.options, lambda _: on_progress())
+        offsets = as_array(fitted.posterior.offsets()) * data.y_scale
+        fit = Fit.of(_widened_if_overfitted(fitted, rows.settings), self.name)
+        return replace(fit, findings=Findings.of(sites, offsets, ())), sites
 
 
-def _outliers(fit: Fit, aside: Measurements, rows: Array, fitted_y: Array) -> tuple[Outlier, ...]:
-    if not len(rows):
-        return ()
-    is_record = (aside.y < fitted_y.min()) | (aside.y > fitted_y.max())
-    columns = rows, aside.y, *fit.predict(aside.X), is_record
-    return tuple(map(Outlier, *(column.tolist() for column in columns)))
+def _widened_if_overfitted(
+    fitted: FittedGP[ExactPosterior], settings: Array
+) -> FittedGP[ExactPosterior]:
+    model = fitted.posterior
+    estimator = ErrorEstimator(model, settings)
+    expected = estimator(model, estimator.error_of_mean)
+    factor = min(expected.error, estimator.error_of_mean) / estimator.apparent_error(model)
+    if factor < OVERFITTED:
+        return fitted
+    note = (
+        f"{model.data.rows:,} rows are few for {model.data.dimension:,} lengthscales, so this fit "
+        f"follows their noise. Its intervals were made {factor**0.5:,.1f} times as wide to allow "
+        "for that. The method 'refined' overfits less."
+    )
+    return replace(fitted, posterior=model.widened(factor, factor), notes=(*fitted.notes, note))
+
+
+def _with_outliers(fit: Fit, sites: Sites, places: Array) -> Fit:
+    if sites.kept.all():
+        return fit
+    rows, gone = sites.observations, np.flatnonzero(~sites.kept)
+    gone = gone[places[gone].argsort()]
+    aside, fitted = rows.take(gone), rows.y[sites.kept]
+    (mean, std), is_record = (
+        fit.predict(aside.X),
+        aside.y != aside.y.clip(fitted.min(), fitted.max()),
+    )
+    columns = places[gone], aside.y, mean, std, is_record
+    outliers = tuple(map(Outlier, *(column.tolist() for column in columns)))
+    may_be_true = ~rows.placeholders[gone] & (fit.target_scale.limited(aside.y) == aside.y)
+    findings = fit.findings.disputing(aside.X, (aside.y - mean) * may_be_true, fit.data)
+    return replace(fit, outliers=outliers, findings=findings)
+
+
+def _checked_ends(floor: Any, ceiling: Any) -> TargetScale:
+    ends = [
+        None if end is None else as_numbers("The floor or ceiling", end) for end in (floor, ceiling)
+    ]
+    if any(end is not None and end.ndim for end in ends) or (
+        floor is not None and ceiling is not None and floor >= ceiling
+    ):
+        raise InputError("Give the floor and the ceiling as one number each, the floor the lower.")
+    return TargetScale(None, *(None if end is None else float(end) for end in ends))
 
 
 def _checked_keep(keep: Any) -> Keep:
@@ -221,33 +276,6 @@ def _checked_keep(keep: Any) -> Keep:
         return "all"
     rows = keep if isinstance(keep, Iterable) else [] if keep is None else [keep]
     return tuple(sorted({require_whole("row to keep", row) for row in rows}))
-
-
-def group_labels(groups: Any, rows: int) -> Array:
-    """Whole numbers, from labels of any kind. A row without a label is a group of its own."""
-    values = np.asarray(groups, dtype=object)
-    if values.shape not in ((rows,), (rows, 1)):
-        raise InputError(
-            f"groups has shape {values.shape}. Give one label for each of {rows} rows."
-        )
-    codes = pd.factorize(values.reshape(-1))[0]
-    return np.where(codes < 0, rows + np.arange(rows), codes)
-
-
-def require_fittable(X: Array, y: Array, target: str = "y") -> None:
-    if len(y) < FEWEST_ROWS:
-        raise InputError(
-            f"Too few rows: {len(y)} with a value of {target}, and a fit needs at least "
-            f"{FEWEST_ROWS}. Add more rows."
-        )
-    require_resolvable(f"The target {target}", y)
-    if np.ptp(y) == 0:
-        raise InputError(
-            f"The target {target} is constant ({y[0]:g} in every row), so there is nothing to "
-            "explain. Choose another target."
-        )
-    if not np.ptp(X, axis=0).any():
-        raise InputError("Every input is constant. Include at least one that varies.")
 
 
 def fit(
@@ -263,8 +291,11 @@ def fit(
     steps: int | None = None,
     weights: FilePath | None = None,
     bounds: Any = None,
+    censored: Any = None,
     noise: Any = None,
     groups: Any = None,
+    floor: float | None = None,
+    ceiling: float | None = None,
     scale: str = "auto",
     keep: Any = (),
     max_rows: int | None = None,
@@ -277,22 +308,16 @@ def fit(
     cube: the rows' range, or `bounds`. `seed` only matters past 2,500 rows, or past `max_rows`,
     which asks for a subsample.
 
-    `noise` is each row's known standard deviation, and `groups` its batch. The first two methods
-    set gross errors aside, but for the rows in `keep` (or "all"), and choose a `scale` for y.
+    NaN in X is a gap. `censored` is -1 where the truth lies below y, 1 where it lies above, and 0
+    where y is exact. `noise` is each row's known standard deviation, and `groups` its batch.
+    Predictions stop at `floor` and `ceiling`. The first two methods set gross errors aside, but
+    for the rows in `keep` (or "all"), and choose a `scale` for y.
     """
     plain = {"kernel": kernel, "start": start, "optimizer": optimizer, "prior": prior}
-    chosen = Method.of(method, weights, scale, keep, max_rows, steps=steps, **plain)
-    names, X = column_names(X), as_inputs(X)
-    y = as_targets(y, len(X))
-    require_fittable(X, y)
-    if bounds is not None:
-        chosen = replace(chosen, bounds=_checked_bounds(bounds, method, X.shape[1]))
-    return chosen.fit_arrays(X, y, seed, names, noise, groups)
-
-
-def _checked_bounds(bounds: Any, method: str, inputs: int) -> tuple[tuple[float, float], ...]:
-    if method != "optimized":
-        raise InputError("Only the method 'optimized' depends on bounds. Leave them out.")
-    if len(pairs := as_bounds(bounds)) != inputs:
-        raise InputError(f"X has {inputs} columns, with {len(pairs)} bounds. Give a pair for each.")
-    return tuple(map(tuple, pairs.tolist()))
+    chosen = Method.of(
+        method, weights, scale, keep, max_rows, bounds, floor, ceiling, steps=steps, **plain
+    )
+    names, X = column_names(X), as_inputs(X, gaps=True)
+    rows = Observations.of(X, as_targets(y, len(X)), censored, noise, groups)
+    rows.require_fittable()
+    return chosen.fit_arrays(rows, seed, names)

@@ -10,8 +10,9 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.spectral import SpectralMixture, periods_of
 from hdgp_core.gp.warping import SLIGHT_SKEW
-from hdgp_core.models.first_look import FirstLook, NetworkFits
-from hdgp_core.models.optimism import leave_one_out_error
+from hdgp_core.models.expected_error import leave_one_out_error
+
+NetworkFits = list[FittedGP[ExactPosterior]]  # one for each view of the inputs
 
 # Leave-one-out squared errors, on the standardized target.
 EXACT = 1e-8
@@ -24,8 +25,8 @@ SURE_SKEW = 2.0  # standard errors
 def network_fits(data: Dataset, checkpoint: Checkpoint) -> NetworkFits:
     """The better first. The log scale is read; the plain one too if it promises to do better."""
     unskewed = _unskewed(data)
-    if unskewed is None or checkpoint.recipe.architecture.family != "periodic":
-        return [search_waves(data, checkpoint)[0]]  # older weights give the fits that they gave
+    if unskewed is None:
+        return [search_waves(data, checkpoint)[0]]
     bent = search_waves(unskewed, checkpoint)[0]
     error = leave_one_out_error(bent.posterior)
     if error > ROUGH:
@@ -36,16 +37,16 @@ def network_fits(data: Dataset, checkpoint: Checkpoint) -> NetworkFits:
     return fits[:1] if periods_of(fits[0].posterior) else sorted(fits, key=_error_of)
 
 
-def on_both_views(look: FirstLook, checkpoint: Checkpoint) -> NetworkFits:
-    """The look's fits, and any view that it skipped. The plain one is first."""
-    if len(look.fits) > 1:
-        return sorted(look.fits, key=lambda fit: fit.data.bends is not None)
-    only = look.fits[0]
+def on_both_views(data: Dataset, fits: NetworkFits, checkpoint: Checkpoint) -> NetworkFits:
+    """Those fits, and any view that they skipped. The plain one is first."""
+    if len(fits) > 1:
+        return sorted(fits, key=lambda fit: fit.data.bends is not None)
+    only = fits[0]
     if only.data.bends is not None:
-        return [search_waves(look.data, checkpoint)[0], only]
+        return [search_waves(data, checkpoint)[0], only]
     if _error_of(only) < EXACT or periods_of(only.posterior):
         return [only]
-    unskewed = _unskewed(look.data)
+    unskewed = _unskewed(data)
     return [only, search_waves(unskewed, checkpoint)[0]] if unskewed else [only]
 
 

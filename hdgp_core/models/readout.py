@@ -3,6 +3,7 @@
 `predict`, the BoTorch model and the scikit-learn estimator all read through this, so they agree.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +21,9 @@ from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.gp import gaussian
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.importance import variance_shares
+from hdgp_core.gp.noise_curves import log_factors
 from hdgp_core.gp.posterior import Posterior, measurement_noise
+from hdgp_core.models.findings import Findings
 from hdgp_core.models.support import RIDGE, Support, support_of
 from hdgp_core.models.target_scale import TargetScale
 
@@ -37,12 +40,13 @@ class Readout:
     posterior: Posterior
     scale: TargetScale
     widens: bool  # whether points outside the rows get wider intervals than the GP's own
+    findings: Findings
     categories: Sequence[slice] = ()  # the columns of each
 
     @cached_property
     def y(self) -> Tensor:
         """The fitted rows' targets."""
-        return self._in_units(self.posterior.data.targets)
+        return self._in_units(self.posterior.data.tidied().targets)
 
     @cached_property
     def support(self) -> Support:
@@ -64,20 +68,39 @@ class Readout:
         stds = few_levels * np.sqrt(shares * (counts + 1) / (counts - 1))
         return (self.outside_std * stds.clip(min=LEAST_LEVEL_DOUBT)).tolist()
 
-    def moments(self, points: Tensor, noise: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The mean and variance of new measurements. `noise` holds their known deviations."""
-        return self._moments(points, *self._measured(points, noise))
+    def variances(
+        self, points: Tensor, mean: Tensor, variance: Tensor, known: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """From the GP's moments, to a factor on its variance and the noise in a new batch.
+
+        `known` holds the measurements' own deviations, in the target's units.
+        """
+        data, batches, noise = (
+            self.posterior.data,
+            self.findings.batches,
+            measurement_noise(self.posterior),
+        )
+        logs = log_factors(
+            self.findings.curves, self._settings(points), mean * data.y_scale + data.y_mean
+        )
+        factor = (logs * noise / (noise + variance)).exp()
+        noise_there = factor * noise + (factor - 1).relu() * variance
+        if known is not None:
+            known = known / self.scale.stretch(self._in_units(mean)) / data.y_scale
+            noise_there = (noise_there - factor * data.typical_noise).relu() + known.square()
+        return factor.clamp(max=1), noise_there + (
+            batches.std / data.y_scale if batches else 0
+        ) ** 2
 
     def summary(self, points: Tensor, noise: Tensor | None = None) -> Tensor:
-        """(5, points): the mean, the deviation and the quantiles, for the price of either."""
-        measured = self._measured(points, noise)
-        mean, variance = self._moments(points, *measured)
-        return torch.vstack([mean, variance.sqrt(), self._quantiles(points, *measured)])
-
-    def _moments(self, points: Tensor, mean: Tensor, std: Tensor) -> tuple[Tensor, Tensor]:
-        terms = self._expansion(mean, std)
+        """(5, points): the mean and deviation of new measurements, and then their quantiles."""
+        centre, variance = self.posterior.moments(points)
+        factor, noise = self.variances(points, centre, variance, noise)
+        std = (factor * variance + noise).sqrt()
+        terms = self._expansion(centre, std)
         mean, doubts = self._limited(points, terms[..., 0])
-        return mean, terms[..., 1:].square().sum(-1) + doubts.square().sum(-1)
+        variance = terms[..., 1:].square().sum(-1) + doubts.square().sum(-1)
+        return torch.vstack([mean, variance.sqrt(), self._quantiles(points, centre, std)])
 
     def _quantiles(self, points: Tensor, mean: Tensor, std: Tensor) -> Tensor:
         """(3, points): the low end of the 95% interval, the median, and the high end.
@@ -88,9 +111,11 @@ class Readout:
         median, doubts = self._limited(points, unlimited := self._in_units(mean))
         cut = (self.scale.forward(median) - self.scale.forward(unlimited)) / data.y_scale
         unit = self.outside_std if self.scale.log else data.y_scale
-        variance = std.square() + cut.square() + (doubts[..., 1:] / unit).square().sum(-1)
+        variance = std.square() + cut.square() + (doubts[..., 2:] / unit).square().sum(-1)
         sides = mean.new_tensor([[-1.0], [0.0], [1.0]])
-        return self.scale.limited(self._in_units(mean + cut + sides * INTERVAL * variance.sqrt()))
+        ends = self._in_units(mean + cut + sides * INTERVAL * variance.sqrt())
+        disputed = math.sqrt(2) * doubts[..., 1]  # only its own end moves, and all the way
+        return self.scale.limited(ends + (sides * disputed > 0) * disputed)
 
     def joint(
         self, points: Tensor, mean: Tensor, covariance: Tensor
@@ -99,8 +124,8 @@ class Readout:
 
         The function is the expected measurement. Its covariance comes from Mehler's formula.
         """
-        variance = covariance.diagonal(dim1=-2, dim2=-1).clamp(min=0)
-        std = (variance + measurement_noise(self.posterior)).sqrt()
+        covariance, noise = self._scaled(points, mean, covariance)
+        std = (covariance.diagonal(dim1=-2, dim2=-1).clamp(min=0) + noise).sqrt()
         terms = self._expansion(mean, std)
         correlation = covariance / (std[..., :, None] * std[..., None, :])
         covariance = torch.zeros_like(correlation)
@@ -113,8 +138,13 @@ class Readout:
     def draws(self, points: Tensor, count: int, rng: Generator) -> Array:
         """(points, count) joint draws of new measurements, skewed if the scale is logarithmic."""
         mean, covariance = self.posterior.joint(points)
-        noise, tensor = measurement_noise(self.posterior), self.posterior.data.tensor
-        values = self._in_units(tensor(gaussian.draws(mean, covariance, noise, count, rng)))
+        (covariance, noise), tensor = (
+            self._scaled(points, mean, covariance),
+            self.posterior.data.tensor,
+        )
+        values = self._in_units(
+            tensor(gaussian.draws(mean, covariance + noise.diag(), 0.0, count, rng))
+        )
         expected = self._expansion(mean, (covariance.diagonal().clamp(min=0) + noise).sqrt())[:, 0]
         limited, doubts = self._limited(points, expected)
         shared = doubts @ tensor(rng.normal(size=(doubts.shape[1], count)))
@@ -130,14 +160,14 @@ class Readout:
         outside = {"ridge": RIDGE, "limit": self.support.limit, "std": self.outside_std}
         return outside | {"categories": categories}
 
-    def _measured(self, points: Tensor, noise: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The mean and deviation of new measurements, on the GP's scale."""
-        posterior, data = self.posterior, self.posterior.data
-        mean, variance = posterior.moments(points)
-        if noise is None:
-            return mean, (variance + measurement_noise(posterior)).sqrt()
-        known = noise / self.scale.stretch(self._in_units(mean)) / data.y_scale
-        return mean, (variance + posterior.noise + posterior.jitter + known.square()).sqrt()
+    def _scaled(self, points: Tensor, mean: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor]:
+        """The covariance and the noise, as `variances` has them."""
+        factor, noise = self.variances(points, mean, covariance.diagonal(dim1=-2, dim2=-1).relu())
+        return covariance * (factor[..., :, None] * factor[..., None, :]).sqrt(), noise
+
+    def _settings(self, points: Tensor) -> Tensor:
+        data = self.posterior.data
+        return points * data.tensor(data.scale) + data.tensor(data.offset)
 
     def _in_units(self, standardized: Tensor) -> Tensor:
         data = self.posterior.data
@@ -153,10 +183,11 @@ class Readout:
     def _limited(self, points: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:
         """The centre within floor and ceiling, and (..., causes): deviations to add to the GP's.
 
-        What a limit cuts off is one of them, since the limit is only a guess.
+        The first is what a bound cuts off, and the second an even chance that a dispute is true.
         """
-        limited = self.scale.limited(centre)
-        doubts = [centre - limited]
+        limited, settings = self.scale.limited(centre), self._settings(points)
+        disputed = sum((each(settings) for each in self.findings.disputes), 0 * centre)
+        doubts = [centre - limited, disputed / math.sqrt(2)]
         if self.widens:
             doubts.append(self.outside_std * self.support.doubt(points))
             for span, std in zip(self.categories, self.level_stds, strict=True):

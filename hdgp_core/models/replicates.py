@@ -1,8 +1,9 @@
-"""Which rows repeat one setting, exactly or but for the scatter of measuring it."""
+"""Which rows repeat one setting, exactly or nearly, and which inputs only change with a batch."""
 
 import math
 
 import numpy as np
+import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
@@ -16,6 +17,7 @@ CLEAR_GAP = 3.0  # settings lie this many times farther apart than their replica
 MOST_ROWS, PART_ROWS = 2500, 400  # all pairs are compared: in a longer table, part by part
 PROBED_PARTS = 8  # if none of so many holds replicates, the others are not searched
 FEWEST_CLUSTERS = 5  # fewer are regions that were explored, and not settings that were repeated
+LEAST_WITHIN = 0.1  # of an input's variance, to be told apart from the batches
 
 
 def setting_labels(data: Dataset) -> Array:
@@ -36,6 +38,21 @@ def setting_labels(data: Dataset) -> Array:
 def in_order_seen(labels: Array) -> Array:
     _, first, position = np.unique(labels, return_index=True, return_inverse=True)
     return first.argsort().argsort()[position]
+
+
+def within(values: Array, batches: Array) -> Array:
+    """Less their batch's mean, along the first axis."""
+    return values - pd.DataFrame(values).groupby(batches).transform("mean").to_numpy().reshape(
+        values.shape
+    )
+
+
+def confounded(X: Array, batches: Array) -> Array:
+    """True for each input that hardly varies, except from one batch to another."""
+    freedom = len(X) - len(np.unique(batches))
+    return (within(X, batches) ** 2).sum(0) < LEAST_WITHIN * freedom * X.var(0) * (
+        np.ptp(X, axis=0) > 0
+    )
 
 
 def _compact_parts(data: Dataset) -> list[Array]:

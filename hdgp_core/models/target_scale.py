@@ -11,12 +11,13 @@ from scipy.stats import skew
 from torch import Tensor
 
 from hdgp_core.arrays import Array
+from hdgp_core.models.observations import Observations
 
 Values = TypeVar("Values", Array, Tensor)
 REACH = 3.0  # times the largest value; beyond it a log model goes on straight, and cannot explode
 LEAST_RATIO = 3.0  # over a narrower range, a logarithm is all but a straight line
 STRONG_SKEW = 1.0
-NEAR, CROWDED, TIED = 0.05, 0.15, 0.05  # shares: of the target's range, then twice of the rows
+FEWEST_TIED, TIED_SHARE = 3, 0.05  # of the settings, for a floor or ceiling
 
 
 @dataclass(frozen=True)
@@ -92,14 +93,14 @@ class TargetScale:
             return y
         return y.clip(self.floor, self.ceiling)  # type: ignore[arg-type]
 
-    def with_limits_of(self, y: Array, settings: Array) -> "TargetScale":
-        """With a floor and a ceiling, if these values show one."""
-        is_share = bool(y.min() >= 0)
-        floor = _floor(y, settings, likely=[0.0], possible=[])
-        top = _floor(-y, settings, likely=[-100.0] * is_share, possible=[0.0] + [-1.0] * is_share)
-        ceiling = None if top is None else 0.0 - top
+    def bounded(self, rows: Observations) -> "TargetScale":
+        """With the floor and ceiling that the rows' unit implies, or else at which they tie."""
+        floor = _tied_floor(rows, 1) if rows.floor is None else rows.floor
+        ceiling = _tied_floor(rows, -1) if rows.ceiling is None else rows.ceiling
         if self.log and not self.log.origin:  # zero is a limit already
-            floor, ceiling = (None, ceiling) if self.log.sign > 0 else (floor, None)
+            floor, ceiling = (
+                (floor or None, ceiling) if self.log.sign > 0 else (floor, ceiling or None)
+            )
         return TargetScale(self.log, floor, ceiling)
 
     def statements(self) -> list[str]:
@@ -111,7 +112,7 @@ class TargetScale:
             )
         limits = {"floor": self.floor, "ceiling": self.ceiling}
         if named := [f"a {name} at {at:.4g}" for name, at in limits.items() if at is not None]:
-            said.append(f"The target seems bounded, so predictions stop at {' and '.join(named)}.")
+            said.append(f"Predictions stop at {' and '.join(named)}.")
         return said
 
 
@@ -119,14 +120,12 @@ def _library(values: Any) -> Any:
     return torch if isinstance(values, Tensor) else np
 
 
-def _floor(y: Array, settings: Array, likely: list[float], possible: list[float]) -> float | None:
-    """Coming near a `likely` limit is evidence enough. Any other needs values to pile up."""
-    low, near, count = float(y.min()), NEAR * float(np.ptp(y)), len(np.unique(settings))
-    is_tied = len(np.unique(settings[y == low])) >= max(3, TIED * count)
-    is_crowded = len(np.unique(settings[y <= low + near])) >= max(4, CROWDED * count)
-    if not near:
+def _tied_floor(rows: Observations, sign: int) -> float | None:
+    """The least of sign·y, if many settings give it. Rounding ties its neighbours as much."""
+    values, labels, counts = np.unique(sign * rows.y, return_inverse=True, return_counts=True)
+    if counts[0] < 2 or len(values) < 2 or (sign * rows.censored < 0).any():
         return None
-    for limit in likely + possible * (is_tied or is_crowded):
-        if 0 <= low - limit <= near:
-            return limit
-    return low if is_tied else low - near if is_crowded else None
+    tied, total = len(np.unique(rows.settings[labels == 0])), len(np.unique(rows.settings))
+    stands_out = counts[0] > 2 * counts[1:4].max() and tied >= max(FEWEST_TIED, TIED_SHARE * total)
+    is_floor = stands_out or (values[0] == 0 and tied > 1)
+    return sign * float(values[0]) + 0.0 if is_floor else None

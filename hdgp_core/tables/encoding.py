@@ -34,7 +34,6 @@ from hdgp_core.tables.roles import (
     Assignment,
     columns_in_role,
     describe_roles,
-    natural_role,
     role_cautions,
     set_aside,
 )
@@ -65,12 +64,6 @@ class Encoding(Features):
         table = source if isinstance(source, Table) else Table(source)
         (target,) = columns_in_role(roles, TARGET)
         kinds = {name: to.role for name, to in roles.items() if to.role in INPUT_KINDS}
-        # A model without offsets needs the batches that were found among its inputs.
-        kinds = {
-            name: kinds.get(name) or natural_role(table.frame[name])
-            for name, to in roles.items()
-            if name in kinds or (to.role == GROUP and to.reason)
-        }
         table = without_gap_codes(replace(table, notes=()), kinds)
         for name in (target, *(name for name, kind in kinds.items() if kind == NUMBER)):
             numbers_in(table.frame[name], table.place)  # a refusal names the cell
@@ -107,7 +100,9 @@ class Encoding(Features):
     @property
     def features(self) -> Features:
         """Without the table."""
-        return Features(self.target, self.inputs, units=self.units, reading=self.reading)
+        return Features(
+            self.target, self.inputs, units=self.units, reading=self.reading, drift=self.drift
+        )
 
     @property
     def outcomes(self) -> list[str]:
@@ -226,9 +221,4 @@ def _notes(
         if isinstance(each, CategoryInput):
             extra = ", one of them for its empty cells" if gaps else ""
             notes.append(f"Encoded {each.name!r} as {len(each.levels)} levels{extra}.")
-        elif gaps:
-            notes.append(
-                f"Filled {gaps:,} gap(s) (empty or NaN) in {each.name!r} with its median, "
-                f"{each.median:g}."
-            )
     return notes

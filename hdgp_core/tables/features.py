@@ -1,7 +1,7 @@
 """How the cells of inputs become the columns of X."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any
@@ -142,6 +142,11 @@ class Features:
     inputs: tuple[Input, ...]
     units: dict[str, str] = field(default_factory=dict, kw_only=True)
     reading: Reading = field(default=Reading(), kw_only=True)
+    drift: str | None = field(default=None, kw_only=True)  # an input that new rows may lack
+
+    @property
+    def required(self) -> list[str]:
+        return [name for name in self.names if name != self.drift]
 
     @property
     def names(self) -> list[str]:
@@ -170,7 +175,9 @@ class Features:
             if isinstance(each, CategoryInput)
             and any(isinstance(level, str) and level != GAP for level in each.levels)
         ]
-        table = read_new_rows(source, self.reading, self.names, as_text, self.units, **options)
+        table = read_new_rows(source, self.reading, self.required, as_text, self.units, **options)
+        if self.drift and self.drift not in table.frame.columns:
+            table = replace(table, frame=table.frame.assign(**{self.drift: np.nan}))
         numbers = [each for each in self.inputs if isinstance(each, NumberInput)]
         for each in numbers:
             numbers_in(table.frame[each.name], table.place)  # a refusal names the cell
@@ -199,7 +206,7 @@ class Features:
         names = np.array(self.names)
         outside = np.column_stack([each.is_outside(frame[each.name]) for each in self.inputs])
         filled = np.column_stack([each.is_filled(frame[each.name]) for each in self.inputs])
-        masks = {"extrapolates_in": outside} | ({"median_used_for": filled} if filled.any() else {})
+        masks = {"extrapolates_in": outside} | ({"blank_inputs": filled} if filled.any() else {})
         return {flag: [", ".join(names[row]) for row in mask] for flag, mask in masks.items()}
 
 

@@ -96,10 +96,10 @@ class AmbiguousNdError(InputError):
 
 
 def support_of(name: str, unit: str, values: Collection[float]) -> Support:
-    """The floor and the ceiling that a result's name or unit implies, if no value breaks them."""
+    """The floor and the ceiling that a result's unit implies, if no value breaks them."""
     low, high, unit = min(values), max(values), unit or unit_in_name(name)
     is_percent = unit == "%" or mentions(name, "percent")
-    has_floor = is_percent or is_amount(unit) or mentions(name, "share", "fraction", "amount")
+    has_floor = is_percent or is_amount(unit) or mentions(name, "fraction")
     floor = 0.0 if has_floor and low >= 0 and not mentions(name, "signed") else None
     if is_percent and mentions(name, "share") and high <= 100:
         return floor, 100.0

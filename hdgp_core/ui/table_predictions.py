@@ -21,6 +21,7 @@ from hdgp_core.ui.uploads import Source, opened_file, upload
 from hdgp_core.ui.widgets import download, reproduce
 
 SHOWN_ROWS, LISTED_INPUTS = 1000, 12
+NO_VERDICT = "The file holds no verdict. Analyze its table to learn how far to trust it."
 
 
 @fragment
@@ -80,10 +81,11 @@ def saved_fit() -> None:
     st.info(
         literal(
             f"This fit predicts {target} from {quoted(names[:LISTED_INPUTS])}{more}. It was fitted "
-            f"to {fit.data.rows:,} rows, and is not refitted. The file holds no verdict, so trust "
-            "it as far as its table's verdict allowed."
+            f"to {fit.findings.rows:,} rows, and is not refitted."
         )
     )
+    alert = st.success if fit.verdict and not fit.caveat else st.warning
+    alert(literal(fit.verdict or (f"Its verdict: {fit.caveat}." if fit.caveat else NO_VERDICT)))
     notes(fit.notes)
     predictions(fit, source.digest)
     reproduce(

@@ -9,6 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from hdgp_core.analysis.analysis import Analysis, encode_table, run_analysis
+from hdgp_core.analysis.drift import with_drift
 from hdgp_core.errors import InputError
 from hdgp_core.lab.sample_tables import SAMPLES
 from hdgp_core.models.methods import Method
@@ -86,7 +87,7 @@ def load_table() -> Loaded:
     key = hashlib.sha256(repr((source.digest, as_python, target, wishes)).encode()).hexdigest()
     try:
         encoding = remembered(
-            "encoding", key, lambda: encode_table(table, target, roles=wishes), READING
+            "encoding", key, lambda: with_drift(encode_table(table, target, roles=wishes)), READING
         )
     except AmbiguousNdError as error:
         ask_about_nd(error.args[0], f"nd-{source.digest}")

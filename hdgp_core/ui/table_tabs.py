@@ -12,6 +12,7 @@ from hdgp_core.analysis.slices import slice_through
 from hdgp_core.analysis.validation import HeldOut, cross_validate
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import ahgp, lengthscales, tables
+from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.report import html_report
 from hdgp_core.lesson.inspection import mixture_curves, mixture_in_units
 from hdgp_core.models import fit_files
@@ -40,6 +41,12 @@ def what_matters(analysis: Analysis) -> None:
         st.markdown("**How well it predicts**")
         figure = tables.predicted_against_observed(analysis)
         chart(figure, "held-out", "Predicted against observed", tables.held_out_notice(analysis))
+    panels = measurement_panels(analysis)
+    for number, column in enumerate(st.columns(len(panels)) if panels else ()):
+        with column:
+            panel = panels[number]
+            st.markdown(f"**{panel.title}**")
+            chart(panel.figure, f"measurements-{number}", panel.title, panel.notice)
     if has_signal:
         with st.expander(f"All {len(analysis.relevance):,} input(s), as a table"):
             table = tables.importance_table(analysis.relevance)

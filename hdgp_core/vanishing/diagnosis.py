@@ -12,7 +12,7 @@ from hdgp_core.errors import InputError
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import spread_rows
 from hdgp_core.gp.fitting import UNMOVED_GRADIENT
-from hdgp_core.models.methods import require_fittable
+from hdgp_core.models.observations import Observations
 from hdgp_core.vanishing.foreign.model import ForeignGP, Reader
 from hdgp_core.vanishing.foreign.repair import repair
 from hdgp_core.vanishing.foreign.scoring import Comparison
@@ -79,7 +79,7 @@ def diagnose(model: Any, X: Any = None, y: Any = None) -> Diagnosis:
         raise InputError("Give both X and y, or neither.")
     reader = _reader_of(model, X, y)
     gp, notes = reader.gp, []
-    require_fittable(gp.inputs, gp.targets)
+    Observations.of(gp.inputs, gp.targets).require_fittable()
     rows, inputs = gp.inputs.shape
     if y is not None and len(y) != rows:
         raise InputError(

@@ -11,7 +11,7 @@ from hdgp_core.analysis import exports
 from hdgp_core.analysis.slices import slice_through
 from hdgp_core.analysis.validation import Folds
 from hdgp_core.figures.report import html_report
-from hdgp_core.models.first_look import Measurements
+from hdgp_core.models.observations import Observations
 
 
 def noise_table(rng, rows, inputs):
@@ -63,7 +63,7 @@ def test_leaks_and_twins_are_pointed_out(runs, rng):
 
 def test_repeats_never_straddle_folds(rng):
     X = np.repeat(rng.random((30, 2)), 3, axis=0)
-    folds = Folds.of(Measurements(X, rng.normal(size=90), None, None), np.arange(90), 0)
+    folds = Folds.of(Observations.of(X, rng.normal(size=90)), np.arange(90), 0)
     assert (pd.Series(folds.labels).groupby(folds.X[:, 0]).nunique() == 1).all()
     assert set(folds.labels) == set(range(5))
 
@@ -74,7 +74,7 @@ def test_new_rows_are_predicted_and_extrapolation_is_flagged(runs):
     frame = analysis.predict(new)
     assert frame["predicted"][0] == pytest.approx(66, abs=1)
     assert list(frame["extrapolates_in"]) == ["", "temperature", "catalyst"]
-    assert list(frame["median_used_for"]) == ["", "", "stirring"]
+    assert list(frame["blank_inputs"]) == ["", "", "stirring"]
     with pytest.raises(hd.InputError, match="lack 'minutes'"):
         analysis.predict(frame.drop(columns="minutes"))
 

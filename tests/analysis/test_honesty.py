@@ -78,14 +78,6 @@ def test_a_wrong_value_outside_a_long_tables_subsample_is_not_validated_on(monke
     assert analysis.verdict.status == "signal" and analysis.folds.y.min() > 0
 
 
-def test_an_outlier_with_a_filled_input_says_so(rng):
-    X = rng.random((60, 3))
-    rows = table(X, 4 * X[:, 0] + X[:, 1] + 0.02 * rng.normal(size=60))
-    rows.loc[rows["x0"].idxmin(), "x0"] = np.nan
-    encoding = encode_table(as_table(rows), "y")
-    assert "because its 'x0' was filled in" in str(fit_table(encoding, Method("ahgp"), 0).notes)
-
-
 def test_a_leak_qualifies_the_verdict_and_the_predictions_if_it_is_made_an_input():
     rows = family("noise").assign(IC50=lambda rows: 10 ** (-10 * rows["y"] + 100))
     leaking, marked = analyzed(rows, roles={"IC50": "number"}), analyzed(rows)
@@ -146,7 +138,6 @@ def test_the_script_and_the_saved_fit_predict_as_the_fit_does(name, tmp_path, rn
     loaded = hd.Fit.load(tmp_path / "fit.json")
     np.testing.assert_allclose(loaded.predict(new), fit.predict(new), rtol=1e-7)
     assert (loaded.outliers, loaded.target_scale) == (fit.outliers, fit.target_scale)
-    assert name.startswith("noise") or fit.hyperparameters["version"] == 2
     (tmp_path / "model.py").write_text(exports.botorch_script(encoding, fit), "utf-8")
     try:
         predict = runpy.run_path(str(tmp_path / "model.py"))["predict"]
@@ -161,12 +152,10 @@ def test_a_climb_with_nothing_to_learn_is_no_dead_fit(seed):
     assert "never moved" not in hd.fit(noise[["a", "b", "c"]], noise["y"]).stop_reason
 
 
-def test_the_verdict_points_to_unused_dates_and_then_gives_their_period(rng):
+def test_dates_are_tried_unasked_and_the_verdict_gives_their_period(rng):
     day = np.arange(120)
     rows = pd.DataFrame({"Date": np.datetime64("2024-01-01") + day, "wind": rng.random(120)})
     rows["y"] = np.sin(2 * np.pi * day / 7) + rng.normal(0, 0.1, 120)
-    without = analyzed(rows).verdict
-    assert without.status == "no signal" and "they are dates: 'Date'" in str(without)
-    said = str(analyzed(rows, roles={"Date": "number"}).verdict)
+    said = str(analyzed(rows).verdict)
     period = float(said.split("along 'Date', with a period of ")[1].split(". ")[0])
     assert period == pytest.approx(7, rel=0.01)

@@ -144,7 +144,7 @@ def test_the_regressor_is_a_scikit_learn_estimator(smooth):
         (lambda X, y: (X, y[1:]), "60 rows but y has 59"),
         (lambda X, y: (X, X), "y has shape"),
         (lambda X, y: (X[None], y), "X has shape"),
-        (lambda X, y: (np.where(X[4, 1] == X, np.nan, X), y), r"NaN at index \[4, 1\]"),
+        (lambda X, y: (np.where(X[4, 1] == X, np.inf, X), y), r"infinity at index \[4, 1\]"),
         (lambda X, y: (X, np.append(y[1:], np.inf)), "infinity"),
         (lambda X, y: ([["a"]] * 60, y), "only numbers"),
         (lambda X, y: ([[1, 2], [3]], [1, 2]), "equal length"),

@@ -14,6 +14,7 @@ from hdgp_core.analysis.slices import slice_through
 from hdgp_core.cli import main
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.models import long_tables, methods, replicates
+from hdgp_core.models.observations import Observations
 from hdgp_core.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside")
@@ -116,12 +117,14 @@ def test_among_mostly_zeros_the_other_values_are_no_errors(rng):
 def test_the_order_of_rows_is_nothing_and_progress_names_its_stages(rng):
     X, stages = rng.random((300, 2)), set()
     y, noise = np.exp(4 * X[:, 0] + rng.normal(0, 0.1, 300)), rng.uniform(0.01, 0.1, 300)
-    first = methods.Method("ahgp").fit(X, y, 0, Progress(stages.add), noise=noise)
+    first = methods.Method("ahgp").fit(
+        rows := Observations.of(X, y, noise=noise), 0, Progress(stages.add)
+    )
     order = y.argsort()
     second = hd.fit(X[order], y[order], "ahgp", noise=noise[order])
     np.testing.assert_allclose(first.predict(X), second.predict(X), rtol=1e-4)
     assert first.target_scale.name == "log" and "reading row 1 of 300" in stages
-    quick = methods.Method().first_pass(300).fit(X, y, noise=noise)
+    quick = methods.Method().first_pass(300).fit(rows)
     np.testing.assert_allclose(quick.lengthscales, first.lengthscales)
 
 
@@ -149,7 +152,7 @@ def test_its_file_its_script_and_botorch_predict_the_same(logged, analysis, repe
             np.testing.assert_allclose(np.array(script["predict"](X)), expected, atol=1e-4)
         finally:
             torch.set_default_dtype(dtype)
-        assert json.loads(exports.as_json(exports.analysis_document(each)))["version"] == 3
+        assert json.loads(exports.as_json(exports.analysis_document(each)))["version"] == 4
         assert "widening" in set(exports.hyperparameter_table(each.encoding, each.fit)["parameter"])
 
 

@@ -95,12 +95,12 @@ def test_the_days_of_a_time_course_are_an_input(rng):
     [
         ("Yield (%)", 60, (0, 100)),
         ("Yield (%)", 104, (0, None)),
-        ("yield", 99, (0, None)),
+        ("yield", 99, (None, None)),
         ("mass (mg)", 99, (0, None)),
         ("mole fraction", 0.9, (0, 1)),
         ("change (%)", 60, (None, None)),
         ("y", 99, (None, None)),
     ],
 )
-def test_a_name_or_a_unit_implies_the_range(name, top, support):
+def test_a_unit_implies_the_range(name, top, support):
     assert encode({"dose": [1, 5, 2, 9], name: [0.1, 0.3, 0.2, top]}, name).support == support

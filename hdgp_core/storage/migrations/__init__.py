@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from hdgp_core.storage.migrations import campaigns, runs, sweeps
+from hdgp_core.storage.migrations import campaigns, fits, runs, sweeps
 
 Migration = Callable[[dict[str, Any]], dict[str, Any]]  # from one version's JSON to the next's
 
 # By format, and by the version that each reads. A version that only added keys needs none.
 MIGRATIONS: dict[tuple[str, int], Migration] = {
     ("hdgp-campaign", 1): campaigns.from_version_1,
+    ("hdgp-fit", 2): fits.from_version_2,
     ("hdgp-run", 1): runs.from_version_1,
     ("hdgp-sweep", 1): sweeps.from_version_1,
 }

@@ -11,6 +11,7 @@ from hdgp_core.arrays import Array, standardize
 from hdgp_core.gp.dataset import row_labels
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
+from hdgp_core.models.observations import Observations
 from hdgp_core.vanishing.foreign.model import ForeignGP
 from hdgp_core.vanishing.health import STRONG_SKILL, Score
 
@@ -30,7 +31,7 @@ class Comparison:
 
     @cached_property
     def our_fit(self) -> Fit:
-        return Method().fit(self.X, self.y)
+        return Method().fit(Observations.of(self.X, self.y))
 
     @cached_property
     def our_score(self) -> Score:
@@ -39,7 +40,11 @@ class Comparison:
         for held in self._folds:
             seen = np.random.default_rng(0).permutation(np.flatnonzero(~held))[:MOST_FOLD_ROWS]
             if np.ptp(self.y[seen]) and np.ptp(self.X[seen], axis=0).any():
-                predicted[held] = Method().fit(self.X[seen], self.y[seen]).predict(self.X[held])[0]
+                predicted[held] = (
+                    Method()
+                    .fit(Observations.of(self.X[seen], self.y[seen]))
+                    .predict(self.X[held])[0]
+                )
         return self._score(predicted)
 
     def score(self, gp: ForeignGP) -> Score:

@@ -20,11 +20,11 @@ HALF_USED = 10.0  # the squared t-statistic at which an input counts as half use
 CHANCE_GAIN = 4.0  # luck alone lets a climb cut ln(error) by this times (inputs/rows)^1.5
 LARGEST_LOG_FACTOR = 8.0
 FEW_REPLICATES = 0.9  # with more settings a row than this, replicates are not worth their cost
-COUNTED_ROWS, FEWEST_INDEPENDENT_ROWS = 300, 10
+COUNTED_ROWS = 300
 
 
 @dataclass(frozen=True)
-class Appraisal:
+class ExpectedError:
     """What to expect of a model at new settings."""
 
     posterior: ExactPosterior
@@ -46,19 +46,22 @@ class Appraisal:
 
 
 @dataclass(frozen=True, eq=False)
-class Appraiser:
-    """Judges models of one dataset. Replicates, or a batch, are left out together."""
+class ErrorEstimator:
+    """Judges models of one dataset. Replicates are left out together."""
 
-    data: Dataset
+    pilot: ExactPosterior  # any fair model of it
     settings: Array  # a label for each row
-    groups: Array | None = None
+
+    @property
+    def data(self) -> Dataset:
+        return self.pilot.data
 
     def __call__(
         self, posterior: ExactPosterior, start_error: float = 0.0, picks_inputs: bool = True
-    ) -> Appraisal:
+    ) -> ExpectedError:
         """`start_error` is the apparent error that a climb to this model began from."""
         errors, variances = self._held_out(posterior)
-        error, rows = _mean_square(errors, self.data), self.data.rows
+        error, rows = _mean_square(errors, self.pilot), self.data.rows
         used = min(_inputs_used(posterior, error), self._free_inputs) if picks_inputs else 0.0
         cost = BASE_COST + used * (INPUT_COST + CHOICE_COST * math.log(self._free_inputs))
         gain = math.log(max(start_error / error, 1.0))
@@ -68,21 +71,21 @@ class Appraiser:
             return math.exp(min(cost / count + luck, LARGEST_LOG_FACTOR))
 
         expected, surprise = error * factor(self.distinct), max(np.mean(errors**2 / variances), 1.0)
-        if self.groups is not None:
-            widening = surprise * factor(min(_independent_rows(errors, self.groups), self.distinct))
-            return Appraisal(posterior, expected, widening, widening)
         if self.distinct < rows:  # every row tells of the noise, but only settings of the function
-            return Appraisal(posterior, expected, surprise * factor(self.distinct), factor(rows))
+            return ExpectedError(
+                posterior, expected, surprise * factor(self.distinct), factor(rows)
+            )
         # With more inputs than rows, a model can pass any noise off as an effect of some of them.
         unexplained = 1 / (1 + (rows / self._free_inputs) ** 2) if picks_inputs else 0.0
-        return Appraisal(posterior, expected, factor(rows), factor(rows), unexplained)
+        return ExpectedError(posterior, expected, factor(rows), factor(rows), unexplained)
 
     def apparent_error(self, posterior: ExactPosterior) -> float:
-        return _mean_square(self._held_out(posterior)[0], self.data)
+        return _mean_square(self._held_out(posterior)[0], self.pilot)
 
-    @property
+    @cached_property
     def error_of_mean(self) -> float:
-        return math.exp(BASE_COST / self.distinct)
+        errors = as_array(self.data.targets - self.pilot.offsets())
+        return _mean_square(errors, self.pilot) * math.exp(BASE_COST / self.distinct)
 
     @cached_property
     def distinct(self) -> int:
@@ -90,11 +93,10 @@ class Appraiser:
         return count if count < FEW_REPLICATES * self.data.rows else self.data.rows
 
     def _held_out(self, posterior: ExactPosterior) -> tuple[Array, Array]:
-        if self.groups is None and self.distinct == self.data.rows:
+        if self.distinct == self.data.rows:
             errors, variances = posterior.leave_one_out()
         else:
-            labels = self.settings if self.groups is None else self.groups
-            errors, variances = posterior.leave_groups_out(labels)
+            errors, variances = posterior.leave_groups_out(self.settings)
         return as_array(errors), as_array(variances)
 
     @cached_property
@@ -111,18 +113,15 @@ class Appraiser:
 
 
 def leave_one_out_error(posterior: ExactPosterior) -> float:
-    return _mean_square(as_array(posterior.leave_one_out()[0]), posterior.data)
+    return _mean_square(as_array(posterior.leave_one_out()[0]), posterior)
 
 
-def _mean_square(errors: Array, data: Dataset) -> float:
-    weights = None if data.known_noise is None else 1 / (1 + as_array(data.known_noise))
+def _mean_square(errors: Array, model: ExactPosterior) -> float:
+    """A row counts for the share of its variance that is the model's, and not known noise."""
+    weights = None
+    if (known := model.data.known_noise) is not None:
+        weights = as_array(1 - known / model.leave_one_out()[1]).clip(1e-9, 1) ** 2
     return float(np.average(errors**2, weights=weights)) + 1e-30
-
-
-def _independent_rows(errors: Array, groups: Array) -> float:
-    """What the rows are worth, when those of a batch err alike: Kish's design effect."""
-    design_effect = np.square(np.bincount(groups, errors)).sum() / (errors @ errors + 1e-30)
-    return max(len(errors) / max(design_effect, 1.0), FEWEST_INDEPENDENT_ROWS)
 
 
 def _inputs_used(posterior: ExactPosterior, error: float) -> float:

@@ -1,0 +1,48 @@
+"""Rows that were set aside: what is said of them, and the doubt that they leave behind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+
+LISTED = 5
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """A row that was set aside, and what the other rows predict for it."""
+
+    row: int  # its position in X
+    observed: float
+    predicted: float
+    std: float
+    is_record: bool  # it lies beyond every value that was fitted
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """No test can tell a lone true value from a mistake, so its own setting stays in doubt.
+
+    The doubt ends at the nearest fitted row. A saved fit keeps these fields.
+    """
+
+    setting: tuple[float, ...]
+    reach: tuple[float, ...]  # along each input
+    error: float  # in the target's units
+
+    def __call__(self, X: Tensor) -> Tensor:
+        """How far the truth may lie from the prediction."""
+        setting, reach = X.new_tensor([self.setting, self.reach])
+        return self.error * (1 - ((X - setting) / reach).square().sum(-1)).relu().square()
+
+
+def outlier_warning(outliers: Sequence[Outlier], names: Sequence[str]) -> str:
+    listed = [
+        f"{name} ({each.observed:.4g}, where {each.predicted:.4g} was expected)"
+        for each, name in zip(outliers, names, strict=True)
+    ]
+    more = f", and {len(listed) - LISTED:,} more" if len(listed) > LISTED else ""
+    return (
+        f"Set aside, since no other row bears {'it' if len(listed) == 1 else 'them'} out: "
+        f"{', '.join(listed[:LISTED])}{more}. Correct a slip, or repeat the run to find out."
+    )
