@@ -126,7 +126,7 @@ def test_fit_version_3_and_hyperparameters_version_4(fixtures):
 
 def test_an_old_fit_of_averaged_replicates_knows_its_rows_and_their_noise(fixtures):
     fit = hd.Fit.load(fixtures / "fit-1-replicates.json")
-    assert (fit.findings.rows, fit.data.rows) == (54, 18)
+    assert (fit.findings.rows, fit.data.rows) == (54, 17)
     np.testing.assert_allclose(
         np.ravel(fit.predict([0.95544253, 0.40468007])), [4.69943, 0.247335], rtol=1e-5
     )

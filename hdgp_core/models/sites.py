@@ -162,7 +162,8 @@ class Sites:
         if lengthscales is None:
             return suspects
         view = replace(view, targets=view.tensor((self.observed - cavities.offsets) / unit))
-        return gross_errors.stand_alone(view, lengthscales, errors, scales / strictness, suspects)
+        scales = np.where(suspects, scales / strictness, scales)
+        return gross_errors.stand_alone(view, lengthscales, errors, scales, suspects)
 
     @property
     def _sites(self) -> tuple[Array, Array]:

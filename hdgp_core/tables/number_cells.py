@@ -134,7 +134,7 @@ class NumberCells:
             return self._awaits_numbers(present)
         are_levels = len(self.quantities) <= present.total() / 2
         if are_levels and "none" in self.gaps and not names_a_result(self.name):
-            return False  # "none, 5, 10" of an additive: the median would be a wrong guess
+            return False  # "none, 5, 10" of an additive: a gap would be a wrong guess
         for cell, quantity in self.quantities.items():
             if quantity.by_point is None or quantity.by_comma is None:
                 self.marks["," if quantity.by_point is None else "."] += 1

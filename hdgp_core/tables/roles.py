@@ -214,10 +214,10 @@ def _export_roles(frame: pd.DataFrame) -> dict[str, Assignment | None]:
 
 
 def _filled_word(cells: pd.Series, table: Table) -> str:
-    """A setting such as "reflux" is no gap, so the guess at it is stated with the roles."""
+    """A setting such as "reflux" is no gap, so reading it as one is stated with the roles."""
     words = table.words.get(str(cells.name), {})
     gaps = cells.index[cells.isna()] if words else ()
-    return next((f"the median for {words[k].text[:20]!r}" for k in gaps if k in words), "")
+    return next((f"{words[k].text[:20]!r} counts as blank" for k in gaps if k in words), "")
 
 
 def _as_chosen(cells: pd.Series, role: str) -> Assignment:

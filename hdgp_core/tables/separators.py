@@ -46,7 +46,7 @@ def _score(sample: str, separator: str) -> float:
         return -1.0
     cells = [cell for row in body for cell in row[:SAMPLE_CELLS]]
     in_numbers = sum(map(_length, filter(is_value, cells))) / max(sum(map(_length, cells)), 1)
-    top = rows[: rows.index(body[0]) + 1]
+    top = rows[: rows.index(body[0]) + 1 if data else 1]  # among words alone, only the first row
     headings = sum(len(row) == width and not any(map(is_value, row)) for row in top)
     # A mark that stands in only a few of the rows leaves the others without numbers.
     evenness = count / len(body) * min(2 * len(data or rows) / len(rows), 1)

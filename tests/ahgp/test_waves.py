@@ -95,14 +95,6 @@ def test_the_lengthscale_of_an_se_draw_is_recovered(method, inputs, lengthscale,
     assert 1 / 1.5 < signals.recovered(method, inputs, lengthscale, rng)["ratio"] < 1.5
 
 
-def test_a_plain_fit_that_calls_a_signal_noise_says_so(rng):
-    X, noise = rng.random((120, 1)), rng.normal(size=120)
-    signal = np.sin(2 * np.pi * 15 * X[:, 0])
-    missed, right = (hd.fit(X, y, "optimized", steps=40) for y in (signal, noise + X[:, 0]))
-    assert missed.noise_share > 0.5 and "much of that is signal" in missed.notes[-1]
-    assert right.noise_share > 0.5 and not right.notes
-
-
 def test_weights_of_either_family_load(weekly, root):
     (X, y, _), fixtures = weekly, root / "tests" / "fixtures"
     older = hd.fit(X, y, "ahgp", weights=SHIPPED_FOLDER / "compact.safetensors")

@@ -11,7 +11,7 @@ from tests.browser.driving import downloaded, settle
 def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
     page, runs, tmp_path, capsys
 ):
-    hostile = "![x](/should-not-load.png)"
+    hostile = "![pic](/should-not-load.png)"
     runs.insert(1, hostile, runs["yield"] + np.linspace(-1, 1, 50))  # it gets a warning by name
     runs.to_csv(tmp_path / "runs.csv", index=False, sep=";", decimal=",")
     main(["fit", str(tmp_path / "runs.csv"), "--method", "ahgp", "--json"])

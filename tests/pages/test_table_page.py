@@ -60,7 +60,7 @@ def test_an_outlier_is_named_marked_and_restored_and_the_snippet_follows(
     app = upload(visit("table", method="AHGP"), runs)
     assert "A clear signal" in app.success[0].value and "run 7 (line 8)" in app.warning[0].value
     (mark,) = traces_named(app, "set aside")
-    assert mark["text"] == ["row 7: -999"] and mark["x"][0] > -100
+    assert mark["text"] == ["run 7 (line 8): -999"] and mark["x"][0] > -100
     app = click(app, "Restore run 7")
     assert not traces_named(app, "set aside") and not app.success
 
@@ -126,7 +126,7 @@ def test_the_report_and_the_charts_carry_units_and_the_outliers_own_value(runs):
     assert data["observed"].to_numpy() == pytest.approx(runs["yield"].to_numpy())
     assert list(data.index[data["set_aside"]]) == [7]
     report = html_report(analysis)
-    assert '"text":"time (min)"' in report and "row 7: -999" in report
+    assert '"text":"time (min)"' in report and "(line 8): -999" in report
     assert report.index("AHGP's lengthscales") < report.index("Which inputs matter")
 
 

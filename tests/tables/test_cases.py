@@ -238,7 +238,7 @@ def test_replicates_beside_their_mean_are_no_inputs(names):
 def test_room_temperature_is_a_number_and_other_words_are_stated():
     read = table("Temp,y\nrt,5\nreflux,9", lambda k, x, y: f"{x},{y}")
     assert read.frame["Temp"][0] == 25 and "'rt' as 25 °C" in read.notes[0]
-    assert "Inputs: Temp (the median for 'reflux')." in describe_roles(assign_roles(read))
+    assert "Inputs: Temp ('reflux' counts as blank)." in describe_roles(assign_roles(read))
 
 
 def test_a_result_after_the_chosen_target_is_no_input():

@@ -18,7 +18,7 @@ FIRST = "lot;day;dose;mass;y\n" + "".join(
 def features():
     """As a saved fit holds them."""
     table = hd.read_table(FIRST.encode())
-    encoding = Encoding.of(table, assign_roles(table, roles={"day": "number"}))
+    encoding = Encoding.of(table, assign_roles(table, roles={"day": "number", "lot": "category"}))
     stored = TypeAdapter(Features)
     return stored.validate_json(stored.dump_json(encoding.features))
 

@@ -50,8 +50,7 @@ def test_gaps_cost_no_rows_and_targets_are_never_filled_in(runs):
     runs.loc[[20, 21], "yield"] = np.nan
     encoding = encode(runs)
     assert (len(encoding.y), list(encoding.pending.index)) == (48, [20, 21])
-    assert encoding.X[0, -1] == encoding.measured["stirring"].median()
-    assert "Filled 10 gap(s)" in encoding.notes[-1]
+    assert np.isnan(encoding.X_with_gaps[:, -1]).sum() == 10
 
 
 def test_a_lone_counting_input_is_kept():
