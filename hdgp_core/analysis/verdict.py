@@ -111,7 +111,8 @@ def _status(
     return Status.NO_SIGNAL, (
         "No signal: the model predicts unseen rows no better than chance allows, so no input is "
         f"ranked. {rest} target may be noise, or depend on something that was not recorded."
-        + " An ordinary fit can miss a fine signal: try 'refined'." * (fit.method == "optimized")
+        + " An ordinary fit can miss a fine signal: try 'refined'."
+        * (fit.method == "optimized")
     )
 
 

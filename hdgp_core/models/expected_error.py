@@ -2,7 +2,7 @@
 
 Leave-one-out errors are too small, since the hyperparameters saw every row. As in the risk
 inflation criterion (Foster and George 1994), each input that a model uses costs a few rows, and
-more when it was picked from many. The constants were chosen on simulated tables.
+more if luck may have picked it from many. The constants were chosen on simulated tables.
 """
 
 import math
@@ -16,7 +16,8 @@ from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.exact import ExactPosterior
 
 BASE_COST, INPUT_COST, CHOICE_COST = 4.5, 1.0, 1.25  # in rows; the last is for each ln(inputs)
-HALF_USED = 10.0  # the squared t-statistic at which an input counts as half used
+# The squared t-statistics at which an input counts as half used, and as half beyond any luck.
+HALF_USED, HALF_SURE = 10.0, 300.0
 CHANCE_GAIN = 4.0  # luck alone lets a climb cut ln(error) by this times (inputs/rows)^1.5
 LARGEST_LOG_FACTOR = 8.0
 FEW_REPLICATES = 0.9  # with more settings a row than this, replicates are not worth their cost
@@ -62,8 +63,12 @@ class ErrorEstimator:
         """`start_error` is the apparent error that a climb to this model began from."""
         errors, variances = self._held_out(posterior)
         error, rows = _mean_square(errors, self.pilot), self.data.rows
-        used = min(_inputs_used(posterior, error), self._free_inputs) if picks_inputs else 0.0
-        cost = BASE_COST + used * (INPUT_COST + CHOICE_COST * math.log(self._free_inputs))
+        evidence = _evidence_of_inputs(posterior, error) * picks_inputs
+        used, beyond_luck = (
+            np.sum(evidence / (half + evidence)) for half in (HALF_USED, HALF_SURE)
+        )
+        picked = (1 - beyond_luck / (used or 1)) * CHOICE_COST * math.log(self._free_inputs)
+        cost = BASE_COST + min(used, self._free_inputs) * (INPUT_COST + picked)
         gain = math.log(max(start_error / error, 1.0))
 
         def factor(count: float) -> float:
@@ -124,9 +129,7 @@ def _mean_square(errors: Array, model: ExactPosterior) -> float:
     return float(np.average(errors**2, weights=weights)) + 1e-30
 
 
-def _inputs_used(posterior: ExactPosterior, error: float) -> float:
-    """Each counts from 0 to 1, by how far a straight effect of its size would stand out."""
-    data = posterior.data
-    slopes = as_array(data.spread / posterior.lengthscales)
-    evidence = data.rows * posterior.amplitude * slopes**2 / error
-    return float(np.sum(evidence / (HALF_USED + evidence)))
+def _evidence_of_inputs(posterior: ExactPosterior, error: float) -> Array:
+    """The squared t-statistic that a straight effect of each input's size would have."""
+    slopes = as_array(posterior.data.spread / posterior.lengthscales)
+    return posterior.data.rows * posterior.amplitude * slopes**2 / error
