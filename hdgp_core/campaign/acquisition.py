@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +12,7 @@ from scipy.special import erfcx, log_ndtr, ndtr
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.exact import FourierPath
 from hdgp_core.gp.posterior import Posterior
 
 UCB_WIDTH = math.sqrt(1.5)  # Xu et al.'s
@@ -76,7 +77,7 @@ FORMULAS: dict[str, Formula] = {
     "ei": expected_improvement,
     "logei": log_expected_improvement,
 }
-ACQUISITIONS: dict[str, Callable[[Posterior, Generator], Acquisition]] = {
+ACQUISITIONS: dict[str, Callable[[Any, Generator], Acquisition]] = {
     **{name: partial(ByMoments.of, formula) for name, formula in FORMULAS.items()},
-    "thompson": lambda posterior, rng: posterior.sample_path(rng),
+    "thompson": FourierPath,
 }

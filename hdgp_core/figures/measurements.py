@@ -10,8 +10,9 @@ from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import ACCENT, NEUTRAL, band, canvas, dots, plain, translucent
 from hdgp_core.gp.noise_curves import NoiseCurve
 from hdgp_core.models.findings import Batches
+from hdgp_core.models.replicates import within
 
-NAMED_BATCHES, BINS = 30, 10
+NAMED_BATCHES, BAND_POINTS = 30, 200
 
 
 @dataclass(frozen=True)
@@ -38,26 +39,31 @@ def _offsets(analysis: Analysis, batches: Batches) -> Panel:
     figure.add(Spec(type="bar", x=places, y=heights, name="offset", marker_color=ACCENT, **hover))
     step = 1 + len(places) // NAMED_BATCHES
     figure.update_xaxes(tickvals=places[::step], ticktext=labels[::step])
-    figure.update_yaxes(tickformat="+.0%" if is_log else "+.3~g")
+    figure.update_yaxes(tickformat=".0%" if is_log else ".3~g")
     table = pd.DataFrame({"batch": batches.labels, "offset": heights})
     notice = "Each bar is how far a batch lies above or below what its settings would give."
     return Panel("The batches' offsets", figure.with_data(lambda: table), notice)
 
 
 def _noise(analysis: Analysis, curve: NoiseCurve) -> Panel:
-    held_out, encoding = analysis.held_out, analysis.encoding
-    assert held_out.low is not None and held_out.high is not None
+    held_out, encoding, scale = analysis.held_out, analysis.encoding, analysis.fit.target_scale
     name, x = f"Predicted {plain(encoding.with_unit(analysis.target))}", held_out.mean
+    along = predicted = scale.forward(held_out.mean)
     if curve.along is not None:
         name = plain(encoding.with_unit(encoding.labels[curve.along]))
-        x = analysis.folds.X[:, curve.along]
-    ends = {"error": held_out.observed, "low": held_out.low, "high": held_out.high}
-    rows = pd.DataFrame(ends).sub(held_out.mean, axis=0).assign(x=x)[held_out.sides == 0]
-    means = rows.groupby(np.ceil(BINS * rows["x"].rank(pct=True))).median()
-    edges = means.iloc[[0, *range(len(means)), -1]].assign(x=[x.min(), *means["x"], x.max()])
-    figure = canvas(name, "Observed less predicted", 300)
-    low, high = edges["low"].to_numpy(), edges["high"].to_numpy()
-    figure.add(band(edges["x"].to_numpy(), low, high, "95% interval", ACCENT, showlegend=True))
+        x = along = analysis.folds.X[:, curve.along]
+    shape = np.exp(np.interp(along, curve.knots, curve.log_factors) / 2)
+    errors, exact = scale.forward(held_out.observed) - predicted, held_out.sides == 0
+    rows = pd.DataFrame({"x": x, "error": errors, "reach": shape})[exact]
+    notice = "Rows scatter more where the band is wide, and the intervals follow that."
+    if (batches := analysis.folds.observations.groups) is not None:
+        rows["error"] = within(rows["error"].to_numpy(), batches[exact])
+        notice += " The batches' offsets are taken out."
+    rows = rows.assign(reach=rows["reach"] * (rows["error"] / rows["reach"]).abs().quantile(0.9))
+    x, reach = (
+        rows.sort_values("x")[["x", "reach"]].to_numpy().T[:, :: 1 + len(rows) // BAND_POINTS]
+    )
+    figure = canvas(name, "Observed less predicted" + ", in logs" * bool(scale.log), 300)
+    figure.add(band(x, -reach, reach, "holds 90%", ACCENT, showlegend=True))
     figure.add(dots(rows["x"], rows["error"], "held-out row", translucent(NEUTRAL, 0.8), 6))
-    notice = "The band is the typical interval. It is wider where the rows scatter more."
     return Panel("How the noise varies", figure.with_data(lambda: rows), notice)

@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.posterior import Posterior, SamplePath
+from hdgp_core.gp.posterior import Posterior
 
 
 @dataclass(frozen=True)
@@ -67,9 +66,6 @@ class AveragedPosterior:
         """The weights are hyperparameters too, so they stay."""
         members = tuple(member.given(points, targets, exact) for member in self.members)
         return replace(self, data=self.data.extended(points, targets), members=members)
-
-    def sample_path(self, rng: Generator) -> SamplePath:
-        return self.members[rng.choice(len(self.members), p=self.weights)].sample_path(rng)
 
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
         return self._mixed(*_stacked(member.leave_one_out() for member in self.members))

@@ -100,9 +100,6 @@ class ExactPosterior:
         known = EXACT_NOISE * self.amplitude - self.noise if exact else None
         return self.of(self.data.extended(points, targets, known), self.kernel, self.noise)
 
-    def sample_path(self, rng: Generator) -> "FourierPath":
-        return FourierPath(self, rng)
-
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
         return self.alpha / self._precisions, 1 / self._precisions
 
@@ -198,11 +195,11 @@ def distinct_points(points: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class FourierPath:
-    """A SamplePath: a draw from the prior, corrected to fit the data (Wilson et al. 2020)."""
+    """A function drawn from the prior, and corrected to fit the data (Wilson et al. 2020)."""
 
     def __init__(self, posterior: ExactPosterior, rng: Generator) -> None:
         self.data = data = posterior.data
-        self.frequencies = data.tensor(posterior.kernel.frequencies(rng, WAVES))
+        self.frequencies = data.tensor(posterior.kernel.frequencies(rng, WAVES))  # type: ignore[attr-defined]
         self.phases = data.tensor(rng.uniform(0, 2 * math.pi, WAVES))
         self.heights = data.tensor(rng.normal(0, math.sqrt(2 * posterior.amplitude / WAVES), WAVES))
         noise = data.tensor(rng.normal(0, as_array(data.noise_of_rows(posterior.noise).sqrt())))

@@ -27,9 +27,6 @@ class Kernel(Protocol):
     def summary_lengthscales(self, spread: Tensor) -> Tensor:
         """One lengthscale for each input, given the inputs' standard deviations."""
 
-    def frequencies(self, rng: Generator, count: int) -> Array:
-        """(count, d) draws from the kernel's spectrum, in radians."""
-
     def describe(self, scale: Tensor) -> dict[str, Any]:
         """The kernel's shape as plain data, for inputs that were divided by `scale`."""
 
@@ -84,6 +81,7 @@ class RadialKernel(ABC):
         return self.lengthscales
 
     def frequencies(self, rng: Generator, count: int) -> Array:
+        """(count, d) draws from the kernel's spectrum, in radians."""
         directions = rng.normal(size=(count, len(self.lengthscales)))
         return directions * self.narrowings(rng, count)[:, None] / as_array(self.lengthscales)
 

@@ -7,12 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.exact import PREDICTION_ROWS, SMALLEST_VARIANCE, WAVES, distinct_points
+from hdgp_core.gp.exact import PREDICTION_ROWS, SMALLEST_VARIANCE, distinct_points
 from hdgp_core.gp.inducing import Trend
 from hdgp_core.gp.kernels import Kernel
 from hdgp_core.gp.neighbours import LocalKernel, NeighbourSearch, local_moments
@@ -122,9 +121,6 @@ class LongPosterior:
             trend = trend.without_inducing(rows.inputs)
         return replace(self, data=self.data.take(~held), trend=trend)
 
-    def sample_path(self, rng: Generator) -> "LongPath":
-        return LongPath(self, rng)
-
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
         """A tenth of the rows are left out at a time, so the errors are a little too large."""
         data = self.data
@@ -206,45 +202,6 @@ class LongPosterior:
     def _search(self) -> NeighbourSearch:
         assert self.local
         return NeighbourSearch(self.view.inputs, self.local.lengthscales)
-
-
-class LongPath:
-    """A SamplePath: the mean, plus a draw of each part of the variance but a setting's own."""
-
-    def __init__(self, posterior: LongPosterior, rng: Generator) -> None:
-        self.posterior, basis, tensor = posterior, posterior.trend.basis, posterior.data.tensor
-        self.weights = tensor(rng.normal(size=len(posterior.trend.weights)))
-        self.phases = tensor(rng.uniform(0, 2 * math.pi, WAVES))
-        self.heights = tensor(rng.normal(0, math.sqrt(2 / WAVES), (2, WAVES)))
-        kernels = basis.kernel, posterior.local or basis.kernel
-        self.frequencies = [tensor(kernel.frequencies(rng, WAVES)) for kernel in kernels]
-        at_inducing = self._waves(basis.inducing, 0)[:, None]
-        self.followed = torch.linalg.solve_triangular(basis.root, at_inducing, upper=False)[:, 0]
-
-    def __call__(self, points: Array) -> Array:
-        return as_array(self._values(self.posterior.data.tensor(points)))
-
-    @torch.enable_grad()
-    def with_slopes(self, points: Array) -> tuple[Array, Array]:
-        at = self.posterior.data.tensor(np.array(points)).requires_grad_()
-        values = self._values(at)
-        return as_array(values), as_array(torch.autograd.grad(values.sum(), at)[0])
-
-    def _values(self, points: Tensor) -> Tensor:
-        posterior, basis = self.posterior, self.posterior.trend.basis
-        points = posterior.view.warped(points)
-        mean, features, outside, local = posterior._parts(points)
-        missed = self._waves(points, 0) - features[:, : basis.size] @ self.followed
-        drawn = posterior.trend.doubts(features) @ self.weights
-        drawn = drawn + outside * math.sqrt(basis.kernel.amplitude) * missed
-        if posterior.local:
-            drawn = drawn + local.sqrt() * self._waves(points, 1)
-        return mean + math.sqrt(posterior.widening) * drawn
-
-    def _waves(self, points: Tensor, part: int) -> Tensor:
-        """A draw from that part's prior, with variance 1."""
-        angles = torch.addmm(self.phases, points, self.frequencies[part].mT)
-        return angles.cos() @ self.heights[part]
 
 
 def _outer(values: Tensor) -> Tensor:

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
 
-import numpy as np
 import torch
-from numpy.random import Generator
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.kernels import Matern52
 
@@ -45,14 +42,6 @@ class LocalKernel:
             compute_mode="donot_use_mm_for_euclid_dist",
         )
         return Matern52.profile(rho.square())[0] if self.shape == "matern" else (-rho).exp()
-
-    def frequencies(self, rng: Generator, count: int) -> Array:
-        size = count, len(self.lengthscales)
-        if self.shape == "product_exponential":
-            return rng.standard_cauchy(size) / as_array(self.lengthscales)
-        freedom = 5 if self.shape == "matern" else 1
-        narrowings = np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
-        return rng.normal(size=size) * narrowings / as_array(self.lengthscales)
 
 
 @dataclass(frozen=True, eq=False)

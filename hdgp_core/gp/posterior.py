@@ -2,20 +2,10 @@
 
 from typing import Any, Protocol, Self
 
-from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
-
-
-class SamplePath(Protocol):
-    """One function drawn from a posterior, which can be evaluated anywhere."""
-
-    def __call__(self, points: Array) -> Array: ...
-
-    def with_slopes(self, points: Array) -> tuple[Array, Array]:
-        """The values (q,), and their gradients (q, d)."""
 
 
 class Posterior(Protocol):
@@ -54,8 +44,6 @@ class Posterior(Protocol):
 
     def given(self, points: Tensor, targets: Tensor, exact: bool = False) -> Self:
         """With more rows, and the same hyperparameters. `exact` ones have no noise."""
-
-    def sample_path(self, rng: Generator) -> SamplePath: ...
 
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
         """Each row's error, and that error's variance, when predicted from the other rows."""

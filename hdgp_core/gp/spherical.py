@@ -13,13 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor
 
-from hdgp_core.arrays import Array
 from hdgp_core.gp import algebra
 from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.gp.exact import ExactPosterior, FourierPath
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.likelihood import factorize
 from hdgp_core.gp.priors import LogNormal
 
@@ -77,12 +75,6 @@ class SphericalKernel:
         """Those of the SE kernel that is as curved at the equator."""
         return torch.full_like(spread, self.reach * ((2 + self.bend) / (1 + 3 * self.bend)) ** 0.5)
 
-    def frequencies(self, rng: Generator, count: int) -> Array:
-        """Of the bend alone, in the space of the sphere."""
-        return rng.normal(size=(count, self.dimension + 1)) / np.sqrt(
-            rng.chisquare(3, (count, 1)) / 3
-        )
-
     def describe(self, scale: Tensor) -> dict[str, Any]:
         return {"type": "spherical", "radius": self.radius, "bend": self.bend}
 
@@ -101,31 +93,12 @@ class SphericalPosterior(ExactPosterior):
         mean_slope, variance_slope = self.kernel.pulled_back(pulls, projected)
         return cross @ self.alpha, variance, mean_slope, variance_slope
 
-    def sample_path(self, rng: Generator) -> FourierPath:
-        return SphericalPath(self, rng)
-
     def _cross(self, points: Tensor) -> Tensor:
         return self.kernel.profile(self.kernel.projected(points) @ self._known.mT)[0]
 
     @cached_property
     def _known(self) -> Tensor:
         return self.kernel.projected(self.data.inputs)
-
-
-class SphericalPath(FourierPath):
-    """The prior's draw is a level, a plane and waves."""
-
-    def __init__(self, posterior: SphericalPosterior, rng: Generator) -> None:
-        self.kernel = kernel = posterior.kernel
-        deviation = math.sqrt(kernel.amplitude / (2 + kernel.bend))
-        self.level = rng.normal(0, deviation)
-        self.plane = posterior.data.tensor(rng.normal(0, deviation, kernel.dimension + 1))
-        super().__init__(posterior, rng)
-
-    def _prior(self, inputs: Tensor) -> Tensor:
-        projected, bend = self.kernel.projected(inputs), self.kernel.bend
-        waves = math.sqrt(bend / (2 + bend)) * super()._prior(projected)
-        return self.level + projected @ self.plane + waves
 
 
 def likeliest(data: Dataset, shapes: Iterable[Shape]) -> tuple[Shape, float]:

@@ -131,7 +131,10 @@ def qualify(standing: DeltaGenerator, analysis: Analysis) -> None:
 def verdict(loaded: Loaded, analysis: Analysis) -> None:
     judged = analysis.verdict
     alert = st.warning if judged.leaks else ALERTS.get(judged.status, st.warning)
-    alert(f"**{judged.headline}** {literal(' '.join(judged.details))}")
+    findings = analysis.fit.measurement_statements()
+    scores = " ".join(text for text in judged.details if text not in findings)
+    lines = [f"**{judged.headline}** {literal(scores)}", *map(literal, findings)]
+    alert("\n- ".join(lines))
     for warning in judged.warnings:
         st.warning(literal(warning), icon=":material/warning:")
     if judged.leaks:

@@ -70,7 +70,7 @@ def test_gradients_in_the_point_match_finite_differences(name, posterior, rng):
 
 def test_thompson_draws_have_the_posteriors_moments(posterior, rng):
     points = rng.random((5, 3))
-    draws = np.array([posterior.sample_path(rng)(points) for _ in range(600)])
+    draws = np.array([ACQUISITIONS["thompson"](posterior, rng)(points) for _ in range(600)])
     mean, variance = posterior.moments(torch.tensor(points))
     np.testing.assert_allclose((draws.mean(0) - mean.numpy()) / draws.std(0), 0, atol=0.17)
     np.testing.assert_allclose(draws.var(0), variance, rtol=0.2)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from hdgp_core.campaign.acquisition import ACQUISITIONS
+from hdgp_core.campaign.acquisition import ACQUISITIONS, FORMULAS
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.exact import ExactPosterior, FourierPath
 from hdgp_core.gp.gaussian import conditioned
 from hdgp_core.gp.kernels import Matern52, SquaredExponential
 
@@ -29,15 +29,16 @@ def points(rng):
     return rng.random((4, 2))
 
 
-def test_an_averages_moments_and_joint_are_those_of_its_sample_paths(average, points, rng):
-    paths = np.array([average.sample_path(rng)(points) for _ in range(1500)])
+def test_an_averages_moments_and_joint_are_those_of_its_members_paths(average, points, rng):
+    drawn = rng.choice(len(average.members), 1500, p=average.weights)
+    paths = np.array([FourierPath(average.members[k], rng)(points) for k in drawn])
     mean, covariance = average.joint(torch.tensor(points))
     np.testing.assert_allclose(paths.mean(0), mean, atol=0.06)
     np.testing.assert_allclose(np.cov(paths.T), covariance, atol=0.06)
     np.testing.assert_allclose(average.moments(torch.tensor(points)), (mean, covariance.diagonal()))
 
 
-@pytest.mark.parametrize("name", ACQUISITIONS)
+@pytest.mark.parametrize("name", FORMULAS)
 def test_every_acquisition_climbs_an_average_with_true_gradients(name, average, points, rng):
     acquisition = ACQUISITIONS[name](average, rng)
     rises = [acquisition(points + h) - acquisition(points - h) for h in 1e-6 * np.eye(2)]

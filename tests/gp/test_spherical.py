@@ -55,11 +55,3 @@ def test_the_likeliest_shape_and_scale(data):
     shapes = [Shape(radius, bend, 0.01) for radius in (0.2, 0.9) for bend in (0.0, 3.0)]
     others = [density(shape, scale) for shape in shapes for scale in np.geomspace(0.01, 100, 30)]
     assert density(*likeliest(data, shapes)) >= max(others)
-
-
-def test_sample_paths_have_the_posteriors_moments(data, rng):
-    posterior, points = conditioned(data, Shape(0.6, 0.3, 0.1), 1.0), rng.random((3, 4))
-    draws = np.array([posterior.sample_path(rng)(points) for _ in range(400)])
-    mean, variance = posterior.moments(data.tensor(points))
-    np.testing.assert_allclose(draws.mean(0), mean, atol=0.08)
-    np.testing.assert_allclose(draws.var(0), variance, rtol=0.25)
