@@ -7,7 +7,7 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from hdgp_core.tables.cells import without_digits
 from hdgp_core.tables.table import Origin, Table
 from hdgp_core.tables.units import unit_in_name, without_unit
-from hdgp_core.tables.vocabulary import NAMES, is_identifier, is_just, mentions, words_in
+from hdgp_core.tables.vocabulary import is_identifier, is_just, mentions, words_in
 
 ROW_NUMBER, DATES, TIMES_OF_DAY, ROUND = "a row number or ID", "dates", "times of day", "the round"
 UNCERTAINTY, PREDICTION = "an uncertainty", "a prediction"
@@ -47,7 +47,7 @@ def derived_figure(frame: pd.DataFrame, name: str) -> str:
     subject = {w for w in words_in(stem) if not mentions(w, "uncertainty") and w != "dev"}
     earlier = frame.columns[max(place - NEAR_COLUMNS, 0) : place]
     is_of_earlier = subject and any(subject <= set(words_in(other)) for other in earlier)
-    is_bare = is_just(stem, "bare_uncertainty") or NAMES.parse(stem) == NAMES.parse("±")
+    is_bare = any(is_just(text, "bare_uncertainty") for text in (stem, name))
     return UNCERTAINTY if is_of_earlier or is_bare else ""
 
 

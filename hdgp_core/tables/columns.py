@@ -170,7 +170,7 @@ def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
 
 def _are_codes(name: str, cells: tuple[str, ...], is_last: bool) -> bool:
     """Labels made of digits, which as numbers would lose their zeros or run together."""
-    if is_identifier(name) or is_just(name, "label"):
+    if is_identifier(name) or is_just(name, "label", "choice"):
         numbers = set(filter(is_plain_number, cells))
         has_zeros = any(cell[0] == "0" and cell[1:].isdigit() for cell in numbers)
         has_exponent = any(cell.replace("E", "", 1).isdigit() and "E" in cell for cell in cells)
@@ -181,6 +181,6 @@ def _are_codes(name: str, cells: tuple[str, ...], is_last: bool) -> bool:
         return False
     present = [cell for cell in cells if cell]
     return all(map(str.isdigit, present)) and (
-        any(len(cell) > 3 and cell[0] == "0" for cell in present)
+        any(len(cell) > 2 and cell[0] == "0" for cell in present)
         or any(len(cell.rstrip("0")) > EXACT_DIGITS for cell in present)
     )

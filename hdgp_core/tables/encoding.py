@@ -8,7 +8,7 @@ import pandas as pd
 
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError, quoted
-from hdgp_core.tables.batches import has_batches, tells_order
+from hdgp_core.tables.batches import has_batches, tells_order, with_crossing
 from hdgp_core.tables.bookkeeping import TIMES_OF_DAY
 from hdgp_core.tables.cells import PENDING
 from hdgp_core.tables.features import (
@@ -157,7 +157,7 @@ class Encoding(Features):
             if is_batch and cells.nunique(dropna=False) > 1:
                 labels = cells.astype(object).where(cells.notna(), GAP).map(level_name)
                 found[name] = labels.to_numpy(str)
-        return found
+        return with_crossing(found)
 
     @cached_property
     def run_order(self) -> dict[str, Array]:

@@ -26,7 +26,7 @@ AMONG_RESULTS, NAMED = "it stands among the results", "it is named like a result
 POINTS = {COPY: 2.5, TERM: 2.5, EFFECT: 2, AFTER: 2, TRACKS: 1.5, AMONG_RESULTS: 1, BESIDE: 1}
 IS_OUTCOME, IS_DOUBTFUL = 4.0, 3.0
 
-COPY_AGREEMENT, CLOSE_AGREEMENT = 0.99, 0.8
+EXACT_CORRELATION, COPY_AGREEMENT, CLOSE_AGREEMENT = 0.9999, 0.99, 0.8
 MOST_TERMS, MOST_SUSPECTS = 8, 12
 
 
@@ -106,6 +106,8 @@ def _relate_to_target(numbers: pd.DataFrame, target: str, cases: dict[str, Suspi
     for name in islice(others.columns[is_near][::-1], 10 * MOST_SUSPECTS):
         if (closeness := agreement(others[name], y)) > CLOSE_AGREEMENT:
             cases[name].signs.add(COPY if closeness > COPY_AGREEMENT else TRACKS)
+        if cases[name].own > LOOKS_SET and abs(others[name].corr(y)) > EXACT_CORRELATION:
+            cases[name].signs.add(TERM)
     distances = np.abs(np.arange(others.shape[1]) + 0.5 - numbers.columns.get_loc(target))
     terms = terms_of(y, others.iloc[:, np.sort(np.argsort(distances)[:MOST_TERMS])])
     if len(terms) < len(cases):  # a formula of every input is a simulation

@@ -47,10 +47,13 @@ def terms_of(y: pd.Series, columns: pd.DataFrame) -> list[str]:
     X, weights = columns.to_numpy(float), _formulas(columns.shape[1])
     misfits = np.full(len(weights), np.inf)
     with np.errstate(all="ignore"):
-        for terms, result in ((X, y.to_numpy(float)), (np.log(X), np.log(y.to_numpy(float)))):
-            gaps = ~np.isfinite(terms) @ (weights != 0).T
-            rest = result[:, None] - np.nan_to_num(terms, posinf=0, neginf=0) @ weights.T
-            rest = pd.DataFrame(rest).mask(gaps | ~np.isfinite(rest))
+        for scale in (np.positive, np.log):
+            terms, result = scale(X), scale(y.to_numpy(float))
+            sums = pd.DataFrame(np.nan_to_num(terms, posinf=0, neginf=0) @ weights.T)
+            sums = sums.mask(~np.isfinite(terms) @ (weights != 0).T)
+            if scale is np.positive:  # in any unit, as a yield is a net mass over a constant
+                sums *= (result[:, None] / sums).median()
+            rest = (rest := result[:, None] - sums).where(np.isfinite(rest))
             is_enough = rest.count() >= max(FEWEST_ROWS, len(y) / 2)
             ratios = _spread(rest) / _spread(pd.DataFrame(result))[0]
             misfits = np.fmin(misfits, ratios.where(is_enough))

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.errors import InputError, quoted, require_choice
-from hdgp_core.tables.batches import is_batch_column
+from hdgp_core.tables.batches import is_batch_column, numbers_settings
 from hdgp_core.tables.bookkeeping import (
     MOST_LEVELS,
     PREDICTION,
@@ -97,6 +97,9 @@ def roles_in_rows(
     batches = [name for name in settings if name not in chosen and is_batch_column(name, settings)]
     if len(batches) < settings.shape[1]:  # otherwise the table compares the batches
         assigned |= dict.fromkeys(batches, Assignment(GROUP, LOOKS_LIKE_BATCHES))
+    settings = measured[columns_in_role(assigned, NUMBER, CATEGORY)]
+    if len(first := settings.columns[:1].difference(chosen)) and numbers_settings(settings):
+        assigned[first[0]] = Assignment(IGNORED, ROW_NUMBER)
     if not exported:
         assigned |= _second_outcomes(measured, target, assigned, chosen)
     if not columns_in_role(assigned, NUMBER, CATEGORY):  # x = 1, 2, 3 may be all there is

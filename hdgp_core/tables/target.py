@@ -116,6 +116,8 @@ def _scores(table: Table, taken: Collection[str]) -> dict[str, float]:
     is_close = rivals and abs(scores[last] - max(map(scores.__getitem__, rivals))) < CLEAR_LEAD
     if is_close and _is_the_only_effect(frame[list(in_order)]):
         scores[last] += ONLY_EFFECT
+    elif rivals and not names_a_result(last) and _stands_apart(frame[list(in_order)]):
+        scores[last] -= AT_THE_END
     return scores
 
 
@@ -127,6 +129,16 @@ def _is_the_only_effect(columns: pd.DataFrame) -> bool:
         return False
     is_effect = explained_share(last, settings) > 2 * LEAST_EXPLAINED
     return is_effect and max(explained_shares(settings)) < LEAST_EXPLAINED / 2
+
+
+def _stands_apart(columns: pd.DataFrame) -> bool:
+    """Whether nothing predicts the last column, though another is clearly an effect."""
+    if not (3 <= columns.shape[1] <= MOST_SETTINGS and is_numeric_dtype(columns.iloc[:, -1])):
+        return False
+    rows = sample_of(columns)
+    others, last = rows.iloc[:, :-1], rows.iloc[:, -1]
+    is_unexplained = explained_share(last, others) < LEAST_EXPLAINED / 3
+    return is_unexplained and max(explained_shares(others)) > 2 * LEAST_EXPLAINED
 
 
 def _evidence(table: Table, name: str) -> float:

@@ -54,7 +54,7 @@ def test_an_unclear_target_is_refused_with_the_likely_ones(design, tmp_path, cap
     rows, y = design
     rows = rows.round().assign(gloss=y, haze=y[::-1].to_numpy())
     for call in (hd.analyze, hd.suggest):
-        with pytest.raises(hd.InputError, match=r"not clear.*Likely: 'haze', 'gloss'"):
+        with pytest.raises(hd.InputError, match=r"not clear.*Likely: 'gloss', 'haze'"):
             call(rows)
     rows.to_csv(tmp_path / "runs.csv", index=False)
     assert main(["fit", str(tmp_path / "runs.csv")]) != 0 and "--target" in capsys.readouterr().err

@@ -4,6 +4,8 @@ import pytest
 
 import hdgp_core as hd
 from hdgp_core.analysis.analysis import encode_table
+from hdgp_core.tables.encoding import Encoding
+from hdgp_core.tables.roles import assign_roles
 from hdgp_core.tables.table import as_table
 
 
@@ -84,3 +86,58 @@ def test_dates_that_lost_their_format_are_set_aside_like_others(runs):
     runs = runs.assign(run_date=days, pressure=days[::-1], days_to_date=days % 40)
     assert {"run_date", "pressure", "days_to_date"} - set(encode(runs).names) == {"run_date"}
     assert "run_date" in encode(runs, roles={"run_date": "number"}).names
+
+
+def roles_of(frame, **options):
+    return {name: given.role for name, given in assign_roles(frame, **options).items()}
+
+
+@pytest.fixture
+def screen(rng):
+    frame = pd.DataFrame({"Temp": rng.integers(25, size=40), "Water": rng.uniform(2, 12, 40)})
+    return frame.assign(made=(1 + frame["Water"] / 20 + rng.normal(0, 0.05, 40)).round(3))
+
+
+@pytest.mark.parametrize("marked", [{}, {"Net (g)": "outcome"}])
+def test_the_weighings_behind_a_calculated_yield_are_outcomes(screen, rng, marked):
+    net, tare = screen.pop("made"), rng.uniform(11, 13, 40).round(3)
+    weighings = {"Tare (g)": tare, "Gross (g)": tare + net, "Net (g)": net}
+    roles = roles_of(screen.assign(**weighings, Yield=50 * net), roles=marked)
+    assert list(roles.values()) == ["number"] * 2 + ["outcome"] * 3 + ["target"]
+
+
+def test_yes_and_no_are_levels_whatever_the_name(screen):
+    screen.insert(0, "Seed", ["yes", "no"] * 20)
+    assert roles_of(screen, target="made")["Seed"] == "category"
+
+
+def test_a_column_that_numbers_settings_or_flasks_is_no_input(screen):
+    repeated = screen.iloc[np.arange(40) // 4].assign(made=screen["made"].to_numpy())
+    repeated.insert(0, "Condition", np.arange(40) // 4 + 1)
+    repeated = repeated.reset_index(drop=True)
+    assert roles_of(repeated, target="made")["Condition"] == "ignore"
+    course = repeated.assign(Temp=[20] * 20 + [30] * 20, Water=screen["Water"])
+    assert roles_of(course, target="made")["Condition"] == "group"
+
+
+def test_a_last_column_that_nothing_predicts_is_not_taken_for_the_target(screen, rng):
+    frame = screen[["made", "Water"]].assign(Q=rng.random(40), RH=rng.uniform(30, 60, 40))
+    with pytest.raises(hd.InputError, match="Likely: 'made'"):
+        assign_roles(frame)
+
+
+def test_a_coefficient_of_variation_is_no_target(screen, rng):
+    frame = screen.rename(columns={"made": "Mean"}).assign(**{"CV%": rng.uniform(1, 9, 40)})
+    assert roles_of(frame)["Mean"] == "target"
+
+
+def test_plates_that_are_numbered_afresh_each_day_are_told_apart(screen):
+    days = pd.Timestamp("2024-05-06") + pd.to_timedelta(np.arange(40) // 10, "D")
+    frame = screen.assign(Date=days, Plate=np.arange(40) // 5 % 2 + 1)
+    batches = Encoding.of(frame, assign_roles(frame, "made")).batches
+    assert len(set(batches["Date and Plate"])) == 8
+
+
+def test_codes_with_leading_zeros_are_levels():
+    rows = "".join(f"{code},{k},{k * k}.5\n" for k, code in enumerate(["001", "010", "002"] * 3))
+    assert hd.read_table(f"Mix,Force,y\n{rows}".encode()).frame["Mix"][1] == "010"
