@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.predictions import Predictor
 from hdgp_core.campaign.record import Record
 from hdgp_core.campaign.slips import without_slips
 from hdgp_core.campaign.state import CampaignState
-from hdgp_core.campaign.strategies.states import StrategyState
 from hdgp_core.errors import InputError, require_whole
+from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.states import StrategyState
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.precision import weighable

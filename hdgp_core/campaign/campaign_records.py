@@ -13,8 +13,8 @@ from hdgp_core.campaign.merging import merge_records
 from hdgp_core.campaign.record import Record, as_cell
 from hdgp_core.campaign.saving import PATIENCE_SECONDS
 from hdgp_core.campaign.state import CampaignState
-from hdgp_core.campaign.strategies import STRATEGIES
 from hdgp_core.errors import InputError
+from hdgp_core.optimize.strategies import STRATEGIES
 from hdgp_core.space.constraint_parser import as_constraints
 from hdgp_core.storage.files import FilePath, back_up, locked, read_file, write_atomically
 

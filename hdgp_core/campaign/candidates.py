@@ -8,8 +8,8 @@ import pandas as pd
 
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.columns import Columns
-from hdgp_core.campaign.region import SAME_POINT
 from hdgp_core.errors import InputError
+from hdgp_core.optimize.region import SAME_POINT
 from hdgp_core.space.feasibility import Feasibility
 
 

@@ -10,11 +10,11 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.observations import DONE, FAILED, PENDING, Observations
 from hdgp_core.campaign.record import ID, Record, as_cell
 from hdgp_core.campaign.results import is_unclear, outcomes_of, results_in
 from hdgp_core.campaign.table_roles import round_column
 from hdgp_core.errors import InputError, quoted
+from hdgp_core.optimize.observations import DONE, FAILED, PENDING, Observations
 from hdgp_core.space.parameters import Choice, Integer, as_level, level_key
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target

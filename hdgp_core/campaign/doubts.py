@@ -2,12 +2,12 @@
 
 from hdgp_core.analysis.analysis import encode_table, run_analysis
 from hdgp_core.analysis.verdict import Status
-from hdgp_core.campaign.penalties import capped
 from hdgp_core.campaign.predictions import EXPLORING
 from hdgp_core.campaign.state import CampaignState
-from hdgp_core.campaign.strategies.averaged import varies
 from hdgp_core.errors import InputError
 from hdgp_core.models.methods import Method
+from hdgp_core.optimize.averaged import varies
+from hdgp_core.optimize.warps import capped
 from hdgp_core.progress import OnProgress
 from hdgp_core.tables.table import Table, with_values
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_SIGNAL

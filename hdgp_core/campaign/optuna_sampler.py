@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from hdgp_core.arrays import LARGEST_VALUE, Array
-from hdgp_core.campaign.engine import Engine
-from hdgp_core.campaign.observations import Observations
 from hdgp_core.errors import require_whole
+from hdgp_core.optimize.engine import Engine
+from hdgp_core.optimize.observations import Observations
 from hdgp_core.space.parameters import Choice, Integer, Parameter, Real
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import OBSERVE, Target, checked_targets

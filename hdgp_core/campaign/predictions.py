@@ -5,9 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.penalties import capped, penalized
-from hdgp_core.campaign.strategies.averaged import model_of, varies
-from hdgp_core.campaign.strategies.context import ProposalContext
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.fitted import FittedGP
@@ -16,6 +13,9 @@ from hdgp_core.gp.posterior import Posterior
 from hdgp_core.models.methods import Method
 from hdgp_core.models.observations import FEWEST_ROWS, Observations
 from hdgp_core.models.set_aside import outlier_warning
+from hdgp_core.optimize.averaged import model_of, varies
+from hdgp_core.optimize.context import ProposalContext
+from hdgp_core.optimize.warps import capped, penalized
 from hdgp_core.space.targets import Target
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE, LEAST_SKILL, STRONG_SKILL, Score
 

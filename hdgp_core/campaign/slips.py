@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.engine import Engine
-from hdgp_core.campaign.observations import Observations
 from hdgp_core.models import observations
 from hdgp_core.models.methods import Method
+from hdgp_core.optimize.engine import Engine
+from hdgp_core.optimize.observations import Observations
 from hdgp_core.progress import OnProgress
 
 FEWEST_ROWS, MOST_SLIPS = 12, 3

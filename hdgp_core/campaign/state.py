@@ -10,14 +10,14 @@ import pandas as pd
 
 from hdgp_core.campaign.candidates import Candidates
 from hdgp_core.campaign.columns import Columns
-from hdgp_core.campaign.engine import Engine
 from hdgp_core.campaign.merging import Merge, merge_rows
-from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.record import ID, Record, as_cell
 from hdgp_core.campaign.results import is_unclear
-from hdgp_core.campaign.strategies import STRATEGIES, checked_options, plain_options
-from hdgp_core.campaign.strategies.states import StrategyState
 from hdgp_core.errors import InputError, quoted, require_whole
+from hdgp_core.optimize.engine import Engine
+from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.states import StrategyState
+from hdgp_core.optimize.strategies import STRATEGIES, checked_options, plain_options
 from hdgp_core.space.constraint_parser import as_constraints
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.parameters import Choice, Parameter, is_number, level_key

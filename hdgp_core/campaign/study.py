@@ -12,17 +12,17 @@ import numpy as np
 from pydantic import Field
 
 from hdgp_core.arrays import Array, as_bounds, as_inputs, as_targets, from_cube, in_order_of
-from hdgp_core.campaign.engine import Engine
-from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.saving import save_merging
-from hdgp_core.campaign.strategies import STRATEGIES, checked_options, plain_options, strategy_for
-from hdgp_core.campaign.strategies.context import Proposal
-from hdgp_core.campaign.strategies.designs import latin_design
-from hdgp_core.campaign.strategies.states import BeliefState, StrategyState
 from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.models.fit import Fit
+from hdgp_core.optimize.context import Proposal
+from hdgp_core.optimize.designs import latin_design
+from hdgp_core.optimize.engine import Engine
+from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.states import BeliefState, StrategyState
+from hdgp_core.optimize.strategies import STRATEGIES, checked_options, plain_options, strategy_for
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import DIRECTIONS, Target
 from hdgp_core.storage.documents import Document, Part

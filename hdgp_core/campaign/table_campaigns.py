@@ -9,7 +9,6 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.campaign.campaign import Campaign
-from hdgp_core.campaign.observations import Observations
 from hdgp_core.campaign.record import ID
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_inputs import (
@@ -19,6 +18,7 @@ from hdgp_core.campaign.table_inputs import (
 from hdgp_core.campaign.table_roles import Roles, campaign_roles
 from hdgp_core.campaign.table_spaces import infer_space
 from hdgp_core.errors import InputError, quoted
+from hdgp_core.optimize.observations import Observations
 from hdgp_core.space.constraint_parser import Constraint, as_constraints
 from hdgp_core.space.parameters import Parameter, Real, level_key
 from hdgp_core.space.search_space import checked_inputs

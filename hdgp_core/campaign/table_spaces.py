@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.campaign.columns import Columns
-from hdgp_core.campaign.region import Region
 from hdgp_core.campaign.table_inputs import Stated, category_input, describe_inputs, number_input
 from hdgp_core.errors import InputError, quoted
+from hdgp_core.optimize.region import Region
 from hdgp_core.space.constraint_parser import Constraint
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.inference import constant_sums, lone_extreme

@@ -88,9 +88,9 @@ def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, A
 
 
 def _begin(arguments: argparse.Namespace) -> "dict[str, Run]":
-    from hdgp_core.campaign.strategies import STRATEGIES
     from hdgp_core.lab.problems.data_files import rows_for
     from hdgp_core.lab.runs import Run, RunSetup
+    from hdgp_core.optimize.strategies import STRATEGIES
 
     arm = _given(arguments, (*ARM, *SWITCHES)) | (
         {"prior": None} if arguments.prior == "none" else {}

@@ -6,11 +6,11 @@ import pandas as pd
 from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.campaign.batches import SuggestionBatch, admitted_rows, best_rows
 from hdgp_core.campaign.campaign import Campaign
-from hdgp_core.campaign.observations import Observations
-from hdgp_core.campaign.penalties import penalized
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import ACCENT, NEUTRAL, canvas, dots, line, plain, translucent
+from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.warps import penalized
 from hdgp_core.space.targets import on_front
 
 HEIGHT, BEST, FAILURE = 290, "#2F86C8", "#D55E00"

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.strategies import DEFAULT_STRATEGY, checked_options, strategy_for
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.lab.problems.catalogue import require_reads_table
 from hdgp_core.lab.problems.data_files import rows_for
 from hdgp_core.lab.runs import ArmOptions, RunSetup
+from hdgp_core.optimize.strategies import DEFAULT_STRATEGY, checked_options, strategy_for
 
 KEYS = ("about", "problems", "arms", "seeds", "steps", "initial_points", "noise", "table", "target")
 PROBLEM_KEYS = ("steps", "table", "target")

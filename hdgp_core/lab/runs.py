@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from hdgp_core.arrays import Array, from_cube, to_cube
-from hdgp_core.campaign.strategies.context import Proposal, StrategyOptions
 from hdgp_core.campaign.study import Study, measure, propose, with_values
 from hdgp_core.errors import require_between, require_whole
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.problems.catalogue import Problem, problem, require_reads_table
+from hdgp_core.optimize.context import Proposal, StrategyOptions
 from hdgp_core.vanishing.stalling import FitState, Optimizers
 
 NOISE_STREAM = 1

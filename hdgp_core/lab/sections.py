@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdgp_core.arrays import Array, to_cube
-from hdgp_core.campaign.strategies.context import Landscape
+from hdgp_core.optimize.context import Landscape
 
 GRID_POINTS = {1: 241, 2: 45}  # along each axis, by dimension
 NEARBY = 3.0 ** -np.arange(0.5, 5)  # further points beside a peak, in steps of the grid

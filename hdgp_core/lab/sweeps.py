@@ -12,12 +12,12 @@ import numpy as np
 import torch
 
 from hdgp_core import __version__
-from hdgp_core.campaign.strategies import DEFAULT_STRATEGY
 from hdgp_core.errors import InputError
 from hdgp_core.gp.device import describe_hardware
 from hdgp_core.lab.plans import SweepPlan, Trial
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sweep_files import Sweep, TrialResult
+from hdgp_core.optimize.strategies import DEFAULT_STRATEGY
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.storage.files import read_file, write_atomically
 

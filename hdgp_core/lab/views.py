@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.strategies import STRATEGIES
 from hdgp_core.campaign.study import Study, propose, with_values
 from hdgp_core.lab.optima import optima_of
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sections import GRID_POINTS, Section, axis_through, grid_over, layers
+from hdgp_core.optimize.strategies import STRATEGIES
 
 SLICE_POINTS, SLICED_INPUTS = 61, 2
 OVERSHOOT = 0.25  # of the way from the best point to the next, shown beyond each

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypeVar
 
-from hdgp_core.campaign.strategies import STRATEGIES, strategy_for
 from hdgp_core.errors import InputError
 from hdgp_core.lab.runs import ArmOptions, Run, RunSetup
 from hdgp_core.lab.views import View, illustrated, view_of
+from hdgp_core.optimize.strategies import STRATEGIES, strategy_for
 from hdgp_core.ui.jobs import Job, end_if_unwanted
 
 Value = TypeVar("Value")

@@ -7,12 +7,12 @@ import numpy as np
 import streamlit as st
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.strategies import DEFAULT_STRATEGY, STRATEGIES
 from hdgp_core.errors import InputError
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.lab.problems.catalogue import FAMILIES, LABELS, ON_DATA
 from hdgp_core.lab.problems.data_files import rows_for
 from hdgp_core.lab.runs import ArmOptions, RunSetup
+from hdgp_core.optimize.strategies import DEFAULT_STRATEGY, STRATEGIES
 from hdgp_core.starts import parse_start
 from hdgp_core.ui.cache import remembered
 from hdgp_core.ui.lesson import own_table

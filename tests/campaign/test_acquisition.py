@@ -3,17 +3,17 @@ import numpy as np
 import pytest
 import torch
 
-from hdgp_core.campaign.acquisition import (
-    ACQUISITIONS,
-    FORMULAS,
-    expected_improvement,
-    log_expected_improvement,
-)
 from hdgp_core.gp.additive import AdditiveKernel, fit_additive
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import Matern52, SquaredExponential
 from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.optimize.acquisition import (
+    ACQUISITIONS,
+    FORMULAS,
+    expected_improvement,
+    log_expected_improvement,
+)
 
 
 def doubles(values):

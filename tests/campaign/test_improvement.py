@@ -3,10 +3,10 @@ import pytest
 import torch
 from botorch.utils.multi_objective.hypervolume import Hypervolume
 
-from hdgp_core.campaign.improvement import Belief, Improvement, open_boxes
-from hdgp_core.campaign.penalties import narrowed, penalized, tempered
-from hdgp_core.campaign.strategies.context import on_cube
 from hdgp_core.gp.sampled import sample_hyperparameters
+from hdgp_core.optimize.context import on_cube
+from hdgp_core.optimize.improvement import Belief, Improvement, open_boxes
+from hdgp_core.optimize.warps import narrowed, penalized, tempered
 from hdgp_core.space.targets import Target, on_front
 
 TARGETS = [Target("u", "maximize"), Target("v", "minimize", high=1.2), Target("w", 0.5)]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import hdgp_core as hd
-from hdgp_core.campaign.ascent import ascend
 from hdgp_core.campaign.study import propose
+from hdgp_core.optimize.ascent import ascend
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ import torch
 
 import hdgp_core as hd
 from hdgp_core.arrays import to_cube
-from hdgp_core.campaign.acquisition import ACQUISITIONS
-from hdgp_core.campaign.strategies import STRATEGIES
-from hdgp_core.campaign.strategies.trust_region import region_after
 from hdgp_core.campaign.study import propose
 from hdgp_core.lab.problems.catalogue import problem_named
+from hdgp_core.optimize.acquisition import ACQUISITIONS
+from hdgp_core.optimize.baselines.trust_region import region_after
+from hdgp_core.optimize.strategies import STRATEGIES
 
 HARTMANN = problem_named("hartmann6")
 
@@ -190,7 +190,7 @@ def test_a_bug_in_a_strategy_raises(monkeypatch):
     def broken(*_):
         raise NameError("a slip")
 
-    monkeypatch.setattr("hdgp_core.campaign.strategies.adaptive.acquire", broken)
+    monkeypatch.setattr("hdgp_core.optimize.adaptive.acquire", broken)
     with pytest.raises(NameError):
         hd.Study([(0, 1)]).optimize(lambda X: X[:, 0], 6)
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from hdgp_core.campaign.acquisition import ACQUISITIONS, FORMULAS
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior, FourierPath
 from hdgp_core.gp.gaussian import conditioned
 from hdgp_core.gp.kernels import Matern52, SquaredExponential
+from hdgp_core.optimize.acquisition import ACQUISITIONS, FORMULAS
 
 
 @pytest.fixture

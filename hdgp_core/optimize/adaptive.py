@@ -10,16 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.campaign.box_search import every_input, few_inputs
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
-from hdgp_core.campaign.strategies.spherical import shapes_to_try
-from hdgp_core.campaign.strategies.standard import WARM_STEPS, acquire
-from hdgp_core.campaign.strategies.states import (
-    EVIDENCE_FOR_ALL,
-    FEW_INPUTS,
-    BeliefState,
-    KernelState,
-)
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
@@ -27,6 +17,16 @@ from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.kernels import Matern52
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.spherical import conditioned, likeliest
+from hdgp_core.optimize.baselines.spherical import shapes_to_try
+from hdgp_core.optimize.baselines.standard import WARM_STEPS, acquire
+from hdgp_core.optimize.box_search import every_input, few_inputs
+from hdgp_core.optimize.context import Proposal, ProposalContext
+from hdgp_core.optimize.states import (
+    EVIDENCE_FOR_ALL,
+    FEW_INPUTS,
+    BeliefState,
+    KernelState,
+)
 
 COLD_FIT = FitOptions("matern", "hvarfner", "lbfgs", "hvarfner")
 WARM_FIT = replace(COLD_FIT, steps=WARM_STEPS["lbfgs"])

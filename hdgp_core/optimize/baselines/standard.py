@@ -7,15 +7,15 @@ import numpy as np
 
 from hdgp_core.ahgp.inference import compact, predict_fit
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.acquisition import ACQUISITIONS, Acquisition
-from hdgp_core.campaign.box_search import BoxSearch, long_climbs, short_climbs
-from hdgp_core.campaign.maximize import best_point
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
-from hdgp_core.campaign.strategies.states import KernelState, MixtureState
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.mixture_fitting import climb_mixture, cold_start
 from hdgp_core.gp.posterior import Posterior, moments_in_units
+from hdgp_core.optimize.acquisition import ACQUISITIONS, Acquisition
+from hdgp_core.optimize.box_search import BoxSearch, long_climbs, short_climbs
+from hdgp_core.optimize.context import Proposal, ProposalContext
+from hdgp_core.optimize.maximize import best_point
+from hdgp_core.optimize.states import KernelState, MixtureState
 
 WARM_STEPS = {"adam": 40, "lbfgs": 10}  # each step adds one row, so the optimum barely moves
 MIXTURE_COMPONENTS, MIXTURE_STEPS = 4, 40

@@ -8,8 +8,8 @@ from scipy.optimize import Bounds, minimize
 from scipy.spatial import KDTree
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.acquisition import Acquisition
-from hdgp_core.campaign.ascent import ascend
+from hdgp_core.optimize.acquisition import Acquisition
+from hdgp_core.optimize.ascent import ascend
 
 CANDIDATES, CLIMBS, NUDGED_INPUTS, NUDGE = 256, 4, 20, 0.1
 STEPS_FROM_NEAR, STEPS_FROM_AFAR, LONG_STEPS = 15, 20, 100

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
-from hdgp_core.campaign.strategies.standard import random_search
+from hdgp_core.optimize.baselines.standard import random_search
+from hdgp_core.optimize.context import Proposal, ProposalContext
 
 FIRST_SPREAD = 0.2  # of the cube's side
 MOST_INPUTS_FOR_FULL_COVARIANCE = 40  # with more, a few hundred points can teach only the diagonal

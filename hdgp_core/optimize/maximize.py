@@ -7,8 +7,9 @@ from numpy.random import Generator
 from scipy.linalg.blas import dnrm2
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.acquisition import Acquisition
-from hdgp_core.campaign.box_search import (
+from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.optimize.acquisition import Acquisition
+from hdgp_core.optimize.box_search import (
     CANDIDATES,
     CLIMBS,
     MOST_COMBED_INPUTS,
@@ -19,8 +20,7 @@ from hdgp_core.campaign.box_search import (
     comb,
     short_climbs,
 )
-from hdgp_core.campaign.region import SAME_POINT, Region
-from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.optimize.region import SAME_POINT, Region
 
 PARENTS = 5
 NEIGHBOURS, REACHES = 96, (0.15, 0.05, 0.015, 0.004)  # shares of each range, round after round

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.acquisition import Acquisition
+from hdgp_core.optimize.acquisition import Acquisition
 
 FIRST_MOVE, LEAST_GAIN, TINY = 0.05, 1e-4, 1e-200
 # What a rate may be multiplied by: after a rise, after one on convex ground, and after a fall.

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.improvement import Belief, Improvement, open_boxes
-from hdgp_core.campaign.maximize import best_point
-from hdgp_core.campaign.penalties import capped, narrowed, tempered
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, on_cube
-from hdgp_core.campaign.strategies.designs import covering_design
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import spread_rows
 from hdgp_core.gp.sampled import sample_hyperparameters
+from hdgp_core.optimize.context import Proposal, ProposalContext, on_cube
+from hdgp_core.optimize.designs import covering_design
+from hdgp_core.optimize.improvement import Belief, Improvement, open_boxes
+from hdgp_core.optimize.maximize import best_point
+from hdgp_core.optimize.warps import capped, narrowed, tempered
 from hdgp_core.space.targets import OBSERVE, Target
 
 # Up to so many rows, so many draws of the hyperparameters; beyond, one. A list is cheap to search.

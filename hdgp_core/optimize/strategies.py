@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hdgp_core.campaign.strategies import (
-    adaptive,
-    averaged,
+from hdgp_core.errors import InputError, require_choice
+from hdgp_core.optimize import adaptive, averaged
+from hdgp_core.optimize.baselines import (
     botorch_strategies,
     evolution,
     spherical,
@@ -17,15 +17,14 @@ from hdgp_core.campaign.strategies import (
     trust_region,
     xu,
 )
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, StrategyOptions
-from hdgp_core.campaign.strategies.states import (
+from hdgp_core.optimize.context import Proposal, ProposalContext, StrategyOptions
+from hdgp_core.optimize.states import (
     BeliefState,
     GroupingState,
     KernelState,
     MixtureState,
     StrategyState,
 )
-from hdgp_core.errors import InputError, require_choice
 
 DEFAULT_STRATEGY = "adaptive"
 FITTING = ("kernel", "start", "optimizer", "prior", "steps", "warm")

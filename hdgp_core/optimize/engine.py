@@ -9,16 +9,16 @@ import numpy as np
 import torch
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.observations import Observations
-from hdgp_core.campaign.region import Region
-from hdgp_core.campaign.strategies import STRATEGIES
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext, StrategyOptions
-from hdgp_core.campaign.strategies.designs import covering_design
-from hdgp_core.campaign.strategies.standard import random_search
-from hdgp_core.campaign.strategies.states import StrategyState
 from hdgp_core.errors import NumericalError
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.device import falling_back
+from hdgp_core.optimize.baselines.standard import random_search
+from hdgp_core.optimize.context import Proposal, ProposalContext, StrategyOptions
+from hdgp_core.optimize.designs import covering_design
+from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.region import Region
+from hdgp_core.optimize.states import StrategyState
+from hdgp_core.optimize.strategies import STRATEGIES
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
-from hdgp_core.campaign.strategies.standard import acquire, fitted_gp, random_search
-from hdgp_core.campaign.strategies.states import GroupingState
 from hdgp_core.gp.additive import fit_additive
+from hdgp_core.optimize.baselines.standard import acquire, fitted_gp, random_search
+from hdgp_core.optimize.context import Proposal, ProposalContext
+from hdgp_core.optimize.states import GroupingState
 
 EMBEDDED_INPUTS, OWN_INITIAL_POINTS = 20, 10
 GROUP_SIZE, FIRST_LENGTHSCALE, LENGTHSCALE_RANGE = 5, 0.6, (0.05, 3.0)

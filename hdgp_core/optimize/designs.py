@@ -4,9 +4,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from hdgp_core.arrays import Array, latin_hypercubes
-from hdgp_core.campaign.maximize import best_setting
-from hdgp_core.campaign.region import MOST_LISTED
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
+from hdgp_core.optimize.context import Proposal, ProposalContext
+from hdgp_core.optimize.maximize import best_setting
+from hdgp_core.optimize.region import MOST_LISTED
 
 ASKED_FOR = 1e-3  # a result this near a point of the design, on the cube, is that point's
 

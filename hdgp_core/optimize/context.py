@@ -8,17 +8,17 @@ import numpy as np
 from numpy.random import Generator
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.acquisition import ACQUISITIONS
-from hdgp_core.campaign.observations import Observations
-from hdgp_core.campaign.penalties import capped, narrowed
-from hdgp_core.campaign.region import Region
-from hdgp_core.campaign.strategies.states import StrategyState
 from hdgp_core.errors import InputError, require_choice
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
+from hdgp_core.optimize.acquisition import ACQUISITIONS
+from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.region import Region
+from hdgp_core.optimize.states import StrategyState
+from hdgp_core.optimize.warps import capped, narrowed
 from hdgp_core.progress import OnProgress
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target

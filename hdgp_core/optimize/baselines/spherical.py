@@ -4,12 +4,12 @@ import time
 from dataclasses import replace
 from itertools import product, starmap
 
-from hdgp_core.campaign.box_search import every_input
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
-from hdgp_core.campaign.strategies.standard import acquire
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.spherical import Shape, conditioned, likeliest
+from hdgp_core.optimize.baselines.standard import acquire
+from hdgp_core.optimize.box_search import every_input
+from hdgp_core.optimize.context import Proposal, ProposalContext
 
 RADII, BENDS, NOISES = (0.15, 0.3, 0.6, 0.95), (0.03, 0.3, 3.0, 30.0), (0.001, 0.01, 0.1, 1.0)
 

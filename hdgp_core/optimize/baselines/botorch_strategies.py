@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.strategies.context import Proposal, ProposalContext
 from hdgp_core.errors import NumericalError
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.randomness import borrowed_generator
+from hdgp_core.optimize.context import Proposal, ProposalContext
 
 RESTARTS, RAW_SAMPLES = 4, 512
 TUTORIAL_STEPS = 200  # the limit that BoTorch's tutorials put on the acquisition's search

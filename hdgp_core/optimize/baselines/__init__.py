@@ -1,0 +1,1 @@
+"""Published methods, and the plain GP that the lesson takes apart, to compare against."""
