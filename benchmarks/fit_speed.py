@@ -38,7 +38,7 @@ def main() -> None:
 
     names = table_names(arguments.data)
     cases = [{"set": name, "split": split} for name, split in product(names, range(3))]
-    settings = "Three splits of each table, with every default. The peer is release 1cb1287."
+    settings = "Three splits of each table, with every default. The peer is release 8f3209a."
     rows = record("fit_speed", arguments, settings, cases, measure)
     ratios = rows["peer_seconds"] / rows["seconds"]
     print(f"{geometric_mean(ratios):.2f} times as quick, and {ratios.min():.2f} at worst.")

@@ -57,6 +57,9 @@ def screen_named(name: str, data: Path) -> Screen:
     if name == "branin-currin":
         targets = {"branin": "minimize", "currin": "minimize"}
         return Screen(["u", "v"], targets, 5, simulate=branin_currin, reference=(18, 6))
+    if not name.startswith("arylation"):
+        table = pd.read_csv(data / "campaigns" / f"{name}.csv")
+        return Screen(list(table.columns[:-1]), {table.columns[-1]: "maximize"}, 7, table)
     table = pd.read_csv(data / "campaigns" / "arylation.csv")
     inputs = list(table.columns[:-2])
     if name == "arylation":

@@ -1,4 +1,4 @@
-"""Campaigns against BayBE and random choice: a reaction screen, and two problems of two targets.
+"""Campaigns against BayBE and random choice: reaction screens, and two problems of two targets.
 
 BayBE is no dependency: install it apart, and name that Python with --baybe.
 """
@@ -17,7 +17,8 @@ import hdgp_core as hd
 from benchmarks.harness import parser_for, record
 from benchmarks.screen_problems import BATCH, FIRST_ROWS, Planner, Screen, play, screen_named
 
-SCREENS, SEEDS = ("arylation", "arylation-cost", "branin-currin"), 20
+REACTIONS = ("arylation", "amidation", "imidazole_arylation")
+SCREENS, SEEDS, FEWER_SEEDS = (*REACTIONS, "arylation-cost", "branin-currin"), 100, 20
 
 
 def campaign(screen: Screen, seed: int) -> Planner:
@@ -83,11 +84,13 @@ def main() -> None:
     cases = [
         {"screen": screen, "seed": seed, "method": method}
         for seed, screen, method in product(range(SEEDS), arguments.screens, methods)
-        if method != "suggest" or screen == "arylation"
+        if (method != "suggest" or screen == "arylation")
+        and (seed < FEWER_SEEDS or (screen in REACTIONS and method in ("hdgp", "random")))
     ]
     settings = (
         f"From {FIRST_ROWS} random rows, seven batches of {BATCH} (five on Branin–Currin), {SEEDS} "
-        "seeds. The score is the best yield so far, or with two targets the hypervolume."
+        f"seeds, or {FEWER_SEEDS} for BayBE, `suggest` and two targets. The score is the best "
+        "yield so far, or with two targets the hypervolume."
     )
     rows = record("screens", arguments, settings, cases, measure)
     scores = rows.groupby(["screen", "method"])[["mean", "final", "cpu_seconds"]]

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from hdgp_core.campaign.batches import MOST_SUGGESTIONS, SuggestionBatch, next_batch
 from hdgp_core.campaign.campaign_records import document_of
-from hdgp_core.campaign.doubts import doubts
-from hdgp_core.campaign.predictions import EXPLORING
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_campaigns import describe_campaign
 from hdgp_core.ui import campaign_editors as editors
 from hdgp_core.ui import campaign_sections as sections
 from hdgp_core.ui.cache import remembered
+from hdgp_core.ui.campaign_questions import Answers, show_answers, weights_editor
 from hdgp_core.ui.campaign_session import CampaignSession
 from hdgp_core.ui.campaign_source import BLANK, open_campaign
 from hdgp_core.ui.frame import refusals, run_page
@@ -26,19 +27,28 @@ from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import download, in_url_and_session, reproduce, seed_input
 
 
-def controls(session: CampaignSession) -> tuple[int, int, int, Source | None]:
-    """The number of settings, the runs of each, the seed, and the file of candidates."""
+class Asked(NamedTuple):
+    settings: int
+    replicates: int
+    explore: bool
+    seed: int
+    candidates: Source | None
+
+
+def controls(session: CampaignSession) -> Asked:
     with main_controls():
         count = st.number_input(
             "Experiments", 1, MOST_SUGGESTIONS, 4, **in_url_and_session("count")
         )
     with st.sidebar:
         editors.goal_switch(session)
+        weights_editor(session)
+        explore = st.toggle("Explore", **in_url_and_session("explore", "explore"))
         with st.expander("Replicates, seed and candidates"):
             runs = st.number_input("Runs of each", 1, 12, 1, **in_url_and_session("replicates"))
             seed = seed_input(keep=in_url_and_session)
             listed = opened_file("Choose among a list of candidates", "candidates")
-    return int(count), int(runs), seed, listed
+    return Asked(int(count), int(runs), explore, seed, listed)
 
 
 def next_round(
@@ -62,11 +72,11 @@ def next_round(
 
 def answer(
     session: CampaignSession,
-    asked: tuple[int, int, int, Source | None],
+    asked: Asked,
     summary: DeltaGenerator,
     details: DeltaGenerator,
 ) -> None:
-    notebook, (count, runs, seed, listed) = session.notebook, asked
+    notebook, (count, runs, explore, seed, listed) = session.notebook, asked
     made = notebook.basis, seed, listed and listed.digest
     state = remembered(
         "campaign",
@@ -78,15 +88,14 @@ def answer(
     )
     described = describe_campaign(state, dict.fromkeys(notebook.ignored, ""))
     summary.caption(f"{session.present.origin} {literal(described)}")
-    plan, batch = (*made, count, runs), None
+    plan, batch = (*made, count, runs, explore), None
     warnings, waiting, grid, verdict = (st.container() for _ in range(4))
     if notebook.open_round:  # it is drawn first, as planning may take long or be refused
         with grid:
             next_round(session, state, None, plan)
     with waiting, refusals():
-        batch = long_work(
-            "plan", plan, "Choosing experiments", lambda t: next_batch(state, count, runs, False, t)
-        )
+        planning = partial(next_batch, state, count, runs, False, explore=explore)
+        batch = long_work("plan", plan, "Choosing experiments", planning)
     if not notebook.open_round:
         with grid:
             next_round(session, state, batch, plan)
@@ -97,15 +106,21 @@ def answer(
     if state.observations.done.any():
         sections.charts(state, batch)
         sections.best_so_far(batch, state.columns.outcomes)
+    questions = st.container()
     with details:
         notes(batch.notes if batch else tuple(state.notes))
         reproduce(
-            sections.snippet(session.present, count, runs, seed, listed.name if listed else None)
+            sections.snippet(
+                session.present, count, runs, explore, seed, listed.name if listed else None
+            )
         )
-    if batch and not batch.is_design and EXPLORING not in " ".join(batch.cautions):
-        label = "Checking the model on held-out rows"
-        for doubt in long_work("doubts", made, label, lambda tick: doubts(state, tick)) or ():
-            verdict.markdown(f":orange-badge[Rough] {literal(doubt)}")
+    if not batch or batch.is_design:
+        return
+    with questions:
+        if answers := long_work("answers", made, "Looking ahead", partial(Answers.of, state)):
+            show_answers(state, answers, made)
+            for doubt in answers.doubts:
+                verdict.markdown(f":orange-badge[Early days] {literal(doubt)}")
 
 
 def saved_file(session: CampaignSession, seed: int, listed: Source | None) -> Callable[[], bytes]:
@@ -118,7 +133,7 @@ def main() -> None:
     session = open_campaign()
     notebook, asked = session.notebook, controls(session)
     summary = st.empty()
-    sections.toolbar(session, saved_file(session, *asked[2:]))
+    sections.toolbar(session, saved_file(session, asked.seed, asked.candidates))
     is_open = session.present.start == BLANK or notebook.state is None
     with st.expander("Set-up: inputs, targets and constraints", is_open, icon=":material/tune:"):
         editors.setup_editor(session)

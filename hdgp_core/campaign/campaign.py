@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdgp_core.campaign import campaign_records
-from hdgp_core.campaign.batches import best_rows, next_batch
+from hdgp_core.campaign import answers, campaign_records
+from hdgp_core.campaign.batches import heeded_rows, next_batch
+from hdgp_core.campaign.best import best_rows, with_replicates_averaged
 from hdgp_core.campaign.campaign_files import StoredCampaign
 from hdgp_core.campaign.named_runs import runs_named, runs_of_rows
 from hdgp_core.campaign.record import ID, as_cell
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_inputs import some
 from hdgp_core.errors import InputError, quoted, require_choice
+from hdgp_core.optimize.outlook import Outlook, outlook
 from hdgp_core.space.parameters import Parameter
 from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.storage.files import FilePath, read_file
@@ -30,7 +32,8 @@ class Campaign:
 
     A target is "maximize", "minimize", a number to hit, or "observe". `constraints` are linear in
     the inputs, or limit one outcome. With `candidates`, a table, only its rows are suggested.
-    `fixed` holds inputs at a value. docs/campaigns.md has the rest.
+    `fixed` holds inputs at a value, `weights` trades goals off, and `groups` names a column of
+    batches. docs/campaigns.md has the rest.
 
     All that it knows is in `state`, a value. Each method replaces that whole, or not at all.
     """
@@ -44,12 +47,16 @@ class Campaign:
         seed: int = 0,
         *,
         fixed: Mapping[str, Any] | None = None,
+        weights: Mapping[str, float] | None = None,
+        groups: str | None = None,
         initial_points: int = 5,
         strategy: str = "averaged",
         **options: Any,
     ) -> None:
         options |= {"initial_points": initial_points, "strategy": strategy}
-        self.state = CampaignState.of(space, targets, constraints, candidates, seed, fixed, options)
+        self.state = CampaignState.of(
+            space, targets, constraints, candidates, seed, fixed, options, weights, groups=groups
+        )
         self._seen: dict[Path, StoredCampaign] = {}  # each file, as last read or written
 
     @classmethod
@@ -102,17 +109,36 @@ class Campaign:
 
     @property
     def best(self) -> pd.DataFrame:
-        """The best measured row within the limits on outcomes, or the Pareto set of them."""
-        rows, columns = self.state.observations, self.state.columns
-        places = best_rows(rows, columns.targets)
+        """The best measured setting within the limits on outcomes, or the Pareto set of them.
+
+        A setting with replicates has their mean. A slip that was set aside does not count.
+        """
+        rows, columns = with_replicates_averaged(heeded_rows(self.state)), self.state.columns
+        places = best_rows(rows, columns.targets, columns.space)
         return columns.results_of(rows[places]).set_axis(places)
 
-    def ask(self, count: int = 1, *, replicates: int = 1, remeasure: bool = False) -> pd.DataFrame:
+    @property
+    def recommended(self) -> pd.DataFrame:
+        """The model's best allowed setting, or up to ten trade-offs, with `predict`'s columns."""
+        return answers.recommended(self.state)
+
+    def predict(self, settings: Any) -> pd.DataFrame:
+        """The given rows, with the mean, deviation and 95% interval of a new measurement."""
+        return answers.predict(self.state, settings)
+
+    def outlook(self, runs: int = 10) -> Outlook:
+        """What so many more runs are expected to gain, and whether to stop. Print it to see why."""
+        return outlook(self.state.context(0), runs)
+
+    def ask(
+        self, count: int = 1, *, replicates: int = 1, remeasure: bool = False, explore: bool = False
+    ) -> pd.DataFrame:
         """The next experiments, which are now pending: their inputs, predictions, and ID.
 
         Each setting comes `replicates` times. With `remeasure`, a measured one may come again.
+        With `explore` they are the most informative, in place of the most promising.
         """
-        batch = next_batch(self.state, count, replicates, remeasure)
+        batch = next_batch(self.state, count, replicates, remeasure, explore=explore)
         self.state = batch.accepted_by(self.state)
         return with_values(batch.suggestions, {ID: list(batch.pending.cells.index)})
 
@@ -182,6 +208,8 @@ class Campaign:
         constraints: Iterable[Any] = UNCHANGED,
         candidates: Any = UNCHANGED,
         fixed: Mapping[str, Any] | None = UNCHANGED,
+        weights: Mapping[str, float] | None = UNCHANGED,
+        groups: str | None = UNCHANGED,
         so_far: Mapping[str, Any] | None = None,
         drop: Collection[str] = (),
     ) -> None:
@@ -215,6 +243,7 @@ class Campaign:
         if fixed is UNCHANGED:
             fixed = {n: value for n, value in state.columns.space.fixed.items() if n in inputs}
         given = {"targets": targets, "constraints": constraints, "candidates": candidates}
+        given |= {"weights": weights, "groups": groups}
         changes = {key: value for key, value in given.items() if value is not UNCHANGED}
         self.state = state.revised(record, space=inputs, fixed=fixed, **changes)
 

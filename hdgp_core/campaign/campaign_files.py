@@ -76,6 +76,8 @@ class Setup(Part):
     targets: dict[str, float | str]
     constraints: list[str | tuple[dict[str, float], str, float]] = []  # noqa: RUF012
     fixed: dict[str, Cell] = {}  # noqa: RUF012
+    weights: dict[str, float] = {}  # noqa: RUF012
+    groups: str | None = None
 
     @field_validator("inputs", mode="before")
     @classmethod
@@ -98,8 +100,8 @@ class Setup(Part):
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"][:3]))
             raise InputError(
-                f"The set-up is wrong at {place!r}: {fault['msg']}. It holds constraints first, "
-                "then [inputs], [targets] and [fixed]."
+                f"The set-up is wrong at {place!r}: {fault['msg']}. It holds constraints and "
+                "groups, then [inputs], [targets], [fixed] and [weights]."
             ) from None
 
     @property

@@ -31,6 +31,8 @@ def setup_of(state: CampaignState) -> Setup:
         targets=state.targets,
         constraints=list(map(stored, state.rules)),
         fixed=state.columns.space.fixed,
+        weights=state.weights,
+        groups=state.columns.groups,
     )
 
 
@@ -77,6 +79,8 @@ def state_from(stored: StoredCampaign) -> CampaignState:
         stored.seed,
         setup.fixed,
         stored.options,
+        setup.weights,
+        groups=setup.groups,
         units=stored.units,
         dates=tuple(stored.dates),
     )

@@ -25,6 +25,8 @@ from hdgp_core.tables.gap_codes import CODES, without_gap_codes
 from hdgp_core.tables.new_rows import in_units
 from hdgp_core.tables.table import Reading, Table
 
+LIMIT, PREDICTION_SUFFIXES = "_limit", ("", "_std", "_low", "_high")
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
@@ -35,6 +37,7 @@ class Columns:
     units: dict[str, str] = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
     dates: tuple[str, ...] = ()  # columns that stand for dates, in days
+    groups: str | None = None  # the column of batches, if one was named
 
     @property
     def outcomes(self) -> list[str]:
@@ -75,7 +78,7 @@ class Columns:
             if name in self.space.inputs and not isinstance(self.space.inputs[name], Choice):
                 self._values(name, cells)  # refuses text, naming its row
             if name in self.outcomes or (name in table.words and name not in self.space.inputs):
-                columns[name] = results_in(table, name)
+                columns[name] = _with_signs(results_in(table, name), frame.get(name + LIMIT))
             elif name in self.names or not self._is_ours(cells, frame):
                 columns[name] = cells if is_numeric_dtype(cells) else _as_cells(cells)
         ids = [level_key(as_cell(each)) or None for each in frame.get(ID, ())]
@@ -108,18 +111,25 @@ class Columns:
     def observations_of(self, record: Record) -> Observations:
         """A blank result is pending. A word such as "failed", or infinity, is a failure."""
         cells = record.cells.reindex(columns=self.names)
-        columns = [outcomes_of(cells[target.name], target) for target in self.targets]
-        outcomes, broke = (np.column_stack(part) for part in zip(*columns, strict=True))
+        settings = self.settings_in(cells)
+        inputs = pd.DataFrame(settings)
+        inputs = inputs.astype(dict.fromkeys(np.flatnonzero(self.space.is_category), "str"))
+        columns = [outcomes_of(cells[target.name], target, inputs) for target in self.targets]
+        outcomes, sides, noise, broke = map(np.column_stack, zip(*columns, strict=True))
         matters = [target.is_optimized or target.is_limited for target in self.targets]
         failed = broke[:, matters].any(1) | (broke.any(1) & np.isnan(outcomes).all(1))
-        return Observations(self.settings_in(cells), outcomes, failed, record.rounds.to_numpy())
+        return Observations(settings, outcomes, failed, record.rounds.to_numpy(), sides, noise)
 
     def frame_of(self, settings: Array) -> pd.DataFrame:
         columns = zip(self.space.names, settings.T, strict=True)
         return pd.DataFrame({name: self._cells(name, values) for name, values in columns})
 
     def results_of(self, rows: Observations) -> pd.DataFrame:
+        """An outcome with limits has a column `NAME_limit` too, of "<", ">" or nothing."""
         outcomes = pd.DataFrame(rows.outcomes, columns=self.outcomes)
+        for name, sides in zip(self.outcomes, rows.sides.T, strict=True):
+            if sides.any():
+                outcomes[name + LIMIT] = np.array(["", ">", "<"])[sides]
         return pd.concat([self.frame_of(rows.settings), outcomes], axis=1)
 
     def _is_ours(self, cells: pd.Series, frame: pd.DataFrame) -> bool:
@@ -127,8 +137,9 @@ class Columns:
         means = ["predicted", *(f"predicted_{name}" for name in self.outcomes)]
         if cells.name == "status":
             return bool(cells.isin([PENDING, DONE, FAILED]).all())
-        own = (ID, self.round_column(frame[[cells.name]]), *means, *(f"{m}_std" for m in means))
-        return cells.name in own
+        own = [mean + suffix for mean in means for suffix in PREDICTION_SUFFIXES]
+        own += [name + LIMIT for name in self.outcomes if set(cells.dropna()) <= {"", "<", ">"}]
+        return cells.name in (ID, self.round_column(frame[[cells.name]]), *own)
 
     def _values(self, name: str, cells: pd.Series) -> Array:
         choice = self.space.inputs[name]
@@ -160,6 +171,12 @@ class Columns:
         )
         fits = is_whole and not (values % 1).any() and (np.abs(values) < 2**53).all()
         return pd.Series(values.astype(int) if fits else values)
+
+
+def _with_signs(results: pd.Series, signs: pd.Series | None) -> pd.Series:
+    if signs is None or not (is_limit := signs.isin(["<", ">"]) & results.notna()).any():
+        return results
+    return results.astype(object).mask(is_limit, signs.astype(object) + results.map(level_key))
 
 
 def _as_cells(cells: pd.Series) -> pd.Series:

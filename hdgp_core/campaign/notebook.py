@@ -151,6 +151,9 @@ class Notebook:
         except InputError as error:
             return replace(typed, refusal=str(error))
 
+    def with_weights(self, weights: Mapping[str, float] | None) -> "Notebook":
+        return self._replanned(state=self.whole_state.revised(weights=weights))
+
     def with_cells(self, edits: Edits) -> "Notebook":
         """Any text may be typed as a result. One that means nothing is kept, and pointed out."""
         state = self.whole_state

@@ -8,22 +8,30 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from hdgp_core.arrays import Array
 from hdgp_core.campaign.candidates import Candidates
+from hdgp_core.campaign.circumstances import batches_in
 from hdgp_core.campaign.columns import Columns
 from hdgp_core.campaign.merging import Merge, merge_rows
 from hdgp_core.campaign.record import ID, Record, as_cell
 from hdgp_core.campaign.results import is_unclear
 from hdgp_core.errors import InputError, quoted, require_whole
+from hdgp_core.optimize.context import ProposalContext
 from hdgp_core.optimize.engine import Engine
 from hdgp_core.optimize.observations import Observations
 from hdgp_core.optimize.states import StrategyState
 from hdgp_core.optimize.strategies import STRATEGIES, checked_options, plain_options
+from hdgp_core.optimize.surrogates import Circumstances, Surrogates
+from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.constraint_parser import as_constraints
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.parameters import Choice, Parameter, is_number, level_key
+from hdgp_core.space.precision import weighable
 from hdgp_core.space.search_space import SearchSpace, checked_inputs
 from hdgp_core.space.targets import checked_targets
 from hdgp_core.tables.table import Table, free_name
+
+MOST_LEVELS, MOST_CANDIDATE_CELLS = 1000, 50_000_000  # a model sees a column for each level
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +48,16 @@ class CampaignState:
     cautions: tuple[str, ...] = ()  # the notes that belong beside the answer
     observations: Observations = field(init=False)
     runs: pd.Index = field(init=False)
-    gap_notes: tuple[str, ...] = field(init=False)
+    gaps: Array = field(init=False)  # the blank settings, which `observations` has filled in
 
     def __post_init__(self) -> None:
         standing = self.record.standing
         rows = self.columns.observations_of(standing)
         kept = rows.done | ~np.isnan(rows.settings).any(1)
-        notes = [f"Left out {(~kept).sum():,} row(s) that have neither a result nor every input."]
-        notes = notes * (not kept.all()) + _fill_gaps(rows := rows[kept], self.columns.space)
-        object.__setattr__(self, "observations", rows)
+        object.__setattr__(self, "observations", rows := rows[kept])
         object.__setattr__(self, "runs", standing.cells.index[kept])
-        object.__setattr__(self, "gap_notes", tuple(notes))
+        object.__setattr__(self, "gaps", np.isnan(rows.settings))
+        _fill_gaps(rows, self.columns.space)
 
     @classmethod
     def of(
@@ -62,6 +69,7 @@ class CampaignState:
         seed: int = 0,
         fixed: Mapping[str, Any] | None = None,
         options: Mapping[str, Any] | None = None,
+        weights: Mapping[str, float] | None = None,
         **conventions: Any,
     ) -> Self:
         """From a `Campaign`'s arguments. `conventions` are the other fields of `Columns`."""
@@ -73,7 +81,12 @@ class CampaignState:
         rules = (constraints,) if isinstance(constraints, str) else tuple(constraints or ())
         parsed = as_constraints(rules, [*inputs, *outcomes])
         on_inputs = [rule for rule in parsed if rule.weights.keys() <= inputs.keys()]
-        goals = checked_targets(targets, [rule for rule in parsed if rule not in on_inputs])
+        goals = checked_targets(
+            targets, [rule for rule in parsed if rule not in on_inputs], weights
+        )
+        groups = conventions.get("groups")
+        if groups in (*inputs, *outcomes) or not isinstance(groups, str | None):
+            raise InputError(f"groups is {groups!r}. Name a column that is no input and no target.")
         columns = Columns(SearchSpace(inputs, on_inputs, fixed), goals, **conventions)
         if on_inputs and not Feasibility(columns.space).is_satisfiable():
             raise InputError(
@@ -92,6 +105,10 @@ class CampaignState:
         return {target.name: target.goal for target in self.columns.targets}
 
     @property
+    def weights(self) -> dict[str, float]:
+        return {target.name: target.weight for target in self.columns.targets if target.weight}
+
+    @property
     def constraints(self) -> list[str]:
         names = self.columns.names
         return [
@@ -108,14 +125,45 @@ class CampaignState:
     @property
     def notes(self) -> list[str]:
         listed = self.candidates.notes if self.candidates else ()
-        return list(dict.fromkeys([*self.assumed, *self.gap_notes, *listed]))
+        lost = len(self.record.standing) - len(self.runs)
+        left_out = [f"Left out {lost:,} row(s) that have neither a result nor every input."]
+        return list(dict.fromkeys([*self.assumed, *left_out * bool(lost), *listed]))
+
+    @cached_property
+    def searching_engine(self) -> Engine:
+        """With a step for each input that lacks one, so that suggestions can be weighed out."""
+        engine, settings = self.engine, self.observations.settings
+        _require_searchable(engine.space, engine.candidates)
+        return (
+            engine if self.candidates else replace(engine, space=weighable(engine.space, settings))
+        )
+
+    @cached_property
+    def surrogates(self) -> Surrogates:
+        columns = self.columns
+        others = self.record.cells.loc[self.runs].drop(columns=columns.names, errors="ignore")
+        batches = batches_in(others, columns.groups)
+        given = Circumstances(self.gaps, batches, columns.groups, columns.units)
+        return self.searching_engine.surrogates(self.observations, given)
+
+    def context(
+        self, count: int, remeasure: bool = False, on_progress: OnProgress = ignore_progress
+    ) -> ProposalContext:
+        asked = self.observations, count, self.strategy_state, remeasure, on_progress
+        return replace(self.searching_engine.context(*asked), surrogates=self.surrogates)
+
+    def frame_of(self, settings: Array) -> pd.DataFrame:
+        """With whatever else the list of candidates says of them."""
+        frame, listed = self.columns.frame_of(settings), self.candidates
+        return frame.join(listed.other_columns(settings, list(self.space))) if listed else frame
 
     @cached_property
     def unclear_results(self) -> list[str]:
         """A sentence for each outcome that holds text which is no number and no known word."""
-        cells, sentences = self.record.standing.cells, []
+        cells, rows, sentences = self.record.cells.loc[self.runs], self.observations, []
         for name in filter(cells.columns.__contains__, self.columns.outcomes):
-            if unclear := [cell for cell in cells[name].unique() if is_unclear(cell)]:
+            is_open = np.isnan(rows.outcomes[:, self.columns.outcomes.index(name)]) & ~rows.failed
+            if unclear := [cell for cell in cells[name][is_open].unique() if is_unclear(cell)]:
                 sentences.append(
                     f"{quoted(text[:40] for text in unclear[:5])} in {name!r} is no plain number, "
                     "and counts as no result yet. Give a number, 'not detected' or 'failed'."
@@ -150,6 +198,7 @@ class CampaignState:
             "units": columns.units,
             "reading": columns.reading,
             "dates": columns.dates,
+            "groups": columns.groups,
             "space": self.space,
             "targets": self.targets,
             "constraints": self.rules,
@@ -158,6 +207,8 @@ class CampaignState:
             "fixed": columns.space.fixed,
             "options": self.options,
         } | changes
+        goals = {each.name for each in checked_targets(arguments["targets"]) if each.is_optimized}
+        arguments.setdefault("weights", self.weights if goals == self.weights.keys() else None)
         arguments["space"] = {
             name: with_tried_levels(each, record.standing.cells.get(name, ()))
             for name, each in checked_inputs(arguments["space"]).items()
@@ -204,19 +255,29 @@ def _engine(
     return engine
 
 
-def _fill_gaps(rows: Observations, space: SearchSpace) -> list[str]:
-    """Put each input's median in its gaps. Returns a sentence on each input that had any."""
-    notes = []
+def _require_searchable(space: SearchSpace, candidates: Array | None) -> None:
+    widths = np.bincount(space.owners)
+    widest = space.names[widths.argmax()]
+    if widths.max() > MOST_LEVELS:
+        raise InputError(
+            f"{widest!r} has {widths.max():,} levels, and {MOST_LEVELS:,} is the most. Group them, "
+            "or describe each by numbers in a list of candidates."
+        )
+    if candidates is not None and len(candidates) * widths.sum() > MOST_CANDIDATE_CELLS:
+        raise InputError(
+            f"{len(candidates):,} candidates with {widths.sum():,} inputs and levels are too many. "
+            f"Keep {MOST_CANDIDATE_CELLS // widths.sum():,} of them, or fewer levels of {widest!r}."
+        )
+
+
+def _fill_gaps(rows: Observations, space: SearchSpace) -> None:
+    """With each input's median, which places the row. The models know that it was blank."""
     for k in np.flatnonzero(np.isnan(rows.settings).any(0)):
         name, values = space.names[k], rows.settings[:, k]
         if (gaps := np.isnan(values)).all():
             raise InputError(f"The input {name!r} is empty in every row with a result. Fill it in.")
         is_listed = isinstance(space.inputs[name], Choice)
         values[gaps] = np.nanquantile(values, 0.5, method="lower" if is_listed else "linear")
-        notes.append(
-            f"Filled {gaps.sum():,} gap(s) in {name!r} with its median, {values[gaps][0]:g}."
-        )
-    return notes
 
 
 def with_tried_levels(parameter: Parameter, cells: Iterable[Any]) -> Parameter:

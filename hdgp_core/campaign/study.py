@@ -21,6 +21,7 @@ from hdgp_core.optimize.context import Proposal
 from hdgp_core.optimize.designs import latin_design
 from hdgp_core.optimize.engine import Engine
 from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.outlook import Outlook, outlook
 from hdgp_core.optimize.states import BeliefState, StrategyState
 from hdgp_core.optimize.strategies import STRATEGIES, checked_options, plain_options, strategy_for
 from hdgp_core.space.search_space import SearchSpace
@@ -140,6 +141,10 @@ class Study:
                 RuntimeWarning,
                 stacklevel=2,
             )
+
+    def outlook(self, runs: int = 10) -> Outlook:
+        """What so many more points are expected to gain, and whether to stop."""
+        return outlook(self._engine.context(self._observations, 0), runs)
 
     def surrogate(self) -> Fit:
         """The strategy's GP with a lengthscale for each input, in the bounds' units.

@@ -27,6 +27,7 @@ def suggest(
     seed: int = 0,
     replicates: int = 1,
     remeasure: bool = False,
+    explore: bool = False,
     **overrides: Any,
 ) -> pd.DataFrame:
     """The next experiments: their inputs, with `predicted` and `predicted_std`.
@@ -51,6 +52,6 @@ def suggest(
         seed=seed,
         **overrides,
     )
-    batch = next_batch(campaign.state, count, replicates, remeasure)
+    batch = next_batch(campaign.state, count, replicates, remeasure, explore=explore)
     warn_of_cautions(batch.cautions)
     return batch.suggestions

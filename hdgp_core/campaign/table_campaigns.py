@@ -57,11 +57,14 @@ def campaign_from_table(
     candidates: Any = None,
     inputs: Collection[str] | None = None,
     roles: Mapping[str, str] | None = None,
+    groups: str | None = None,
     **options: Any,
 ) -> tuple[Campaign, Roles]:
     """`direction` is for a target that is only named, or left to be found."""
     table = read_declared(source, checked_inputs(space)) if space else as_table(source)
     chosen = dict.fromkeys({ID} & set(table.frame), IGNORED) | dict(roles or {})
+    chosen |= {groups: GROUP} if isinstance(groups, str) else {}
+    groups = next((name for name, role in chosen.items() if role == GROUP), groups)
     wishes: dict[str, Mapping[str, Any]] = {  # by the fields of Stated
         "parameter": checked_inputs(space) if space else {},
         "bounds": bounds or {},
@@ -75,6 +78,8 @@ def campaign_from_table(
     frame, goals = table.frame, _goals(table, targets, direction, [*taken, *settings])
     rules = [constraints] if isinstance(constraints, str) else list(constraints or ())
     parsed = as_constraints(rules, list(frame.columns))
+    limited = [name for rule in parsed if len(rule.weights) == 1 for name in rule.weights]
+    chosen = {n: OUTCOME for n in limited if n in table.words and n not in settings} | chosen
     named = _named_inputs(frame, wishes.values(), parsed, goals, chosen)
     glance = _read_candidates(candidates, table, ())
     given = campaign_roles(table, goals, inputs, chosen, named, glance.frame if glance else None)
@@ -92,7 +97,13 @@ def campaign_from_table(
     inferred = infer_space(frame, stated, parsed, listed.frame if listed else None, infer_sums)
     rules += inferred.sums
     campaign = Campaign(
-        inferred.inputs, goals, rules, listed and listed.frame, fixed=fixed, **options
+        inferred.inputs,
+        goals,
+        rules,
+        listed and listed.frame,
+        fixed=fixed,
+        groups=groups,
+        **options,
     )
     dates = tuple(name for name, cells in frame.items() if is_datetime64_any_dtype(cells))
     columns = replace(campaign.state.columns, units={**table.units}, reading=table.reading)

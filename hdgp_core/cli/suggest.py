@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from hdgp_core.campaign.batches import SuggestionBatch
     from hdgp_core.campaign.campaign import Campaign
     from hdgp_core.campaign.campaign_files import Setup
-    from hdgp_core.campaign.state import CampaignState
     from hdgp_core.campaign.table_roles import Roles
     from hdgp_core.space.parameters import Parameter
     from hdgp_core.tables.table import Table
 
 SETUP, SAVED = ".toml", ".json"
+TITLES = {"recommended": "Recommended, if you stopped now", "predictions": "Predictions"}
 INFERENCE_FLAGS = ("target", "goals", "inputs", "bounds", "integers", "steps", "log", "linear")
 
 
@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many = {"action": "extend", "nargs": "+", "default": []}
     for flag, form, about in (
         ("--goals", "NAME=GOAL", "several targets: maximize, minimize, observe, or a value to hit"),
+        ("--weights", "NAME=WEIGHT", "for every goal, to seek one compromise between them"),
         ("--bounds", "NAME=LOW:HIGH", "or NAME=LEVEL:LEVEL:...; default: the table's"),
         ("--integers", "NAME", "inputs that take whole numbers only"),
         ("--steps", "NAME=STEP", "default: the table's precision"),
@@ -46,9 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--replicates", type=int, default=1, help="runs of each setting")
     parser.add_argument("--remeasure", action="store_true", help="allow settings already measured")
+    parser.add_argument("--explore", action="store_true", help="choose the most informative runs")
     for flag, kind, about in (
         ("--setup", Path, "inputs and targets: a .toml set-up, or a saved .json campaign"),
         ("--candidates", Path, "choose among these rows"),
+        ("--predict", Path, "also predict these settings"),
         ("--out", TABLE_FILE, "write the table plus the new rows"),
         ("--save", JSON_FILE, "write the whole campaign, with the new rows pending"),
     ):
@@ -63,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("FILE is a set-up, and so is --setup. Give a table as FILE, or drop one.")
     setup = arguments.setup if has_table else arguments.file
     is_saved = bool(setup) and setup.suffix.lower() == SAVED
-    sources = [arguments.file if has_table else None, arguments.candidates]
+    sources = [arguments.file if has_table else None, arguments.candidates, arguments.predict]
     require_distinct([arguments.out], [*sources, setup, arguments.save])
     require_distinct([arguments.save], [*sources, None if is_saved else setup])
     table = read(arguments) if has_table and not setup else None  # so that a refusal is quick
@@ -90,8 +93,8 @@ def run(arguments: argparse.Namespace) -> None:
         filed = FiledRuns(table, campaign.state.record.cells) if table else None
     with progress("Choosing experiments") as on_progress:
         asked = arguments.count, arguments.replicates, arguments.remeasure
-        batch = next_batch(campaign.state, *asked, on_progress)
-    _report(campaign.state, roles, batch, arguments.json)
+        batch = next_batch(campaign.state, *asked, on_progress, arguments.explore)
+    _report(campaign, roles, batch, arguments)
     campaign.state = batch.accepted_by(campaign.state)
     if arguments.out:
         # Without a saved campaign the file is the only record, and its rows need no IDs.
@@ -119,7 +122,11 @@ def _read_declared(
 def _resumed(path: Path, arguments: argparse.Namespace) -> "Campaign":
     from hdgp_core.campaign.campaign import Campaign
 
-    _refuse(arguments, (*INFERENCE_FLAGS, "fixed", "constraint", "candidates", "seed"), path)
+    _refuse(
+        arguments,
+        (*INFERENCE_FLAGS, "fixed", "constraint", "candidates", "seed", "weights", "groups"),
+        path,
+    )
     return Campaign.load(path)
 
 
@@ -135,8 +142,11 @@ def _begun(
     from hdgp_core.space.parameters import number_or_text
 
     setup = declared or Setup(inputs={}, targets={})
-    names = [*setup.inputs, *(() if table is None else table.frame.columns)]
+    names = [*setup.inputs, *setup.targets, *(() if table is None else table.frame.columns)]
+    weights = {name: number_or_text(w) for name, w in _pairs(arguments.weights, names).items()}
     shared: dict[str, Any] = {
+        "weights": weights or setup.weights,
+        "groups": arguments.groups or setup.groups,
         "constraints": [*setup.constraints, *arguments.constraint],
         "fixed": setup.fixed | _pairs(arguments.fixed, names),
         "candidates": arguments.candidates,
@@ -169,16 +179,20 @@ def _begun(
 
 
 def _report(
-    campaign: "CampaignState", roles: "Roles | None", batch: "SuggestionBatch", as_json: bool
+    campaign: "Campaign",
+    roles: "Roles | None",
+    batch: "SuggestionBatch",
+    arguments: argparse.Namespace,
 ) -> None:
+    import pandas as pd
+
     from hdgp_core.campaign.table_campaigns import describe_campaign
     from hdgp_core.tables.writing import json_records
 
-    summary, notes = (
-        describe_campaign(campaign, roles.unused if roles else {}),
-        [*batch.cautions, *batch.notes],
-    )
-    if as_json:
+    summary = describe_campaign(campaign.state, roles.unused if roles else {})
+    frames, outlook = {"recommended": campaign.recommended}, campaign.outlook()
+    frames |= {"predictions": campaign.predict(arguments.predict)} if arguments.predict else {}
+    if arguments.json:
         rows = json_records(batch.best)
         best = (
             {"pareto": rows}
@@ -186,14 +200,24 @@ def _report(
             else dict(zip(batch.best.index, rows, strict=True))
         )
         report = {"roles": summary, "suggestions": json_records(batch.suggestions), **best}
-        print(json.dumps(report | {"notes": notes}, indent=2))
+        report |= {name: json_records(frame) for name, frame in frames.items()}
+        report["outlook"] = json_records(pd.DataFrame([vars(outlook)]))[0]
+        print(json.dumps(report | {"notes": [*batch.cautions, *batch.notes]}, indent=2))
         return
     print(summary, *(f"Warning: {caution}" for caution in batch.cautions), sep="\n")
-    print(f"\nNext experiments to {campaign.columns.aims}:\n")
+    print(f"\nNext experiments to {campaign.state.columns.aims}:\n")
     numbered = batch.suggestions.set_axis(range(1, len(batch.suggestions) + 1))
     print(numbered.dropna(axis=1, how="all").to_string())
     if len(batch.best):
         print("\nBest so far:\n", batch.best.dropna(axis=1, how="all").to_string(), sep="\n")
+    for name, frame in frames.items():
+        for why in frame.attrs.get("notes", ()) if len(batch.best) else ():
+            print(f"\nNothing is recommended yet. {why}")
+        if len(frame):
+            shown = frame.dropna(axis=1, how="all").to_string(index=False)
+            print(f"\n{TITLES[name]}:\n", shown, sep="\n")
+    if len(batch.best):
+        print(f"\n{outlook}")
     print_notes(batch.notes)
 
 

@@ -1,16 +1,19 @@
 """A campaign's progress, and its trade-off between two targets."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import INTERVAL, Array
-from hdgp_core.campaign.batches import SuggestionBatch, admitted_rows, best_rows
+from hdgp_core.campaign.batches import SuggestionBatch
+from hdgp_core.campaign.best import admitted_rows, best_rows, with_replicates_averaged
 from hdgp_core.campaign.campaign import Campaign
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import ACCENT, NEUTRAL, canvas, dots, line, plain, translucent
 from hdgp_core.optimize.observations import Observations
-from hdgp_core.optimize.warps import penalized
+from hdgp_core.optimize.penalties import penalized
 from hdgp_core.space.targets import on_front
 
 HEIGHT, BEST, FAILURE = 290, "#2F86C8", "#D55E00"
@@ -53,7 +56,8 @@ def trade_off(
     """The measured rows in two targets, with the Pareto set marked."""
     rows, targets = _rows(campaign, batch), campaign.columns.targets
     pair = [list(campaign.targets).index(name) for name in (across, up)]
-    front = rows.outcomes[best_rows(rows, targets)][:, pair]
+    means, targets = with_replicates_averaged(rows), tuple(replace(t, weight=None) for t in targets)
+    front = means.outcomes[best_rows(means, targets, campaign.columns.space)][:, pair]
     figure = canvas(plain(across), plain(up), HEIGHT)
     measured = rows.outcomes[rows.done][:, pair]
     figure.add(dots(measured[:, 0], measured[:, 1], "measured", translucent(NEUTRAL, 0.7), 7))

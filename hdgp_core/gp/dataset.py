@@ -33,7 +33,7 @@ class Dataset:
     known_noise: Tensor | None = None  # each row's variance; a model learns any noise beyond it
     typical_noise: float = 0.0  # the known variance of a new measurement
     noise_factors: Tensor | None = None  # each row's multiple of the noise that a model learns
-    batches: Tensor | None = None  # rows with one label share an offset
+    batches: Tensor | None = None  # rows with one label share an offset; -1 has none
     batch_variance: float = 0.0  # of those offsets
     # The targets as they would be without limits, gaps or offsets. The network reads these.
     tidy_targets: Tensor | None = None
@@ -100,7 +100,9 @@ class Dataset:
     def batch_correlation(self) -> Tensor:
         """The offsets sum to zero, so that the function is that of the average batch."""
         assert self.batches is not None
-        return (self.batches[:, None] == self.batches).double() - 1 / len(self.batches.unique())
+        has_batch = self.batches >= 0
+        shared = (self.batches[:, None] == self.batches).double()
+        return (shared - 1 / len(self.batches[has_batch].unique())) * has_batch * has_batch[:, None]
 
     def tidied(self) -> "Dataset":
         """For a reader that knows only inputs and targets."""
@@ -133,12 +135,14 @@ class Dataset:
     def extended(self, points: Tensor, targets: Tensor, noise: float | None = None) -> "Dataset":
         """With more rows, which are on the cube and standardized already.
 
-        `noise` is their known variance. A negative one takes back noise that a model adds.
+        `noise` is their known variance. A negative one takes back noise that a model adds, and
+        such rows are of no batch.
         """
         known, ones = self.known_noise, torch.ones_like(targets)
         if known is None and noise is not None:
             known = torch.zeros_like(self.targets)
         own_batches = 0 if self.batches is None else self.batches.max() + ones.long().cumsum(0)
+        own_batches = own_batches if noise is None else -ones.long()
 
         def longer(old: Tensor | None, new: Any) -> Any:
             return None if old is None else torch.cat([old, new])

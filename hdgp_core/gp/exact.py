@@ -98,7 +98,16 @@ class ExactPosterior:
 
     def given(self, points: Tensor, targets: Tensor, exact: bool = False) -> Self:
         known = EXACT_NOISE * self.amplitude - self.noise if exact else None
-        return self.of(self.data.extended(points, targets, known), self.kernel, self.noise)
+        data, old = self.data.extended(points, targets, known), self.data.rows
+        if exact:  # their own noise keeps the corner sound, so the factor need only grow
+            below = self._whitened(self._cross(points)).mT
+            left = self.kernel.gram(data.inputs[old:]) - below @ below.mT
+            if (corner := algebra.cholesky(left, EXACT_NOISE * self.amplitude)) is not None:
+                factor = torch.block_diag(self._factor.mT, corner.mT).mT
+                factor[old:, :old] = below
+                alpha = algebra.solve(factor, data.targets)
+                return type(self)(data, self.kernel, self.noise, self.jitter, factor, alpha)
+        return self.of(data, self.kernel, self.noise)
 
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
         return self.alpha / self._precisions, 1 / self._precisions

@@ -33,12 +33,18 @@ def sample_hyperparameters(
     members: int,
     rng: Generator,
     on_progress: OnProgress = ignore_progress,
+    guesses: Array | None = None,
 ) -> AveragedPosterior:
-    """`owners` gives each coordinate's input. A category's levels share one lengthscale."""
+    """`owners` gives each coordinate's input. A category's levels share one lengthscale.
+
+    `guesses` replace the medians of the inputs' lengthscales, where they are not NaN.
+    """
     is_category = np.bincount(owners) > 1
     inputs = len(is_category)
     priors = np.where(is_category[:, None], CATEGORY_LENGTHSCALE, NUMBER_LENGTHSCALE)
     medians, widths = np.vstack([priors * [math.sqrt(inputs), 1], AMPLITUDE, NOISE]).T
+    if guesses is not None:
+        medians[:inputs] = np.where(np.isnan(guesses), medians[:inputs], guesses)
     bounds = Bounds(*np.log([LIMITS[0]] * inputs + [*LIMITS[1:]]).T)
     climbed_on = data if data.rows <= CLIMB_ROWS else data.subsample(CLIMB_ROWS)
     likelihood, rows = Likelihood(climbed_on), climbed_on.rows

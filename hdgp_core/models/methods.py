@@ -39,9 +39,8 @@ from hdgp_core.storage.files import FilePath
 METHODS = ("refined", "ahgp", "optimized")
 MOST_ROWS = 2500  # an exact GP costs n³: longer tables get the model of long_tables.py
 WIDEST_NETWORK_ERROR = 2.0  # times that of guessing the mean
-OVERFITTED = (
-    2.0  # an ordinary fit's intervals stand, unless its variances are so many times too low
-)
+OVERFITTED = 1.5  # an ordinary fit's intervals stand unless its variances are so many times too low
+SHARE_OF_LUCK = 0.4  # a climb from nothing gains mostly signal, unlike one from the network
 
 Network = Callable[[Dataset], NetworkFits]
 Keep = tuple[int, ...] | Literal["all"]
@@ -230,8 +229,9 @@ def _widened_if_overfitted(
 ) -> FittedGP[ExactPosterior]:
     model = fitted.posterior
     estimator = ErrorEstimator(model, settings)
-    expected = estimator(model, estimator.error_of_mean)
-    factor = min(expected.error, estimator.error_of_mean) / estimator.apparent_error(model)
+    plain, lucky = (estimator(model, start).error for start in (0.0, estimator.error_of_mean))
+    expected = min(plain * (lucky / plain) ** SHARE_OF_LUCK, estimator.error_of_mean)
+    factor = expected / estimator.apparent_error(model)
     if factor < OVERFITTED:
         return fitted
     note = (

@@ -29,6 +29,7 @@ class Observations:
     group: str | None = None  # the one of them that is known to be, if any
     floor: float | None = None  # as the target's unit implies
     ceiling: float | None = None
+    cube: Array | None = None  # each input's low and high, if not those of the rows
 
     @classmethod
     def of(

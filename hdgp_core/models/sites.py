@@ -73,9 +73,9 @@ class Sites:
 
     @cached_property
     def data(self) -> Dataset:
-        return self.dataset()
+        return self.dataset(self.observations.cube)
 
-    def dataset(self, bounds: Array | None = None) -> Dataset:
+    def dataset(self, bounds: Array | None) -> Dataset:
         """The kept rows."""
         kept, rows = self.kept, self.observations
         tidy = self.observed if self.tidy is None else self.tidy

@@ -16,9 +16,10 @@ from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.optimize.acquisition import ACQUISITIONS
 from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.penalties import capped, narrowed
 from hdgp_core.optimize.region import Region
 from hdgp_core.optimize.states import StrategyState
-from hdgp_core.optimize.warps import capped, narrowed
+from hdgp_core.optimize.surrogates import Surrogates
 from hdgp_core.progress import OnProgress
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target
@@ -72,6 +73,8 @@ class ProposalContext:
     rng: Generator  # new for each step
     strategy_state: StrategyState | None  # what the last proposal asked to keep
     on_progress: OnProgress
+    surrogates: Surrogates
+    explore: bool = False  # the most informative points, in place of the most promising
 
     @property
     def space(self) -> SearchSpace:

@@ -16,9 +16,10 @@ from hdgp_core.optimize.baselines.standard import random_search
 from hdgp_core.optimize.context import Proposal, ProposalContext, StrategyOptions
 from hdgp_core.optimize.designs import covering_design
 from hdgp_core.optimize.observations import Observations
-from hdgp_core.optimize.region import Region
+from hdgp_core.optimize.region import Region, is_small
 from hdgp_core.optimize.states import StrategyState
 from hdgp_core.optimize.strategies import STRATEGIES
+from hdgp_core.optimize.surrogates import Circumstances, Surrogates
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target
@@ -38,6 +39,14 @@ class Engine:
     options: StrategyOptions = field(default_factory=StrategyOptions)
     design: Callable[[ProposalContext], Proposal] = covering_design
     candidates: Array | None = None  # the only settings allowed
+
+    def surrogates(
+        self, observations: Observations, circumstances: Circumstances | None = None
+    ) -> Surrogates:
+        is_listed = self.candidates is not None or is_small(self.space)
+        return Surrogates(
+            self.space, self.targets, observations, self.seed, is_listed, circumstances
+        )
 
     def context(
         self,
@@ -59,6 +68,7 @@ class Engine:
             np.random.default_rng([self.seed, len(observations)]),
             strategy_state,
             on_progress,
+            self.surrogates(observations),
         )
 
     @one_blas_thread()

@@ -1,12 +1,13 @@
-"""The expected gain in hypervolume, times the chance of meeting every limit.
+"""What an experiment is worth: its expected gain, times the chance of meeting every limit.
 
-With one target this is expected improvement. Outcomes are modelled apart, so the gain in each box
-of the region that nothing yet dominates is a product of one-dimensional integrals.
+Outcomes are modelled apart. So the gain in hypervolume, in each box of the region that nothing yet
+dominates, is a product of one-dimensional integrals, and a weighted sum of outcomes is normal.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -14,121 +15,120 @@ from scipy.special import log_ndtr, ndtr
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
-from hdgp_core.gp.posterior import Posterior
+from hdgp_core.optimize.acquisition import log_expected_improvement
+from hdgp_core.optimize.ensemble import Moments, OutcomeEnsemble
 from hdgp_core.space.targets import Target, on_front
 
 REFERENCE_MARGIN = 0.1
 MOST_FRONT_ROWS = {2: 200, 3: 30, 4: 14, 5: 10}  # by the number of targets: boxes multiply
 SMALLEST_GAIN, SLOPE_STEP = 1e-300, 1e-5
 
-
-@dataclass(frozen=True)
-class Belief:
-    """An outcome's models, one for each draw of the hyperparameters."""
-
-    target: Target
-    members: Sequence[Posterior]
-    boldness: float = 1.0  # multiplies every deviation
-
-    @property
-    def measured(self) -> Array:
-        data = self.members[0].data
-        return data.y_mean + data.y_scale * as_array(data.targets)
-
-    def mean(self, points: Array) -> Array:
-        data = self.members[0].data
-        means = torch.stack([member.mean(data.tensor(points)) for member in self.members])
-        return data.y_mean + data.y_scale * as_array(means.mean(0))
-
-    def moments(self, points: Array) -> tuple[Array, Array]:
-        """Each member's mean and deviation, (members, q), in the outcome's units."""
-        data = self.members[0].data
-        at = data.tensor(points)
-        means, variances = _stacked([member.moments(at) for member in self.members])
-        return data.y_mean + data.y_scale * means, self.boldness * data.y_scale * np.sqrt(variances)
-
-    def moments_and_slopes(self, points: Array) -> tuple[Array, Array, Array, Array]:
-        data = self.members[0].data
-        at = data.tensor(points)
-        parts = [member.moments_and_slopes(at) for member in self.members]
-        means, variances, mean_slopes, variance_slopes = _stacked(parts)
-        stds, scale = np.sqrt(variances), data.y_scale
-        std_slopes = variance_slopes / (2 * stds[..., None])
-        wide = self.boldness * scale
-        return data.y_mean + scale * means, wide * stds, scale * mean_slopes, wide * std_slopes
+# From the moments of the outcomes that have a goal, to the logarithm of a gain.
+Gain = Callable[[Sequence[Moments]], Array | float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Improvement:
-    """An Acquisition, as a logarithm. Until a row is within the limits, there are no `boxes`."""
+    """An Acquisition, as a logarithm, averaged over the members."""
 
-    beliefs: Sequence[Belief]
-    boxes: Array | None
+    models: Sequence[OutcomeEnsemble]
+    gain: Gain
 
     def __call__(self, points: Array) -> Array:
-        factors = [self._factor(k, *each.moments(points)) for k, each in enumerate(self.beliefs)]
-        return _total(self._by_member(factors))
+        return _total(self.of_moments([model.moments(points) for model in self.models]))
+
+    def of_moments(self, moments: Sequence[Moments]) -> Array:
+        pairs = list(zip(self._targets, moments, strict=True))
+        chances = (log_chance(target, *pair) for target, pair in pairs if target.is_limited)
+        gain = self.gain([pair for target, pair in pairs if target.is_optimized])
+        return sum(chances, np.asarray(gain))
 
     def with_slopes(self, points: Array) -> tuple[Array, Array]:
         """The slopes in each mean and deviation are differences: those cost no prediction."""
-        parts = [belief.moments_and_slopes(points) for belief in self.beliefs]
-        factors = [self._factor(k, mean, std) for k, (mean, std, _, _) in enumerate(parts)]
-        by_member = self._by_member(factors)
+        parts = [model.moments_and_slopes(points) for model in self.models]
+        by_member = self.of_moments(moments := [part[:2] for part in parts])
         scores, slopes = _total(by_member), np.zeros(points.shape)
         shares = np.exp(by_member - scores) / len(by_member)
         for k, (mean, std, mean_slopes, std_slopes) in enumerate(parts):
             step = SLOPE_STEP * std
-            for moved, inner in (
-                ((mean + step, std), mean_slopes),
-                ((mean, std + step), std_slopes),
-            ):
-                changed = self._by_member(
-                    [*factors[:k], self._factor(k, *moved), *factors[k + 1 :]]
-                )
+            moves = ((mean + step, std), mean_slopes), ((mean, std + step), std_slopes)
+            for moved, inner in moves:
+                changed = self.of_moments([*moments[:k], moved, *moments[k + 1 :]])
                 slopes += np.einsum("mq,mqd->qd", shares * (changed - by_member) / step, inner)
         return scores, slopes
 
-    def _factor(self, k: int, mean: Array, std: Array) -> tuple[Array | float, Array | float]:
-        """One outcome's expected reach into each box, and its log chance of being within limits."""
-        target = self.beliefs[k].target
-        log_chance = _log_chance(target, mean, std) if target.is_limited else 0.0
-        if self.boxes is None or not target.is_optimized:
-            return 1.0, log_chance
-        column = sum(belief.target.is_optimized for belief in self.beliefs[:k])
-        edges, places = np.unique(self.boxes[..., column].ravel(), return_inverse=True)
-        gains = np.zeros((*mean.shape, len(edges)))
-        finite = np.isfinite(edges)
+    @cached_property
+    def _targets(self) -> list[Target]:
+        return [model.warped_target for model in self.models]
+
+
+def gain_over(models: Sequence[OutcomeEnsemble], merits: Array) -> Gain:
+    """`merits` has a row for each setting within the limits. Until there is one, any will do."""
+    aimed = [model for model in models if model.target.is_optimized]
+    targets = [model.warped_target for model in aimed]
+    if not len(merits):
+        return lambda _: 0.0
+    if any(target.weight for target in targets) or (len(targets) == 1 and targets[0].sign):
+        weights = np.array([(each.target.weight or 1) / each.span for each in aimed])
+        return partial(_weighted_gain, targets, weights, float((merits @ weights).max()))
+    units = [model.unit for model in aimed]
+    return partial(_hypervolume_gain, targets, units, open_boxes(merits))
+
+
+def information(models: Sequence[OutcomeEnsemble]) -> Gain:
+    """What a measurement would tell of the outcomes, in nats."""
+    noises = [model.noise for model in models if model.target.is_optimized]
+
+    def gain(moments: Sequence[Moments]) -> Array:
+        pairs = zip(moments, noises, strict=True)
+        return np.log(sum(np.log1p(std**2 / noise) / 2 for (_, std), noise in pairs))
+
+    return gain
+
+
+def _weighted_gain(
+    targets: Sequence[Target], weights: Array, best: float, moments: Sequence[Moments]
+) -> Array:
+    """Expected improvement. The distance from a value to hit counts by its mean and variance."""
+    total, variance = np.zeros((2, *moments[0][0].shape))
+    for target, weight, (mean, std) in zip(targets, weights, moments, strict=True):
+        merit, spread = target.merit(mean), std**2
+        if not target.sign:
+            folded = merit - 2 * _above(merit, std, 0)
+            merit, spread = folded, (spread + merit**2 - folded**2).clip(min=spread / 3)
+        total, variance = total + weight * merit, variance + weight**2 * spread
+    return log_expected_improvement(total, np.sqrt(variance), best)[0]
+
+
+def _hypervolume_gain(
+    targets: Sequence[Target], units: Sequence[float], boxes: Array, moments: Sequence[Moments]
+) -> Array:
+    reaches = []
+    for column, (target, (mean, std)) in enumerate(zip(targets, moments, strict=True)):
+        edges, places = np.unique(boxes[..., column].ravel(), return_inverse=True)
+        gains, finite = np.zeros((*mean.shape, len(edges))), np.isfinite(edges)
         gains[..., finite] = expected_excess(target, mean[..., None], std[..., None], edges[finite])
         lower, upper = places.reshape(2, -1)
-        return (gains[..., lower] - gains[..., upper]).clip(0) / self._scale(k), log_chance
-
-    def _by_member(self, factors: Sequence[tuple[Array | float, Array | float]]) -> Array:
-        reaches, log_chances = zip(*factors, strict=True)
-        gain = np.atleast_1d(math.prod(reaches)).sum(-1)
-        return np.log(gain + SMALLEST_GAIN) + sum(log_chances)
-
-    def _scale(self, k: int) -> float:
-        return self.beliefs[k].members[0].data.y_scale
+        reaches.append((gains[..., lower] - gains[..., upper]).clip(0) / units[column])
+    return np.log(np.prod(reaches, axis=0).sum(-1) + SMALLEST_GAIN)
 
 
 def expected_excess(target: Target, mean: Array, std: Array, level: Array) -> Array:
     """By how much the merit of a normal outcome is expected to exceed `level`."""
-
-    def above(centre: Array, edge: Array | float) -> Array:
-        z = (centre - edge) / std
-        return std * (np.exp(-z * z / 2) / math.sqrt(2 * math.pi) + z * ndtr(z))
-
     merit = target.merit(mean)
     if target.sign:
-        return above(merit, level)
+        return _above(merit, std, level)
     level = np.minimum(level, 0)  # a value to hit: the excess is a tent, made of three ramps
-    return above(merit, level) - 2 * above(merit, 0) + above(merit, -level)
+    return _above(merit, std, level) - 2 * _above(merit, std, 0) + _above(merit, std, -level)
 
 
-def open_boxes(merits: Array) -> Array | None:
+def _above(mean: Array, std: Array, edge: Array | float) -> Array:
+    z = (mean - edge) / std
+    return std * (np.exp(-z * z / 2) / math.sqrt(2 * math.pi) + z * ndtr(z))
+
+
+def open_boxes(merits: Array) -> Array:
     """Boxes that tile what no row of `merits` dominates: their lower corners, then their upper."""
-    if not len(merits):
-        return None
     targets = merits.shape[1]
     if targets == 1:
         return np.array([[[merits.max()]], [[np.inf]]])
@@ -150,7 +150,7 @@ def open_boxes(merits: Array) -> Array | None:
     return as_array(FastNondominatedPartitioning(*corners).get_hypercell_bounds())
 
 
-def _log_chance(target: Target, mean: Array, std: Array) -> Array:
+def log_chance(target: Target, mean: Array, std: Array) -> Array:
     low, high = (target.low - mean) / std, (target.high - mean) / std
     mirrored = low > -high  # work in the lower tail, where the logarithm keeps its digits
     inner, outer = (
@@ -163,7 +163,3 @@ def _log_chance(target: Target, mean: Array, std: Array) -> Array:
 def _total(by_member: Array) -> Array:
     top = by_member.max(0)
     return top + np.log(np.exp(by_member - top).mean(0))
-
-
-def _stacked(by_member: Sequence[tuple[torch.Tensor, ...]]) -> list[Array]:
-    return [as_array(torch.stack(parts)) for parts in zip(*by_member, strict=True)]

@@ -17,13 +17,16 @@ class Observations:
     outcomes: Array  # (n, targets), with NaN for what is not known
     failed: Array
     rounds: Array  # the batch that each came in, from 0
+    sides: Array  # for each outcome: -1 if the truth lies below it, 1 if above, and otherwise 0
+    noise: Array  # each outcome's stated deviation, or NaN
 
     @classmethod
     def of(
         cls, settings: Array, outcomes: Array, failed: Array | bool = False, round: int = 0
     ) -> "Observations":
         rows = len(settings)
-        return cls(settings, outcomes, np.zeros(rows, bool) | failed, np.full(rows, round))
+        exact = np.zeros(outcomes.shape, int), np.full(outcomes.shape, np.nan)
+        return cls(settings, outcomes, np.zeros(rows, bool) | failed, np.full(rows, round), *exact)
 
     @classmethod
     def none(cls, inputs: int, targets: int) -> "Observations":

@@ -19,13 +19,17 @@ SAME_POINT, SAME_WHEN_WEIGHED = 1e-6, 1e-3
 NUDGED_INPUTS, SWITCH_CHANCE = 12, 0.25
 
 
+def is_small(space: SearchSpace) -> bool:
+    return math.prod(map(float, space.counts)) <= MOST_LISTED
+
+
 class Region:
     """It deals in settings. `listed` holds all that are left, if they can be listed."""
 
     def __init__(self, space: SearchSpace, taken: Array, candidates: Array | None = None) -> None:
         self.space, self.feasibility = space, Feasibility(space)
         self._taken = space.shares(taken)
-        if candidates is None and math.prod(map(float, space.counts)) <= MOST_LISTED:
+        if candidates is None and is_small(space):
             candidates = space.grid()
             candidates = candidates[self.feasibility.allows(candidates)]
         self.listed = candidates
@@ -68,6 +72,12 @@ class Region:
                 return setting
         return None
 
+    def untaken(self, settings: Array) -> Array:
+        places, taken = (
+            each / self._nearness for each in (self.space.shares(settings), self._taken)
+        )
+        return settings[cdist(places, taken, "chebyshev").min(1, initial=np.inf) >= 1]
+
     def sample(self, rng: Generator, count: int) -> Array:
         """About `count` allowed settings, spread evenly. Some may be taken."""
         if self.listed is not None:
@@ -100,13 +110,19 @@ class Region:
     def settled(self, points: Array, rng: Generator) -> Array:
         """For each point of the cube, the nearest allowed setting that is free, if any is."""
         space, rest, settings = self.space, self, []
+        if self.listed is not None:
+            cube = space.to_cube(self.listed)
+            norms = np.square(cube).sum(1)
+            for point in points[: len(cube)]:
+                nearest = (norms - 2 * cube @ point).argmin()
+                settings.append(self.listed[nearest])
+                norms[nearest] = np.inf
+            return np.reshape(settings, (-1, len(space.names)))
         for point in points:
-            nearby = rest.listed
-            if nearby is None:
-                nearby = rest.feasibility.repaired(space.from_cube(point[None]), rng, thorough=True)
-                if len(nearby) and rest.first_untaken(nearby) is None:
-                    neighbours = rest.near(nearby.repeat(64, 0), rng, 0.01)
-                    nearby = np.vstack([neighbours, rest.sample(rng, 64)])
+            nearby = rest.feasibility.repaired(space.from_cube(point[None]), rng, thorough=True)
+            if len(nearby) and rest.first_untaken(nearby) is None:
+                neighbours = rest.near(nearby.repeat(64, 0), rng, 0.01)
+                nearby = np.vstack([neighbours, rest.sample(rng, 64)])
             gaps = np.square(space.to_cube(nearby) - point).sum(1)
             if (setting := rest.first_untaken(nearby[np.argsort(gaps, kind="stable")])) is not None:
                 settings.append(setting)

@@ -1,77 +1,92 @@
-"""Keeping penalty values and diverged runs from setting a model's scale."""
+"""The scales on which an outcome may be modelled. Held-out likelihood chooses among them."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hdgp_core.arrays import Array
+from hdgp_core.optimize.penalties import narrowed
 from hdgp_core.space.targets import Target
 
-FEWEST_ORDINARY = 3
-# The gap below the ordinary values that marks the rest, as a multiple of the ordinary range.
-GAP_TO_DIVERGED, GAP_TO_REPEATED = 30, 2
-REPEATED = 0.02  # values within this share of the gap of each other are one penalty
-NARROWEST_SEARCH = 0.2  # of the cube's side
-OPENING_SHARE = 0.75
+FAR = 1e4  # in ranges of the values: how far a warp goes on beyond them
+LOG_KNOTS, LOG_FROM, LOG_TO = 200, 1e-3, 3.0  # times the least value, and times the largest
+LEAST_RATIO = 10.0  # of the largest value to the least, for a logarithm to be worth a trial
+# In nats a row. A logarithm flattens the high values, so it needs more where those are sought.
+PRICE_OF_LOG, PRICE_OF_LOG_IF_MAXIMIZED = 0.15, 0.8
 
 
-def beyond_gap(points: Array, merits: Array) -> Array:
-    """Which merits lie under a gap far wider than the range of all the better ones.
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """A rising map from an outcome's units to the model's, straight between its knots."""
 
-    A search that has closed in on a peak shows such a gap too. There the better rows huddle, or
-    the worse ones are the first.
-    """
-    known = np.flatnonzero(np.isfinite(merits))
-    order = known[np.argsort(-merits[known], kind="stable")]
-    ranked = merits[order]
-    ranges, gaps = ranked[:1] - ranked[:-1], -np.diff(ranked)
-    for last in np.flatnonzero((gaps > GAP_TO_REPEATED * ranges) & (ranges > 0)):
-        ordinary, beyond, is_beyond = last + 1, ranked[last + 1 :], merits < ranked[last]
-        is_repeated = len(beyond) > 1 and beyond[0] - np.median(beyond) <= REPEATED * gaps[last]
-        came_first = len(beyond) > 2 and is_beyond[known][: len(beyond)].mean() >= OPENING_SHARE
-        has_diverged = gaps[last] > GAP_TO_DIVERGED * ranges[last] and ordinary > FEWEST_ORDINARY
-        is_spread = np.median(np.ptp(points[order[:ordinary]], axis=0)) >= NARROWEST_SEARCH
-        if (
-            ordinary >= FEWEST_ORDINARY
-            and is_spread
-            and (is_repeated or (has_diverged and not came_first))
-        ):
-            return is_beyond
-    return np.zeros(len(merits), dtype=bool)
+    name: str
+    knots: Array
+    heights: Array
+    price: float = 0.0  # the gain in log likelihood that each row must bring
+
+    @classmethod
+    def linear(cls, values: Array) -> "Warp":
+        ends = np.array([values.min(), values.max()])
+        return cls("linear", ends, ends)._continued(1.0, 1.0)
+
+    @classmethod
+    def logarithm(cls, values: Array, price: float) -> "Warp":
+        knots = np.geomspace(LOG_FROM * values.min(), LOG_TO * values.max(), LOG_KNOTS)
+        ends = np.append(knots, FAR * knots[-1]), np.append(np.log(knots), np.log(knots[-1]) + FAR)
+        return cls("log", *ends, price)
+
+    @classmethod
+    def tempered(cls, sign: int, points: Array, values: Array) -> "Warp":
+        """The worse half on a logarithmic scale, and the better half as it is.
+
+        How badly the worst experiments did would otherwise set the model's amplitude, and so send
+        the search after uncertainty.
+        """
+        merits = narrowed(points, sign * values)
+        middle = np.median(merits)
+        lead = merits.max() - middle or np.ptp(merits)
+        milder = np.minimum(merits, middle) - middle
+        milder = np.maximum(merits, middle) - lead * np.log1p(-milder / lead)
+        best_first = np.argsort(-sign * values)
+        heights, first = np.unique(sign * milder[best_first], return_index=True)
+        warp = cls("tempered", values[best_first][first], heights)
+        overall = np.ptp(warp.heights) / np.ptp(warp.knots)
+        return warp._continued(*(overall, 1.0)[::sign])
+
+    def forward(self, values: Array) -> Array:
+        return np.interp(values, self.knots, self.heights)
+
+    def inverse(self, heights: Array) -> Array:
+        return np.interp(heights, self.heights, self.knots)
+
+    def slopes(self, values: Array) -> Array:
+        """At a knot, the geometric mean of those on its two sides."""
+        slopes = np.diff(self.heights) / np.diff(self.knots)
+        sides = (np.searchsorted(self.knots[1:-1], values, side) for side in ("left", "right"))
+        return np.prod([slopes[each] ** 0.5 for each in sides], axis=0)
+
+    def carried(self, target: Target) -> Target:
+        """The target with its goal and limits on the model's scale."""
+
+        def moved(value: float) -> float:
+            return float(self.forward(np.array(value))) if np.isfinite(value) else value
+
+        goal = target.goal if isinstance(target.goal, str) else moved(target.goal)
+        return replace(target, goal=goal, low=moved(target.low), high=moved(target.high))
+
+    def _continued(self, below: float, above: float) -> "Warp":
+        """With those slopes beyond its ends."""
+        reach = FAR * np.ptp(self.knots)
+        knots = [self.knots[0] - reach, *self.knots, self.knots[-1] + reach]
+        heights = [self.heights[0] - below * reach, *self.heights, self.heights[-1] + above * reach]
+        return replace(self, knots=np.array(knots), heights=np.array(heights))
 
 
-def penalized(points: Array, merits: Array) -> Array:
-    """Those of them that are also larger than any other. A yield of 0 among 90s is a true value."""
-    is_beyond = beyond_gap(points, merits)
-    return is_beyond & (np.abs(merits) > np.nanmax(np.abs(merits[~is_beyond]), initial=0))
-
-
-def capped(target: Target, points: Array, values: Array) -> Array:
-    """A penalty says that a setting is bad, and not how bad: it counts as the worst other value."""
-    merits = target.merit(values)
-    if not (is_penalty := penalized(points, merits)).any():
-        return values.copy()
-    worst = np.nanmin(merits[~is_penalty])
-    if not isinstance(target.goal, str):
-        return values.clip(target.goal + worst, target.goal - worst)
-    edge = target.low if target.sign > 0 else -target.high
-    if np.isfinite(edge):  # a penalty that broke a limit must still break it
-        worst = max(min(worst, 2 * edge - np.nanmax(merits)), merits[is_penalty].max())
-    return np.where(is_penalty, target.sign * worst, values)
-
-
-def narrowed(points: Array, merits: Array) -> Array:
-    """With such a gap closed to the better ones' range, so that their differences still count."""
-    if not (is_beyond := beyond_gap(points, merits)).any():
-        return merits
-    better = merits[~is_beyond]
-    return np.where(is_beyond, 2 * np.nanmin(better) - np.nanmax(better), merits)
-
-
-def tempered(values: Array) -> Array:
-    """Values to maximize, with those under the median on a logarithmic scale.
-
-    How badly the worst experiments did would otherwise set the model's amplitude, and so send the
-    search after uncertainty. The better half stays as it is.
-    """
-    middle = np.median(values)
-    lead = values.max() - middle or np.ptp(values) or 1.0
-    return np.where(values < middle, middle - lead * np.log1p(abs(middle - values) / lead), values)
+def warps_for(target: Target, points: Array, values: Array) -> list[Warp]:
+    """The first stands unless the evidence asks for another."""
+    warps = [Warp.tempered(target.sign, points, values)] if target.sign else []
+    warps.append(Warp.linear(values))
+    if 0 < LEAST_RATIO * values.min() < values.max():
+        price = PRICE_OF_LOG_IF_MAXIMIZED if target.sign > 0 else PRICE_OF_LOG
+        warps.append(Warp.logarithm(values, price))
+    return warps

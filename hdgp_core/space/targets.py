@@ -25,6 +25,7 @@ class Target:
     goal: str | float
     low: float = -math.inf
     high: float = math.inf
+    weight: float | None = None  # without weights, several goals have a Pareto set
 
     @property
     def is_optimized(self) -> bool:
@@ -43,8 +44,11 @@ class Target:
         """Higher is better."""
         return self.sign * values if isinstance(self.goal, str) else -np.abs(values - self.goal)
 
-    def allows(self, values: Array) -> Array:
-        return (values >= self.low) & (values <= self.high) | (not self.is_limited)
+    def allows(self, values: Array, sides: Array | int = 0) -> Array:
+        """A side is -1 where the truth lies anywhere below the value, and 1 where above."""
+        least = np.where(sides < 0, -np.inf, np.nextafter(values, values + (sides > 0)))
+        most = np.where(sides > 0, np.inf, np.nextafter(values, values - (sides < 0)))
+        return (least >= self.low) & (most <= self.high) | (not self.is_limited)
 
     def __str__(self) -> str:
         if isinstance(self.goal, str):
@@ -52,8 +56,10 @@ class Target:
         return f"bring {self.name!r} to {self.goal:g}"
 
 
-def checked_targets(goals: Any, limits: Iterable[Constraint] = ()) -> tuple[Target, ...]:
-    """From {name: goal}, and the constraints that each limit one of those outcomes."""
+def checked_targets(
+    goals: Any, limits: Iterable[Constraint] = (), weights: Any = None
+) -> tuple[Target, ...]:
+    """From {name: goal}, the constraints that each limit one outcome, and {name: weight}."""
     if not isinstance(goals, Mapping) or not goals:
         raise InputError(f"The targets are {goals!r}. Give some, as in {{'yield': 'maximize'}}.")
     targets = {str(name): Target(str(name), _goal(name, goal)) for name, goal in goals.items()}
@@ -68,6 +74,12 @@ def checked_targets(goals: Any, limits: Iterable[Constraint] = ()) -> tuple[Targ
     for limit in limits:
         name = next(name for name in limit.weights if name in targets)
         targets[name] = _limited(targets[name], limit)
+    if weights and not (isinstance(weights, Mapping) and set(weights) == set(optimized)):
+        raise InputError(f"The weights are {weights!r}. Give one for each of {quoted(optimized)}.")
+    for name, weight in (weights or {}).items():
+        if require_number(f"weight of {name!r}", weight) <= 0:
+            raise InputError(f"The weight of {name!r} is {weight!r}. Make it positive.")
+        targets[name] = replace(targets[name], weight=float(weight))
     return tuple(targets.values())
 
 

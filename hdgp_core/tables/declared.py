@@ -134,7 +134,10 @@ def _read_file(
         elif name in inputs and not (is_numeric_dtype(frame[name]) and frame[name].notna().all()):
             with suppress(ValueError):  # plain numbers, though they look like codes or dates
                 frame[name] = [float(cell or "nan") for cell in cells]
-    return replace(table, frame=frame)
+    untrue = tuple(f"In column {name!r}," for name in categories)  # their cells are as typed again
+    return replace(
+        table, frame=frame, notes=tuple(n for n in table.notes if not n.startswith(untrue))
+    )
 
 
 def _grid_with_header(

@@ -159,7 +159,10 @@ class NumberCells:
             return False
         if is_just(self.name, "state") or mentions(self.name, "remark"):
             return not present
-        return all(c[0] in "<>" or Word.of(c).meaning in (FAILED, PENDING) for c in present)
+        return all(
+            WORDS.mentions(cell, *((BELOW, ABOVE) if cell[0] in "<>" else (FAILED, PENDING)))
+            for cell in present
+        )
 
     def _choose_unit(self) -> bool:
         """The first one. False if another does not convert: 5 mg and 5 mL are not both 5."""

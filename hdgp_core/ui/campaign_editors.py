@@ -27,7 +27,7 @@ from hdgp_core.ui.widgets import in_url, switch
 
 MOST_SHOWN_ROWS, MOST_OTHER_COLUMNS = 2000, 12
 EXACT = "%.10g"
-RESULT_HELP = "A number, the word failed, or nothing while it is under way."
+RESULT_HELP = "A number, a limit such as <0.5, the word failed, or nothing while it is under way."
 SETUP_COLUMNS: dict[str, Any] = {
     "Role": st.column_config.SelectboxColumn(
         options=[*INPUT_ROLES, *OUTCOME_ROLES, IGNORE],
@@ -100,7 +100,7 @@ def round_editor(session: CampaignSession, batch: SuggestionBatch, plan: Hashabl
         record = session.notebook.whole_state.record
         cells = (record if runs[0] in record else batch.pending).cells.loc[runs]
         names = [*state.space, *state.targets, *others]
-        shown = _as_shown(cells.reindex(columns=names), state).reset_index(drop=True)
+        shown = as_shown(cells.reindex(columns=names), state).reset_index(drop=True)
         shown = with_columns(shown, **dict(predictions.items()))
         return shown.set_axis(pd.RangeIndex(1, len(shown) + 1, name="No."))
 
@@ -115,7 +115,7 @@ def round_editor(session: CampaignSession, batch: SuggestionBatch, plan: Hashabl
         view,
         on_edit,
         disabled=["_index", *(name for name in view() if name not in state.columns.names)],
-        column_config=rounded | _cell_columns(state),
+        column_config=rounded | cell_columns(state),
         alt="Suggested experiments, with empty cells for their results",
     )
 
@@ -153,7 +153,7 @@ def history_editor(session: CampaignSession) -> None:
         notebook = session.notebook
         in_hand = notebook.open_round.runs if notebook.open_round else []
         record = notebook.whole_state.record.standing.without(in_hand)
-        shown = _as_shown(record.cells.reindex(columns=names).tail(MOST_SHOWN_ROWS), state)
+        shown = as_shown(record.cells.reindex(columns=names).tail(MOST_SHOWN_ROWS), state)
         shown.insert(0, round_name, record.rounds)
         numbers = pd.RangeIndex(len(record) - len(shown) + 1, len(record) + 1, name="Row")
         return with_values(shown, {ID: shown.index}).set_axis(numbers)
@@ -178,7 +178,7 @@ def history_editor(session: CampaignSession) -> None:
         on_edit,
         num_rows="delete",
         disabled=["_index", round_name, ID],
-        column_config=_cell_columns(state),
+        column_config=cell_columns(state),
         alt="Every experiment so far",
     )
     in_hand = session.notebook.open_round.runs if session.notebook.open_round else []
@@ -196,7 +196,7 @@ def _numeric_inputs(state: CampaignState) -> list[str]:
     return [name for name in numbers if name not in state.columns.dates]
 
 
-def _as_shown(cells: pd.DataFrame, state: CampaignState) -> pd.DataFrame:
+def as_shown(cells: pd.DataFrame, state: CampaignState) -> pd.DataFrame:
     """Numeric inputs are numbers. All else is text, so that any word can be typed."""
     numbers = _numeric_inputs(state)
     return pd.DataFrame(
@@ -209,7 +209,7 @@ def _as_shown(cells: pd.DataFrame, state: CampaignState) -> pd.DataFrame:
     )
 
 
-def _cell_columns(state: CampaignState) -> dict[str, Any]:
+def cell_columns(state: CampaignState) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for name, each in state.space.items():
         if isinstance(each, Choice) and not each.ordered:

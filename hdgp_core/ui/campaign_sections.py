@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from hdgp_core.campaign.batches import SuggestionBatch
+from hdgp_core.campaign.columns import LIMIT
 from hdgp_core.campaign.notebook import Notebook
 from hdgp_core.campaign.record import ID
 from hdgp_core.campaign.state import CampaignState
@@ -68,12 +69,14 @@ def remarks(session: CampaignSession) -> None:
 def headline(campaign: CampaignState, batch: SuggestionBatch) -> str:
     rows, best, count = campaign.observations, batch.best, len(batch.suggestions)
     purpose = "to spread over the space" if batch.is_design else f"to {campaign.columns.aims}"
+    purpose = "to learn the most" if batch.explores and not batch.is_design else purpose
     which = f"these {count}" if count > 1 else "this"
     sentence = f"**Round {batch.pending.rounds.iloc[0]}: try {which}**, {literal(purpose)}."
     optimized = [each.name for each in campaign.columns.targets if each.is_optimized]
     if len(best) and len(optimized) == 1 and optimized[0] in best:
-        sentence += f" The best of {rows.done.sum():,} results is {best[optimized[0]].iloc[0]:.6g}."
-    elif len(best):
+        sign, value = best.iloc[0].get(optimized[0] + LIMIT, ""), best[optimized[0]].iloc[0]
+        sentence += f" The best of {rows.done.sum():,} results is {literal(f'{sign}{value:.6g}')}."
+    elif len(best) and not campaign.weights:
         sentence += f" Of {rows.done.sum():,} results, {len(best)} are on the Pareto front."
     if pending := rows.pending.sum():
         sentence += f" {pending:,} earlier row(s) are under way."
@@ -113,17 +116,25 @@ def best_so_far(batch: SuggestionBatch | None, outcomes: list[str]) -> None:
     st.dataframe(shown.reindex(columns=outcomes_first), alt="The best rows so far")
     if is_labelled:
         st.caption(
-            "The best measured row may have been lucky. The best predicted one allows for noise."
+            "The best measured setting, with any replicates averaged, may have been lucky. The "
+            "best predicted one allows for noise."
         )
 
 
 def snippet(
-    opened: OpenCampaign, count: int, replicates: int, seed: int, candidates: str | None
+    opened: OpenCampaign,
+    count: int,
+    replicates: int,
+    explore: bool,
+    seed: int,
+    candidates: str | None,
 ) -> str:
     """From the table, if nothing was typed since it was read. Otherwise from the saved campaign."""
     notebook = opened.notebook
-    asked = f"print(campaign.ask({count}{f', replicates={replicates}' * (replicates > 1)}))"
-    if not (notebook.is_as_uploaded and opened.as_python) or notebook.refusal:
+    options = f", replicates={replicates}" * (replicates > 1) + ", explore=True" * explore
+    asked = f"print(campaign.ask({count}{options}))"
+    is_weighed = notebook.state and notebook.state.weights
+    if not (notebook.is_as_uploaded and opened.as_python) or notebook.refusal or is_weighed:
         made = f'hd.Campaign.load("{CAMPAIGN_FILE}")  # from "Save the campaign"'
     else:
         arguments = notebook.arguments() | ({"candidates": candidates} if candidates else {})

@@ -27,6 +27,7 @@ GLOSSARY = {
     "xi": "**Threshold ξ:** how small a pair's term in the gradient must be to count as lost.",
     "scale": "**The inputs' scale,** as the kernel sees them. A start means nothing without it: "
     "z-scores lie 3.5 times as far apart as points on the unit cube.",
+    "explore": "**Explore:** choose the runs that teach the model most, not the most promising.",
     "seed": "**Seed:** fixes the random draws. The page's address keeps it, with every setting.",
     "points": "**Points n:** the size of the training set. Its closest pair sets the gradient.",
     "importance": "**Importance:** the share of the target's variance that changes when this "

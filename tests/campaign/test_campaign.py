@@ -39,7 +39,7 @@ def exactly(value):
 
 def test_three_targets_with_limits_from_no_data():
     targets = {"yield": "maximize", "cost": "minimize", "pH": 7.0}
-    campaign = hd.Campaign(SPACE, targets, constraints=["temp + 10*passes <= 150", "cost <= 0.2"])
+    campaign = hd.Campaign(SPACE, targets, ["temp + 10*passes <= 150", "cost <= 0.2"], seed=1)
     first = campaign.ask(6)
     assert list(first)[:7] == [*SPACE, "predicted_yield", "predicted_yield_std"]
     assert first["predicted_pH"].isna().all() and set(campaign.history["status"]) == {"pending"}

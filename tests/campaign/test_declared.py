@@ -152,3 +152,9 @@ def test_a_row_of_units_is_no_run():
     content = b"time,y\nmin,%\n10,1.5\n20,2.5\n35,2\n"
     table = read_declared(content, {"time": hd.Real(0, 60)}, ["y"])
     assert table.frame["time"].tolist() == [10, 20, 35] and table.units["time"] == "min"
+
+
+def test_no_note_says_that_declared_levels_were_merged():
+    space = {"gas": hd.Choice(["CO", "Co"]), "t": hd.Real(0, 9)}
+    campaign = hd.Campaign.from_table(b"gas,t,y\nCO,1,2\nCo,2,3\nCO,3,5\n", "y", space=space)
+    assert campaign.history["gas"].nunique() == 2 and "typing" not in " ".join(campaign.notes)

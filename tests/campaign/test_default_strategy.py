@@ -6,7 +6,7 @@ import pytest
 import hdgp_core as hd
 from hdgp_core.lab import run_files
 from hdgp_core.lab.runs import Run, RunSetup
-from hdgp_core.optimize.strategies import adaptive
+from hdgp_core.optimize import adaptive
 
 BOX = [(0, 1)] * 40
 

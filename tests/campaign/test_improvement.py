@@ -5,8 +5,10 @@ from botorch.utils.multi_objective.hypervolume import Hypervolume
 
 from hdgp_core.gp.sampled import sample_hyperparameters
 from hdgp_core.optimize.context import on_cube
-from hdgp_core.optimize.improvement import Belief, Improvement, open_boxes
-from hdgp_core.optimize.warps import narrowed, penalized, tempered
+from hdgp_core.optimize.ensemble import OutcomeEnsemble
+from hdgp_core.optimize.improvement import Improvement, gain_over, open_boxes
+from hdgp_core.optimize.penalties import narrowed, penalized
+from hdgp_core.optimize.warps import Warp
 from hdgp_core.space.targets import Target, on_front
 
 TARGETS = [Target("u", "maximize"), Target("v", "minimize", high=1.2), Target("w", 0.5)]
@@ -15,12 +17,16 @@ TARGETS = [Target("u", "maximize"), Target("v", "minimize", high=1.2), Target("w
 def acquisition(targets, rng, members):
     X = rng.random((6, 2))
     values = [np.sin(4 * X[:, 0]), X.sum(1), X[:, 1] ** 2][: len(targets)]
-    beliefs = [
-        Belief(target, sample_hyperparameters(on_cube(X, y), np.arange(2), members, rng).members)
+    models = [
+        OutcomeEnsemble(
+            target,
+            Warp.linear(y),
+            sample_hyperparameters(on_cube(X, y), np.arange(2), members, rng),
+        )
         for target, y in zip(targets, values, strict=True)
     ]
     merits = np.column_stack([target.merit(y) for target, y in zip(targets, values, strict=True)])
-    return Improvement(beliefs, open_boxes(merits)), merits
+    return Improvement(models, gain_over(models, merits)), merits
 
 
 @pytest.mark.parametrize("targets", [TARGETS[:2], TARGETS])
@@ -28,18 +34,18 @@ def test_the_gain_is_the_mean_added_hypervolume_of_allowed_draws(targets, rng):
     improvement, merits = acquisition(targets, rng, 1)
     points = rng.random((50, 2))
     point = points[[improvement(points).argmax()]]
-    draws = [rng.normal(*np.ravel(belief.moments(point)), 400) for belief in improvement.beliefs]
+    draws = [rng.normal(*np.ravel(model.moments(point)), 400) for model in improvement.models]
     drawn = np.column_stack(
         [target.merit(each) for target, each in zip(targets, draws, strict=True)]
     )
-    hypervolume = Hypervolume(torch.tensor(improvement.boxes[0].min(0)))
+    hypervolume = Hypervolume(torch.tensor(open_boxes(merits)[0].min(0)))
 
     def volume(rows):
         return hypervolume.compute(torch.tensor(rows[on_front(rows)]))
 
     gains = np.array([volume(np.vstack([merits, row])) for row in drawn]) - volume(merits)
     gains *= draws[1] <= 1.2
-    scale = np.prod([belief.members[0].data.y_scale for belief in improvement.beliefs])
+    scale = np.prod([model.unit for model in improvement.models])
     assert np.exp(improvement(point)[0]) * scale == pytest.approx(gains.mean(), rel=0.15)
 
 
@@ -76,8 +82,24 @@ def test_penalties_are_told_from_ordinary_values_and_from_a_search_that_has_clos
     assert not penalized(huddled, -((huddled - 0.5) ** 2).sum(1)).any()
 
 
-def test_tempering_shrinks_a_disaster_and_keeps_the_order_and_the_better_half():
-    values = np.array([-1e6, 0, 1, 2, 3, 4, 10])
-    milder = tempered(values)
-    assert (np.diff(milder) > 0).all() and milder[0] > -100 and (milder[3:] == values[3:]).all()
-    np.testing.assert_allclose(tempered(5 * values - 7), 5 * milder - 7)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_tempering_shrinks_a_disaster_and_keeps_the_order_and_the_better_half(sign):
+    values = sign * np.array([-1e6, 0, 1, 2, 3, 4, 10])
+    warp = Warp.tempered(sign, np.zeros((7, 1)), values)
+    milder = sign * warp.forward(values)
+    assert (np.diff(milder) > 0).all() and milder[0] > -100
+    np.testing.assert_allclose(milder[3:], sign * values[3:])
+    np.testing.assert_allclose(warp.inverse(warp.forward(1.5 * values)), 1.5 * values, atol=1e-6)
+
+
+@pytest.mark.parametrize("targets", [TARGETS[:2], TARGETS])
+def test_a_weighted_gain_is_the_mean_improvement_of_the_weighted_sum(targets, rng):
+    weighted = [Target(each.name, each.goal, weight=k + 1) for k, each in enumerate(targets)]
+    (improvement, merits), points = acquisition(weighted, rng, 1), rng.random((50, 2))
+    point, weights = points[[improvement(points).argmax()]], np.arange(len(targets)) + 1
+    drawn = [
+        model.target.merit(rng.normal(*np.ravel(model.moments(point)), 20_000))
+        for model in improvement.models
+    ]
+    gains = (weights @ drawn - (merits @ weights).max()).clip(min=0)
+    assert np.exp(improvement(point)[0]) == pytest.approx(gains.mean(), rel=0.1)

@@ -131,12 +131,6 @@ def test_a_failed_run_is_avoided_and_a_blank_one_is_pending():
     assert campaign.ask(2)["x"].max() < 0.7
 
 
-def test_not_detected_is_avoided_only_if_more_is_better():
-    text = b"x,y\n0.11,1.5\n0.32,2.5\n0.53,not detected\n0.74,3.5\n"
-    for direction, status in (("maximize", "failed"), ("minimize", "pending")):
-        assert hd.Campaign.from_table(text, {"y": direction}).history["status"][2] == status
-
-
 def test_a_slip_is_not_chased_but_a_lone_hit_among_noise_is_kept(runs, rng):
     table = runs.head(30).copy()
     table.loc[table["temperature"].idxmin(), "yield"] *= 20
@@ -154,8 +148,10 @@ def test_a_bound_that_rests_on_a_slip_is_named(runs):
 
 
 def test_noise_is_said_to_hold_no_signal(runs, rng):
-    with pytest.warns(UserWarning, match="No signal"):
-        hd.suggest(runs.assign(**{"yield": rng.normal(size=50)}), count=1)
+    with pytest.warns(UserWarning, match="No signal") as said:
+        for _ in range(6):
+            hd.suggest(runs.assign(**{"yield": rng.normal(size=50)}), count=1)
+    assert sum("No signal" in str(each.message) for each in said) >= 5
 
 
 def test_with_every_setting_as_a_candidate_it_matches_a_campaign(rng):

@@ -104,3 +104,10 @@ def test_the_days_of_a_time_course_are_an_input(rng):
 )
 def test_a_unit_implies_the_range(name, top, support):
     assert encode({"dose": [1, 5, 2, 9], name: [0.1, 0.3, 0.2, top]}, name).support == support
+
+
+def test_a_column_of_bare_signs_marks_the_limits():
+    rows = "".join(f"{10 * k},{'<' * (k < 3)},{max(k, 3)}.5\n" for k in range(9))
+    table = hd.read_table(f"Depth,Qual,Lead\n{rows}".encode())
+    encoding = Encoding.of(table, assign_roles(table, "Lead"))
+    assert encoding.censored.tolist() == [-1] * 3 + [0] * 6

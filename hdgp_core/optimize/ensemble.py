@@ -1,0 +1,131 @@
+"""The model of one outcome. It both chooses the next experiments and predicts them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from hdgp_core.arrays import INTERVAL, Array
+from hdgp_core.gp.average import AveragedPosterior
+from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.posterior import measurement_noise
+from hdgp_core.models.findings import Findings
+from hdgp_core.models.observations import FEWEST_ROWS
+from hdgp_core.models.readout import HERMITE, NODES
+from hdgp_core.models.target_scale import TargetScale
+from hdgp_core.optimize.fitter import Fitter
+from hdgp_core.optimize.warps import Warp
+from hdgp_core.space.targets import Target
+
+MOST_TESTED_ROWS = 200
+# No row can tell how the warp goes on past the results. This share of the way out is in doubt.
+DOUBT_BEYOND = 0.2
+Moments = tuple[Array, Array]  # a mean and a deviation, on the model's scale
+
+
+@dataclass(frozen=True, eq=False)
+class OutcomeEnsemble:
+    """GPs on the cube, one for each draw of the hyperparameters, of the outcome once warped."""
+
+    target: Target
+    warp: Warp
+    posterior: AveragedPosterior
+    span: float = 1.0  # of the fitted values, in the outcome's units
+    std_multiplier: float = 1.0  # in the search, for an outcome with heavier tails than a GP's
+    optimism: float = 1.0  # new rows' squared errors, over what the members expect
+    refitter: Fitter | None = None  # to test a signal that is not plain to see
+    support: TargetScale = field(default_factory=TargetScale)  # its floor and ceiling
+    findings: Findings = field(default_factory=lambda: Findings(0))
+    set_aside: tuple[int, ...] = ()  # gross errors, by their places among the observations
+
+    @property
+    def can_predict(self) -> bool:
+        """With fewer exact values it can guide a search, but its numbers would mislead."""
+        return self.findings.rows - self.findings.limits >= FEWEST_ROWS
+
+    @cached_property
+    def has_signal(self) -> bool:
+        if self.refitter is None:
+            return True
+        data = self.posterior.data.tidied().subsample(MOST_TESTED_ROWS)
+        return self.refitter.held_out_score(data).has_signal
+
+    @property
+    def warped_target(self) -> Target:
+        return self.warp.carried(self.target)
+
+    @property
+    def unit(self) -> float:
+        """The deviation of the fitted values, on the model's scale."""
+        return self.posterior.data.y_scale
+
+    @property
+    def fitted(self) -> Array:
+        """The fitted values, on the model's scale."""
+        return self._unscaled(as_array(self.posterior.data.tidied().targets))
+
+    @property
+    def noise(self) -> float:
+        """The variance of a measurement, on the model's scale."""
+        return measurement_noise(self.posterior) * self.unit**2
+
+    def mean(self, points: Array) -> Array:
+        return self._unscaled(as_array(self.posterior.mean(self.posterior.data.tensor(points))))
+
+    def moments(self, points: Array) -> Moments:
+        """Each member's, (members, q)."""
+        at = self.posterior.data.tensor(points)
+        means, variances = _stacked([member.moments(at) for member in self.posterior.members])
+        return self._unscaled(means), self.std_multiplier * self.unit * np.sqrt(variances)
+
+    def moments_and_slopes(self, points: Array) -> tuple[Array, Array, Array, Array]:
+        at = self.posterior.data.tensor(points)
+        parts = [member.moments_and_slopes(at) for member in self.posterior.members]
+        means, variances, mean_slopes, variance_slopes = _stacked(parts)
+        stds, wide = np.sqrt(variances), self.std_multiplier * self.unit
+        std_slopes = variance_slopes / (2 * stds[..., None])
+        return self._unscaled(means), wide * stds, self.unit * mean_slopes, wide * std_slopes
+
+    def mixed(self, points: Array) -> Moments:
+        """Those of the function under all members together."""
+        mean, variance = map(as_array, self.posterior.moments(self.posterior.data.tensor(points)))
+        return self._unscaled(mean), self.unit * np.sqrt(variance)
+
+    def joint(self, points: Array) -> tuple[Array, Array]:
+        """The function's mean and covariance."""
+        mean, covariance = map(as_array, self.posterior.joint(self.posterior.data.tensor(points)))
+        return self._unscaled(mean), (self.std_multiplier * self.unit) ** 2 * covariance
+
+    def believing(self, points: Array, values: Array) -> "OutcomeEnsemble":
+        """As if the function had those values. All members believe the same, or the most hopeful
+        would ask for that point again.
+        """
+        if not len(points):
+            return self
+        data = self.posterior.data
+        at, targets = data.tensor(points), data.tensor((values - data.y_mean) / data.y_scale)
+        return replace(self, posterior=self.posterior.given(at, targets, exact=True))
+
+    def in_units(self, warped: Array) -> Array:
+        return self.support.limited(self.warp.inverse(warped))
+
+    def summary(self, points: Array) -> Array:
+        """(4, q): the mean, deviation and 95% interval of a new measurement, in its own units."""
+        mean, std = self.mixed(points)
+        offset = self.findings.batches.std if self.findings.batches else 0.0
+        beyond = DOUBT_BEYOND * (mean - mean.clip(self.fitted.min(), self.fitted.max()))
+        std = np.sqrt(self.optimism * (std**2 + self.noise) + offset**2 + beyond**2)
+        values, weights = self.in_units(mean[:, None] + std[:, None] * NODES), HERMITE[:, 0]
+        expected = values @ weights
+        spread = np.sqrt((values - expected[:, None]) ** 2 @ weights)
+        ends = (self.in_units(mean + side * INTERVAL * std) for side in (-1, 1))
+        return np.array([expected, spread, *ends])
+
+    def _unscaled(self, standardized: Array) -> Array:
+        return self.posterior.data.y_mean + self.unit * standardized
+
+
+def _stacked(by_member: Sequence[tuple[torch.Tensor, ...]]) -> list[Array]:
+    return [as_array(torch.stack(parts)) for parts in zip(*by_member, strict=True)]
