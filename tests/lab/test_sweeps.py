@@ -130,12 +130,19 @@ def test_the_shipped_sweeps_are_whole_and_match_their_plans(name):
 
 
 @pytest.mark.parametrize("name", ["starts", "ingredients"])
-def test_the_papers_sweeps_hold_their_plans_and_only_runs_of_them(name):
+def test_the_papers_sweeps_hold_every_run_of_their_plans(name):
     sweep, text = Sweep.shipped(name), (SHIPPED_SWEEPS / f"{name}.toml").read_text("utf-8")
     assert sweep.plan == text and sweep.command.endswith(f"/{name}.toml")
     for problem in {run.problem for run in sweep.rows} - set(ON_DATA):  # their tables cannot ship
         planned = {(each.key, each.fingerprint) for each in SweepPlan.of(text, only=problem).trials}
-        assert {(run.key, run.fingerprint) for run in sweep.on(problem)} <= planned
+        assert {(run.key, run.fingerprint) for run in sweep.on(problem)} == planned
+
+
+@pytest.mark.parametrize("problem", ["hartmann6-in-300", "ackley-150"])
+@pytest.mark.parametrize("rival", ["SE from ln 2", "Random search"])
+def test_the_stored_sweep_shows_the_cure_that_the_lesson_claims(problem, rival):
+    ends = {(run.arm, run.seed): run.changes[-1][1] for run in Sweep.shipped("starts").on(problem)}
+    assert sum(ends["SE from √d", seed] > ends[rival, seed] for seed in range(5)) >= 4
 
 
 def test_the_sweeps_that_the_lesson_draws_together_share_their_initial_points():
