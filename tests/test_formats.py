@@ -58,8 +58,14 @@ def test_sweep_version_1(fixtures):
 def test_a_sweeps_arm_goes_on_with_the_default_that_it_began_with(fixtures, name):
     plan = Sweep.parse((fixtures / name).read_bytes()).plan.replace("seeds = 1", "seeds = 2")
     sweep, missing = opened(SweepPlan.of(plan), fixtures / name, "")
-    strategies = [(trial.arm, trial.options["strategy"]) for trial in missing]
+    strategies = [(trial.arm, trial.default) for trial in missing]
     assert strategies == [("Old", "gp"), ("New", "adaptive")] and len(sweep.rows) == 2
+
+
+def test_an_old_sweeps_arm_with_options_alone_goes_on_as_the_standard_gp(fixtures):
+    document = json.loads((fixtures / "sweep-1-defaults.json").read_bytes())
+    document["plan"] = 'problems = ["branin"]\n[arms]\nSE = { kernel = "se" }\nB = { seeds = 1 }'
+    assert Sweep.parse(json.dumps(document | {"rows": []}).encode()).defaults == {"SE": "gp"}
 
 
 def test_an_old_file_too_damaged_to_migrate_is_refused(fixtures):

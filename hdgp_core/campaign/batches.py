@@ -14,6 +14,7 @@ from hdgp_core.campaign.state import CampaignState
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.optimize.observations import Observations
 from hdgp_core.optimize.states import StrategyState
+from hdgp_core.optimize.strategies import DEFAULT_STRATEGY
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.search_space import SearchSpace
@@ -28,6 +29,7 @@ class SuggestionBatch:
     suggestions: pd.DataFrame  # the inputs, then a mean and a deviation for each outcome
     best: pd.DataFrame  # the best measured row and the best predicted, or else the Pareto set
     heeded: Observations  # the record, less any slip
+    penalties: Array  # true for each of its outcomes that is one
     pending: Record  # the suggestions as runs
     is_design: bool
     explores: bool
@@ -42,8 +44,8 @@ class SuggestionBatch:
 
     def accepted_by(self, state: CampaignState) -> CampaignState:
         """That state with these runs pending."""
-        strategy_state = self.strategy_state or state.strategy_state
-        return replace(state, record=state.record + self.pending, strategy_state=strategy_state)
+        states = state.states_with(self.strategy_state)
+        return replace(state, record=state.record + self.pending, strategy_states=states)
 
 
 def next_batch(
@@ -60,7 +62,7 @@ def next_batch(
         raise InputError(f"Ask for at most {MOST_SUGGESTIONS} suggestions at a time, not {size}.")
     engine, columns = campaign.searching_engine, campaign.columns
     context = replace(campaign.context(count, remeasure, on_progress), explore=explore)
-    proposal = (replace(engine, strategy="averaged") if explore else engine).propose(context)
+    proposal = (replace(engine, strategy=DEFAULT_STRATEGY) if explore else engine).propose(context)
     distinct = context.region.settled(proposal.points, context.rng)
     if not len(distinct):
         raise InputError(
@@ -90,12 +92,13 @@ def next_batch(
         suggestions,
         best,
         rows,
+        _penalties(campaign),
         pending,
         proposal.is_design,
         explore,
         tuple(cautions),
         tuple(notes),
-        proposal.strategy_state,
+        None if explore and engine.strategy != DEFAULT_STRATEGY else proposal.strategy_state,
     )
 
 
@@ -107,6 +110,13 @@ def heeded_rows(campaign: CampaignState, on_progress: OnProgress = ignore_progre
     ):
         values[list(model.set_aside if model else ())] = np.nan
     return replace(campaign.observations, outcomes=outcomes)
+
+
+def _penalties(campaign: CampaignState) -> Array:
+    pairs = zip(
+        campaign.observations.outcomes.T, campaign.surrogates.models().outcomes, strict=True
+    )
+    return np.column_stack([m.warp.penalties_among(y) if m else y > np.inf for y, m in pairs])
 
 
 def _best(campaign: CampaignState, rows: Observations) -> tuple[pd.DataFrame, Array]:

@@ -19,6 +19,7 @@ from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_inputs import some
 from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.optimize.outlook import Outlook, outlook
+from hdgp_core.optimize.strategies import DEFAULT_STRATEGY
 from hdgp_core.space.parameters import Parameter
 from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.storage.files import FilePath, read_file
@@ -50,7 +51,7 @@ class Campaign:
         weights: Mapping[str, float] | None = None,
         groups: str | None = None,
         initial_points: int = 5,
-        strategy: str = "averaged",
+        strategy: str = DEFAULT_STRATEGY,
         **options: Any,
     ) -> None:
         options |= {"initial_points": initial_points, "strategy": strategy}

@@ -146,7 +146,7 @@ class StoredCampaign(Document):
     candidates: dict[str, list[Cell]] | None
     seed: NonNegativeInt
     options: dict[str, Any]
-    strategy_state: list[float] | None
+    strategy_states: dict[int, list[float]] = Field(default_factory=dict)  # by the results seen
     units: dict[str, str]
     dates: list[str]
     notes: list[str]

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hdgp_core.campaign.campaign_files import Setup, StoredCampaign, StoredInput
@@ -14,7 +13,7 @@ from hdgp_core.campaign.record import Record, as_cell
 from hdgp_core.campaign.saving import PATIENCE_SECONDS
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.errors import InputError
-from hdgp_core.optimize.strategies import STRATEGIES
+from hdgp_core.optimize.strategies import states_from
 from hdgp_core.space.constraint_parser import as_constraints
 from hdgp_core.storage.files import FilePath, back_up, locked, read_file, write_atomically
 
@@ -59,7 +58,7 @@ def document_of(state: CampaignState) -> StoredCampaign:
         else {n: list(map(as_cell, c)) for n, c in listed.items()},
         seed=state.engine.seed,
         options=state.options,
-        strategy_state=state.strategy_state.numbers.tolist() if state.strategy_state else None,
+        strategy_states={n: each.numbers.tolist() for n, each in state.strategy_states.items()},
         units=state.columns.units,
         dates=state.columns.dates,
         notes=state.assumed,
@@ -84,15 +83,14 @@ def state_from(stored: StoredCampaign) -> CampaignState:
         units=stored.units,
         dates=tuple(stored.dates),
     )
-    kind, numbers = STRATEGIES[state.engine.strategy].state, stored.strategy_state
     try:
-        strategy_state = kind.of(np.array(numbers)) if kind and numbers else None
+        states = states_from(state.engine.strategy, stored.strategy_states)
     except (IndexError, ValueError):
-        raise stored.damaged("strategy_state has the wrong size") from None
+        raise stored.damaged("strategy_states has the wrong size") from None
     return replace(
         state,
         record=_record_from(stored),
-        strategy_state=strategy_state,
+        strategy_states=states,
         assumed=tuple(stored.notes),
         cautions=tuple(stored.cautions),
     )

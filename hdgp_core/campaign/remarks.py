@@ -7,7 +7,6 @@ import numpy as np
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.optimize.ensemble import OutcomeEnsemble
-from hdgp_core.optimize.penalties import penalized
 from hdgp_core.optimize.surrogates import far_ahead
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE
 
@@ -21,10 +20,10 @@ def cautions_of(campaign: CampaignState) -> Iterator[str]:
     points = campaign.surrogates.space.to_cube(rows.settings)
     for model, values in _modelled(campaign):
         name, merits = repr(model.target.name), model.target.merit(values)
-        if (bad := penalized(points, merits)).any():
+        if (bad := model.warp.penalties_among(values)).any():
             yield (
                 f"{name} is far worse in {_rows(bad, values)} than anywhere else. Taken as "
-                "penalties: such settings are avoided, and count as the worst of the other values."
+                "penalties: such settings are avoided, however large those values are."
             )
         for row in model.set_aside[:LISTED_ROWS]:
             yield (

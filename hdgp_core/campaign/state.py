@@ -19,8 +19,13 @@ from hdgp_core.errors import InputError, quoted, require_whole
 from hdgp_core.optimize.context import ProposalContext
 from hdgp_core.optimize.engine import Engine
 from hdgp_core.optimize.observations import Observations
-from hdgp_core.optimize.states import StrategyState
-from hdgp_core.optimize.strategies import STRATEGIES, checked_options, plain_options
+from hdgp_core.optimize.states import StrategyState, state_before
+from hdgp_core.optimize.strategies import (
+    DEFAULT_STRATEGY,
+    STRATEGIES,
+    checked_options,
+    plain_options,
+)
 from hdgp_core.optimize.surrogates import Circumstances, Surrogates
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.constraint_parser import as_constraints
@@ -43,7 +48,7 @@ class CampaignState:
     candidates: Candidates | None
     engine: Engine
     record: Record = field(default_factory=Record)
-    strategy_state: StrategyState | None = None
+    strategy_states: Mapping[int, StrategyState] = field(default_factory=dict)  # by results seen
     assumed: tuple[str, ...] = ()  # in setting it up
     cautions: tuple[str, ...] = ()  # the notes that belong beside the answer
     observations: Observations = field(init=False)
@@ -144,12 +149,23 @@ class CampaignState:
         others = self.record.cells.loc[self.runs].drop(columns=columns.names, errors="ignore")
         batches = batches_in(others, columns.groups)
         given = Circumstances(self.gaps, batches, columns.groups, columns.units)
-        return self.searching_engine.surrogates(self.observations, given)
+        return self.searching_engine.surrogates(self.observations, self._earlier_state, given)
+
+    @property
+    def _earlier_state(self) -> StrategyState | None:
+        return state_before(self.strategy_states, (~self.observations.pending).sum())
+
+    def states_with(self, state: StrategyState | None) -> Mapping[int, StrategyState]:
+        """A proposal's state, and the one that it went on from."""
+        results = int((~self.observations.pending).sum())
+        earlier = sorted(seen for seen in self.strategy_states if seen < results)[-1:]
+        kept = {seen: self.strategy_states[seen] for seen in earlier}
+        return kept | {results: state} if state else kept
 
     def context(
         self, count: int, remeasure: bool = False, on_progress: OnProgress = ignore_progress
     ) -> ProposalContext:
-        asked = self.observations, count, self.strategy_state, remeasure, on_progress
+        asked = self.observations, count, self._earlier_state, remeasure, on_progress
         return replace(self.searching_engine.context(*asked), surrogates=self.surrogates)
 
     def frame_of(self, settings: Array) -> pd.DataFrame:
@@ -221,7 +237,7 @@ class CampaignState:
         return replace(
             fresh,
             record=record,
-            strategy_state=self.strategy_state if is_same_search else None,
+            strategy_states=self.strategy_states if is_same_search else {},
             assumed=_without(self.assumed, outdated),
             cautions=_without(self.cautions, outdated),
         )
@@ -236,7 +252,10 @@ class CampaignState:
 def _engine(
     columns: Columns, listed: Candidates | None, seed: int, options: dict[str, Any]
 ) -> Engine:
-    initial_points, strategy = options.pop("initial_points", 5), options.pop("strategy", "averaged")
+    initial_points, strategy = (
+        options.pop("initial_points", 5),
+        options.pop("strategy", DEFAULT_STRATEGY),
+    )
     engine = Engine(
         columns.space,
         goals := columns.targets,

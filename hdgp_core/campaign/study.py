@@ -15,15 +15,23 @@ from hdgp_core.arrays import Array, as_bounds, as_inputs, as_targets, from_cube,
 from hdgp_core.campaign.saving import save_merging
 from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.errors import InputError, require_choice, require_whole
+from hdgp_core.gp.calibration import calibrate
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.models.fit import Fit
 from hdgp_core.optimize.context import Proposal
 from hdgp_core.optimize.designs import latin_design
 from hdgp_core.optimize.engine import Engine
-from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.observations import Observations, most_telling
 from hdgp_core.optimize.outlook import Outlook, outlook
-from hdgp_core.optimize.states import BeliefState, StrategyState
-from hdgp_core.optimize.strategies import STRATEGIES, checked_options, plain_options, strategy_for
+from hdgp_core.optimize.states import EnsembleState, StrategyState, state_before
+from hdgp_core.optimize.strategies import (
+    STRATEGIES,
+    checked_options,
+    plain_options,
+    states_from,
+    strategy_for,
+)
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import DIRECTIONS, Target
 from hdgp_core.storage.documents import Document, Part
@@ -102,9 +110,9 @@ class Study:
     @property
     def belief(self) -> str | None:
         """Whether few inputs matter or all, as the default strategy held at its last proposal."""
-        seen = [rows for rows in self._strategy_states if rows <= len(self.y)]
-        state = self._strategy_states[max(seen)] if seen else None
-        return state.belief if isinstance(state, BeliefState) else None
+        state = state_before(self._strategy_states, len(self.y) + 1)
+        first = state.of_outcome(0, len(self.bounds)) if isinstance(state, EnsembleState) else None
+        return first.belief if first else None
 
     def tell(self, X: Any, y: Any) -> None:
         """Record results: X is (n, d) and y is (n,), with NaN where an experiment failed."""
@@ -116,8 +124,9 @@ class Study:
 
     def ask(self, count: int = 1) -> Array:
         """The next points to try, (count, d). Asking again before `tell` gives the same ones."""
-        if require_whole("count", count, 1) > MOST_POINTS:
-            raise InputError(f"Ask for at most {MOST_POINTS:,} points at a time, not {count:,}.")
+        most = max(MOST_POINTS, self.initial_points - len(self.y))  # a design costs no search
+        if require_whole("count", count, 1) > most:
+            raise InputError(f"Ask for at most {most:,} points at a time, not {count:,}.")
         return from_cube(propose(self, int(count)).points, self.bounds)
 
     def optimize(
@@ -144,7 +153,8 @@ class Study:
 
     def outlook(self, runs: int = 10) -> Outlook:
         """What so many more points are expected to gain, and whether to stop."""
-        return outlook(self._engine.context(self._observations, 0), runs)
+        earlier = state_before(self._strategy_states, len(self.y))
+        return outlook(self._engine.context(self._observations, 0, earlier), runs)
 
     def surrogate(self) -> Fit:
         """The strategy's GP with a lengthscale for each input, in the bounds' units.
@@ -157,6 +167,13 @@ class Study:
                 "strategy that fits one on all inputs, such as the default."
             )
         assert isinstance(fitted.posterior, ExactPosterior)
+        if STRATEGIES[self.strategy].is_ours:  # it was fitted to warped values
+            model, plain = fitted.posterior, self._engine.context(self._observations, 0).successes
+            shape = replace(model.kernel, amplitude=1.0)  # type: ignore[type-var]
+            plain = plain.take(most_telling(as_array(plain.targets), model.data.rows))
+            fitted = replace(
+                fitted, posterior=calibrate(plain, shape, model.noise / model.amplitude)
+            )
         span = np.ptp(self.bounds, axis=1)
         data = replace(fitted.data, offset=self.bounds[:, 0], scale=span)
         trace = tuple(replace(step, lengthscales=step.lengthscales * span) for step in fitted.trace)
@@ -208,9 +225,9 @@ def _observed(X: Array, y: Array) -> Observations:
 def propose(study: Study, count: int = 1) -> Proposal:
     """The next points, with the reasons. Asking again goes on from the same earlier state."""
     told, states, engine = len(study.y), study._strategy_states, study._engine
-    latest = max((rows for rows in states if rows < told), default=None)
-    state = None if latest is None else states[latest]
-    proposal = engine.propose(engine.context(study._observations, count, state))
+    proposal = engine.propose(
+        engine.context(study._observations, count, state_before(states, told))
+    )
     if proposal.failure:
         study._note(told, proposal.failure)
     if proposal.strategy_state is not None:
@@ -257,13 +274,10 @@ def study_from(stored: StoredStudy) -> Study:
     if stored.y:
         study.tell(stored.X, stored.y)
     study.failures = tuple(stored.failures)
-    if kind := STRATEGIES[study.strategy].state:
-        try:  # a state is only a warm start, so the study can do without an emptied one
-            study._strategy_states = {
-                rows: kind.of(np.array(state)) for rows, state in stored.memories.items() if state
-            }
-        except (IndexError, ValueError):
-            raise stored.damaged("memories has the wrong size") from None
+    try:
+        study._strategy_states = states_from(study.strategy, stored.memories)
+    except (IndexError, ValueError):
+        raise stored.damaged("memories has the wrong size") from None
     return study
 
 

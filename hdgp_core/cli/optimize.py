@@ -28,14 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: 0")
     parser.add_argument("--noise", type=float, help="as a multiple of the initial values' spread")
     parser.add_argument("--initial-points", type=int, metavar="N")
-    parser.add_argument(
-        "--strategy", help="default: adaptive, or gp with any flag below; a wrong name lists all"
-    )
+    parser.add_argument("--strategy", help="default: adaptive; a wrong name lists all")
     parser.add_argument("--kernel", help="se or matern (default)")
-    parser.add_argument("--start", help="a number, ln2, sqrt_d, hvarfner (default), ...")
+    parser.add_argument("--start", help="a number, ln2, sqrt_d, hvarfner, ...")
     parser.add_argument("--optimizer", help="adam or lbfgs (default)")
-    parser.add_argument("--prior", help="hvarfner (default), gamma, xu or none")
-    parser.add_argument("--prior-mean", help="worst (default) or average")
+    parser.add_argument("--prior", help="hvarfner, gamma, xu or none")
+    parser.add_argument("--prior-mean", help="worst or average")
     parser.add_argument("--acquisition", help="logei (default), ei, ucb or thompson")
     for name, about in SWITCHES.items():
         flag = "--" + name.replace("_", "-")

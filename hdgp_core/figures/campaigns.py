@@ -13,7 +13,6 @@ from hdgp_core.campaign.state import CampaignState
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import ACCENT, NEUTRAL, canvas, dots, line, plain, translucent
 from hdgp_core.optimize.observations import Observations
-from hdgp_core.optimize.penalties import penalized
 from hdgp_core.space.targets import on_front
 
 HEIGHT, BEST, FAILURE = 290, "#2F86C8", "#D55E00"
@@ -26,7 +25,7 @@ def progress(campaign: CampaignState, batch: SuggestionBatch | None, name: str) 
     column = list(campaign.targets).index(name)
     target, values, rounds = targets[column], rows.outcomes[:, column], rows.rounds
     places = rounds + _spread(rounds)
-    is_penalty = penalized(campaign.columns.space.to_cube(rows.settings), target.merit(values))
+    is_penalty = batch.penalties[: len(rows), column] if batch else np.zeros(len(rows), bool)
     shown, lost = rows.done & np.isfinite(values) & ~is_penalty, rows.failed | is_penalty
     figure = canvas("Round", plain(name), HEIGHT)
     figure.add(dots(places[shown], values[shown], "measured", translucent(NEUTRAL, 0.7), 7))

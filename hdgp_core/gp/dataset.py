@@ -119,7 +119,9 @@ class Dataset:
 
     def centred_on(self, mean: float) -> "Dataset":
         """The same rows, for a GP whose prior mean is this standardized value."""
-        return replace(self, targets=self.targets - mean, y_mean=self.y_mean + mean * self.y_scale)
+        tidy = None if self.tidy_targets is None else self.tidy_targets - mean
+        y_mean = self.y_mean + mean * self.y_scale
+        return replace(self, targets=self.targets - mean, tidy_targets=tidy, y_mean=y_mean)
 
     def warped(self, cube: Tensor) -> Tensor:
         return cube if self.bends is None else warp(cube, self.bends)

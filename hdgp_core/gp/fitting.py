@@ -103,11 +103,14 @@ def fit_radial(
     watch: Watcher | None = None,
     least_gain: float = LBFGS_LEAST_GAIN,
     blocks: int = 1,
+    owners: Array | None = None,
 ) -> FittedGP[ExactPosterior]:
     """Fits "lengthscales", "amplitude", "noise" and, if it is among them, a constant "mean".
 
     Several `blocks` of rows are taken as independent, and the posterior is that of the first.
+    `owners` says which of the lengthscales each coordinate has, where some share one.
     """
+    owners = np.arange(data.dimension) if owners is None else owners
     parts = (
         [data] if blocks == 1 else list(map(data.take, np.array_split(range(data.rows), blocks)))
     )
@@ -115,7 +118,9 @@ def fit_radial(
     latest: tuple[bytes, Evaluation] | None = None
 
     def model(values: Values) -> tuple[RadialKernel, float, float]:
-        kernel = kernel_type(data.tensor(values["lengthscales"]), values["amplitude"].item())
+        kernel = kernel_type(
+            data.tensor(values["lengthscales"][owners]), values["amplitude"].item()
+        )
         return kernel, values["noise"].item(), values["mean"].item() if "mean" in values else 0.0
 
     def evaluate(values: Values) -> Evaluation:
@@ -131,15 +136,16 @@ def fit_radial(
 
     def log_likelihood(values: Values) -> tuple[float, dict[str, Array | float]]:
         found = evaluate(values)
+        log_slopes = np.bincount(owners, as_array(found.lengthscale_slopes))
         return found.value, {
-            "lengthscales": as_array(found.lengthscale_slopes) / values["lengthscales"],
+            "lengthscales": log_slopes / values["lengthscales"],
             "amplitude": found.amplitude_slope / values["amplitude"],
             "noise": found.noise_slope / values["noise"],
             "mean": found.mean_slope,
         }
 
     def record(values: Values) -> None:
-        found, lengthscales = evaluate(values), values["lengthscales"]
+        found, lengthscales = evaluate(values), values["lengthscales"][owners]
         gradient = gradient_magnitude(lengthscales, as_array(found.lengthscale_slopes))
         trace.append(TracePoint(-found.value, gradient, lengthscales * data.scale, found.jitter))
         if watch:

@@ -103,3 +103,4 @@ def _lbfgs(
 
 OPTIMIZERS = ("adam", "lbfgs")
 DEFAULT_STEPS = {"adam": 400, "lbfgs": 100}
+WARM_STEPS = {"adam": 40, "lbfgs": 10}  # from the optimum of all rows but one

@@ -15,7 +15,7 @@ Prior = Callable[[Array], tuple[float, Array]]
 @dataclass(frozen=True)
 class LogNormal:
     mode: float | Array
-    width: float  # the standard deviation of log ℓ
+    width: float | Array  # the standard deviation of log ℓ
 
     def __call__(self, lengthscales: Array) -> tuple[float, Array]:
         distance = np.log(lengthscales / self.mode) / self.width
@@ -55,3 +55,16 @@ PRIORS: dict[str, Callable[[int], Prior | Bounded]] = {
     "gamma": lambda d: Gamma(3, 6),  # BoTorch before 0.12
     "xu": lambda d: Bounded(xu_longest_lengthscale(d), XU_AMPLITUDE),
 }
+
+
+def search_priors(is_category: Array) -> tuple[Array, Array]:
+    """Log-normal priors for a search: the medians and widths of each ℓ, the amplitude and noise.
+
+    A number has Hvarfner's, which can switch it off. The others were chosen on synthetic screens.
+    """
+    root, hvarfner = math.sqrt(len(is_category)), PRIORS["hvarfner"](len(is_category))
+    assert isinstance(hvarfner, LogNormal)
+    number = hvarfner.mode, hvarfner.width
+    lengthscales = np.where(is_category[:, None], (1.4 * root, 0.5), number)
+    medians, widths = np.vstack([lengthscales, (2.0, 1.0), (0.005, 2.0)]).T
+    return medians, widths

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import product, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from hdgp_core.gp.priors import LogNormal
 
 NOISE_PRIOR = LogNormal(0.01, 2.0)  # a few far-flung rows cannot tell noise from signal
 SMALLEST_SCALE = 1e-6
+RADII, BENDS, NOISES = (0.15, 0.3, 0.6, 0.95), (0.03, 0.3, 3.0, 30.0), (0.001, 0.01, 0.1, 1.0)
 
 
 class Shape(NamedTuple):
@@ -99,6 +101,14 @@ class SphericalPosterior(ExactPosterior):
     @cached_property
     def _known(self) -> Tensor:
         return self.kernel.projected(self.data.inputs)
+
+
+def shapes_to_try(last: Shape | None, turn: int) -> list[Shape]:
+    """All at first. After that, one hyperparameter is tried again at each turn."""
+    grids: list[tuple[float, ...]] = [RADII, BENDS, NOISES]
+    if last is not None:
+        grids = [grid if k == turn % len(grids) else (last[k],) for k, grid in enumerate(grids)]
+    return list(starmap(Shape, product(*grids)))
 
 
 def likeliest(data: Dataset, shapes: Iterable[Shape]) -> tuple[Shape, float]:

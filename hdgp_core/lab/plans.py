@@ -26,6 +26,7 @@ class Trial:
     arm: str
     options: ArmOptions
     steps: int
+    default: str = DEFAULT_STRATEGY  # for options that name no strategy
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -34,7 +35,7 @@ class Trial:
     @property
     def fingerprint(self) -> str:
         """Of whatever shapes the run, besides its key."""
-        setup, options = self.setup, self.options or {"strategy": DEFAULT_STRATEGY}
+        setup, options = self.setup, self.options or {"strategy": self.default}
         shape = [sorted(options.items()), self.steps, float(setup.noise), setup.initial_points]
         table = b"" if setup.table is None else setup.table.tobytes()
         return hashlib.sha256(json.dumps(shape).encode() + table).hexdigest()[:8]

@@ -11,7 +11,7 @@ from hdgp_core.campaign.study import RUN_FORMAT, RUN_VERSION, document_of, study
 from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.runs import Run, RunSetup, RunStep
-from hdgp_core.optimize.strategies import DEFAULT_STRATEGY
+from hdgp_core.optimize.strategies import strategy_for
 from hdgp_core.storage.documents import Document, Part, require_shape
 
 
@@ -98,10 +98,11 @@ def _plain(value: Any, schema: type[Part]) -> dict[str, Any]:
 
 def _run(setup: RunSetup, arm: StoredArm) -> Run:
     study, options = study_from(arm.study), arm.options
-    if not options and study.strategy != DEFAULT_STRATEGY:  # it began under an earlier default
-        options = {"strategy": study.strategy}
+    if study.strategy != strategy_for(options):  # it began under an earlier default
+        options = {"strategy": study.strategy, **options}
     fresh = setup.study(options)
-    same_study = document_of(study).options == document_of(fresh).options
+    stated = {"initial_points": fresh.initial_points, **options}
+    same_study = stated.items() <= document_of(study).options.items()
     whole = len(study.y) == study.initial_points + len(arm.steps) - 1
     if not (same_study and whole and np.array_equal(study.bounds, fresh.bounds)):
         raise StoredRun.damaged("an arm's study does not match its set-up and steps")

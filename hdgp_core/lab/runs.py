@@ -15,7 +15,8 @@ from hdgp_core.errors import require_between, require_whole
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.problems.catalogue import Problem, problem, require_reads_table
-from hdgp_core.optimize.context import Proposal, StrategyOptions
+from hdgp_core.optimize.context import Proposal
+from hdgp_core.optimize.options import StrategyOptions
 from hdgp_core.vanishing.stalling import FitState, Optimizers
 
 NOISE_STREAM = 1

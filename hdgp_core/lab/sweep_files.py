@@ -57,7 +57,7 @@ class Sweep(Labelled):
     FORMAT, VERSION, KIND = "hdgp-sweep", 2, "sweep"
 
     plan: str  # the TOML text
-    defaults: dict[str, str]  # by arm without options: the default strategy when it began
+    defaults: dict[str, str]  # by arm that names no strategy: the default when it began
     rows: tuple[TrialResult, ...]
 
     def plus(self, results: Iterable[TrialResult]) -> Self:

@@ -17,7 +17,6 @@ from hdgp_core.gp.device import describe_hardware
 from hdgp_core.lab.plans import SweepPlan, Trial
 from hdgp_core.lab.runs import Run
 from hdgp_core.lab.sweep_files import Sweep, TrialResult
-from hdgp_core.optimize.strategies import DEFAULT_STRATEGY
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.storage.files import read_file, write_atomically
 
@@ -27,7 +26,7 @@ WORKERLESS_SECONDS = 60  # time enough for a lost worker to be replaced
 
 def perform(trial: Trial, on_progress: OnProgress = ignore_progress) -> TrialResult:
     torch.set_num_threads(1)  # so that any machine's worker gives the same numbers
-    run = Run.begin(trial.setup, trial.options)
+    run = Run.begin(trial.setup, {"strategy": trial.default, **trial.options})
     for _ in range(trial.steps):
         on_progress()
         run = run.advanced()
@@ -52,7 +51,7 @@ def changes_in(bests: Sequence[float | None]) -> list[tuple[int, float]]:
 
 def empty_sweep(plan: SweepPlan, command: str) -> Sweep:
     labels = {"hdgp_version": __version__, "hardware": describe_hardware(), "settings": plan.about}
-    defaults = {trial.arm: DEFAULT_STRATEGY for trial in plan.trials if not trial.options}
+    defaults = {each.arm: each.default for each in plan.trials if "strategy" not in each.options}
     return Sweep.of(command=command, **labels, plan=plan.text, defaults=defaults, rows=())
 
 
@@ -65,7 +64,7 @@ def opened(plan: SweepPlan, path: Path, command: str) -> tuple[Sweep, list[Trial
         sweep = sweep.model_copy(update={"defaults": defaults}).plus(kept.rows)
     done = {outcome.key: outcome.fingerprint for outcome in sweep.rows}
     trials = [
-        replace(trial, options=trial.options or {"strategy": sweep.defaults[trial.arm]})
+        replace(trial, default=sweep.defaults.get(trial.arm, trial.default))
         for trial in plan.trials
     ]
     for trial in trials:

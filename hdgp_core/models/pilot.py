@@ -56,7 +56,8 @@ class PilotFit:
 
     @cached_property
     def best(self) -> ExactPosterior:
-        return min((fit.posterior for fit in self.fits), key=leave_one_out_error)
+        models = [fit.posterior for fit in self.fits]
+        return min(models, key=leave_one_out_error) if models[1:] else models[0]
 
     @cached_property
     def rough(self) -> ExactPosterior | None:

@@ -8,57 +8,23 @@ import numpy as np
 from numpy.random import Generator
 
 from hdgp_core.arrays import Array
-from hdgp_core.errors import InputError, require_choice
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.fitted import FittedGP
-from hdgp_core.gp.fitting import FitOptions
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.optimize.acquisition import ACQUISITIONS
 from hdgp_core.optimize.observations import Observations
-from hdgp_core.optimize.penalties import capped, narrowed
+from hdgp_core.optimize.options import StrategyOptions
 from hdgp_core.optimize.region import Region
 from hdgp_core.optimize.states import StrategyState
 from hdgp_core.optimize.surrogates import Surrogates
+from hdgp_core.optimize.warps import FEWEST_ABOVE_CLIFF, Warp
 from hdgp_core.progress import OnProgress
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target
-from hdgp_core.starts import parse_start
 
 # From points on the unit cube to the posterior's mean and standard deviation, in y's units, and
 # what trying each is worth.
 Landscape = Callable[[Array], tuple[Array, Array, Array]]
-XU_INGREDIENTS = ("converged fit", "long climb", "bounded lengthscale", "learned mean")
-
-
-@dataclass(frozen=True)
-class StrategyOptions:
-    """The defaults suit problems in which few inputs matter."""
-
-    kernel: str = "matern"
-    start: float | str = "hvarfner"
-    optimizer: str = "lbfgs"
-    prior: str | None = "hvarfner"
-    steps: int | None = None
-    warm: bool = True
-    prior_mean: str = "worst"
-    acquisition: str = "logei"
-    near_best: bool = True
-    without: str | None = None
-
-    def __post_init__(self) -> None:
-        parse_start(self.settings.start)  # the first checks its own five
-        require_choice("acquisition", self.acquisition, ACQUISITIONS)
-        require_choice("prior mean", self.prior_mean, ("worst", "average"))
-        if self.without is not None:
-            require_choice("ingredient", self.without, XU_INGREDIENTS)
-        for name in ("warm", "near_best"):
-            if getattr(self, name) not in (True, False):
-                raise InputError(f"{name} is {getattr(self, name)!r}. Make it true or false.")
-
-    @property
-    def settings(self) -> FitOptions:
-        return FitOptions(self.kernel, self.start, self.optimizer, self.prior, self.steps)
 
 
 @dataclass(frozen=True)
@@ -95,16 +61,21 @@ class ProposalContext:
 
     @cached_property
     def values(self) -> Array:
-        """The target at `points`, to be maximized, with penalties capped. NaN for a failure."""
+        """The target at `points`, to be maximized. NaN for a failure.
+
+        A published method weighs no warps, so a cliff is levelled only if most values are above it.
+        """
         rows = self.observations[~self.observations.pending]
         target, values = self.targets[0], np.where(rows.failed, np.nan, rows.outcomes[:, 0])
-        return narrowed(self.points, target.merit(capped(target, self.points, values)))
+        known = values[np.isfinite(values)]
+        warp = Warp.without_cliff(target, known, max(len(known) // 2, FEWEST_ABOVE_CLIFF))
+        return target.merit(warp.forward(values) if warp else values)
 
     @cached_property
     def data(self) -> Dataset:
         """Centred on the prior mean. Expecting the worst keeps the search near what worked."""
         data = self.successes
-        shift = float(data.targets.min()) if self.options.prior_mean == "worst" else 0.0
+        shift = 0.0 if self.options.prior_mean == "average" else float(data.targets.min())
         return data.centred_on(shift)
 
     @cached_property

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from hdgp_core.arrays import Array, latin_hypercubes
 from hdgp_core.optimize.context import Proposal, ProposalContext
-from hdgp_core.optimize.maximize import best_setting
+from hdgp_core.optimize.maximize import maximize
 from hdgp_core.optimize.region import MOST_LISTED
 
 ASKED_FOR = 1e-3  # a result this near a point of the design, on the cube, is that point's
@@ -61,7 +61,7 @@ def covering_design(context: ProposalContext) -> Proposal:
 
     for _ in range(context.count):
         context.on_progress()
-        if (setting := best_setting(novelty, region, rng)) is None:
+        if (setting := maximize(novelty, region, rng)) is None:
             break
         uses[inputs, bins(setting[None])[0]] += 1
         known, region = np.vstack([known, space.to_cube(setting[None])]), region.without(setting)

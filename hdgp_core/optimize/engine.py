@@ -13,12 +13,13 @@ from hdgp_core.errors import NumericalError
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.device import falling_back
 from hdgp_core.optimize.baselines.standard import random_search
-from hdgp_core.optimize.context import Proposal, ProposalContext, StrategyOptions
+from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.optimize.designs import covering_design
 from hdgp_core.optimize.observations import Observations
+from hdgp_core.optimize.options import StrategyOptions
 from hdgp_core.optimize.region import Region, is_small
 from hdgp_core.optimize.states import StrategyState
-from hdgp_core.optimize.strategies import STRATEGIES
+from hdgp_core.optimize.strategies import DEFAULT_STRATEGY, STRATEGIES
 from hdgp_core.optimize.surrogates import Circumstances, Surrogates
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.search_space import SearchSpace
@@ -35,18 +36,22 @@ class Engine:
     targets: tuple[Target, ...]
     seed: int
     initial_points: int  # with fewer results, `design` proposes instead of the strategy
-    strategy: str = "averaged"
+    strategy: str = DEFAULT_STRATEGY
     options: StrategyOptions = field(default_factory=StrategyOptions)
     design: Callable[[ProposalContext], Proposal] = covering_design
     candidates: Array | None = None  # the only settings allowed
 
     def surrogates(
-        self, observations: Observations, circumstances: Circumstances | None = None
+        self,
+        observations: Observations,
+        earlier: StrategyState | None = None,
+        circumstances: Circumstances | None = None,
     ) -> Surrogates:
+        """A published method's options are its own, so they leave these models at the defaults."""
         is_listed = self.candidates is not None or is_small(self.space)
-        return Surrogates(
-            self.space, self.targets, observations, self.seed, is_listed, circumstances
-        )
+        options = self.options if STRATEGIES[self.strategy].is_ours else StrategyOptions()
+        known = self.space, self.targets, observations, self.seed, is_listed
+        return Surrogates(*known, options, earlier, circumstances)
 
     def context(
         self,
@@ -68,7 +73,7 @@ class Engine:
             np.random.default_rng([self.seed, len(observations)]),
             strategy_state,
             on_progress,
-            self.surrogates(observations),
+            self.surrogates(observations, strategy_state),
         )
 
     @one_blas_thread()

@@ -11,15 +11,20 @@ from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.posterior import measurement_noise
+from hdgp_core.gp.spherical import SphericalPosterior
 from hdgp_core.models.findings import Findings
 from hdgp_core.models.observations import FEWEST_ROWS
+from hdgp_core.models.pilot import PilotFit
 from hdgp_core.models.readout import HERMITE, NODES
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.optimize.fitter import Fitter
 from hdgp_core.optimize.warps import Warp
+from hdgp_core.progress import ignore_progress
 from hdgp_core.space.targets import Target
+from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE
 
 MOST_TESTED_ROWS = 200
+MOST_UNEXPLAINED = 0.25  # of the variance, in a clear pattern
 # No row can tell how the warp goes on past the results. This share of the way out is in doubt.
 DOUBT_BEYOND = 0.2
 Moments = tuple[Array, Array]  # a mean and a deviation, on the model's scale
@@ -32,10 +37,9 @@ class OutcomeEnsemble:
     target: Target
     warp: Warp
     posterior: AveragedPosterior
+    pilot: PilotFit  # at the likeliest hyperparameters
     span: float = 1.0  # of the fitted values, in the outcome's units
     std_multiplier: float = 1.0  # in the search, for an outcome with heavier tails than a GP's
-    optimism: float = 1.0  # new rows' squared errors, over what the members expect
-    refitter: Fitter | None = None  # to test a signal that is not plain to see
     support: TargetScale = field(default_factory=TargetScale)  # its floor and ceiling
     findings: Findings = field(default_factory=lambda: Findings(0))
     set_aside: tuple[int, ...] = ()  # gross errors, by their places among the observations
@@ -47,10 +51,21 @@ class OutcomeEnsemble:
 
     @cached_property
     def has_signal(self) -> bool:
-        if self.refitter is None:
+        """One that is not plain to see is tested on held-out rows."""
+        data, fitter = self.pilot.data, self.pilot.network
+        if data.rows >= FEWEST_ROWS_FOR_NONE and unexplained(self.pilot) <= MOST_UNEXPLAINED:
             return True
-        data = self.posterior.data.tidied().subsample(MOST_TESTED_ROWS)
-        return self.refitter.held_out_score(data).has_signal
+        assert isinstance(fitter, Fitter)
+        quiet = replace(fitter, on_progress=ignore_progress)
+        return quiet.held_out_score(data.tidied().subsample(MOST_TESTED_ROWS)).has_signal
+
+    @cached_property
+    def optimism(self) -> float:
+        """New rows' squared errors, over what the members expect."""
+        estimator, model = self.pilot.estimator, self.pilot.best
+        # Several members doubt the lengthscales themselves, and a dense one has picked no inputs.
+        picks = len(self.posterior.members) == 1 and not isinstance(model, SphericalPosterior)
+        return estimator(model, picks_inputs=picks).error / estimator.apparent_error(model)
 
     @property
     def warped_target(self) -> Target:
@@ -108,6 +123,15 @@ class OutcomeEnsemble:
         at, targets = data.tensor(points), data.tensor((values - data.y_mean) / data.y_scale)
         return replace(self, posterior=self.posterior.given(at, targets, exact=True))
 
+    def expecting_the_worst(self) -> "OutcomeEnsemble":
+        """With the worst result as its prior mean. It keeps a search near what has worked."""
+        data, sign = self.posterior.data, self.target.sign
+        data = data.centred_on(sign * float((sign * data.tidied().targets).min()))
+        members = tuple(
+            replace(each.with_targets(data.targets), data=data) for each in self.posterior.members
+        )
+        return replace(self, posterior=replace(self.posterior, data=data, members=members))
+
     def in_units(self, warped: Array) -> Array:
         return self.support.limited(self.warp.inverse(warped))
 
@@ -117,14 +141,23 @@ class OutcomeEnsemble:
         offset = self.findings.batches.std if self.findings.batches else 0.0
         beyond = DOUBT_BEYOND * (mean - mean.clip(self.fitted.min(), self.fitted.max()))
         std = np.sqrt(self.optimism * (std**2 + self.noise) + offset**2 + beyond**2)
+        low, under, median, over, high = (
+            self.in_units(mean + side * std) for side in (-INTERVAL, -1, 0, 1, INTERVAL)
+        )
+        if self.warp.has_cliff:  # the slightest chance of a penalty would swamp a mean
+            return np.array([median, np.minimum(median - under, over - median), low, high])
         values, weights = self.in_units(mean[:, None] + std[:, None] * NODES), HERMITE[:, 0]
         expected = values @ weights
         spread = np.sqrt((values - expected[:, None]) ** 2 @ weights)
-        ends = (self.in_units(mean + side * INTERVAL * std) for side in (-1, 1))
-        return np.array([expected, spread, *ends])
+        return np.array([expected, spread, low, high])
 
     def _unscaled(self, standardized: Array) -> Array:
         return self.posterior.data.y_mean + self.unit * standardized
+
+
+def unexplained(pilot: PilotFit) -> float:
+    """The share of the variance that is to be expected in new rows' errors."""
+    return pilot.estimator(pilot.best).error / pilot.estimator.error_of_mean
 
 
 def _stacked(by_member: Sequence[tuple[torch.Tensor, ...]]) -> list[Array]:

@@ -1,106 +1,94 @@
-"""The search for an acquisition's maximum: through a list, by gradient, and by nudges."""
+"""The search for an acquisition's maximum: through a list, or by sampling, gradient and nudges."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg.blas import dnrm2
 
 from hdgp_core.arrays import Array
-from hdgp_core.gp.dataset import Dataset, as_array
-from hdgp_core.optimize.acquisition import Acquisition
-from hdgp_core.optimize.box_search import (
-    CANDIDATES,
-    CLIMBS,
-    MOST_COMBED_INPUTS,
-    NUDGE,
-    STEPS_FROM_NEAR,
-    BoxSearch,
-    climb_jointly,
-    comb,
-    short_climbs,
-)
-from hdgp_core.optimize.region import SAME_POINT, Region
+from hdgp_core.optimize.ascent import WithSlopes, ascend
+from hdgp_core.optimize.region import Region
 
-PARENTS = 5
+LEADERS, NUDGE = 5, 0.1
 NEIGHBOURS, REACHES = 96, (0.15, 0.05, 0.015, 0.004)  # shares of each range, round after round
 TIE_BREAK = 1e-9
-FEWEST_NUMBERS_TO_CLIMB = 5  # with fewer, nudges get as near, and sooner
+FEWEST_NUMBERS_TO_CLIMB = 5  # with fewer, nudges reach the nearest step sooner
+SHORTLIST, RIVALS = 128, 5  # a start is among the best so many, and beats its nearest so many
 
 
-def best_point(
-    acquisition: Acquisition,
-    data: Dataset,
-    region: Region,
-    rng: Generator,
-    near_best: bool = True,
-    search: BoxSearch = short_climbs,
-) -> tuple[Array | None, float | None]:
-    """A free point of the region, if any is left. On a plain box, also the steepest gradient seen.
+@dataclass(frozen=True)
+class Search:
+    """Where the starts come from, and how far they are followed."""
 
-    `data` holds the points known so far, whose best ones are worth searching around.
-    """
-    known, space = as_array(data.inputs), region.space
-    leaders = np.argsort(-as_array(data.targets))[:PARENTS] if near_best else np.empty(0, int)
-    if region.is_box:
-        return _best_in_box(acquisition, known, known[leaders], rng, search)
-
-    def climbed(settings: Array) -> Array:
-        free = (~space.is_category & (space.high > space.low))[space.owners]
-        points = climb_jointly(acquisition, space.to_cube(settings), STEPS_FROM_NEAR, free)
-        return region.feasibility.repaired(space.from_cube(points), rng)
-
-    climbs = np.sum(~space.is_category) >= FEWEST_NUMBERS_TO_CLIMB
-    setting = best_setting(
-        lambda settings: acquisition(space.to_cube(settings)),
-        region,
-        rng,
-        space.from_cube(known[leaders]),
-        climbed if climbs else None,
-    )
-    return None if setting is None else space.to_cube(setting[None])[0], None
+    spread: int = 256  # samples of the whole region
+    near: int = 256  # perturbations of the leaders
+    leaders: int = LEADERS
+    moved_inputs: float | None = None  # in each of those; by default a few, at all scales
+    starts: int = 4
+    steps: int = 20
 
 
-def best_setting(
+WIDE = Search()
+
+
+def maximize(
     score: Callable[[Array], Array],
     region: Region,
     rng: Generator,
     leaders: Array | None = None,
-    climbed: Callable[[Array], Array] | None = None,
+    with_slopes: WithSlopes | None = None,
+    search: Search = WIDE,
 ) -> Array | None:
-    """The best of a list, or of a wide sample and then ever nearer neighbours of the best so far.
+    """The best free setting, if any is left. `leaders` are good settings, with the best first.
 
-    Nudges serve steps, levels and constraints alike, which a gradient would not.
+    `score` takes settings, and `with_slopes` is the same function of points on the cube. Nudges
+    serve steps, levels and constraints alike, which a gradient does not.
     """
     if (listed := region.listed) is not None:
         if not len(listed):
             return None
         # Untried levels tie, and their order in the list should not decide which comes first.
         return listed[(score(listed) + TIE_BREAK * rng.random(len(listed))).argmax()]
-    settings = region.sample(rng, CANDIDATES)
+    space, settings = region.space, _candidates(region, rng, leaders, search)
+    scores, reaches = score(settings), REACHES if search.steps else ()
+
+    def with_more(added: Array) -> tuple[Array, Array]:
+        return np.vstack([settings, added]), np.append(scores, score(added))
+
+    has_numbers = space.is_box or np.sum(~space.is_category) >= FEWEST_NUMBERS_TO_CLIMB
+    if with_slopes and search.steps and has_numbers:
+        best = np.argsort(-scores, kind="stable")[:SHORTLIST]
+        starts = _peaks(space.to_cube(settings[best]))[: search.starts]
+        free = (~space.is_category & (space.high > space.low))[space.owners]
+        ends = ascend(with_slopes, starts, search.steps, free)
+        settings, scores = with_more(region.feasibility.repaired(space.from_cube(ends), rng))
+        reaches = () if space.is_smooth else reaches
+    for reach in reaches:
+        parents = settings[np.argsort(-scores, kind="stable")[:LEADERS]]
+        settings, scores = with_more(region.near(rng.choice(parents, NEIGHBOURS), rng, reach))
+    best_free = region.first_untaken(settings[np.argsort(-scores, kind="stable")])
+    if best_free is None and search is not WIDE:
+        return maximize(score, region, rng, leaders, with_slopes)
+    return best_free
+
+
+def _candidates(region: Region, rng: Generator, leaders: Array | None, search: Search) -> Array:
+    """Far from all results an acquisition is flat, so some candidates lie near the best."""
+    near = np.empty((0, inputs := len(region.space.names)))
     if leaders is not None and len(leaders):
-        settings = np.vstack([settings, region.near(rng.choice(leaders, CANDIDATES), rng, NUDGE)])
-    scores = score(settings)
-    for place, reach in enumerate(REACHES):
-        parents = settings[np.argsort(-scores, kind="stable")[:PARENTS]]
-        added = region.near(rng.choice(parents, NEIGHBOURS), rng, reach)
-        if climbed and place == 1:
-            added = np.vstack([added, climbed(parents[:CLIMBS])])
-        settings, scores = np.vstack([settings, added]), np.append(scores, score(added))
-    return region.first_untaken(settings[np.argsort(-scores, kind="stable")])
+        parents = np.resize(leaders[: search.leaders], shape := (search.near, inputs))
+        if search.moved_inputs is None:
+            near = region.near(parents, rng, NUDGE / 100 ** rng.random((search.near, 1)) ** 3)
+        else:
+            moves = rng.normal(size=shape) * (rng.random(shape) < search.moved_inputs / inputs)
+            near = region.moved(parents, moves, NUDGE, rng)
+    count = search.spread if len(near) else WIDE.spread
+    return np.vstack([region.sample(rng, count), near]) if count else near
 
 
-def best_fresh(points: Array, scores: Array, known: Array) -> Array:
-    ranked = points[np.argsort(-scores, kind="stable")]
-    fresh = (point for point in ranked if np.abs(known - point).max(1).min() > SAME_POINT)
-    return next(fresh, ranked[0])
-
-
-def _best_in_box(
-    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator, search: BoxSearch
-) -> tuple[Array, float]:
-    search = comb if known.shape[1] <= MOST_COMBED_INPUTS else search
-    starts, ends = search(acquisition, known, leaders, rng)
-    finalists = np.vstack([ends, starts])
-    steepest = max(map(dnrm2, acquisition.with_slopes(starts)[1]))
-    return best_fresh(finalists, acquisition(finalists), known), steepest
+def _peaks(points: Array) -> Array:
+    """Of points with the best first, those that beat their neighbours, and then the others."""
+    remoteness = np.square(points).sum(1) - 2 * points @ points.T
+    nearest = np.argsort(remoteness, axis=1)[:, : RIVALS + 1]
+    return points[np.argsort(nearest.min(1) < np.arange(len(points)), kind="stable")]

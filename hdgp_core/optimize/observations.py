@@ -60,3 +60,14 @@ class Observations:
     @property
     def _columns(self) -> list[Array]:
         return [getattr(self, field.name) for field in fields(self)]
+
+
+def most_telling(merits: Array, count: int) -> Array:
+    """The places of at most `count` rows, in order: the latest, the best and a spread of others."""
+    places = np.arange(len(merits))
+    if len(merits) <= count:
+        return places
+    latest, ranked = places[-count // 2 :], np.argsort(-merits[: -count // 2], kind="stable")
+    best, others = np.split(ranked, [count // 4])
+    spread = np.linspace(0, len(others) - 1, count - len(latest) - len(best)).astype(int)
+    return np.sort(np.concatenate([latest, best, others[spread]]))

@@ -16,7 +16,7 @@ from hdgp_core.errors import InputError, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.optimize.context import ProposalContext
 from hdgp_core.optimize.ensemble import Moments, OutcomeEnsemble
-from hdgp_core.optimize.maximize import best_setting
+from hdgp_core.optimize.maximize import maximize
 from hdgp_core.optimize.pool import PoolLaw, leading_settings, promising
 from hdgp_core.optimize.recommendation import weights_of
 
@@ -84,7 +84,7 @@ def _played(context: ProposalContext, models: Sequence[OutcomeEnsemble], runs: i
     tried = np.unique(rows.settings[rows.done], axis=0)
     tried = tried[np.argsort(-score(0, tried), kind="stable")[:MEASURED_POOL]]
     leaders = leading_settings(context, models)
-    if (peak := best_setting(partial(score, HOPE), context.region, rng, leaders)) is not None:
+    if (peak := maximize(partial(score, HOPE), context.region, rng, leaders)) is not None:
         leaders = np.vstack([leaders, *[peak] * len(leaders)])
     new = promising(partial(score, 2 * HOPE), context.region, rng, leaders, POOL)
     points = space.to_cube(np.vstack([tried, new, rows.settings[rows.pending][:MEASURED_POOL]]))

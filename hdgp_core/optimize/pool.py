@@ -49,6 +49,11 @@ class PoolLaw:
     def stds(self) -> Array:
         return np.sqrt(self._variances.clip(min=self._floor))
 
+    def draw(self, rng: Generator) -> Array:
+        """One function from the first future's law."""
+        left = self._covariance - sum(np.outer(each[0], each[0]) for each in self._lessons)
+        return rng.multivariate_normal(self.means[0], left, check_valid="ignore", method="eigh")
+
     def measure(self, picks: Array, values: Array, noise: float) -> None:
         """Each future has its own pick, and the value that was measured there."""
         futures, columns = np.arange(len(picks)), self._covariance[picks]

@@ -8,7 +8,7 @@ import numpy as np
 from hdgp_core.arrays import Array
 from hdgp_core.optimize.context import ProposalContext
 from hdgp_core.optimize.ensemble import OutcomeEnsemble
-from hdgp_core.optimize.maximize import best_setting
+from hdgp_core.optimize.maximize import maximize
 from hdgp_core.optimize.pool import leading_settings, promising
 from hdgp_core.optimize.surrogates import WORKED
 from hdgp_core.space.targets import on_front
@@ -36,7 +36,7 @@ def recommended(context: ProposalContext) -> Array:
         measured = space.snapped(context.observations.settings[context.observations.done])
         found = measured[region.feasibility.allows(measured)]
         for each in [weights] if is_decided else [weights, *np.eye(len(weights)) + 0.01]:
-            best = best_setting(partial(score, each), region, context.rng, leaders)
+            best = maximize(partial(score, each), region, context.rng, leaders)
             found = np.vstack([found, *([] if best is None else [best])])
         if not is_decided:
             others = promising(partial(score, weights), region, context.rng, found, POOL)

@@ -93,13 +93,19 @@ class Region:
             return rounded[inside]
         return self.feasibility.repaired(settings, rng, thorough=True)
 
-    def near(self, parents: Array, rng: Generator, reach: float) -> Array:
+    def near(self, parents: Array, rng: Generator, reach: Array | float) -> Array:
         """Allowed neighbours of the parents, about `reach` of each range away."""
-        space, shape = self.space, parents.shape
+        shape = parents.shape
         # Taking some inputs from another parent joins gains that were found apart.
         settings = np.where(rng.random(shape) < 0.75, parents, rng.permutation(parents))
-        moves = (rng.random(shape) < min(NUDGED_INPUTS / shape[1], 0.5)) * rng.standard_t(2, shape)
-        settings = space.from_shares(space.shares(settings) + reach * moves)
+        moves, is_moved = np.zeros(shape), rng.random(shape) < min(NUDGED_INPUTS / shape[1], 0.5)
+        moves[is_moved] = rng.standard_t(2, is_moved.sum())
+        return self.moved(settings, moves, reach, rng)
+
+    def moved(self, parents: Array, moves: Array, reach: Array | float, rng: Generator) -> Array:
+        """Allowed settings, `moves` times `reach` of each range away. Some switch a level."""
+        space = self.space
+        settings = space.from_shares(space.shares(parents) + reach * moves)
         settings += 0.4 * space.step * moves
         for k, options in space.options.items():
             switched = rng.random(len(parents)) < min(SWITCH_CHANCE, 2 / len(space.options))

@@ -1,5 +1,6 @@
 """What a strategy keeps from one proposal to the next. A file holds each as a list of numbers."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -20,6 +21,11 @@ class StrategyState(Protocol):
 
     @property
     def numbers(self) -> Array: ...
+
+
+def state_before(states: Mapping[int, StrategyState], results: int) -> StrategyState | None:
+    """`states` are by the results that each proposal saw. So asking again repeats it."""
+    return states.get(max((seen for seen in states if seen < results), default=-1))
 
 
 @dataclass(frozen=True)
@@ -44,12 +50,12 @@ class KernelState:
 
 
 @dataclass(frozen=True)
-class BeliefState:
-    """Both models of the adaptive strategy after `rows` results, and the evidence for the first."""
+class OutcomeState:
+    """An outcome's sparse and dense members after `rows` results, and the evidence between."""
 
     kernel: KernelState
     rows: int
-    shape: Shape | None = None  # None where the inputs are too few to need a second model
+    shape: Shape | None = None
     evidence: float = 0.0
 
     @classmethod
@@ -69,6 +75,29 @@ class BeliefState:
         if self.evidence > EVIDENCE_FOR_FEW:
             return FEW_INPUTS
         return ALL_INPUTS if self.evidence < EVIDENCE_FOR_ALL else UNDECIDED
+
+
+@dataclass(frozen=True)
+class EnsembleState:
+    """An OutcomeState for each target and then for success. One with no model is all zeros."""
+
+    numbers: Array
+
+    @classmethod
+    def of(cls, numbers: Array) -> Self:
+        return cls(numbers)
+
+    @classmethod
+    def joined(cls, states: Sequence[OutcomeState | None]) -> Self | None:
+        if not (known := [each.numbers for each in states if each]):
+            return None
+        return cls(np.concatenate([each.numbers if each else 0 * known[0] for each in states]))
+
+    def of_outcome(self, place: int, inputs: int) -> OutcomeState | None:
+        size = inputs + 7
+        numbers = self.numbers[place * size : (place + 1) * size]
+        is_sound = len(numbers) == size and (numbers[:-1] > 0).all()
+        return OutcomeState.of(numbers) if is_sound else None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from hdgp_core.errors import InputError, require_choice
-from hdgp_core.optimize import adaptive, averaged
 from hdgp_core.optimize.baselines import (
     botorch_strategies,
     evolution,
@@ -17,9 +16,11 @@ from hdgp_core.optimize.baselines import (
     trust_region,
     xu,
 )
-from hdgp_core.optimize.context import Proposal, ProposalContext, StrategyOptions
+from hdgp_core.optimize.context import Proposal, ProposalContext
+from hdgp_core.optimize.options import StrategyOptions
+from hdgp_core.optimize.propose import propose
 from hdgp_core.optimize.states import (
-    BeliefState,
+    EnsembleState,
     GroupingState,
     KernelState,
     MixtureState,
@@ -41,6 +42,10 @@ class Strategy:
     any_targets: bool = False  # several, a value to hit, or limits on outcomes
     defaults: Mapping[str, Any] = field(default_factory=dict)  # where they are its own
 
+    @property
+    def is_ours(self) -> bool:
+        return self.propose is propose
+
 
 STRATEGIES = {
     "gp": Strategy("Standard GP", standard.fitted_gp, FITTING + SEARCHING, KernelState),
@@ -56,8 +61,10 @@ STRATEGIES = {
         "Random embedding", structured.random_embedding, FITTING + SEARCHING, KernelState
     ),
     "additive": Strategy("Additive GP", structured.additive_gp, SEARCHING, GroupingState),
-    "averaged": Strategy("Averaged GP", averaged.averaged_gp, any_targets=True),
-    "adaptive": Strategy("Adaptive GP", adaptive.adaptive, state=BeliefState),
+    "averaged": Strategy("Averaged GP", propose, any_targets=True, defaults={"dense": False}),
+    "adaptive": Strategy(
+        "Adaptive GP", propose, FITTING + SEARCHING, EnsembleState, any_targets=True
+    ),
     "msr": Strategy("MSR", standard.msr),
     "xu": Strategy(
         "Xu et al.", xu.xu_protocol, ("kernel", "start", "without"), defaults=xu.DEFAULTS
@@ -68,10 +75,8 @@ STRATEGIES = {
 
 
 def strategy_for(options: Mapping[str, Any]) -> str:
-    """The one that they name, or else the default. Options alone shape the standard GP."""
-    if (named := options.get("strategy")) is not None:
-        return named
-    return "gp" if options.keys() - {"strategy"} else DEFAULT_STRATEGY
+    named = options.get("strategy")
+    return DEFAULT_STRATEGY if named is None else named
 
 
 def checked_options(strategy: str, options: Mapping[str, Any]) -> StrategyOptions:
@@ -86,3 +91,9 @@ def checked_options(strategy: str, options: Mapping[str, Any]) -> StrategyOption
 def plain_options(strategy: str, options: StrategyOptions) -> dict[str, Any]:
     """Those that the strategy reads, for a file. NumPy's numbers are no JSON."""
     return {name: np.array(getattr(options, name)).item() for name in STRATEGIES[strategy].options}
+
+
+def states_from(strategy: str, stored: Mapping[int, list[float]]) -> dict[int, StrategyState]:
+    """A state is only a warm start, so a search can do without an emptied one."""
+    kind = STRATEGIES[strategy].state
+    return {seen: kind.of(np.array(each)) for seen, each in stored.items() if kind and each}

@@ -4,8 +4,7 @@ The rows get their sites as in any fit, so limits, gaps, batches and gross error
 Only the kernel differs: the network's would be sure of a level or an input that was never tried.
 """
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,36 +13,34 @@ import pandas as pd
 from hdgp_core.arrays import Array
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.average import AveragedPosterior
-from hdgp_core.gp.dataset import Dataset, as_array, spread_rows
+from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.device import falling_back
-from hdgp_core.models.expected_error import BASE_COST
 from hdgp_core.models.findings import Findings
+from hdgp_core.models.network_fits import NetworkFits
 from hdgp_core.models.observations import FEWEST_ROWS
 from hdgp_core.models.observations import Observations as Measurements
 from hdgp_core.models.pilot import PilotFit
 from hdgp_core.models.scale_choice import LEAST_TOTAL_GAIN
 from hdgp_core.models.sites import Sites
 from hdgp_core.models.target_scale import TargetScale
-from hdgp_core.optimize.ensemble import OutcomeEnsemble
-from hdgp_core.optimize.fitter import Fitter
-from hdgp_core.optimize.observations import Observations
-from hdgp_core.optimize.penalties import capped
+from hdgp_core.optimize.dense import SparseOrDense, WeighedFit
+from hdgp_core.optimize.ensemble import MOST_UNEXPLAINED, OutcomeEnsemble, unexplained
+from hdgp_core.optimize.fitter import Fitter, has_many_inputs
+from hdgp_core.optimize.observations import Observations, most_telling
+from hdgp_core.optimize.options import StrategyOptions
+from hdgp_core.optimize.states import EnsembleState, StrategyState
 from hdgp_core.optimize.warps import Warp, warps_for
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import OBSERVE, Target
 from hdgp_core.tables.limits import support_of
-from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE, FEWEST_ROWS_FOR_SIGNAL
 
 # Up to so many rows, so many draws of the hyperparameters; beyond, one. A list is cheap to search.
-MEMBERS_FOR_LIST, MEMBERS_FOR_SPACE = ((60, 6), (150, 4), (400, 2)), ((20, 4), (400, 2))
-MOST_ROWS = 2000
+MEMBERS_FOR_LIST, MEMBERS_FOR_SPACE = ((60, 6), (150, 4), (400, 2)), ((20, 4),)
+MOST_ROWS, MOST_ROWS_OF_MANY_INPUTS = 2000, 1000
 SCREEN_STD_MULTIPLIER = 1.5  # one level of a screen is often far better than a normal law expects
 WORKED = Target("worked", OBSERVE, low=0.4)  # 1 for a result, -1 for a failure; it errs on safety
-FEWEST_INPUTS_TO_PICK, CLEARLY_BETTER = 7, 0.8  # the second is a ratio of squared errors
 FEWEST_JUDGED_ROWS, MOST_RECORDS = 12, 3
-# A rare hit among duds stands alone too. Only rows that follow a clear pattern can rule one out.
-MOST_UNEXPLAINED = 0.25
 
 
 @dataclass(frozen=True)
@@ -61,6 +58,12 @@ class Models:
     outcomes: tuple[OutcomeEnsemble | None, ...]  # by target; None until its results differ
     success: OutcomeEnsemble | None  # of whether a run works, once one has failed
     lack: str  # why they cannot yet tell the best setting, if they cannot
+
+    @property
+    def state(self) -> EnsembleState | None:
+        """For the next fit to go on from."""
+        fits = [each and each.pilot.fits[0] for each in (*self.outcomes, self.success)]
+        return EnsembleState.joined([f.state if isinstance(f, WeighedFit) else None for f in fits])
 
     @property
     def guiding(self) -> list[OutcomeEnsemble]:
@@ -84,6 +87,8 @@ class Surrogates:
     rows: Observations
     seed: int
     is_listed: bool
+    options: StrategyOptions
+    earlier: StrategyState | None = None
     circumstances: Circumstances | None = None
     _fitted: list[Models] = field(default_factory=list)
 
@@ -94,14 +99,16 @@ class Surrogates:
         return self._fitted[0]
 
     def _fit(self, on_progress: OnProgress) -> Models:
-        rows, fitter, success = self.rows, Fitter(self.space.owners, self.seed, on_progress), None
-        outcomes = tuple(self._outcome(k, fitter) for k in range(len(self.targets)))
+        rows, success = self.rows, None
+        outcomes = tuple(self._outcome(k, on_progress) for k in range(len(self.targets)))
         if rows.failed.any() and rows.done.any():
-            ended = ~rows.pending
-            worked, points = np.where(rows.done, 1.0, -1.0)[ended], self._points[ended]
-            data = Dataset.of(points, worked, self._cube).subsample(MOST_ROWS)
-            members = fitter.sampled(data, self._member_count)
-            success = OutcomeEnsemble(WORKED, Warp.linear(worked), members)
+            ended = np.flatnonzero(~rows.pending)
+            fitter = self._fitter(len(self.targets), 0, len(ended), on_progress)
+            ended = ended[most_telling(rows.failed[ended] * 1.0, self._most_rows)]
+            worked = np.where(rows.done[ended], 1.0, -1.0)
+            measured = Measurements(self._points[ended], worked, 0 * ended, cube=self._cube)
+            pilot = PilotFit.of(Sites.of(measured, TargetScale(), ended >= 0), fitter)
+            success = OutcomeEnsemble(WORKED, Warp.linear(worked), self._members(pilot), pilot)
         return Models(
             outcomes, success, next(filter(None, map(self._lack, self.targets, outcomes)), "")
         )
@@ -116,30 +123,45 @@ class Surrogates:
             return f"No result shows where {target.name!r} is within its limit."
         return ""
 
-    def _outcome(self, column: int, fitter: Fitter) -> OutcomeEnsemble | None:
-        target, (places, measured) = self.targets[column], self._measured(column)
+    def _fitter(self, place: int, sign: int, rows: int, on_progress: OnProgress) -> Fitter:
+        parts = self.space.owners, self.seed, self.options, on_progress, sign
+        if not self._has_many_inputs:
+            return Fitter(*parts)
+        earlier, inputs = self.earlier, len(self.space.names)
+        state = earlier.of_outcome(place, inputs) if isinstance(earlier, EnsembleState) else None
+        return SparseOrDense(*parts, rows=rows, earlier=state)
+
+    def _members(self, pilot: PilotFit) -> AveragedPosterior:
+        schedule = MEMBERS_FOR_LIST if self.is_listed else MEMBERS_FOR_SPACE
+        count = next((count for most, count in schedule if (~self.rows.pending).sum() <= most), 1)
+        if count == 1 or self._has_many_inputs:
+            return AveragedPosterior(pilot.best.data, (pilot.best,), (1.0,))
+        assert isinstance(pilot.network, Fitter)
+        return pilot.network.sampled(pilot.data, count)
+
+    def _outcome(self, column: int, on_progress: OnProgress) -> OutcomeEnsemble | None:
+        target = self.targets[column]
+        known = np.flatnonzero(self.rows.done & np.isfinite(self.rows.outcomes[:, column]))
+        places, measured = self._measured(column, known)
         if len(np.unique(measured.y)) < 2:
             return None
+        fitter = self._fitter(column, target.sign, len(known), on_progress)
         pilot, warp = self._pilot(target, measured, np.ones(len(places), bool), fitter)
         if self.circumstances and len(places) >= FEWEST_JUDGED_ROWS:
             judged = pilot.without_gross_errors(_may_be_slips(target.merit(measured.y)))
-            if judged is not pilot and _unexplained(judged) <= MOST_UNEXPLAINED:
+            # A rare hit among duds stands alone too. Only a clear pattern can rule one out.
+            if judged is not pilot and unexplained(judged) <= MOST_UNEXPLAINED:
                 pilot, warp = self._pilot(target, measured, judged.sites.kept, fitter)
-        data, kept, count = pilot.data, pilot.sites.kept, self._member_count
-        chosen = pilot.network
-        assert isinstance(chosen, Fitter)
-        alone = AveragedPosterior(data, (pilot.best,), (1.0,))
+        data, kept = pilot.data, pilot.sites.kept
         is_screen = self.is_listed and self.space.is_category.any() and len(self.targets) == 1
-        is_plain = _unexplained(pilot) <= MOST_UNEXPLAINED and data.rows >= FEWEST_ROWS_FOR_NONE
         return OutcomeEnsemble(
             target,
             warp,
-            alone if count == 1 else chosen.sampled(data, count),
-            float(np.ptp(measured.y[kept])),
+            self._members(pilot),
+            pilot,
+            float(np.ptp(measured.y[kept & ~warp.penalties_among(measured.y)])),
             SCREEN_STD_MULTIPLIER if is_screen else 1.0,
-            math.exp(BASE_COST / pilot.estimator.distinct),
-            None if is_plain else replace(chosen, on_progress=ignore_progress),
-            TargetScale().bounded(measured.take(kept)),
+            TargetScale().bounded(measured.take(kept)) if self.circumstances else TargetScale(),
             Findings.of(pilot.sites, as_array(pilot.best.offsets()) * data.y_scale, ()),
             tuple(places[~kept].tolist()),
         )
@@ -147,37 +169,34 @@ class Surrogates:
     def _pilot(
         self, target: Target, rows: Measurements, kept: Array, fitter: Fitter
     ) -> tuple[PilotFit, Warp]:
-        """The evidence settles in turn the lengthscales' prior, the batches and the warp."""
+        """The evidence settles in turn the batches and the warp."""
 
-        def on(warp: Warp) -> PilotFit:
+        def on(warp: Warp, fit: Callable[[Dataset], NetworkFits]) -> PilotFit:
             noise = None if rows.noise is None else rows.noise * warp.slopes(rows.y)
             warped = replace(rows, y=warp.forward(rows.y), noise=noise)
-            return PilotFit.settled(Sites.of(warped, TargetScale(), kept), fitter)
+            return PilotFit.settled(Sites.of(warped, TargetScale(), kept), fit)
 
-        warps = warps_for(target, rows.filled[kept], rows.y[kept])
-        if any(each.weight for each in self.targets):  # weights are of the outcomes' own units
-            warps = [Warp.linear(rows.y[kept])]
-        pilot = on(warps[0])
-        if len(self.space.names) >= FEWEST_INPUTS_TO_PICK and kept.sum() >= FEWEST_ROWS_FOR_SIGNAL:
-            guided = PilotFit.of(pilot.sites, picking := fitter.guided_by_the_network(pilot.data))
-            if _unexplained(guided) < CLEARLY_BETTER * min(_unexplained(pilot), 1):
-                pilot, fitter = guided, picking
+        is_weighed = any(each.weight for each in self.targets)  # weights are of outcomes' own units
+        warps = warps_for(target, rows.y[kept], is_weighed)
+        pilot = on(warps[0], fitter.scout)
         if name := pilot.likely_batches():
             rows = rows.grouped_by(name)
-            pilot = on(warps[0])
-        warp = _likeliest_warp(pilot, warps, rows.take(kept))
-        return pilot if warp is warps[0] else on(warp), warp
+            pilot = on(warps[0], fitter.scout)
+        trials = [(pilot, [each for each in warps if each.has_cliff == warps[0].has_cliff])]
+        if others := warps[len(trials[0][1]) :]:  # a cliff changes the kernel too
+            trials.append((on(others[0], fitter.scout), others))
+        scored = [(_likelihoods(fit, each, rows.take(kept)), fit, each) for fit, each in trials]
+        likelihoods, pilot, warps = max(scored, key=lambda trial: trial[0].max())
+        warp = warps[likelihoods.argmax()]
+        return pilot if warp is warps[0] and pilot.network is fitter else on(warp, fitter), warp
 
-    def _measured(self, column: int) -> tuple[Array, Measurements]:
-        """The rows that have this outcome, and their places. Of too many, the best and a spread."""
+    def _measured(self, column: int, places: Array) -> tuple[Array, Measurements]:
+        """Those rows, or the most telling of too many, and their places."""
         rows, target, given = self.rows, self.targets[column], self.circumstances
-        places = np.flatnonzero(rows.done & np.isfinite(rows.outcomes[:, column]))
         points = self._points[places]
-        values = capped(target, points, rows.outcomes[places, column])
-        if len(places) > MOST_ROWS:
-            best = np.argsort(-target.merit(values), kind="stable")[: MOST_ROWS // 4]
-            taken = np.union1d(best, spread_rows(points, values, MOST_ROWS - len(best)))
-            places, points, values = places[taken], points[taken], values[taken]
+        values = rows.outcomes[places, column]
+        taken = most_telling(target.merit(values), self._most_rows)
+        places, points, values = places[taken], points[taken], values[taken]
         stated = pd.Series(rows.noise[places, column])
         noise = stated.fillna(stated.median()).to_numpy() if stated.any() else None
         measured = Measurements(points, values, rows.sides[places, column], noise, cube=self._cube)
@@ -192,9 +211,12 @@ class Surrogates:
         return places, measured.grouped_by(given.group) if given.group in batches else measured
 
     @property
-    def _member_count(self) -> int:
-        schedule = MEMBERS_FOR_LIST if self.is_listed else MEMBERS_FOR_SPACE
-        return next((count for most, count in schedule if (~self.rows.pending).sum() <= most), 1)
+    def _has_many_inputs(self) -> bool:
+        return has_many_inputs(self.space.owners, self.options)
+
+    @property
+    def _most_rows(self) -> int:
+        return MOST_ROWS_OF_MANY_INPUTS if self._has_many_inputs else MOST_ROWS
 
     @property
     def _points(self) -> Array:
@@ -220,11 +242,11 @@ def _may_be_slips(merits: Array) -> Array:
     return (merits <= np.quantile(merits, 0.75)) | np.isin(range(len(merits)), far_ahead(merits))
 
 
-def _likeliest_warp(pilot: PilotFit, warps: list[Warp], rows: Measurements) -> Warp:
-    """By held-out likelihood, under the kernel that the pilot found for the first."""
+def _likelihoods(pilot: PilotFit, warps: list[Warp], rows: Measurements) -> Array:
+    """Of held-out rows, with each warp, under the kernel that the pilot found for the first."""
     exact, model = rows.censored == 0, pilot.best
     if exact.sum() < 2:
-        return warps[0]
+        return np.zeros(1)
     # What each limit's site stands for, and the exact values as they are.
     sited = warps[0].inverse(pilot.sites.values[pilot.sites.kept])
     values = np.where(exact, rows.y, sited)
@@ -233,14 +255,9 @@ def _likeliest_warp(pilot: PilotFit, warps: list[Warp], rows: Measurements) -> W
         warped = warp.forward(values)
         refitted = model.with_targets(model.data.tensor(warped - warped[exact].mean()))
         errors, variances = (as_array(each)[exact] for each in refitted.leave_one_out())
-        scale = np.log(np.mean(errors**2 / variances) + 1e-300) / 2
+        scale = np.log(variances * np.mean(errors**2 / variances) + 1e-300) / 2
         return np.sum(np.log(warp.slopes(rows.y[exact])) - scale - warp.price)
 
     likelihoods = np.array([likelihood(warp) for warp in warps])
     likelihoods[0] += LEAST_TOTAL_GAIN
-    return warps[likelihoods.argmax()]
-
-
-def _unexplained(pilot: PilotFit) -> float:
-    """The share of the variance that is to be expected in new rows' errors."""
-    return pilot.estimator(pilot.best).error / pilot.estimator.error_of_mean
+    return likelihoods

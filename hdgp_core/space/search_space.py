@@ -17,6 +17,7 @@ from hdgp_core.space.constraint_parser import Constraint
 from hdgp_core.space.parameters import Choice, Parameter, Real, is_number, level_key, number_or_text
 
 LOG_FLOOR = 0.01  # on a log scale, a result at or under zero stands at this share of the low bound
+FINE_COUNT = 100
 KEPT_DIGITS = 14  # the rest is round-off, as in 0.1 + 0.2
 
 
@@ -72,6 +73,11 @@ class SearchSpace:
     def is_box(self) -> bool:
         """Whether every point of the cube is allowed."""
         return not (self.options or self.constraints or self.step.any() or self.digits.any())
+
+    @cached_property
+    def is_smooth(self) -> bool:
+        """Whether rounding a point of the cube to a setting hardly moves it."""
+        return not (self.options or self.constraints) and min(self.counts) >= FINE_COUNT
 
     @cached_property
     def counts(self) -> list[float]:

@@ -200,7 +200,7 @@ def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, ArmOptions]:
             "acquisition": _acquisition(letter),
             "near_best": st.toggle("Also search near the best points", **of_arm("near_best")),
         }
-    return label, {"kernel": kernel, "start": start, **options}
+    return label, arm | {"kernel": kernel, "start": start, **options}
 
 
 def _acquisition(letter: str) -> str:

@@ -8,11 +8,11 @@ from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import Matern52, SquaredExponential
 from hdgp_core.gp.spectral import SpectralMixture
-from hdgp_core.optimize.acquisition import (
+from hdgp_core.optimize.acquisition import log_expected_improvement
+from hdgp_core.optimize.baselines.acquisitions import (
     ACQUISITIONS,
     FORMULAS,
     expected_improvement,
-    log_expected_improvement,
 )
 
 

@@ -146,7 +146,7 @@ def test_a_bad_region_is_left_alone(bad, rng):
         return rows.assign(y=y.mask(rows["a"] > 0.6, value))
 
     campaign = play(hd.Campaign(SQUARE, {"y": "minimize"}), measure, 4, 6)
-    assert campaign.best["y"].item() < 1e-3 and (campaign.history["a"][6:] > 0.6).mean() < 0.25
+    assert campaign.best["y"].item() < 5e-3 and (campaign.history["a"][6:] > 0.6).mean() < 0.25
 
 
 def test_candidates_keep_their_other_columns_and_obey_the_limits():

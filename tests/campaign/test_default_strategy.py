@@ -6,7 +6,6 @@ import pytest
 import hdgp_core as hd
 from hdgp_core.lab import run_files
 from hdgp_core.lab.runs import Run, RunSetup
-from hdgp_core.optimize import adaptive
 
 BOX = [(0, 1)] * 40
 
@@ -28,8 +27,8 @@ def test_it_says_whether_few_inputs_matter_or_all(f, belief):
 
 
 def test_results_told_at_once_are_evidence_too_and_past_a_limit_some_are_left_out(rng, monkeypatch):
-    monkeypatch.setattr(adaptive, "FITTED_ROWS", 100)
-    monkeypatch.setattr(adaptive, "CONDITIONED_ROWS", 120)
+    monkeypatch.setattr("hdgp_core.optimize.fitter.FITTED_ROWS", 100)
+    monkeypatch.setattr("hdgp_core.optimize.surrogates.MOST_ROWS_OF_MANY_INPUTS", 120)
     study, X = hd.Study(BOX), rng.random((140, 40))
     study.tell(X, of_two(X))
     assert study.belief is None  # nothing has been proposed
@@ -57,8 +56,41 @@ def test_it_strides_with_a_model_that_predicts_and_mostly_nudges_without(is_smoo
     assert moved > 70 if strides else 5 < moved < 40
 
 
-def test_options_alone_still_shape_the_standard_gp():
-    assert hd.Study(BOX, kernel="se").strategy == hd.Study(BOX, warm=True).strategy == "gp"
+@pytest.mark.parametrize("inputs", [3, 40])
+def test_naming_a_default_changes_nothing_and_another_value_changes_the_point(inputs, rng):
+    X = rng.random((30, inputs))
+
+    def point(**options):
+        study = hd.Study([(0, 1)] * inputs, **options)
+        study.tell(X, of_two(X))
+        assert study.strategy == "adaptive"
+        return study.ask(), study.surrogate().lengthscales
+
+    plain = point()
+    np.testing.assert_equal(point(kernel="matern", acquisition="logei", near_best=True), plain)
+    others = {"kernel": "se", "prior": None, "optimizer": "adam", "steps": 1, "start": 0.05}
+    for name, value in (others | {"acquisition": "thompson", "near_best": False}).items():
+        assert not all(map(np.allclose, point(**{name: value}), plain)), name
+
+
+@pytest.mark.parametrize("strategy", ["adaptive", "gp"])
+def test_a_run_without_a_prior_is_not_ruined(strategy):
+    problem = hd.problem("hartmann6")
+    study = hd.Study(problem.bounds, strategy=strategy, prior=None)
+    study.optimize(problem, 60)
+    assert study.best_y > 3
+
+
+@pytest.mark.parametrize(("goal", "sign"), [("maximize", 1), ("minimize", -1)])
+def test_a_campaign_with_many_inputs_searches_as_well_and_predicts_as_it_chose(goal, sign):
+    names = [f"x{k}" for k in range(40)]
+    campaign = hd.Campaign(dict.fromkeys(names, hd.Real(0, 1)), {"y": goal}, initial_points=20)
+    for count in [20] + [3] * 15:
+        batch = campaign.ask(count)
+        again = campaign.predict(batch[names])["predicted"]
+        np.testing.assert_allclose(again, batch["predicted"])
+        campaign.tell(batch.assign(y=sign * of_two(batch[names].to_numpy())))
+    assert sign * campaign.best["y"].item() > 1.95
 
 
 def test_a_run_begun_under_the_first_default_goes_on_with_it():

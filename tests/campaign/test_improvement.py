@@ -3,11 +3,10 @@ import pytest
 import torch
 from botorch.utils.multi_objective.hypervolume import Hypervolume
 
-from hdgp_core.gp.sampled import sample_hyperparameters
+from hdgp_core.optimize.acquisition import Improvement, gain_over, open_boxes
 from hdgp_core.optimize.context import on_cube
 from hdgp_core.optimize.ensemble import OutcomeEnsemble
-from hdgp_core.optimize.improvement import Improvement, gain_over, open_boxes
-from hdgp_core.optimize.penalties import narrowed, penalized
+from hdgp_core.optimize.fitter import Fitter
 from hdgp_core.optimize.warps import Warp
 from hdgp_core.space.targets import Target, on_front
 
@@ -21,7 +20,8 @@ def acquisition(targets, rng, members):
         OutcomeEnsemble(
             target,
             Warp.linear(y),
-            sample_hyperparameters(on_cube(X, y), np.arange(2), members, rng),
+            Fitter(np.arange(2), 0).sampled(on_cube(X, y), members),
+            None,
         )
         for target, y in zip(targets, values, strict=True)
     ]
@@ -61,31 +61,16 @@ def test_its_gradient_matches_finite_differences(targets, rng):
 def test_members_agree_on_what_the_rows_settle_and_differ_on_the_rest(rng):
     X = np.column_stack([rng.random(40), np.full(40, 0.5)])
     data = on_cube(X, np.sin(12 * X[:, 0]) + rng.normal(0, 0.1, 40))
-    average = sample_hyperparameters(data, np.arange(2), 8, rng)
+    average = Fitter(np.arange(2), 0).sampled(data, 8)
     logs = np.log([member.lengthscales.numpy() for member in average.members])
     assert logs[:, 0].std() < 0.5 * logs[:, 1].std()
     assert np.sqrt(average.noise) * data.y_scale == pytest.approx(0.1, rel=0.3)
 
 
-def test_penalties_are_told_from_ordinary_values_and_from_a_search_that_has_closed_in(rng):
-    points, values = rng.random((12, 2)), rng.normal(size=12)
-    assert not penalized(points, values).any() and not penalized(points, -np.exp(values)).any()
-    for bad in ([-1000], [-20, -20], [-1e4, -1e9, -1e6]):
-        marked = penalized(points, np.append(values[len(bad) :], bad))
-        assert marked.tolist() == [False] * (12 - len(bad)) + [True] * len(bad)
-    yields = np.append(90 + values[:6], np.zeros(6))
-    assert (
-        not penalized(points, yields).any()
-        and 80 < narrowed(points, yields).min() < yields[:6].min()
-    )
-    huddled = np.vstack([0.5 + points[:8] / 100, points[8:]])
-    assert not penalized(huddled, -((huddled - 0.5) ** 2).sum(1)).any()
-
-
 @pytest.mark.parametrize("sign", [1, -1])
 def test_tempering_shrinks_a_disaster_and_keeps_the_order_and_the_better_half(sign):
     values = sign * np.array([-1e6, 0, 1, 2, 3, 4, 10])
-    warp = Warp.tempered(sign, np.zeros((7, 1)), values)
+    warp = Warp.linear(values).tempered(sign, values)
     milder = sign * warp.forward(values)
     assert (np.diff(milder) > 0).all() and milder[0] > -100
     np.testing.assert_allclose(milder[3:], sign * values[3:])

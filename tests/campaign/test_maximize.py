@@ -10,9 +10,11 @@ from hdgp_core.optimize.ascent import ascend
     ("name", "acquisition"),
     [("forrester", "logei"), ("forrester", "ucb"), ("branin", "logei"), ("camel", "ei")],
 )
-def test_no_point_of_a_dense_grid_beats_the_proposal(name, acquisition):
+@pytest.mark.parametrize("strategy", ["gp", "adaptive"])
+def test_no_point_of_a_dense_grid_beats_the_proposal(name, acquisition, strategy):
     problem = hd.problem(name)
-    study = hd.Study(problem.bounds, start="ln2", prior_mean="average", acquisition=acquisition)
+    options = {"start": "ln2", "prior_mean": "average", "acquisition": acquisition}
+    study = hd.Study(problem.bounds, strategy=strategy, **options)
     axis = np.linspace(0, 1, 4001 if problem.dimension == 1 else 121)
     grid = np.stack(np.meshgrid(*[axis] * problem.dimension), -1).reshape(-1, problem.dimension)
     for budget in range(5, 20):
@@ -34,5 +36,5 @@ class Bowls:
 
 
 def test_climbs_of_very_different_steepness_all_arrive():
-    ends = ascend(Bowls(), np.full((3, 2), 0.5), 40)
+    ends = ascend(Bowls().with_slopes, np.full((3, 2), 0.5), 40)
     np.testing.assert_allclose(ends, Bowls.peaks.clip(0, 1), atol=1e-3)

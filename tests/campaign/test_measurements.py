@@ -54,6 +54,29 @@ def test_where_nothing_is_detected_nothing_is_suggested(rows, word):
     assert (told(rows.assign(y=y)).ask(4)["a"] < 0.78).all()
 
 
+@pytest.mark.parametrize("goal", ["minimize", 0.2])
+@pytest.mark.parametrize("edge", [0.35, 0.8])
+@pytest.mark.parametrize("spread", [0, 3])
+def test_penalties_are_named_and_leave_the_other_predictions_alone(rows, rng, goal, edge, spread):
+    is_bad, truth = rows["a"] > edge, rows["a"] + rows["b"]
+    y = truth.mask(is_bad, 1e6 * rng.lognormal(0, spread, len(rows)))
+    campaign = hd.Campaign(dict.fromkeys("ab", hd.Real(0, 1)), {"y": goal})
+    campaign.tell(rows.assign(y=y))
+    good, bad = campaign.predict({"a": [0.15, 0.95], "b": [0.4, 0.5]})["predicted"]
+    assert good == pytest.approx(0.55, abs=0.3) and bad > 1000
+    asked = campaign.ask(2)
+    assert (asked["a"] < edge).all() and "penalties" in " ".join(asked.attrs["notes"])
+
+
+def test_a_search_that_has_closed_in_has_no_penalties(rng):
+    X = np.vstack([rng.random((10, 2)), 0.5 + rng.normal(0, 0.003, (12, 2))])
+    campaign = hd.Campaign(dict.fromkeys("ab", hd.Real(0, 1)), {"y": "minimize"})
+    campaign.tell({"a": X[:, 0], "b": X[:, 1], "y": ((X - 0.5) ** 2).sum(1)})
+    assert "penalties" not in " ".join(campaign.ask().attrs["notes"])
+    predicted = campaign.predict({"a": [0.7], "b": [0.6]}).iloc[0]
+    assert predicted["predicted_low"] < 0.05 < predicted["predicted_high"] < 1
+
+
 @pytest.mark.parametrize("groups", ["plate", None])
 def test_a_plates_offset_is_not_taken_for_an_effect(rows, rng, groups, tmp_path):
     rows = rows.sort_values("b").assign(plate=np.arange(36) // 6 + 1)

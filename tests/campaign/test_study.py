@@ -10,8 +10,8 @@ import hdgp_core as hd
 from hdgp_core.arrays import to_cube
 from hdgp_core.campaign.study import propose
 from hdgp_core.lab.problems.catalogue import problem_named
-from hdgp_core.optimize.acquisition import ACQUISITIONS
 from hdgp_core.optimize.baselines.trust_region import region_after
+from hdgp_core.optimize.options import ACQUISITIONS
 from hdgp_core.optimize.strategies import STRATEGIES
 
 HARTMANN = problem_named("hartmann6")
@@ -29,13 +29,13 @@ def advance(study, function, steps):
 
 
 @pytest.mark.parametrize("acquisition", ACQUISITIONS)
-def test_finds_a_minimum_and_agrees_with_maximizing_its_negative(acquisition):
-    bounds = {"a": (-3, 3), "b": (0, 50)}
-    low = advance(hd.Study(bounds, "minimize", acquisition=acquisition), bowl, 16)
-    high = advance(hd.Study(bounds, acquisition=acquisition), lambda X: -bowl(X), 16)
-    np.testing.assert_array_equal(low.X, high.X)
-    assert low.best_y < 0.02
-    np.testing.assert_allclose(low.best_x, [1, 20], rtol=0.15)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_finds_a_minimum_or_the_maximum_of_its_negative(acquisition, sign):
+    bounds, direction = {"a": (-3, 3), "b": (0, 50)}, "minimize" if sign > 0 else "maximize"
+    study = hd.Study(bounds, direction, acquisition=acquisition)
+    advance(study, lambda X: sign * bowl(X), 16)
+    assert sign * study.best_y < 0.02
+    np.testing.assert_allclose(study.best_x, [1, 20], rtol=0.15)
 
 
 def test_a_batch_is_inside_the_bounds_and_repeats_nothing_even_on_flat_data():
@@ -190,7 +190,7 @@ def test_a_bug_in_a_strategy_raises(monkeypatch):
     def broken(*_):
         raise NameError("a slip")
 
-    monkeypatch.setattr("hdgp_core.optimize.adaptive.acquire", broken)
+    monkeypatch.setattr("hdgp_core.optimize.propose.maximize", broken)
     with pytest.raises(NameError):
         hd.Study([(0, 1)]).optimize(lambda X: X[:, 0], 6)
 

@@ -9,7 +9,7 @@ from botorch.optim import optimize_acqf
 from gpytorch import constraints, kernels, likelihoods, mlls, priors
 
 import hdgp_core as hd
-from hdgp_core.optimize.context import XU_INGREDIENTS
+from hdgp_core.optimize.options import XU_INGREDIENTS
 
 
 def told(X, y, **options):

@@ -9,7 +9,7 @@ from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior, FourierPath
 from hdgp_core.gp.gaussian import conditioned
 from hdgp_core.gp.kernels import Matern52, SquaredExponential
-from hdgp_core.optimize.acquisition import ACQUISITIONS, FORMULAS
+from hdgp_core.optimize.baselines.acquisitions import ACQUISITIONS, FORMULAS
 
 
 @pytest.fixture

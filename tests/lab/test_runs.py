@@ -8,7 +8,14 @@ from hdgp_core.lab import run_files
 from hdgp_core.lab.runs import Run, RunSetup
 from hdgp_core.lab.views import view_of
 
-PLAIN = {"kernel": "se", "prior": None, "near_best": False, "warm": False, "prior_mean": "average"}
+PLAIN = {
+    "strategy": "gp",
+    "kernel": "se",
+    "prior": None,
+    "near_best": False,
+    "warm": False,
+    "prior_mean": "average",
+}
 
 
 def stepped(run, steps):
@@ -34,7 +41,9 @@ def test_noise_has_its_stated_size_is_shared_and_stays_out_of_the_best_value():
     assert run.steps[0].best == setup.problem(run.study.best_x[None])[0]
 
 
-@pytest.mark.parametrize("arm", [{}, {"acquisition": "thompson"}, {"strategy": "additive"}])
+@pytest.mark.parametrize(
+    "arm", [{}, {"strategy": "gp", "acquisition": "thompson"}, {"strategy": "additive"}]
+)
 def test_an_earlier_view_is_the_one_seen_then_and_peaks_near_the_proposal(arm):
     then = stepped(Run.begin(RunSetup("hartmann6-in-12"), arm), 2)
     later = run_files.from_bytes(run_files.to_bytes({"a": stepped(then, 2)}))["a"]

@@ -9,15 +9,14 @@ from hdgp_core.ahgp.inference import compact, predict_fit
 from hdgp_core.arrays import Array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize
+from hdgp_core.gp.minimizer import WARM_STEPS
 from hdgp_core.gp.mixture_fitting import climb_mixture, cold_start
 from hdgp_core.gp.posterior import Posterior, moments_in_units
-from hdgp_core.optimize.acquisition import ACQUISITIONS, Acquisition
-from hdgp_core.optimize.box_search import BoxSearch, long_climbs, short_climbs
+from hdgp_core.optimize.baselines.acquisitions import ACQUISITIONS, Acquisition
+from hdgp_core.optimize.baselines.box_search import BoxSearch, best_point, long_climbs, short_climbs
 from hdgp_core.optimize.context import Proposal, ProposalContext
-from hdgp_core.optimize.maximize import best_point
 from hdgp_core.optimize.states import KernelState, MixtureState
 
-WARM_STEPS = {"adam": 40, "lbfgs": 10}  # each step adds one row, so the optimum barely moves
 MIXTURE_COMPONENTS, MIXTURE_STEPS = 4, 40
 
 # From an acquisition and its posterior, to a point.
@@ -38,7 +37,9 @@ def fitted_gp(context: ProposalContext, choose: Chooser | None = None) -> Propos
         warm = context.strategy_state.numbers
     fit = optimize(context.data, settings, warm=warm)
     reached = KernelState.at(fit)
-    return replace(acquire(context, fit, choose), strategy_state=reached if options.warm else None)
+    return replace(
+        acquire(context, fit, choose), strategy_state=reached if options.is_warm else None
+    )
 
 
 def msr(context: ProposalContext) -> Proposal:
@@ -58,7 +59,7 @@ def fitted_mixture(context: ProposalContext) -> Proposal:
     if isinstance(context.strategy_state, MixtureState):
         start = context.strategy_state.numbers
     fit, reached = climb_mixture(context.data, start, context.options.steps or MIXTURE_STEPS)
-    state = MixtureState(reached) if context.options.warm else None
+    state = MixtureState(reached) if context.options.is_warm else None
     return replace(acquire(context, fit), strategy_state=state)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.optimize.acquisition import Acquisition
+from hdgp_core.optimize.baselines.acquisitions import Acquisition
+from hdgp_core.optimize.baselines.box_search import best_fresh
 from hdgp_core.optimize.baselines.standard import fitted_gp, random_search
 from hdgp_core.optimize.context import Proposal, ProposalContext
-from hdgp_core.optimize.maximize import best_fresh
 
 FIRST_SIDE, SHORTEST_SIDE, LONGEST_SIDE = 0.8, 2**-7, 1.6
 SUCCESSES_TO_GROW, FEWEST_FAILURES_TO_SHRINK, LEAST_GAIN = 3, 4, 1e-3

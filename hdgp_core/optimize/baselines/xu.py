@@ -16,9 +16,9 @@ from hdgp_core.gp.fit_map import IDENTITY, SOFTPLUS, Hyperparameter, sigmoid
 from hdgp_core.gp.fitting import AMPLITUDE_RANGE, fit_radial
 from hdgp_core.gp.kernels import KERNELS
 from hdgp_core.gp.priors import XU_AMPLITUDE, XU_NOISE, xu_longest_lengthscale
-from hdgp_core.optimize.acquisition import Acquisition
+from hdgp_core.optimize.baselines.acquisitions import Acquisition
+from hdgp_core.optimize.baselines.box_search import climb_jointly, short_climbs
 from hdgp_core.optimize.baselines.standard import acquire
-from hdgp_core.optimize.box_search import climb_jointly, short_climbs
 from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.starts import LONGEST_LENGTHSCALE, SHORTEST_LENGTHSCALE, parse_start
 

@@ -35,6 +35,7 @@ def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         for name, cells in document["candidates"].items()
     }
     changed = {"setup": setup | {"constraints": rules}, "candidates": listed}
+    changed["strategy_states"] = {0: document.get("strategy_state") or []}
     return document | changed | {"columns": names, "rows": rows}
 
 

@@ -7,12 +7,15 @@ from typing import Any
 
 
 def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    """Adds `defaults`, the strategy with which each arm without options began.
+    """Adds `defaults`, the strategy with which each arm that names none began.
 
-    Only a run's fingerprint tells: it named no option while the default was "gp", and named the
-    strategy once it was "adaptive". Now it always names the strategy.
+    Options alone meant "gp". Without any, only a run's fingerprint tells: it named no option while
+    the default was "gp", and named the strategy once it was "adaptive". Now it always names it.
     """
-    plan, defaults, rows = tomllib.loads(document["plan"]), {}, []
+    plan, rows = tomllib.loads(document["plan"]), []
+    arms = plan["arms"] if isinstance(plan.get("arms"), dict) else {}
+    shaped = (name for name, arm in arms.items() if set(arm) - {"seeds", "steps"})
+    defaults = {name: "gp" for name in shaped if "strategy" not in arms[name]}
     setup = float(plan.get("noise", 0.0)), plan.get("initial_points")
 
     def fingerprint(options: dict[str, str], steps: int) -> str:

@@ -1,15 +1,19 @@
-"""Ways to find an acquisition's peak on a plain box. Each gives its starts and their ends."""
+"""How the published methods search a plain box. Each way gives its starts and their ends."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
+from scipy.linalg.blas import dnrm2
 from scipy.optimize import Bounds, minimize
 from scipy.spatial import KDTree
 
 from hdgp_core.arrays import Array
-from hdgp_core.optimize.acquisition import Acquisition
+from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.optimize.ascent import ascend
+from hdgp_core.optimize.baselines.acquisitions import Acquisition
+from hdgp_core.optimize.maximize import LEADERS, maximize
+from hdgp_core.optimize.region import SAME_POINT, Region
 
 CANDIDATES, CLIMBS, NUDGED_INPUTS, NUDGE = 256, 4, 20, 0.1
 STEPS_FROM_NEAR, STEPS_FROM_AFAR, LONG_STEPS = 15, 20, 100
@@ -34,7 +38,7 @@ def long_climbs(
     acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
 ) -> tuple[Array, Array]:
     starts = _best_candidates(acquisition, known.shape[1], leaders, rng)
-    return starts, ascend(acquisition, starts, LONG_STEPS)
+    return starts, ascend(acquisition.with_slopes, starts, LONG_STEPS)
 
 
 def every_input(
@@ -43,16 +47,7 @@ def every_input(
     """From the best points with all their inputs nudged, so that each step tries a new way."""
     parents = leaders[:EVERY_INPUT_CLIMBS]
     starts = (parents + rng.normal(0, NUDGE, parents.shape)).clip(0, 1)
-    return starts, ascend(acquisition, starts, EVERY_INPUT_STEPS)
-
-
-def few_inputs(
-    acquisition: Acquisition, known: Array, leaders: Array, rng: Generator
-) -> tuple[Array, Array]:
-    """Small moves from the very best point, and no climb, for a model too poor to follow far."""
-    candidates = _nudged(leaders[:1], CANDIDATES // 2, rng)
-    best = candidates[np.argsort(-acquisition(candidates), kind="stable")[:CLIMBS]]
-    return best, best
+    return starts, ascend(acquisition.with_slopes, starts, EVERY_INPUT_STEPS)
 
 
 def comb(
@@ -77,14 +72,49 @@ def comb(
     starts = candidates[peaks[np.argsort(-scores[peaks], kind="stable")[:COMB_CLIMBS]]]
     # A peak may be a known point itself, and then a neighbour stands in for it.
     runners_up = candidates[np.argsort(-scores, kind="stable")[:COMB_CLIMBS]]
-    return starts, np.vstack([ascend(acquisition, starts, COMB_STEPS), runners_up])
+    return starts, np.vstack([ascend(acquisition.with_slopes, starts, COMB_STEPS), runners_up])
+
+
+def best_point(
+    acquisition: Acquisition,
+    data: Dataset,
+    region: Region,
+    rng: Generator,
+    near_best: bool = True,
+    search: BoxSearch = short_climbs,
+) -> tuple[Array | None, float | None]:
+    """A free point of the region, if any is left. On a plain box, also the steepest gradient seen.
+
+    `data` holds the points known so far, whose best ones are worth searching around.
+    """
+    known, space = as_array(data.inputs), region.space
+    leaders = known[np.argsort(-as_array(data.targets))[: LEADERS * near_best]]
+    if not region.is_box:
+        setting = maximize(
+            lambda settings: acquisition(space.to_cube(settings)),
+            region,
+            rng,
+            space.from_cube(leaders),
+            acquisition.with_slopes,
+        )
+        return None if setting is None else space.to_cube(setting[None])[0], None
+    search = comb if known.shape[1] <= MOST_COMBED_INPUTS else search
+    starts, ends = search(acquisition, known, leaders, rng)
+    finalists = np.vstack([ends, starts])
+    steepest = max(map(dnrm2, acquisition.with_slopes(starts)[1]))
+    return best_fresh(finalists, acquisition(finalists), known), steepest
+
+
+def best_fresh(points: Array, scores: Array, known: Array) -> Array:
+    ranked = points[np.argsort(-scores, kind="stable")]
+    fresh = (point for point in ranked if np.abs(known - point).max(1).min() > SAME_POINT)
+    return next(fresh, ranked[0])
 
 
 def climb_jointly(
     acquisition: Acquisition,
     starts: Array,
     steps: int,
-    free: Array | bool = True,
     units: Array | float = 1.0,
 ) -> Array:
     """The climbs are independent, so their sum is one problem, with one prediction a step.
@@ -94,7 +124,7 @@ def climb_jointly(
 
     def descent(flat: Array) -> tuple[float, Array]:
         scores, slopes = acquisition.with_slopes(flat.reshape(starts.shape) * units)
-        return -scores.sum(), -(slopes * free * units).ravel()
+        return -scores.sum(), -(slopes * units).ravel()
 
     options = {"jac": True, "method": "L-BFGS-B", "options": {"maxiter": steps}}
     bounds = Bounds(0, (np.ones_like(starts) / units).ravel())

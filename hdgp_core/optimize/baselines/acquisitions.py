@@ -1,0 +1,70 @@
+"""The usual acquisitions of one GP, with their gradients."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import ndtr
+
+from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.exact import FourierPath
+from hdgp_core.gp.posterior import Posterior
+from hdgp_core.optimize.acquisition import UCB_WIDTH, log_expected_improvement
+
+# From mean, standard deviation and best value, to the score and its slopes in the first two.
+Formula = Callable[[Array, Array, float], tuple[Array, Array, Array]]
+
+
+class Acquisition(Protocol):
+    def __call__(self, points: Array) -> Array: ...
+
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        """The scores (q,), and their gradients (q, d)."""
+
+
+def upper_confidence_bound(mean: Array, std: Array, best: float) -> tuple[Array, Array, Array]:
+    return mean + UCB_WIDTH * std, np.ones_like(mean), np.full_like(std, UCB_WIDTH)
+
+
+def expected_improvement(mean: Array, std: Array, best: float) -> tuple[Array, Array, Array]:
+    z = (mean - best) / std
+    chance, density = ndtr(z), np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+    return std * (density + z * chance), chance, density
+
+
+@dataclass(frozen=True)
+class ByMoments:
+    formula: Formula
+    posterior: Posterior
+    best: float
+
+    @classmethod
+    def of(cls, formula: Formula, posterior: Posterior, rng: Generator) -> "ByMoments":
+        return cls(formula, posterior, float(posterior.data.targets.max()))
+
+    def __call__(self, points: Array) -> Array:
+        mean, variance = map(as_array, self.posterior.moments(self.posterior.data.tensor(points)))
+        return self.formula(mean, np.sqrt(variance), self.best)[0]
+
+    def with_slopes(self, points: Array) -> tuple[Array, Array]:
+        moments = self.posterior.moments_and_slopes(self.posterior.data.tensor(points))
+        mean, variance, mean_slope, variance_slope = map(as_array, moments)
+        std = np.sqrt(variance)
+        score, by_mean, by_std = self.formula(mean, std, self.best)
+        return score, by_mean[:, None] * mean_slope + (by_std / (2 * std))[:, None] * variance_slope
+
+
+FORMULAS: dict[str, Formula] = {
+    "ucb": upper_confidence_bound,
+    "ei": expected_improvement,
+    "logei": log_expected_improvement,
+}
+ACQUISITIONS: dict[str, Callable[[Any, Generator], Acquisition]] = {
+    **{name: partial(ByMoments.of, formula) for name, formula in FORMULAS.items()},
+    "thompson": FourierPath,
+}
