@@ -21,6 +21,7 @@ from hdgp_core.gp.inducing import Basis, Trend, choose_inducing
 from hdgp_core.gp.kernels import Kernel, Matern52, RadialKernel, SquaredExponential
 from hdgp_core.gp.local_fitting import Holdout, with_correction
 from hdgp_core.gp.long import LongPosterior
+from hdgp_core.gp.noise_curves import NoiseCurve, fit_curves
 from hdgp_core.gp.posterior import Posterior, measurement_noise
 from hdgp_core.gp.priors import LogNormal
 from hdgp_core.gp.spectral import SpectralMixture
@@ -101,6 +102,8 @@ def fit_long(
         widening=caution * posterior.widening,
         noise=caution * posterior.noise,
     )
+    if pilot.curves and sites.factors is None and not data.has_fixed_noise:
+        findings = replace(findings, curves=_noise_curves(posterior))
     notes = (_note(posterior, len(kept), len(pilot_rows)), *pilot.fits[0].notes)
     is_spare = np.isin(units, spare)
     spare_rows = SpareRows(kept[is_spare], units[is_spare], fitted_units) if len(spare) else None
@@ -218,6 +221,16 @@ def _holdouts(
         holdouts.append(Holdout.of(posterior, held, scored))
         on_progress()
     return holdouts
+
+
+def _noise_curves(posterior: LongPosterior) -> tuple[NoiseCurve, ...]:
+    """From the whole model's errors. The pilot's held much misfit that more rows have mended."""
+    data, noise = posterior.data, measurement_noise(posterior)
+    held: Array = np.arange(data.rows) < min(HELD_SHARE * data.rows, HELD_ROWS)
+    mean, variance = map(as_array, posterior.without(held).moments(data.inputs[held]))
+    squares = (as_array(data.targets)[held] - mean) ** 2 / (variance + noise)
+    X, values = as_array(data.inputs[held]) * data.scale + data.offset, mean * data.y_scale
+    return fit_curves(X, values + data.y_mean, squares, noise / (variance + noise))[0]
 
 
 def _summary(posterior: LongPosterior) -> torch.Tensor:

@@ -193,3 +193,11 @@ def test_replicates_are_found_part_by_part(rng):
     X = rng.random((300, 4)).repeat(4, 0) + rng.normal(0, 1e-3, (1200, 4))
     labels = replicates.setting_labels(Dataset.of(X, X[:, 0])).reshape(300, 4)
     assert 295 <= len(np.unique(labels)) <= 305 and (np.ptp(labels, axis=1) == 0).mean() > 0.98
+
+
+def test_the_misfit_of_a_sample_is_not_taken_for_uneven_noise(rng):
+    X = rng.random((5000, 4))
+    y = 15 * (X[:, 0] > 0.3) * (X[:, 1] > 0.6) + 3 * np.floor(4 * X[:, 2]) + rng.normal(size=5000)
+    mean, std = hd.fit(X[:3500], y[:3500]).predict(X[3500:])
+    surest = np.argsort(std)[:300]
+    assert np.mean(np.abs(y[3500:] - mean)[surest] < 1.96 * std[surest]) > 0.89
