@@ -8,9 +8,10 @@ import json, sys, time
 import hdgp_core as hd
 
 table = hd.read_table(sys.argv[1])
-hd.analyze(table.frame.head(40))  # imports, and loads the network
+target = table.frame.columns[-1]
+hd.analyze(table.frame.head(40), target)  # imports, and loads the network
 began, processor = time.perf_counter(), time.process_time()
-rmse = hd.analyze(table).validation["rmse"]
+rmse = hd.analyze(table, target).validation["rmse"]
 seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - processor
 print(json.dumps({"seconds": seconds, "cpu_seconds": cpu_seconds, "rmse": rmse}))
 """

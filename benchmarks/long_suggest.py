@@ -20,10 +20,12 @@ def main() -> None:
 
     def measure(table: str) -> dict[str, float]:
         frame = hd.read_table(arguments.data / "tables" / f"{table}.csv").frame.head(ROWS)
-        hd.suggest(frame.sample(50, random_state=0))  # so that no import is timed
+        hd.suggest(
+            frame.sample(50, random_state=0), frame.columns[-1]
+        )  # so that no import is timed
         return {
             "fit_seconds": _cpu_seconds(lambda: hd.fit(frame.iloc[:, :-1], frame.iloc[:, -1])),
-            "suggest_seconds": _cpu_seconds(lambda: hd.suggest(frame, count=4)),
+            "suggest_seconds": _cpu_seconds(lambda: hd.suggest(frame, frame.columns[-1], count=4)),
         }
 
     cases = [{"table": name} for name in TABLES]

@@ -47,7 +47,7 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
         took = median(seconds(network if kind == "network" else kernel) for _ in range(5))
     else:
         content = csv(*sizes) if sizes else (folder / "uci" / f"{shape}.txt").read_bytes()
-        work, repeats = (hd.read_table, 5) if kind == "read" else (hd.analyze, 1)
+        work, repeats = (hd.read_table, 5) if kind == "read" else (_analyzed, 1)
         took = median(seconds(partial(work, content)) for _ in range(repeats))
     return {"seconds": took, "peak_mb": peak_megabytes()}
 
@@ -55,6 +55,11 @@ def run_case(case: str, folder: Path) -> dict[str, float]:
 def peak_megabytes() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def _analyzed(content: bytes) -> hd.Analysis:
+    table = hd.read_table(content)
+    return hd.analyze(table, table.frame.columns[-1])
 
 
 def main() -> None:

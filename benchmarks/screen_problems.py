@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,6 +22,8 @@ class Screen:
     table: pd.DataFrame | None = None
     simulate: Callable[[pd.DataFrame], pd.DataFrame] | None = None
     reference: tuple[float, ...] = ()  # the corner from which hypervolume is measured
+    smiles: dict[str, dict[str, str]] = field(default_factory=dict)  # by input and level
+    sources: dict[str, pd.DataFrame] = field(default_factory=dict)  # earlier campaigns
 
     def first_rows(self, seed: int) -> pd.DataFrame:
         if self.table is not None:
@@ -87,4 +89,9 @@ def play(screen: Screen, begin: Callable[[Screen, int], Planner], seed: int) -> 
         best = rows[next(iter(screen.targets))].max()
         scores.append(hypervolume(screen, rows) if screen.reference else float(best))
     seconds = time.process_time() - began
-    return {"mean": float(np.mean(scores)), "final": scores[-1], "cpu_seconds": seconds}
+    return {
+        "mean": float(np.mean(scores)),
+        "final": scores[-1],
+        "bests": scores,
+        "cpu_seconds": seconds,
+    }

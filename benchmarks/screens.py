@@ -3,9 +3,6 @@
 BayBE is no dependency: install it apart, and name that Python with --baybe.
 """
 
-import json
-import subprocess
-from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -14,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import hdgp_core as hd
+from benchmarks.baybe_peer import ask_baybe
 from benchmarks.harness import parser_for, record
 from benchmarks.screen_problems import BATCH, FIRST_ROWS, Planner, Screen, play, screen_named
 
@@ -65,18 +63,12 @@ def main() -> None:
     parser.add_argument("--screens", nargs="+", choices=SCREENS, default=SCREENS)
     arguments = parser.parse_args()
 
-    @cache
-    def peer() -> "subprocess.Popen[str]":
-        command = [arguments.baybe, "-m", "benchmarks.baybe_peer", arguments.data]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
     def measure(screen: str, seed: int, method: str) -> dict[str, Any]:
         if method in OURS:
-            return play(screen_named(screen, arguments.data), OURS[method], seed)
-        questions, answers = peer().stdin, peer().stdout
-        assert questions and answers
-        print(screen, seed, file=questions, flush=True)
-        return json.loads(answers.readline())
+            scores = play(screen_named(screen, arguments.data), OURS[method], seed)
+        else:
+            scores = ask_baybe(arguments.baybe, arguments.data, "screens", screen, seed)
+        return {key: value for key, value in scores.items() if key != "bests"}
 
     import botorch  # noqa: F401  (so that importing it is not timed)
 

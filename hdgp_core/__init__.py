@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hdgp_core.analysis.analysis import Analysis, analyze
     from hdgp_core.campaign.campaign import Campaign
     from hdgp_core.campaign.optuna_sampler import OptunaSampler as OptunaSampler
+    from hdgp_core.campaign.plates import plate_map
     from hdgp_core.campaign.study import Study
     from hdgp_core.campaign.suggestions import suggest
     from hdgp_core.lab.problems.catalogue import problem
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from hdgp_core.models.fit import Fit
     from hdgp_core.models.methods import fit
     from hdgp_core.quadrature.integration import integrate
-    from hdgp_core.space.parameters import Choice, Integer, Real
+    from hdgp_core.space.parameters import Choice, Integer, Real, Substance
     from hdgp_core.tables.table import Table, read_table
     from hdgp_core.vanishing.bounds import vanishing_dimension
     from hdgp_core.vanishing.diagnosis import diagnose
@@ -33,11 +34,13 @@ __all__ = [
     "Real",
     "Regressor",
     "Study",
+    "Substance",
     "Table",
     "analyze",
     "diagnose",
     "fit",
     "integrate",
+    "plate_map",
     "problem",
     "read_table",
     "suggest",
@@ -55,11 +58,13 @@ _HOMES = {
     "Real": "space.parameters",
     "Regressor": "models.estimator",
     "Study": "campaign.study",
+    "Substance": "space.parameters",
     "Table": "tables.table",
     "analyze": "analysis.analysis",
     "diagnose": "vanishing.diagnosis",
     "fit": "models.methods",
     "integrate": "quadrature.integration",
+    "plate_map": "campaign.plates",
     "problem": "lab.problems.catalogue",
     "read_table": "tables.table",
     "suggest": "campaign.suggestions",

@@ -13,6 +13,7 @@ from hdgp_core.campaign.campaign_records import document_of
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_campaigns import describe_campaign
 from hdgp_core.ui import campaign_editors as editors
+from hdgp_core.ui import campaign_knowledge as knowledge
 from hdgp_core.ui import campaign_sections as sections
 from hdgp_core.ui.cache import remembered
 from hdgp_core.ui.campaign_questions import Answers, show_answers, weights_editor
@@ -33,6 +34,7 @@ class Asked(NamedTuple):
     explore: bool
     seed: int
     candidates: Source | None
+    plate: int | None
 
 
 def controls(session: CampaignSession) -> Asked:
@@ -44,11 +46,13 @@ def controls(session: CampaignSession) -> Asked:
         editors.goal_switch(session)
         weights_editor(session)
         explore = st.toggle("Explore", **in_url_and_session("explore", "explore"))
+        knowledge.sources_editor(session)
+        plate = knowledge.plate_editor(session)
         with st.expander("Replicates, seed and candidates"):
             runs = st.number_input("Runs of each", 1, 12, 1, **in_url_and_session("replicates"))
             seed = seed_input(keep=in_url_and_session)
             listed = opened_file("Choose among a list of candidates", "candidates")
-    return Asked(int(count), int(runs), explore, seed, listed)
+    return Asked(int(count), int(runs), explore, seed, listed, plate)
 
 
 def next_round(
@@ -68,6 +72,8 @@ def next_round(
             lambda: session.notebook.with_open_round(batch, plan).to_file(),
             f"next-experiments{session.notebook.suffix}",
         )
+    knowledge.show_relatedness(batch)
+    knowledge.show_plate(state, batch)
 
 
 def answer(
@@ -76,7 +82,7 @@ def answer(
     summary: DeltaGenerator,
     details: DeltaGenerator,
 ) -> None:
-    notebook, (count, runs, explore, seed, listed) = session.notebook, asked
+    notebook, (count, runs, explore, seed, listed, plate) = session.notebook, asked
     made = notebook.basis, seed, listed and listed.digest
     state = remembered(
         "campaign",
@@ -88,13 +94,13 @@ def answer(
     )
     described = describe_campaign(state, dict.fromkeys(notebook.ignored, ""))
     summary.caption(f"{session.present.origin} {literal(described)}")
-    plan, batch = (*made, count, runs, explore), None
+    plan, batch = (*made, count, runs, explore, plate), None
     warnings, waiting, grid, verdict = (st.container() for _ in range(4))
     if notebook.open_round:  # it is drawn first, as planning may take long or be refused
         with grid:
             next_round(session, state, None, plan)
     with waiting, refusals():
-        planning = partial(next_batch, state, count, runs, False, explore=explore)
+        planning = partial(next_batch, state, count, runs, False, explore=explore, plate=plate)
         batch = long_work("plan", plan, "Choosing experiments", planning)
     if not notebook.open_round:
         with grid:
@@ -111,7 +117,7 @@ def answer(
         notes(batch.notes if batch else tuple(state.notes))
         reproduce(
             sections.snippet(
-                session.present, count, runs, explore, seed, listed.name if listed else None
+                session.present, count, runs, explore, seed, listed.name if listed else None, plate
             )
         )
     if not batch or batch.is_design:
@@ -137,6 +143,7 @@ def main() -> None:
     is_open = session.present.start == BLANK or notebook.state is None
     with st.expander("Set-up: inputs, targets and constraints", is_open, icon=":material/tune:"):
         editors.setup_editor(session)
+        knowledge.molecules_editor(session)
     with st.container():
         sections.remarks(session)
     planned = st.container()

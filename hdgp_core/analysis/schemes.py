@@ -109,7 +109,11 @@ def _optimism(fit: Fit, settings: Array) -> float:
 
 def _has_no_new_settings(encoding: Encoding) -> bool:
     """Whether the table compares levels. One held out whole could then never be predicted."""
-    levels = [len(each.levels) for each in encoding.inputs if isinstance(each, CategoryInput)]
+    levels = [
+        len(each.levels)
+        for each in encoding.inputs
+        if isinstance(each, CategoryInput) and each.level_columns
+    ]
     if len(levels) < len(encoding.inputs):
         return False
     return len(levels) == 1 or math.prod(levels) < FEWEST_UNITS_FOR_NONE

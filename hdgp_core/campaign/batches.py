@@ -8,8 +8,9 @@ import pandas as pd
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.answers import with_predictions
 from hdgp_core.campaign.best import admitted_rows, best_rows, with_replicates_averaged
+from hdgp_core.campaign.plates import WELL, pipetting_order, require_room, wells_of
 from hdgp_core.campaign.record import Record
-from hdgp_core.campaign.remarks import cautions_of, notes_of
+from hdgp_core.campaign.remarks import cautions_of, notes_of, relatedness
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.optimize.observations import Observations
@@ -36,6 +37,7 @@ class SuggestionBatch:
     cautions: tuple[str, ...]  # the notes that belong beside the answer
     notes: tuple[str, ...]
     strategy_state: StrategyState | None
+    relatedness: dict[str, float]  # of each earlier campaign
 
     @property
     def settings(self) -> pd.DataFrame:
@@ -55,11 +57,18 @@ def next_batch(
     remeasure: bool = False,
     on_progress: OnProgress = ignore_progress,
     explore: bool = False,
+    plate: int | None = None,
 ) -> SuggestionBatch:
     """The next suggestions. They become part of a campaign only by `accepted_by`."""
     size = require_whole("count", count, 1) * require_whole("number of replicates", replicates, 1)
     if size > MOST_SUGGESTIONS:
         raise InputError(f"Ask for at most {MOST_SUGGESTIONS} suggestions at a time, not {size}.")
+    if plate is not None:
+        require_room(plate, size)
+        if WELL in campaign.columns.names:
+            raise InputError(
+                f"A plate adds the column {WELL!r}, which the campaign has. Rename it."
+            )
     engine, columns = campaign.searching_engine, campaign.columns
     context = replace(campaign.context(count, remeasure, on_progress), explore=explore)
     proposal = (replace(engine, strategy=DEFAULT_STRATEGY) if explore else engine).propose(context)
@@ -70,22 +79,31 @@ def next_batch(
             "step, add candidates, or allow settings to be measured again."
         )
     rows = heeded_rows(campaign, on_progress)
-    settings = distinct.repeat(replicates, axis=0)
-    frame = campaign.frame_of(settings)
+    if plate is not None:
+        limited = list(map(columns.space.names.index, engine.per_batch))
+        distinct = distinct[pipetting_order(distinct, limited)]
+    frame = campaign.frame_of(settings := distinct.repeat(replicates, axis=0))
+    if plate is not None:
+        frame[WELL] = wells_of(plate)[: len(frame)]
     suggestions = with_predictions(campaign, frame, settings, intervals=False)
     best, leaders = _best(campaign, with_replicates_averaged(rows))
 
     cautions = [*campaign.unclear_results, *campaign.cautions, *cautions_of(campaign)]
     cautions += [proposal.failure] if proposal.failure else []
-    limits = [rule for rule in engine.space.constraints if rule.relation != "=="]
+    limits = [rule for rule in engine.space.constraints if not rule.is_equation]
     if limits and not Feasibility(SearchSpace(engine.space.inputs, limits)).allows(leaders).all():
         cautions.append("Among the best rows so far is one that breaks a constraint on the inputs.")
     if not len(leaders) and rows.done.any():
         cautions.append("No row has every target measured and within its limits yet.")
     notes = [*campaign.notes, *notes_of(campaign), *[DESIGN_NOTE] * proposal.is_design]
     if len(distinct) < count:
-        notes.append(f"Only {len(distinct)} allowed setting(s) are left that have not been tried.")
+        notes.append(
+            f"Only {len(distinct)} allowed setting(s) are left that have not been tried"
+            + ", at the values of this batch" * bool(engine.per_batch)
+            + "."
+        )
     suggestions.attrs["notes"] = [*cautions, *notes]
+    suggestions.attrs |= {"plate": int(plate), "inputs": columns.space.names} if plate else {}
     cells, rounds = columns.cells_in(Table(frame)), [campaign.record.next_round] * len(frame)
     pending = Record.of(cells.set_axis(campaign.record.new_ids(cells, rounds)), rounds)
     return SuggestionBatch(
@@ -99,6 +117,7 @@ def next_batch(
         tuple(cautions),
         tuple(notes),
         None if explore and engine.strategy != DEFAULT_STRATEGY else proposal.strategy_state,
+        relatedness(campaign),
     )
 
 

@@ -1,5 +1,6 @@
 """A campaign: the engine over a declared space, asked and told in frames."""
 
+import os
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -15,6 +16,7 @@ from hdgp_core.campaign.best import best_rows, with_replicates_averaged
 from hdgp_core.campaign.campaign_files import StoredCampaign
 from hdgp_core.campaign.named_runs import runs_named, runs_of_rows
 from hdgp_core.campaign.record import ID, as_cell
+from hdgp_core.campaign.remarks import notes_on_sources, relatedness
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_inputs import some
 from hdgp_core.errors import InputError, quoted, require_choice
@@ -29,12 +31,12 @@ UNCHANGED: Any = object()
 
 
 class Campaign:
-    """Plans experiments in `space`, {name: Real, Integer or Choice}, towards `targets`.
+    """Plans experiments in `space`, {name: Real, Integer, Choice or Substance}, towards `targets`.
 
-    A target is "maximize", "minimize", a number to hit, or "observe". `constraints` are linear in
+    A target is "maximize", "minimize", a number to hit, or "observe". `constraints` are rules on
     the inputs, or limit one outcome. With `candidates`, a table, only its rows are suggested.
-    `fixed` holds inputs at a value, `weights` trades goals off, and `groups` names a column of
-    batches. docs/campaigns.md has the rest.
+    `fixed` holds inputs at a value, `weights` trades goals off, `groups` names a column of batches,
+    and `per_batch` limits inputs to so many values in one `ask`. docs/campaigns.md has the rest.
 
     All that it knows is in `state`, a value. Each method replaces that whole, or not at all.
     """
@@ -50,13 +52,23 @@ class Campaign:
         fixed: Mapping[str, Any] | None = None,
         weights: Mapping[str, float] | None = None,
         groups: str | None = None,
+        per_batch: Mapping[str, int] | None = None,
         initial_points: int = 5,
         strategy: str = DEFAULT_STRATEGY,
         **options: Any,
     ) -> None:
         options |= {"initial_points": initial_points, "strategy": strategy}
         self.state = CampaignState.of(
-            space, targets, constraints, candidates, seed, fixed, options, weights, groups=groups
+            space,
+            targets,
+            constraints,
+            candidates,
+            seed,
+            fixed,
+            options,
+            weights,
+            per_batch,
+            groups=groups,
         )
         self._seen: dict[Path, StoredCampaign] = {}  # each file, as last read or written
 
@@ -94,7 +106,7 @@ class Campaign:
     @property
     def notes(self) -> list[str]:
         """What was inferred or assumed in setting the campaign up."""
-        return [*self.state.cautions, *self.state.notes]
+        return [*self.state.cautions, *self.state.notes, *notes_on_sources(self.state)]
 
     @property
     def history(self) -> pd.DataFrame:
@@ -132,14 +144,21 @@ class Campaign:
         return outlook(self.state.context(0), runs)
 
     def ask(
-        self, count: int = 1, *, replicates: int = 1, remeasure: bool = False, explore: bool = False
+        self,
+        count: int = 1,
+        *,
+        replicates: int = 1,
+        remeasure: bool = False,
+        explore: bool = False,
+        plate: int | None = None,
     ) -> pd.DataFrame:
         """The next experiments, which are now pending: their inputs, predictions, and ID.
 
         Each setting comes `replicates` times. With `remeasure`, a measured one may come again.
-        With `explore` they are the most informative, in place of the most promising.
+        With `explore` they are the most informative, in place of the most promising. With a
+        `plate` of 24, 96 or 384 wells, each has its `well`.
         """
-        batch = next_batch(self.state, count, replicates, remeasure, explore=explore)
+        batch = next_batch(self.state, count, replicates, remeasure, explore=explore, plate=plate)
         self.state = batch.accepted_by(self.state)
         return with_values(batch.suggestions, {ID: list(batch.pending.cells.index)})
 
@@ -171,6 +190,25 @@ class Campaign:
                 stacklevel=2,
             )
         self.state = replace(state, record=merge.record)
+
+    def learn_from(self, results: Any, name: str | None = None, target: str | None = None) -> None:
+        """Let an earlier campaign inform the model: a frame, a file, or a Campaign.
+
+        Its inputs and levels need only overlap with these. `target` names its column of results,
+        if that has another name here. The model learns how related it is; see `relatedness`.
+        """
+        self.state = self.state.learning_from(*as_earlier(results, name), target)
+        for caution in self.state.sources[-1].cautions(self.state.columns):
+            warnings.warn(caution, stacklevel=2)
+
+    def forget(self, name: str) -> None:
+        """Stop learning from the earlier campaign of that name."""
+        self.state = self.state.forgetting(name)
+
+    @property
+    def relatedness(self) -> dict[str, float]:
+        """Each earlier campaign's correlation with the first goal. NaN until five results tell."""
+        return relatedness(self.state)
 
     def correct(self, results: Any) -> None:
         """Replace cells of recorded runs with those given, even by blanks. It restores a run too.
@@ -211,6 +249,7 @@ class Campaign:
         fixed: Mapping[str, Any] | None = UNCHANGED,
         weights: Mapping[str, float] | None = UNCHANGED,
         groups: str | None = UNCHANGED,
+        per_batch: Mapping[str, int] | None = UNCHANGED,
         so_far: Mapping[str, Any] | None = None,
         drop: Collection[str] = (),
     ) -> None:
@@ -244,7 +283,7 @@ class Campaign:
         if fixed is UNCHANGED:
             fixed = {n: value for n, value in state.columns.space.fixed.items() if n in inputs}
         given = {"targets": targets, "constraints": constraints, "candidates": candidates}
-        given |= {"weights": weights, "groups": groups}
+        given |= {"weights": weights, "groups": groups, "per_batch": per_batch}
         changes = {key: value for key, value in given.items() if value is not UNCHANGED}
         self.state = state.revised(record, space=inputs, fixed=fixed, **changes)
 
@@ -269,6 +308,17 @@ class Campaign:
         rows = self.state.observations
         counts = f"{rows.done.sum()} done, {rows.pending.sum()} pending, {rows.failed.sum()} failed"
         return f"<Campaign to {self.state.columns.aims}: {counts}>"
+
+
+def as_earlier(results: Any, name: str | None) -> tuple[Any, str | None]:
+    """The rows of a campaign or of its file, or else the table as given; and a name for them."""
+    if isinstance(results, str | os.PathLike):
+        results, name = read_file(results), name or Path(results).stem
+    if isinstance(results, bytes) and results.lstrip().startswith(b"{"):
+        results = Campaign.load(results)
+    if isinstance(results, Campaign):
+        results = results.sheet[results.state.columns.names]
+    return results, name
 
 
 class _Constraints(list[str]):

@@ -14,15 +14,15 @@ from pydantic import (
 )
 
 from hdgp_core.errors import InputError, quoted
-from hdgp_core.space.parameters import Choice, Integer, Parameter, Real
+from hdgp_core.space.parameters import Choice, Integer, Parameter, Real, Substance, level_key
 from hdgp_core.storage.documents import Document, Part, require_shape
 
 Cell = bool | int | float | str | None
-LEVEL_KEYS = {"levels", "excluded", "ordered"}
+LEVEL_KEYS = {"levels", "excluded", "ordered", "smiles", "descriptors"}
 
 
 class StoredInput(Part):
-    """Either `low` and `high`, or `levels`."""
+    """Either `low` and `high`, or `levels`, or `smiles`."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -34,19 +34,36 @@ class StoredInput(Part):
     levels: list[Cell] | None = None
     excluded: list[Cell] = []  # noqa: RUF012  (pydantic copies a default)
     ordered: bool = True
+    smiles: dict[str, str] | None = None
+    descriptors: dict[str, dict[str, Cell] | list[Cell]] = {}  # noqa: RUF012
 
     @classmethod
     def of(cls, each: Parameter) -> Self:
         if isinstance(each, Choice):
-            return cls(levels=list(each.levels), excluded=list(each.excluded), ordered=each.ordered)
+            return cls(
+                levels=list(each.levels),
+                excluded=list(each.excluded),
+                ordered=each.ordered,
+                smiles=dict(each.smiles) if isinstance(each, Substance) else None,
+                descriptors={name: dict(values) for name, values in each.descriptors.items()},
+            )
         is_whole = isinstance(each, Integer)
         return cls(low=each.low, high=each.high, step=each.step, log=each.log, integer=is_whole)
 
     def parameter(self, name: str) -> Parameter:
         try:
             self._require_one_kind()
+            shared: dict[str, Any] = {
+                "excluded": self.excluded,
+                "descriptors": self.descriptors or None,
+            }
+            if self.smiles is not None:
+                levels = [*(self.levels or self.smiles), *self.excluded]
+                return Substance(
+                    {each: self.smiles.get(level_key(each)) for each in levels}, **shared
+                )
             if self.levels is not None:
-                return Choice(self.levels, excluded=self.excluded, ordered=self.ordered)
+                return Choice(self.levels, ordered=self.ordered, **shared)
             if self.low is None or self.high is None:
                 raise InputError("Give it a low and a high bound, or levels.")
             if self.integer:
@@ -58,12 +75,13 @@ class StoredInput(Part):
     def _require_one_kind(self) -> None:
         """A key of the other kind would have no effect."""
         given = self.model_dump(exclude_defaults=True).keys()
-        if self.levels is None and (stray := given & LEVEL_KEYS):
+        is_listed = self.levels is not None or self.smiles is not None
+        if not is_listed and (stray := given & LEVEL_KEYS):
             raise InputError(
                 f"It is a range, and {quoted(sorted(stray))} goes with levels. List its levels, or "
                 "keep it from those values by its bounds."
             )
-        if self.levels is not None and (stray := given - LEVEL_KEYS):
+        if is_listed and (stray := given - LEVEL_KEYS):
             raise InputError(
                 f"It has levels, and {quoted(sorted(stray))} goes with a range. Drop either."
             )
@@ -78,6 +96,8 @@ class Setup(Part):
     fixed: dict[str, Cell] = {}  # noqa: RUF012
     weights: dict[str, float] = {}  # noqa: RUF012
     groups: str | None = None
+    per_batch: dict[str, int] = {}  # noqa: RUF012
+    learn_from: list[str] = []  # noqa: RUF012  (files, in a set-up that is written by hand)
 
     @field_validator("inputs", mode="before")
     @classmethod
@@ -100,8 +120,8 @@ class Setup(Part):
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"][:3]))
             raise InputError(
-                f"The set-up is wrong at {place!r}: {fault['msg']}. It holds constraints and "
-                "groups, then [inputs], [targets], [fixed] and [weights]."
+                f"The set-up is wrong at {place!r}: {fault['msg']}. It holds constraints, groups "
+                "and learn_from, then [inputs], [targets], [fixed], [weights] and [per_batch]."
             ) from None
 
     @property
@@ -113,12 +133,12 @@ def _require_keys_first(written: dict[str, Any]) -> None:
     """TOML puts a key that follows [inputs] into that table, where a list passes for levels."""
     for table, entries in written.items():
         for key in entries if isinstance(entries, dict) else ():
-            if key.lower() in ("constraint", "constraints") and isinstance(
+            if key.lower() in ("constraint", "constraints", "learn_from") and isinstance(
                 entries[key], list | str
             ):
                 raise InputError(
                     f"In the set-up, {key!r} stands under [{table}], which makes it one of them. "
-                    "Write constraints = [...] at the top, above the first [heading]."
+                    f"Write {key} = [...] at the top, above the first [heading]."
                 )
 
 
@@ -144,6 +164,7 @@ class StoredCampaign(Document):
 
     setup: Setup
     candidates: dict[str, list[Cell]] | None
+    sources: dict[str, dict[str, list[Cell]]] = Field(default_factory=dict)  # by name and column
     seed: NonNegativeInt
     options: dict[str, Any]
     strategy_states: dict[int, list[float]] = Field(default_factory=dict)  # by the results seen
@@ -163,8 +184,9 @@ class StoredCampaign(Document):
         for kind, names in (("column", self.columns), ("id", [row.id for row in self.rows])):
             if len(set(names)) < len(names):
                 raise ValueError(f"the same {kind} stands twice")
-        if len({len(cells) for cells in (self.candidates or {}).values()}) > 1:
-            raise ValueError("the candidates' columns differ in length")
+        for table in (self.candidates or {}, *self.sources.values()):
+            if len(set(map(len, table.values()))) > 1:
+                raise ValueError("the columns of the candidates or of a source differ in length")
         if self.options.keys() & {"self", "space", "seed", "candidates", *Setup.model_fields}:
             raise ValueError("an option repeats another key")
         return self
@@ -174,4 +196,5 @@ class StoredCampaign(Document):
             list(getattr(self.setup, key)) == list(getattr(other.setup, key))
             for key in ("inputs", "targets")
         )
-        return same_order and (self.setup, self.candidates) == (other.setup, other.candidates)
+        parts = ("setup", "candidates", "sources")
+        return same_order and all(getattr(self, key) == getattr(other, key) for key in parts)

@@ -11,10 +11,11 @@ from hdgp_core.campaign.campaign_files import Setup, StoredCampaign, StoredInput
 from hdgp_core.campaign.merging import merge_records
 from hdgp_core.campaign.record import Record, as_cell
 from hdgp_core.campaign.saving import PATIENCE_SECONDS
+from hdgp_core.campaign.sources import EarlierCampaign
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.errors import InputError
 from hdgp_core.optimize.strategies import states_from
-from hdgp_core.space.constraint_parser import as_constraints
+from hdgp_core.space.constraints import linear_from
 from hdgp_core.storage.files import FilePath, back_up, locked, read_file, write_atomically
 
 
@@ -22,7 +23,7 @@ def setup_of(state: CampaignState) -> Setup:
     def stored(rule: Any) -> Any:
         if isinstance(rule, str):
             return rule
-        (parsed,) = as_constraints([rule], state.columns.names)
+        parsed = linear_from(rule, state.columns.names)
         return dict(parsed.weights), parsed.relation, parsed.total
 
     return Setup(
@@ -32,6 +33,7 @@ def setup_of(state: CampaignState) -> Setup:
         fixed=state.columns.space.fixed,
         weights=state.weights,
         groups=state.columns.groups,
+        per_batch=dict(state.engine.per_batch),
     )
 
 
@@ -53,9 +55,8 @@ def document_of(state: CampaignState) -> StoredCampaign:
         rows[run]["earlier"][name] = cells
     return StoredCampaign.of(
         setup=setup_of(state),
-        candidates=None
-        if listed is None
-        else {n: list(map(as_cell, c)) for n, c in listed.items()},
+        candidates=None if listed is None else _as_lists(listed),
+        sources={each.name: _as_lists(each.cells) for each in state.sources},
         seed=state.engine.seed,
         options=state.options,
         strategy_states={n: each.numbers.tolist() for n, each in state.strategy_states.items()},
@@ -66,6 +67,10 @@ def document_of(state: CampaignState) -> StoredCampaign:
         columns=list(record.cells.columns),
         rows=list(rows.values()),
     )
+
+
+def _as_lists(frame: pd.DataFrame) -> dict[str, list[Any]]:
+    return {name: list(map(as_cell, cells)) for name, cells in frame.items()}
 
 
 def state_from(stored: StoredCampaign) -> CampaignState:
@@ -79,6 +84,7 @@ def state_from(stored: StoredCampaign) -> CampaignState:
         setup.fixed,
         stored.options,
         setup.weights,
+        setup.per_batch,
         groups=setup.groups,
         units=stored.units,
         dates=tuple(stored.dates),
@@ -90,6 +96,10 @@ def state_from(stored: StoredCampaign) -> CampaignState:
     return replace(
         state,
         record=_record_from(stored),
+        sources=tuple(
+            EarlierCampaign(name, pd.DataFrame(cells, dtype=object))
+            for name, cells in stored.sources.items()
+        ),
         strategy_states=states,
         assumed=tuple(stored.notes),
         cautions=tuple(stored.cautions),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from hdgp_core.campaign.plates import WELL
 from hdgp_core.models.observations import batch_labels
 from hdgp_core.space.parameters import level_key
 from hdgp_core.tables.batches import has_batches, with_crossing
@@ -15,6 +16,8 @@ def batches_in(others: pd.DataFrame, group: str | None) -> dict[str, pd.Categori
     """The named column, or else each that may tell batches apart. Stretches of a run order do."""
     found, stretches = {}, {}
     for name, cells in others.items():
+        if name == WELL and name != group:  # like settings share a well, plate after plate
+            continue
         labels = cells.map(level_key, na_action="ignore")
         if mentions(name, "date"):
             labels = labels.astype("str").str[:10]

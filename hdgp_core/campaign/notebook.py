@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 
 from hdgp_core.campaign.batches import SuggestionBatch
+from hdgp_core.campaign.campaign import as_earlier
+from hdgp_core.campaign.described import columns_of_levels
 from hdgp_core.campaign.merging import Difference, edits_of
 from hdgp_core.campaign.record import ID, Edits, Record, as_cell
 from hdgp_core.campaign.results import as_result
@@ -14,6 +17,7 @@ from hdgp_core.campaign.setup_grid import (
     CATEGORY,
     IGNORE,
     MAXIMIZE,
+    MOLECULE,
     OBSERVE,
     arguments_of,
     as_grid,
@@ -154,6 +158,22 @@ class Notebook:
     def with_weights(self, weights: Mapping[str, float] | None) -> "Notebook":
         return self._replanned(state=self.whole_state.revised(weights=weights))
 
+    def with_limits_per_batch(self, limits: Mapping[str, int]) -> "Notebook":
+        return self._replanned(state=self.whole_state.revised(per_batch=limits))
+
+    def with_molecules(self, name: str, lines: str) -> "Notebook":
+        """That input's levels, from a name and a SMILES on each line."""
+        grid, levels = self.grid.copy(), "; ".join(filter(None, map(str.strip, lines.splitlines())))
+        typed = [MOLECULE, levels.replace("\t", " ")] if levels else [CATEGORY, None]
+        grid.loc[grid["Name"].str.strip() == name, ["Role", "Levels"]] = typed
+        return self.with_setup(grid, self.rules)
+
+    def with_source(self, content: bytes, name: str) -> "Notebook":
+        return self._replanned(state=self.whole_state.learning_from(*as_earlier(content, name)))
+
+    def without_source(self, name: str) -> "Notebook":
+        return self._replanned(state=self.whole_state.forgetting(name))
+
     def with_cells(self, edits: Edits) -> "Notebook":
         """Any text may be typed as a result. One that means nothing is kept, and pointed out."""
         state = self.whole_state
@@ -249,11 +269,15 @@ class Notebook:
             units={names.get(name, name): unit for name, unit in before.columns.units.items()},
             dates=tuple(names.get(name, name) for name in before.columns.dates),
         )
-        cells = record.standing.cells.reindex(columns=arguments["inputs"])
+        described_by = {
+            n: columns_of_levels(each, record.cells) for n, each in before.space.items()
+        }
+        needed = dict.fromkeys(chain(arguments["inputs"], *described_by.values()))
+        cells = record.standing.cells.reindex(columns=list(needed))
         typed = pd.DataFrame({name: columns.typed(each) for name, each in cells.items()})
         state = before.revised(
             record,
-            space=space_of(rows, typed, unedited, arguments["constraints"]),
+            space=space_of(rows, typed, unedited, arguments["constraints"], described_by),
             targets=arguments["targets"],
             constraints=arguments["constraints"],
             fixed=arguments.get("fixed"),
@@ -292,5 +316,5 @@ def _with_earlier_values(record: Record, row: Mapping[str, Any]) -> Record:
             f"The earlier runs have no value of {name!r}. Type what it was under Value. Then clear "
             "Value again, to let it vary."
         )
-    cell = value.strip() if row["Role"] == CATEGORY else number_or_text(value)
+    cell = value.strip() if row["Role"] in (CATEGORY, MOLECULE) else number_or_text(value)
     return record.edited({(run, name): cell for run in record.cells.index})

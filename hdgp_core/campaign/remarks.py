@@ -1,6 +1,7 @@
 """What the user should know of how the models took the results."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE
 
 EXPLORING = "So these suggestions mostly explore."
 LISTED_ROWS = 6
+DEGREES = ((0.85, "closely related"), (0.5, "partly related"), (0.0, "hardly related"))
 
 
 def cautions_of(campaign: CampaignState) -> Iterator[str]:
     """They belong beside the answer."""
+    for source in campaign.sources:
+        yield from source.cautions(campaign.columns)
     rows = campaign.observations
     points = campaign.surrogates.space.to_cube(rows.settings)
     for model, values in _modelled(campaign):
@@ -46,8 +50,36 @@ def notes_of(campaign: CampaignState) -> Iterator[str]:
     for model, _ in _modelled(campaign):
         is_log = model.warp.name == "log"
         said = ["It is modelled on a log scale."] * is_log + model.support.statements()
-        said += model.findings.statements([space.names[k] for k in space.owners], is_log)
+        findings = model.findings
+        if batches := findings.batches:  # a source's own coordinates are no inputs
+            own = tuple(k for k in batches.confounded if k < len(space.owners))
+            findings = replace(findings, batches=replace(batches, confounded=own))
+        said += findings.statements([space.names[k] for k in space.owners], is_log)
         yield from (f"{model.target.name!r}: {text}" for text in said)
+    yield from notes_on_sources(campaign)
+
+
+def relatedness(campaign: CampaignState) -> dict[str, float]:
+    names = [each.name for each in campaign.sources]
+    for model, _ in _modelled(campaign) if names else ():
+        if model.target.is_optimized and model.can_predict:
+            return {name: model.correlation_with(name) for name in names}
+    return dict.fromkeys(names, np.nan)
+
+
+def relation_in_words(correlation: float) -> str:
+    if np.isnan(correlation):
+        return "taken as related, until five results here can tell"
+    if not correlation:
+        return "left out for now, as the results here are predicted better without it"
+    degree = next(words for least, words in DEGREES if correlation >= least)
+    return f"{degree} so far, with a correlation of {correlation:.2f}"
+
+
+def notes_on_sources(campaign: CampaignState) -> Iterator[str]:
+    for source, (name, value) in zip(campaign.sources, relatedness(campaign).items(), strict=True):
+        about = f"{name!r}, with {len(source.cells):,} rows, is {relation_in_words(value)}."
+        yield " ".join([about, *source.differences(campaign.columns)])
 
 
 def doubts_of(campaign: CampaignState) -> list[str]:

@@ -1,7 +1,7 @@
 """A campaign's inputs and targets as one grid, with a row for each column of its table."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -11,12 +11,24 @@ from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_inputs import Stated
 from hdgp_core.campaign.table_spaces import infer_space
 from hdgp_core.errors import InputError
-from hdgp_core.space.constraint_parser import as_constraints
-from hdgp_core.space.parameters import Choice, Integer, Parameter, level_key, number_or_text
+from hdgp_core.space.constraints import as_constraints
+from hdgp_core.space.molecules import molecule
+from hdgp_core.space.parameters import (
+    Choice,
+    Integer,
+    Parameter,
+    Substance,
+    level_key,
+    number_or_text,
+)
 
-NUMBER, INTEGER, CATEGORY, IGNORE = "Number", "Integer", "Category", "Ignore"
+NUMBER, INTEGER, CATEGORY, MOLECULE = "Number", "Integer", "Category", "Molecule"
+IGNORE, NO_MOLECULE = "Ignore", "-"
 MAXIMIZE, MINIMIZE, HIT, OBSERVE = "Maximize", "Minimize", "Hit value", "Observe"
-INPUT_ROLES, OUTCOME_ROLES = (NUMBER, INTEGER, CATEGORY), (MAXIMIZE, MINIMIZE, HIT, OBSERVE)
+INPUT_ROLES, OUTCOME_ROLES = (
+    (NUMBER, INTEGER, CATEGORY, MOLECULE),
+    (MAXIMIZE, MINIMIZE, HIT, OBSERVE),
+)
 # "Value" is where an input is held, or what a target is to hit.
 COLUMNS = {
     "Name": "str",
@@ -74,16 +86,18 @@ def space_of(
     cells: pd.DataFrame,
     known: Mapping[str, Parameter],
     rules: list[str],
+    described_by: Mapping[str, Collection[str]],
 ) -> dict[str, Parameter]:
     """The inputs, from the grid's rows unless `known`. What a row leaves empty, the cells give."""
     stated = {
         name: Stated(
-            row["Role"] == CATEGORY,
+            row["Role"] in (CATEGORY, MOLECULE),
             known.get(name) or _parameter(row),
             is_integer=row["Role"] == INTEGER,
             step=row["Step"],
             log=row["Log"],
             fixed=row["Value"] and row["Value"].strip(),
+            described_by=tuple(described_by.get(name, ())),
         )
         for name, row in rows.items()
         if row["Role"] in INPUT_ROLES
@@ -108,7 +122,9 @@ def arguments_of(grid: pd.DataFrame) -> dict[str, Any]:
         "space": space,
         "inputs": list(inputs),
         "fixed": {name: row["Value"].strip() for name, row in inputs.items() if row["Value"]},
-        "roles": {name: "category" for name, row in rest.items() if row["Role"] == CATEGORY},
+        "roles": {
+            name: "category" for name, row in rest.items() if row["Role"] in (CATEGORY, MOLECULE)
+        },
         "integers": [name for name, row in rest.items() if row["Role"] == INTEGER],
         "steps": {name: row["Step"] for name, row in rest.items() if row["Step"]},
         "log": {name: True for name, row in rest.items() if row["Log"]},
@@ -116,7 +132,38 @@ def arguments_of(grid: pd.DataFrame) -> dict[str, Any]:
     return {key: value for key, value in arguments.items() if value}
 
 
+def molecule_lines(levels: str) -> str:
+    """A Molecule's cell of levels, with a line for each."""
+    return "\n".join(filter(None, map(str.strip, levels.split(";"))))
+
+
+def _molecules(name: str, levels: str) -> Parameter:
+    """Each entry is a name and a SMILES, in either order, or a SMILES alone."""
+    smiles = {}
+    for entry in filter(None, map(str.strip, re.split("[;\n]", levels))):
+        *words, text = re.split(r"(?<=\S)[\s,]+(?=[^\s,]+$)", entry)
+        first, *rest = entry.split(maxsplit=1)
+        if (
+            rest
+            and text != NO_MOLECULE
+            and not molecule(text)
+            and len(first) > 3
+            and molecule(first)
+        ):
+            words, text = rest, first
+        if (level := "".join(words) or text) in smiles:
+            raise InputError(f"{name!r} has the molecule {level!r} twice. List each once.")
+        smiles[level] = "" if text == NO_MOLECULE else text
+    return StoredInput(smiles=smiles).parameter(name)
+
+
 def _cells(parameter: Parameter) -> dict[str, Any]:
+    if isinstance(parameter, Substance):
+        pairs = (
+            (key, parameter.smiles.get(key, NO_MOLECULE))
+            for key in map(level_key, parameter.levels)
+        )
+        return {"Role": MOLECULE, "Levels": "; ".join(" ".join(dict.fromkeys(p)) for p in pairs)}
     if isinstance(parameter, Choice):
         names = list(map(level_key, parameter.levels))
         has_commas = any("," in name for name in names)
@@ -142,7 +189,9 @@ def _goal(row: dict[str, Any]) -> str | float:
 
 
 def _parameter(row: dict[str, Any]) -> Parameter | None:
-    name, text, is_category = row["Name"], row["Levels"], row["Role"] == CATEGORY
+    name, text, is_category = row["Name"], row["Levels"], row["Role"] in (CATEGORY, MOLECULE)
+    if text and row["Role"] == MOLECULE:
+        return _molecules(name, text)
     if text:
         separator = next(each for each in (";", ", ", ",") if each in text + ",")
         levels: list[Any] = [level.strip() for level in re.split(separator, text) if level.strip()]

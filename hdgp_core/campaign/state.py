@@ -12,10 +12,12 @@ from hdgp_core.arrays import Array
 from hdgp_core.campaign.candidates import Candidates
 from hdgp_core.campaign.circumstances import batches_in
 from hdgp_core.campaign.columns import Columns
+from hdgp_core.campaign.described import columns_of_levels, still_described
 from hdgp_core.campaign.merging import Merge, merge_rows
 from hdgp_core.campaign.record import ID, Record, as_cell
 from hdgp_core.campaign.results import is_unclear
-from hdgp_core.errors import InputError, quoted, require_whole
+from hdgp_core.campaign.sources import MOST_SOURCES, EarlierCampaign
+from hdgp_core.errors import InputError, quoted, require_choice, require_whole
 from hdgp_core.optimize.context import ProposalContext
 from hdgp_core.optimize.engine import Engine
 from hdgp_core.optimize.observations import Observations
@@ -28,7 +30,7 @@ from hdgp_core.optimize.strategies import (
 )
 from hdgp_core.optimize.surrogates import Circumstances, Surrogates
 from hdgp_core.progress import OnProgress, ignore_progress
-from hdgp_core.space.constraint_parser import as_constraints
+from hdgp_core.space.constraints import as_constraints, linear_from
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.parameters import Choice, Parameter, is_number, level_key
 from hdgp_core.space.precision import weighable
@@ -48,6 +50,7 @@ class CampaignState:
     candidates: Candidates | None
     engine: Engine
     record: Record = field(default_factory=Record)
+    sources: tuple[EarlierCampaign, ...] = ()
     strategy_states: Mapping[int, StrategyState] = field(default_factory=dict)  # by results seen
     assumed: tuple[str, ...] = ()  # in setting it up
     cautions: tuple[str, ...] = ()  # the notes that belong beside the answer
@@ -75,6 +78,7 @@ class CampaignState:
         fixed: Mapping[str, Any] | None = None,
         options: Mapping[str, Any] | None = None,
         weights: Mapping[str, float] | None = None,
+        per_batch: Mapping[str, int] | None = None,
         **conventions: Any,
     ) -> Self:
         """From a `Campaign`'s arguments. `conventions` are the other fields of `Columns`."""
@@ -85,7 +89,7 @@ class CampaignState:
             raise InputError(f"{ID!r} is the column that identifies each run. Use another name.")
         rules = (constraints,) if isinstance(constraints, str) else tuple(constraints or ())
         parsed = as_constraints(rules, [*inputs, *outcomes])
-        on_inputs = [rule for rule in parsed if rule.weights.keys() <= inputs.keys()]
+        on_inputs = [rule for rule in parsed if {*rule.names} <= inputs.keys()]
         goals = checked_targets(
             targets, [rule for rule in parsed if rule not in on_inputs], weights
         )
@@ -93,13 +97,17 @@ class CampaignState:
         if groups in (*inputs, *outcomes) or not isinstance(groups, str | None):
             raise InputError(f"groups is {groups!r}. Name a column that is no input and no target.")
         columns = Columns(SearchSpace(inputs, on_inputs, fixed), goals, **conventions)
+        for rule in columns.space.rules:
+            rule.require_reachable(inputs)
         if on_inputs and not Feasibility(columns.space).is_satisfiable():
+            texts = quoted(dict.fromkeys(map(str, on_inputs)))
             raise InputError(
-                f"No point meets the constraints {quoted(map(str, on_inputs))} within the bounds, "
+                f"No point meets the constraints {texts} within the bounds, "
                 "steps and fixed values. Widen the bounds, or relax a constraint."
             )
         listed = None if candidates is None else Candidates.of(candidates, columns)
-        return cls(columns, rules, listed, _engine(columns, listed, seed, dict(options or {})))
+        engine = _engine(columns, listed, seed, dict(options or {}))
+        return cls(columns, rules, listed, replace(engine, per_batch=_limits(per_batch, inputs)))
 
     @property
     def space(self) -> dict[str, Parameter]:
@@ -117,7 +125,7 @@ class CampaignState:
     def constraints(self) -> list[str]:
         names = self.columns.names
         return [
-            rule if isinstance(rule, str) else as_constraints([rule], names)[0].text_among(names)
+            rule if isinstance(rule, str) else linear_from(rule, names).text_among(names)
             for rule in self.rules
         ]
 
@@ -148,7 +156,8 @@ class CampaignState:
         columns = self.columns
         others = self.record.cells.loc[self.runs].drop(columns=columns.names, errors="ignore")
         batches = batches_in(others, columns.groups)
-        given = Circumstances(self.gaps, batches, columns.groups, columns.units)
+        sources = tuple(each.as_source(columns) for each in self.sources)
+        given = Circumstances(self.gaps, batches, columns.groups, columns.units, sources)
         return self.searching_engine.surrogates(self.observations, self._earlier_state, given)
 
     @property
@@ -169,9 +178,15 @@ class CampaignState:
         return replace(self.searching_engine.context(*asked), surrogates=self.surrogates)
 
     def frame_of(self, settings: Array) -> pd.DataFrame:
-        """With whatever else the list of candidates says of them."""
+        """With whatever else the candidates say of them, and the columns that go with a level."""
         frame, listed = self.columns.frame_of(settings), self.candidates
-        return frame.join(listed.other_columns(settings, list(self.space))) if listed else frame
+        if listed:
+            frame = frame.join(listed.other_columns(settings, list(self.space)))
+        for name, each in self.space.items():
+            for column, values in columns_of_levels(each, self.record.cells).items():
+                if column not in (*frame, *self.targets):
+                    frame[column] = frame[name].map(level_key).map(values)
+        return frame
 
     @cached_property
     def unclear_results(self) -> list[str]:
@@ -196,6 +211,22 @@ class CampaignState:
         cells.insert(0, free_name("round", cells), record.rounds)
         cells[ID] = cells.index
         return cells.reset_index(drop=True)
+
+    def learning_from(self, results: Any, name: str | None, target: str | None = None) -> Self:
+        """The same rows are not added twice. Other rows under the same name get a number."""
+        name = f"earlier campaign {len(self.sources) + 1}" if name is None else str(name)
+        added, taken = EarlierCampaign.of(results, name, self.columns, target), self.sources
+        others = [each for each in taken if not added.has_the_rows_of(each)]
+        if len(others) >= MOST_SOURCES:
+            raise InputError(f"A campaign learns from {MOST_SOURCES} others at most. Forget one.")
+        names = (f"{name} ({k})" if k > 1 else name for k in range(1, MOST_SOURCES + 1))
+        name = next(each for each in names if all(each != other.name for other in others))
+        return replace(self, sources=(*others, replace(added, name=name)))
+
+    def forgetting(self, name: str) -> Self:
+        require_choice("earlier campaign", name, [each.name for each in self.sources])
+        others = tuple(each for each in self.sources if each.name != name)
+        return replace(self, sources=others)
 
     def merge(self, table: Table) -> Merge:
         """What telling the table's rows would make of the record."""
@@ -223,10 +254,14 @@ class CampaignState:
             "fixed": columns.space.fixed,
             "options": self.options,
         } | changes
+        limits = self.engine.per_batch.items()
+        arguments.setdefault("per_batch", {n: k for n, k in limits if n in arguments["space"]})
         goals = {each.name for each in checked_targets(arguments["targets"]) if each.is_optimized}
         arguments.setdefault("weights", self.weights if goals == self.weights.keys() else None)
         arguments["space"] = {
-            name: with_tried_levels(each, record.standing.cells.get(name, ()))
+            name: still_described(
+                with_tried_levels(each, record.standing.cells.get(name, ())), self.space.get(name)
+            )
             for name, each in checked_inputs(arguments["space"]).items()
         }
         if not changes and arguments["space"] == self.space:
@@ -234,9 +269,12 @@ class CampaignState:
         fresh = self.of(**arguments)
         is_same_search = (fresh.space, fresh.targets) == (self.space, self.targets)
         outdated = self._outdated_words(fresh)
+        for source in self.sources:
+            source.as_source(fresh.columns)  # it may have text where a number is now needed
         return replace(
             fresh,
             record=record,
+            sources=self.sources,
             strategy_states=self.strategy_states if is_same_search else {},
             assumed=_without(self.assumed, outdated),
             cautions=_without(self.cautions, outdated),
@@ -274,15 +312,28 @@ def _engine(
     return engine
 
 
+def _limits(per_batch: Any, inputs: Collection[str]) -> dict[str, int]:
+    if not isinstance(per_batch or {}, Mapping):
+        raise InputError(
+            f"per_batch is {per_batch!r}. Give a count for an input, as in {{'temp': 1}}."
+        )
+    return {
+        require_choice("input", name, inputs): require_whole(
+            f"count of {name!r} in a batch", most, 1
+        )
+        for name, most in (per_batch or {}).items()
+    }
+
+
 def _require_searchable(space: SearchSpace, candidates: Array | None) -> None:
-    widths = np.bincount(space.owners)
+    widths = space.levels
     widest = space.names[widths.argmax()]
     if widths.max() > MOST_LEVELS:
         raise InputError(
             f"{widest!r} has {widths.max():,} levels, and {MOST_LEVELS:,} is the most. Group them, "
             "or describe each by numbers in a list of candidates."
         )
-    if candidates is not None and len(candidates) * widths.sum() > MOST_CANDIDATE_CELLS:
+    if candidates is not None and len(candidates) * len(space.owners) > MOST_CANDIDATE_CELLS:
         raise InputError(
             f"{len(candidates):,} candidates with {widths.sum():,} inputs and levels are too many. "
             f"Keep {MOST_CANDIDATE_CELLS // widths.sum():,} of them, or fewer levels of {widest!r}."
@@ -307,8 +358,7 @@ def with_tried_levels(parameter: Parameter, cells: Iterable[Any]) -> Parameter:
     known = {*map(level_key, parameter.known), *([""] if parameter.ordered else [])}
     others = [level for key, level in tried.items() if key not in known]
     others = list(filter(is_number, others)) if parameter.ordered else others
-    excluded = (*parameter.excluded, *others)
-    return Choice(parameter.levels, excluded=excluded, ordered=parameter.ordered)
+    return parameter.excluding((*parameter.excluded, *others))
 
 
 def _without(sentences: Iterable[str], words: Collection[str]) -> tuple[str, ...]:

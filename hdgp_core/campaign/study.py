@@ -174,6 +174,7 @@ class Study:
             fitted = replace(
                 fitted, posterior=calibrate(plain, shape, model.noise / model.amplitude)
             )
+        assert isinstance(fitted.posterior, ExactPosterior)
         span = np.ptp(self.bounds, axis=1)
         data = replace(fitted.data, offset=self.bounds[:, 0], scale=span)
         trace = tuple(replace(step, lengthscales=step.lengthscales * span) for step in fitted.trace)

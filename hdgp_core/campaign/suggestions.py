@@ -28,6 +28,7 @@ def suggest(
     replicates: int = 1,
     remeasure: bool = False,
     explore: bool = False,
+    plate: int | None = None,
     **overrides: Any,
 ) -> pd.DataFrame:
     """The next experiments: their inputs, with `predicted` and `predicted_std`.
@@ -52,6 +53,6 @@ def suggest(
         seed=seed,
         **overrides,
     )
-    batch = next_batch(campaign.state, count, replicates, remeasure, explore=explore)
+    batch = next_batch(campaign.state, count, replicates, remeasure, explore=explore, plate=plate)
     warn_of_cautions(batch.cautions)
     return batch.suggestions

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.campaign.campaign import Campaign, as_earlier
+from hdgp_core.campaign.described import levels_within
 from hdgp_core.campaign.record import ID
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_inputs import (
@@ -19,11 +20,12 @@ from hdgp_core.campaign.table_roles import Roles, campaign_roles
 from hdgp_core.campaign.table_spaces import infer_space
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.optimize.observations import Observations
-from hdgp_core.space.constraint_parser import Constraint, as_constraints
+from hdgp_core.space.constraints import AnyConstraint, as_constraints
 from hdgp_core.space.parameters import Parameter, Real, level_key
 from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.space.targets import OBSERVE, checked_targets
 from hdgp_core.tables.declared import read_declared
+from hdgp_core.tables.descriptions import holds_smiles, slips_in
 from hdgp_core.tables.gap_codes import without_gap_codes
 from hdgp_core.tables.new_rows import read_new_rows
 from hdgp_core.tables.roles import (
@@ -58,6 +60,7 @@ def campaign_from_table(
     inputs: Collection[str] | None = None,
     roles: Mapping[str, str] | None = None,
     groups: str | None = None,
+    learn_from: Any = (),
     **options: Any,
 ) -> tuple[Campaign, Roles]:
     """`direction` is for a target that is only named, or left to be found."""
@@ -78,11 +81,22 @@ def campaign_from_table(
     frame, goals = table.frame, _goals(table, targets, direction, [*taken, *settings])
     rules = [constraints] if isinstance(constraints, str) else list(constraints or ())
     parsed = as_constraints(rules, list(frame.columns))
-    limited = [name for rule in parsed if len(rule.weights) == 1 for name in rule.weights]
+    limited = [name for rule in parsed if len(rule.names) == 1 for name in rule.names]
     chosen = {n: OUTCOME for n in limited if n in table.words and n not in settings} | chosen
     named = _named_inputs(frame, wishes.values(), parsed, goals, chosen)
     glance = _read_candidates(candidates, table, ())
-    given = campaign_roles(table, goals, inputs, chosen, named, glance.frame if glance else None)
+    varied = [n for key in ("parameter", "is_integer", "step", "log") for n in wishes[key]]
+    varied += [name for rule in parsed if len(rule.names) > 1 for name in rule.names]
+    given = campaign_roles(table, goals, inputs, chosen, named, glance and glance.frame, varied)
+    rows = pd.concat([table.frame, glance and glance.frame], ignore_index=True)
+    for category, limits in _limits_on_descriptors(given.describing, wishes, parsed).items():
+        allowed = levels_within(rows, category, limits)
+        wanted = wishes["bounds"].get(category, allowed)
+        wishes["bounds"] = {**wishes["bounds"], category: [k for k in wanted if k in allowed]}
+    fixed = {n: value for n, value in wishes["fixed"].items() if n not in given.describing}
+    names = list(frame.columns)
+    rules = [r for r in rules if as_constraints([r], names)[0].names[0] not in given.describing]
+    parsed = as_constraints(rules, names)
     goals |= _limited_outcomes(parsed, given)
 
     table = without_gap_codes(table, [name for name in given.inputs if name not in (space or ())])
@@ -90,6 +104,7 @@ def campaign_from_table(
     stated = {
         name: Stated(
             given.assigned[name].role == CATEGORY,
+            described_by=tuple(n for n, of in given.describing.items() if of == name),
             **{field: wish[name] for field, wish in wishes.items() if name in wish},
         )
         for name in given.inputs
@@ -110,6 +125,9 @@ def campaign_from_table(
     state = replace(campaign.state, columns=replace(columns, dates=dates))
     state.columns.require_clear_results(table, lenient=True)
     state = replace(state, record=state.merge(table).record)
+    earlier = learn_from if isinstance(learn_from, list | tuple) else [learn_from]
+    for results in earlier:
+        state = state.learning_from(*as_earlier(results, None))
     notes = [*table.notes, *_set_aside(given.assigned), *inferred.notes]
     notes += _count_unfinished(state.observations)
     notes += [f"Candidates: {note}" for note in (listed.notes if listed else ())]
@@ -120,7 +138,18 @@ def campaign_from_table(
         for name in guessed
         if mentions(name, "unwanted")
     ]
-    cautions = (*wrong_way, *inferred.cautions, *given.cautions)
+    going_with = [
+        f"Each {name!r} has one value of {quoted(said.described_by[:5])}. Such a column is taken "
+        "to describe the level, and goes with it. If you set it on its own, make it an input."
+        for name, said in stated.items()
+        if any(not holds_smiles(frame[column]) for column in said.described_by)
+    ]
+    going_with += [
+        f"On {table.place(row)}, {name!r} differs from other rows of its {of!r}. Correct it."
+        for name, of in given.describing.items()
+        for row in frame.index[slips_in(frame, of, name)][:3]
+    ]
+    cautions = (*wrong_way, *going_with, *inferred.cautions, *given.cautions)
     campaign.state = replace(state, assumed=tuple(notes), cautions=cautions)
     return campaign, given
 
@@ -163,7 +192,7 @@ def _goals(table: Table, targets: Any, direction: str, taken: Collection[str]) -
 def _named_inputs(
     frame: pd.DataFrame,
     wishes: Iterable[Mapping[str, Any]],
-    constraints: list[Constraint],
+    constraints: list[AnyConstraint],
     goals: Collection[str],
     chosen: Mapping[str, str],
 ) -> list[str]:
@@ -174,13 +203,30 @@ def _named_inputs(
             f"Unknown input {unknown[0]!r}: the table has no such column among its settings. "
             "Correct the name, or add the column."
         )
-    summed = [name for rule in constraints if len(rule.weights) > 1 for name in rule.weights]
+    summed = [name for rule in constraints if len(rule.names) > 1 for name in rule.names]
     return named + [name for name in summed if name not in goals and chosen.get(name) != OUTCOME]
 
 
-def _limited_outcomes(constraints: list[Constraint], roles: Roles) -> dict[str, str]:
+def _limits_on_descriptors(
+    describing: Mapping[str, str],
+    wishes: Mapping[str, Mapping[str, Any]],
+    constraints: list[AnyConstraint],
+) -> dict[str, list[AnyConstraint]]:
+    """By the category that they choose among."""
+    limits = [rule for rule in constraints if rule.names[0] in describing]
+    for name in describing:
+        if name in wishes["fixed"]:
+            limits += as_constraints([([name], "==", wishes["fixed"][name])], [name])
+        if name in wishes["bounds"]:
+            sides = zip((">=", "<="), wishes["bounds"][name], strict=False)
+            limits += as_constraints([([name], *side) for side in sides], [name])
+    categories = dict.fromkeys(describing[each.names[0]] for each in limits)
+    return {c: [each for each in limits if describing[each.names[0]] == c] for c in categories}
+
+
+def _limited_outcomes(constraints: list[AnyConstraint], roles: Roles) -> dict[str, str]:
     """The outcomes that have a limit but no goal."""
-    named = {name: roles.assigned[name] for rule in constraints for name in rule.weights}
+    named = {name: roles.assigned[name] for rule in constraints for name in rule.names}
     for name in columns_in_role(named, IGNORED, GROUP):
         raise InputError(
             f"A constraint names {name!r}, which is set aside ({roles.unused[name]}). Make it an "

@@ -12,7 +12,16 @@ import pandas as pd
 from hdgp_core.arrays import as_numbers
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.inference import looks_logarithmic
-from hdgp_core.space.parameters import Choice, Integer, Level, Parameter, Real, as_level, level_key
+from hdgp_core.space.parameters import (
+    Choice,
+    Integer,
+    Level,
+    Parameter,
+    Real,
+    Substance,
+    as_level,
+    level_key,
+)
 from hdgp_core.space.precision import decimal_step, on_multiples, power_below
 from hdgp_core.space.search_space import tidy
 from hdgp_core.tables.features import numbers_in
@@ -32,6 +41,7 @@ class Stated:
     step: float | None = None
     log: bool | None = None
     fixed: Any = None
+    described_by: tuple[str, ...] = ()  # columns of the table
 
 
 def category_input(cells: pd.Series, listed: pd.Series | None, stated: Stated) -> Choice:
@@ -54,6 +64,8 @@ def category_input(cells: pd.Series, listed: pd.Series | None, stated: Stated) -
     if ordered:
         known.pop("", None)  # a gap among numbers is filled in
     excluded = [level for key, level in known.items() if key not in kept]
+    if isinstance(stated.parameter, Choice) and stated.parameter.is_described:
+        return stated.parameter.excluding(excluded)
     return Choice(allowed, excluded=excluded, ordered=ordered)
 
 
@@ -100,6 +112,11 @@ def describe_inputs(
 ) -> list[str]:
     """What was inferred, in a sentence for each kind."""
     ranges, logs, steps, untried = [], [], [], []
+    molecules = [
+        repr(n)
+        for n, each in inputs.items()
+        if isinstance(each, Substance) and not stated[n].parameter
+    ]
     for name, each in inputs.items():
         said = stated[name]
         if isinstance(each, Choice):
@@ -115,6 +132,7 @@ def describe_inputs(
         "Bounds are the values' own range: {}.": ranges,
         "Searched on a log scale, as the values span wide ratios: {}.": logs,
         "Steps follow the precision of the table: {}.": steps,
+        "Read as molecules, so that similar ones inform each other: {}.": molecules,
         "Levels not tried yet: {}.": untried,
     }
     return [sentence.format(some(items)) for sentence, items in sentences.items() if items]

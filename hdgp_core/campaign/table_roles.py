@@ -7,6 +7,7 @@ import pandas as pd
 
 from hdgp_core.errors import InputError
 from hdgp_core.tables.bookkeeping import DATES, ROUND, numbers_rounds
+from hdgp_core.tables.descriptions import advice_on_smiles, described_categories, describes
 from hdgp_core.tables.roles import (
     CATEGORY,
     GROUP,
@@ -33,6 +34,7 @@ class Roles:
     assigned: dict[str, Assignment]
     round: str | None  # the column that numbers the batches
     cautions: tuple[str, ...]
+    describing: dict[str, str]  # for a column that only describes a level, that category
 
     @property
     def inputs(self) -> list[str]:
@@ -52,8 +54,12 @@ def campaign_roles(
     chosen: Mapping[str, str],
     stated: Collection[str],
     candidates: pd.DataFrame | None,
+    varied: Collection[str] = (),
 ) -> Roles:
-    """`stated` are the columns for which the user gave bounds or a value, so inputs for sure."""
+    """`stated` are the columns for which the user gave bounds or a value.
+
+    Those are inputs, unless they only describe a level and are not among the `varied`.
+    """
     frame, listed = table.frame, listed_inputs(table.frame, inputs)
     for name in (*targets, *stated):
         require_column(frame, name)
@@ -72,15 +78,34 @@ def campaign_roles(
     round_name = round_column(frame.drop(columns=list(wanted | set(targets))))
     if round_name:
         assigned[round_name] = Assignment(IGNORED, ROUND)
+    describing = _describing(frame, assigned, {*varied, *listed, *chosen}, candidates)
+    assigned |= {n: Assignment(IGNORED, describes(of)) for n, of in describing.items()}
     if not columns_in_role(assigned, NUMBER, CATEGORY):
         raise InputError(
             "No column is left to vary. Give bounds for an input, or add rows that differ."
         )
-    return Roles(assigned, round_name, tuple(role_cautions(assigned)))
+    return Roles(
+        assigned, round_name, (*role_cautions(assigned), *advice_on_smiles(frame)), describing
+    )
 
 
 def round_column(frame: pd.DataFrame) -> str | None:
     return next((name for name, cells in frame.items() if numbers_rounds(cells)), None)
+
+
+def _describing(
+    frame: pd.DataFrame,
+    assigned: Mapping[str, Assignment],
+    settled: Collection[str],
+    candidates: pd.DataFrame | None,
+) -> dict[str, str]:
+    """Candidates that vary a column apart from the category show that it is a setting."""
+    if not (categories := columns_in_role(assigned, CATEGORY)):
+        return {}
+    others = [name for name in columns_in_role(assigned, NUMBER, CATEGORY) if name not in settled]
+    return described_categories(
+        pd.concat([frame, candidates], ignore_index=True), categories, others
+    )
 
 
 def _shared_roles(

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.campaign.columns import Columns
+from hdgp_core.campaign.described import described
 from hdgp_core.campaign.table_inputs import Stated, category_input, describe_inputs, number_input
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.optimize.region import Region
-from hdgp_core.space.constraint_parser import Constraint
+from hdgp_core.space.constraints import AnyConstraint, Constraint
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.inference import constant_sums, lone_extreme
 from hdgp_core.space.parameters import Choice, Parameter, Real
@@ -32,20 +33,24 @@ class InferredSpace:
 def infer_space(
     frame: pd.DataFrame,
     stated: Mapping[str, Stated],
-    constraints: Sequence[Constraint],
+    constraints: Sequence[AnyConstraint],
     candidates: pd.DataFrame | None,
     infer_sums: bool,
 ) -> InferredSpace:
     """`stated` has an entry for each input. With candidates, no step or sum is inferred."""
     numbers = [name for name, said in stated.items() if not said.is_category]
     sums = _sums(frame[numbers], constraints) if infer_sums and candidates is None else []
-    limits = [rule for rule in (*constraints, *sums) if rule.weights.keys() <= stated.keys()]
+    limits = [rule for rule in (*constraints, *sums) if {*rule.names} <= stated.keys()]
     fixed = {name: said.fixed for name, said in stated.items() if said.fixed is not None}
 
     def parameter(name: str, fineness: float) -> Parameter:
         said, listed = stated[name], None if candidates is None else candidates[name]
         if isinstance(said.parameter, Choice) or (said.is_category and not said.parameter):
-            return category_input(frame[name], listed, said)
+            choice = category_input(frame[name], listed, said)
+            if choice.is_described or choice.ordered or (said.parameter and not said.described_by):
+                return choice
+            rows = pd.concat([frame, candidates], ignore_index=True)
+            return described(choice, name, said.described_by, rows)
         return said.parameter or number_input(frame[name], listed, said, fineness)
 
     for fineness in FINENESSES:
@@ -70,11 +75,11 @@ def infer_space(
     return InferredSpace(inputs, sums, [*describe_inputs(inputs, stated, frame), *kept], cautions)
 
 
-def _sums(numbers: pd.DataFrame, constraints: Sequence[Constraint]) -> list[Constraint]:
+def _sums(numbers: pd.DataFrame, constraints: Sequence[AnyConstraint]) -> list[Constraint]:
     """An equation of the user's own replaces any that shares an input with it."""
     if numbers.shape[1] < 2:
         return []
-    balanced = {name for rule in constraints if rule.relation == "==" for name in rule.weights}
+    balanced = {name for rule in constraints if rule.is_equation for name in rule.names}
     values = np.column_stack([numbers_in(cells) for _, cells in numbers.items()])
     sums = constant_sums(values, list(numbers.columns))
     return [rule for rule in sums if not rule.weights.keys() & balanced]

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "With no table yet, FILE may itself be a set-up or a saved campaign."
     add_table_arguments(parser)
     parser.add_argument("--direction", default="maximize", help="maximize (default) or minimize")
-    parser.add_argument("--count", type=int, default=4, help="default: 4")
+    parser.add_argument("--count", type=int, help="default: 4, or a whole --plate")
     many = {"action": "extend", "nargs": "+", "default": []}
     for flag, form, about in (
         ("--goals", "NAME=GOAL", "several targets: maximize, minimize, observe, or a value to hit"),
@@ -39,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--log", "NAME", "inputs to search on a log scale"),
         ("--linear", "NAME", "inputs not to search on one"),
         ("--fixed", "NAME=VALUE", "inputs to hold"),
-        ("--constraint", "RULE", "such as 'a + b + c == 1', 'a < 2*b', or 'cost <= 5'"),
+        ("--constraint", "RULE", "such as 'a + b + c == 1', 'flow * time < 10', or 'cost <= 5'"),
+        ("--per-batch", "NAME=COUNT", "inputs that take at most so many values in the batch"),
+        ("--learn-from", "FILE", "tables or saved campaigns of related, earlier work"),
     ):
         parser.add_argument(flag, metavar=form, help=about, **many)  # type: ignore[arg-type]
     parser.add_argument(
@@ -47,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--replicates", type=int, default=1, help="runs of each setting")
     parser.add_argument("--remeasure", action="store_true", help="allow settings already measured")
+    parser.add_argument("--plate", type=int, metavar="WELLS", help="24, 96 or 384: name the wells")
     parser.add_argument("--explore", action="store_true", help="choose the most informative runs")
     for flag, kind, about in (
         ("--setup", Path, "inputs and targets: a .toml set-up, or a saved .json campaign"),
@@ -76,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.campaign.record import ID
     from hdgp_core.campaign.sheets import FiledRuns, to_file
 
-    filed = None
+    filed = declared = None
     if is_saved:
         campaign, roles = _resumed(setup, arguments), None
         if has_table:
@@ -91,9 +94,15 @@ def run(arguments: argparse.Namespace) -> None:
             table = _read_declared(arguments, declared.space, declared.targets)
         campaign, roles = _begun(setup, declared, table, arguments)
         filed = FiledRuns(table, campaign.state.record.cells) if table else None
+    beside = [setup.parent / name for name in declared.learn_from] if declared else []
+    require_distinct([arguments.out, arguments.save], [*beside, *arguments.learn_from])
+    for earlier in (*beside, *arguments.learn_from):
+        campaign.learn_from(earlier)
     with progress("Choosing experiments") as on_progress:
-        asked = arguments.count, arguments.replicates, arguments.remeasure
-        batch = next_batch(campaign.state, *asked, on_progress, arguments.explore)
+        wells = arguments.plate and max(arguments.plate // max(arguments.replicates, 1), 1)
+        count = (wells or 4) if arguments.count is None else arguments.count
+        asked = count, arguments.replicates, arguments.remeasure
+        batch = next_batch(campaign.state, *asked, on_progress, arguments.explore, arguments.plate)
     _report(campaign, roles, batch, arguments)
     campaign.state = batch.accepted_by(campaign.state)
     if arguments.out:
@@ -124,7 +133,16 @@ def _resumed(path: Path, arguments: argparse.Namespace) -> "Campaign":
 
     _refuse(
         arguments,
-        (*INFERENCE_FLAGS, "fixed", "constraint", "candidates", "seed", "weights", "groups"),
+        (
+            *INFERENCE_FLAGS,
+            "fixed",
+            "constraint",
+            "candidates",
+            "seed",
+            "weights",
+            "groups",
+            "per_batch",
+        ),
         path,
     )
     return Campaign.load(path)
@@ -144,11 +162,15 @@ def _begun(
     setup = declared or Setup(inputs={}, targets={})
     names = [*setup.inputs, *setup.targets, *(() if table is None else table.frame.columns)]
     weights = {name: number_or_text(w) for name, w in _pairs(arguments.weights, names).items()}
+    limits = {
+        n: int(k) if k.isdecimal() else k for n, k in _pairs(arguments.per_batch, names).items()
+    }
     shared: dict[str, Any] = {
         "weights": weights or setup.weights,
         "groups": arguments.groups or setup.groups,
         "constraints": [*setup.constraints, *arguments.constraint],
         "fixed": setup.fixed | _pairs(arguments.fixed, names),
+        "per_batch": setup.per_batch | limits,
         "candidates": arguments.candidates,
         "seed": arguments.seed,
     }
@@ -186,6 +208,7 @@ def _report(
 ) -> None:
     import pandas as pd
 
+    from hdgp_core.campaign.plates import plate_map
     from hdgp_core.campaign.table_campaigns import describe_campaign
     from hdgp_core.tables.writing import json_records
 
@@ -208,6 +231,8 @@ def _report(
     print(f"\nNext experiments to {campaign.state.columns.aims}:\n")
     numbered = batch.suggestions.set_axis(range(1, len(batch.suggestions) + 1))
     print(numbered.dropna(axis=1, how="all").to_string())
+    for name in campaign.space if arguments.plate else ():
+        print(f"\n{name}:", plate_map(batch.suggestions, name).to_string(na_rep=""), sep="\n")
     if len(batch.best):
         print("\nBest so far:\n", batch.best.dropna(axis=1, how="all").to_string(), sep="\n")
     for name, frame in frames.items():
@@ -223,9 +248,8 @@ def _report(
 
 def _refuse(arguments: argparse.Namespace, flags: Collection[str], setup: Path) -> None:
     if given := [flag for flag in flags if getattr(arguments, flag)]:
-        raise InputError(
-            f"{setup} settles that already. Leave out --{given[0]}, or edit the set-up."
-        )
+        flag = given[0].replace("_", "-")
+        raise InputError(f"{setup} settles that already. Leave out --{flag}, or edit the set-up.")
 
 
 def _pairs(items: list[str], names: Collection[str]) -> dict[str, str]:

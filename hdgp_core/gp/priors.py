@@ -48,23 +48,37 @@ def xu_longest_lengthscale(dimension: int) -> float:
     return 30 if dimension >= 100 else 10
 
 
+def _hvarfner(dimension: int) -> LogNormal:
+    """LogNormal(√2 + ½ ln d, √3), BoTorch's default."""
+    return LogNormal(NAMED_STARTS["hvarfner"].lengthscale(dimension), math.sqrt(3))
+
+
 # From a name and the dimension to a prior.
 PRIORS: dict[str, Callable[[int], Prior | Bounded]] = {
-    # LogNormal(√2 + ½ ln d, √3), BoTorch's default
-    "hvarfner": lambda d: LogNormal(NAMED_STARTS["hvarfner"].lengthscale(d), math.sqrt(3)),
+    "hvarfner": _hvarfner,
     "gamma": lambda d: Gamma(3, 6),  # BoTorch before 0.12
     "xu": lambda d: Bounded(xu_longest_lengthscale(d), XU_AMPLITUDE),
 }
 
 
-def search_priors(is_category: Array) -> tuple[Array, Array]:
-    """Log-normal priors for a search: the medians and widths of each ℓ, the amplitude and noise.
+# For a search. These were chosen on synthetic screens.
+SEARCH_AMPLITUDE, SEARCH_NOISE = LogNormal(2.0, 1.0), LogNormal(0.005, 2.0)
+# Two tasks then have a correlation of 0.3 to 0.95, and most likely of 0.75.
+TASK_LENGTHSCALE = LogNormal(1.6, 0.8)
+CATEGORY_REACH = 1.4  # times the root of the number of inputs
+PLAIN_SHARE = 0.15  # of the distance between described levels, which no descriptor explains
 
-    A number has Hvarfner's, which can switch it off. The others were chosen on synthetic screens.
+
+def input_lengthscale(
+    inputs: int, is_number: bool, views: int = 1, is_plain: bool = True
+) -> LogNormal:
+    """For one view of an input in a search. A number has Hvarfner's, which can switch it off.
+
+    The views of a described category share the distance between its levels.
     """
-    root, hvarfner = math.sqrt(len(is_category)), PRIORS["hvarfner"](len(is_category))
-    assert isinstance(hvarfner, LogNormal)
-    number = hvarfner.mode, hvarfner.width
-    lengthscales = np.where(is_category[:, None], (1.4 * root, 0.5), number)
-    medians, widths = np.vstack([lengthscales, (2.0, 1.0), (0.005, 2.0)]).T
-    return medians, widths
+    if is_number:
+        return _hvarfner(inputs)
+    if views == 1:
+        return LogNormal(CATEGORY_REACH * math.sqrt(inputs), 0.5)
+    share = PLAIN_SHARE if is_plain else (1 - PLAIN_SHARE) / (views - 1)
+    return LogNormal(CATEGORY_REACH * math.sqrt(inputs / share), 0.8)

@@ -77,7 +77,11 @@ class Fit(FittedGP[Posterior]):
         inputs = (
             zip(self.features.inputs, self.features.spans, strict=True) if self.features else ()
         )
-        spans = [span for each, span in inputs if isinstance(each, CategoryInput)]
+        spans = [
+            slice(span.start, span.start + each.level_columns)
+            for each, span in inputs
+            if isinstance(each, CategoryInput) and each.level_columns
+        ]
         return Readout(self.posterior, self.target_scale, self.widens, self.findings, spans)
 
     @cached_property

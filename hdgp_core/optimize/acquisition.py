@@ -7,7 +7,7 @@ dominates, is a product of one-dimensional integrals, and a weighted sum of outc
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import numpy as np
 import torch
@@ -64,10 +64,11 @@ class Improvement:
         scores = _total(by_member)
         shares = np.exp(by_member - scores) / len(by_member) / SLOPE_STEP
         inner = [(std, slopes) for _, std, *both in parts for slopes in both]
-        return scores, sum(
+        terms = (
             np.einsum("mq,mqd->qd", shares * (changed - by_member) / std, slopes)
             for changed, (std, slopes) in zip(moved, inner, strict=True)
         )
+        return scores, reduce(np.add, terms)
 
     @cached_property
     def _targets(self) -> list[Target]:

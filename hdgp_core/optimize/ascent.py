@@ -6,7 +6,7 @@ import numpy as np
 
 from hdgp_core.arrays import Array
 
-FIRST_MOVE, LEAST_GAIN, TINY = 0.05, 1e-3, 1e-200
+FIRST_MOVE, LEAST_GAIN, TINY = 0.05, 1e-4, 1e-200
 # What a rate may be multiplied by: after a rise, after one on convex ground, and after a fall.
 MOST_GROWTH, CONVEX_GROWTH, RETREATS = 100, 4, (0.1, 0.5)
 
@@ -24,7 +24,7 @@ def ascend(function: WithSlopes, starts: Array, steps: int, free: Array | bool =
     slopes = slopes * free
     rates = FIRST_MOVE / (np.abs(slopes).max(1) + TINY)
     for _ in range(steps):
-        tried = (points + rates[:, None] * slopes).clip(0, 1)
+        tried = np.where(free, (points + rates[:, None] * slopes).clip(0, 1), points)
         moves = tried - points
         if (_dot(moves, slopes) <= LEAST_GAIN * np.abs(scores).clip(max=1)).all():
             break

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from hdgp_core.arrays import Array, latin_hypercubes
 from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.optimize.maximize import maximize
-from hdgp_core.optimize.region import MOST_LISTED
+from hdgp_core.space.search_space import MOST_LISTED
 
 ASKED_FOR = 1e-3  # a result this near a point of the design, on the cube, is that point's
 
@@ -34,7 +34,7 @@ def covering_design(context: ProposalContext) -> Proposal:
     space, region, rng = context.space, context.region, context.rng
     tried = context.observations.settings
     strata = len(tried) + context.count
-    if region.listed is not None:
+    if region.listed is not None and not region.limits:
         region = region.among(region.sample(rng, MOST_LISTED // 4))
     values = [
         None if len(column) > strata and k not in space.options else column
@@ -54,10 +54,15 @@ def covering_design(context: ProposalContext) -> Proposal:
     # A level left out is a worse gap than a stretch of a range, which its neighbours speak for.
     weights = np.array([1 if column is None else 1 + len(sizes) for column in values])
     known = space.to_cube(tried)
+    few = {k: n for k, n in region.limits.items() if not (space.is_category[k] or len(tried))}
 
     def novelty(settings: Array) -> Array:
         room = cdist(space.to_cube(settings), known).min(1, initial=len(sizes))
-        return room / np.sqrt(len(sizes)) - uses[inputs, bins(settings)] @ weights
+        # A first batch with few values of a number has them well inside its range.
+        places = space.shares(settings)[:, list(few)] * list(few.values())
+        astray = np.abs(places.clip(max=np.subtract(list(few.values()), 1e-9)) % 1 - 0.5).sum(1)
+        spread = room / np.sqrt(len(sizes)) - uses[inputs, bins(settings)] @ weights
+        return spread - weights.sum() * astray
 
     for _ in range(context.count):
         context.on_progress()

@@ -1,7 +1,7 @@
 """The one optimizer, behind Campaign, Study, suggest and the Optuna sampler."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
@@ -17,7 +17,7 @@ from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.optimize.designs import covering_design
 from hdgp_core.optimize.observations import Observations
 from hdgp_core.optimize.options import StrategyOptions
-from hdgp_core.optimize.region import Region, is_small
+from hdgp_core.optimize.region import Region
 from hdgp_core.optimize.states import StrategyState
 from hdgp_core.optimize.strategies import DEFAULT_STRATEGY, STRATEGIES
 from hdgp_core.optimize.surrogates import Circumstances, Surrogates
@@ -40,6 +40,7 @@ class Engine:
     options: StrategyOptions = field(default_factory=StrategyOptions)
     design: Callable[[ProposalContext], Proposal] = covering_design
     candidates: Array | None = None  # the only settings allowed
+    per_batch: Mapping[str, int] = field(default_factory=dict)  # the most values of an input
 
     def surrogates(
         self,
@@ -48,7 +49,7 @@ class Engine:
         circumstances: Circumstances | None = None,
     ) -> Surrogates:
         """A published method's options are its own, so they leave these models at the defaults."""
-        is_listed = self.candidates is not None or is_small(self.space)
+        is_listed = self.candidates is not None or self.space.is_small
         options = self.options if STRATEGIES[self.strategy].is_ours else StrategyOptions()
         known = self.space, self.targets, observations, self.seed, is_listed
         return Surrogates(*known, options, earlier, circumstances)
@@ -62,8 +63,9 @@ class Engine:
         on_progress: OnProgress = ignore_progress,
     ) -> ProposalContext:
         taken = ~observations.done if remeasure else slice(None)
+        region = Region(self.space, observations.settings[taken], self.candidates)
         return ProposalContext(
-            Region(self.space, observations.settings[taken], self.candidates),
+            region.with_limits(self.per_batch, count) if self.per_batch and count else region,
             self.targets,
             observations,
             self.initial_points,
@@ -86,9 +88,10 @@ class Engine:
         rows, listed = context.observations, context.region.listed
         if listed is not None and not len(listed):
             return Proposal(np.empty((0, context.dimension)))
-        if (~rows.pending).sum() < self.initial_points:
+        is_informed = context.surrogates.sources and STRATEGIES[self.strategy].is_ours
+        if (~rows.pending).sum() < self.initial_points and not is_informed:
             return self.design(afresh())
-        if rows.done.sum() < 2:
+        if rows.done.sum() < 2 and not is_informed:
             return (random_search if context.region.is_box else covering_design)(afresh())
         try:
             proposal, _ = falling_back(lambda: STRATEGIES[self.strategy].propose(afresh()))

@@ -1,8 +1,9 @@
 """The model of one outcome. It both chooses the next experiments and predicts them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ import torch
 from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.posterior import measurement_noise
 from hdgp_core.gp.spherical import SphericalPosterior
 from hdgp_core.models.findings import Findings
@@ -43,6 +45,7 @@ class OutcomeEnsemble:
     support: TargetScale = field(default_factory=TargetScale)  # its floor and ceiling
     findings: Findings = field(default_factory=lambda: Findings(0))
     set_aside: tuple[int, ...] = ()  # gross errors, by their places among the observations
+    tasks: Mapping[str, int] = field(default_factory=dict)  # each source's coordinate
 
     @property
     def can_predict(self) -> bool:
@@ -87,30 +90,31 @@ class OutcomeEnsemble:
         return measurement_noise(self.posterior) * self.unit**2
 
     def mean(self, points: Array) -> Array:
-        return self._unscaled(as_array(self.posterior.mean(self.posterior.data.tensor(points))))
+        return self._unscaled(as_array(self.posterior.mean(self._at(points))))
 
     def moments(self, points: Array) -> Moments:
         """Each member's, (members, q)."""
-        at = self.posterior.data.tensor(points)
+        at = self._at(points)
         means, variances = _stacked([member.moments(at) for member in self.posterior.members])
         return self._unscaled(means), self.std_multiplier * self.unit * np.sqrt(variances)
 
     def moments_and_slopes(self, points: Array) -> tuple[Array, Array, Array, Array]:
-        at = self.posterior.data.tensor(points)
+        at = self._at(points)
         parts = [member.moments_and_slopes(at) for member in self.posterior.members]
         means, variances, mean_slopes, variance_slopes = _stacked(parts)
         stds, wide = np.sqrt(variances), self.std_multiplier * self.unit
-        std_slopes = variance_slopes / (2 * stds[..., None])
+        mean_slopes = mean_slopes[..., : points.shape[1]]
+        std_slopes = variance_slopes[..., : points.shape[1]] / (2 * stds[..., None])
         return self._unscaled(means), wide * stds, self.unit * mean_slopes, wide * std_slopes
 
     def mixed(self, points: Array) -> Moments:
         """Those of the function under all members together."""
-        mean, variance = map(as_array, self.posterior.moments(self.posterior.data.tensor(points)))
+        mean, variance = map(as_array, self.posterior.moments(self._at(points)))
         return self._unscaled(mean), self.unit * np.sqrt(variance)
 
     def joint(self, points: Array) -> tuple[Array, Array]:
         """The function's mean and covariance."""
-        mean, covariance = map(as_array, self.posterior.joint(self.posterior.data.tensor(points)))
+        mean, covariance = map(as_array, self.posterior.joint(self._at(points)))
         return self._unscaled(mean), (self.std_multiplier * self.unit) ** 2 * covariance
 
     def believing(self, points: Array, values: Array) -> "OutcomeEnsemble":
@@ -120,7 +124,7 @@ class OutcomeEnsemble:
         if not len(points):
             return self
         data = self.posterior.data
-        at, targets = data.tensor(points), data.tensor((values - data.y_mean) / data.y_scale)
+        at, targets = self._at(points), data.tensor((values - data.y_mean) / data.y_scale)
         return replace(self, posterior=self.posterior.given(at, targets, exact=True))
 
     def expecting_the_worst(self) -> "OutcomeEnsemble":
@@ -128,7 +132,7 @@ class OutcomeEnsemble:
         data, sign = self.posterior.data, self.target.sign
         data = data.centred_on(sign * float((sign * data.tidied().targets).min()))
         members = tuple(
-            replace(each.with_targets(data.targets), data=data) for each in self.posterior.members
+            replace(each.with_targets(data.targets), data=data) for each in self._members
         )
         return replace(self, posterior=replace(self.posterior, data=data, members=members))
 
@@ -150,6 +154,25 @@ class OutcomeEnsemble:
         expected = values @ weights
         spread = np.sqrt((values - expected[:, None]) ** 2 @ weights)
         return np.array([expected, spread, low, high])
+
+    def correlation_with(self, source: str) -> float:
+        """Between this outcome and the source's, at the same setting. 0 if it is left out."""
+        if source not in self.tasks:
+            return 0.0
+        pair = self._at(np.zeros((2, 0)))
+        pair[1, self.tasks[source]] = 1
+        shares = [each.kernel(pair, pair)[0, 1].item() / each.amplitude for each in self._members]
+        return float(np.mean(shares))
+
+    @property
+    def _members(self) -> tuple[ExactPosterior, ...]:
+        return cast("tuple[ExactPosterior, ...]", self.posterior.members)
+
+    def _at(self, points: Array) -> torch.Tensor:
+        """The campaign's own points have 0 in every coordinate of a source."""
+        data = self.posterior.data
+        lacking = data.dimension - points.shape[1]
+        return data.tensor(np.pad(points, [(0, 0), (0, lacking)]) if lacking else points)
 
     def _unscaled(self, standardized: Array) -> Array:
         return self.posterior.data.y_mean + self.unit * standardized

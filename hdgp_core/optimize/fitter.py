@@ -1,4 +1,4 @@
-"""How a campaign fits its GPs, which have a lengthscale for each input.
+"""How a campaign fits its GPs, which have a lengthscale for each view of an input.
 
 Few rows cannot settle the hyperparameters. So each member is optimized under a prior whose centre
 is itself a draw from the prior (randomized MAP). What the rows settle comes out the same in all
@@ -21,12 +21,13 @@ from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import fit_radial, radial_hyperparameters
 from hdgp_core.gp.kernels import KERNELS
 from hdgp_core.gp.minimizer import DEFAULT_STEPS
-from hdgp_core.gp.priors import PRIORS, LogNormal, search_priors
+from hdgp_core.gp.priors import PRIORS, SEARCH_AMPLITUDE, SEARCH_NOISE, LogNormal
 from hdgp_core.models.ensemble import MATERN_STRETCH
 from hdgp_core.models.network_fits import NetworkFits
 from hdgp_core.optimize.observations import most_telling
 from hdgp_core.optimize.options import AUTO, StrategyOptions
 from hdgp_core.optimize.states import KernelState
+from hdgp_core.optimize.views import Views
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.starts import parse_start
 from hdgp_core.vanishing.health import Score
@@ -39,15 +40,13 @@ GUESS_WIDTH = 0.8  # of the prior around a lengthscale that the network gives
 LIMITS = {"lengthscales": (1e-2, 1e4), "amplitude": (1e-2, 1e4), "noise": (1e-6, 10.0)}
 
 
-def has_many_inputs(owners: Array, options: StrategyOptions) -> bool:
-    return options.dense and owners[-1] + 1 >= FEWEST_MANY_INPUTS
+def has_many_inputs(views: Views, options: StrategyOptions) -> bool:
+    return options.dense and views.inputs >= FEWEST_MANY_INPUTS
 
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    """`owners` gives each coordinate's input. A category's levels share one lengthscale."""
-
-    owners: Array
+    views: Views
     seed: int
     options: StrategyOptions = field(default_factory=StrategyOptions)
     on_progress: OnProgress = ignore_progress
@@ -56,7 +55,7 @@ class Fitter:
 
     @property
     def has_many_inputs(self) -> bool:
-        return has_many_inputs(self.owners, self.options)
+        return has_many_inputs(self.views, self.options)
 
     def __call__(self, data: Dataset) -> NetworkFits:
         """The likeliest hyperparameters, in the form that a PilotFit takes."""
@@ -69,7 +68,7 @@ class Fitter:
 
     def sampled(self, data: Dataset, count: int) -> AveragedPosterior:
         rng = np.random.default_rng([self.seed, data.rows, count])
-        draws = rng.normal(size=(count, self.owners[-1] + 3))
+        draws = rng.normal(size=(count, len(self.views) + 2))
         draws[1::2] = -draws[:-1:2]  # mirrored pairs keep so few draws centred on the prior
         members = tuple(self.fitted(data, draw).posterior for draw in draws)
         return AveragedPosterior(members[0].data, members, (1 / count,) * count)
@@ -84,7 +83,7 @@ class Fitter:
         """`draw` moves each prior's centre by so many deviations."""
         options, sample = self.options, self.sample_of(data)
         if options.optimizer == "lbfgs" and not self.has_many_inputs:
-            steps = STEPS + len(self._first_coordinates) // 4 + sample.rows // 25
+            steps = STEPS + len(self.views) // 4 + sample.rows // 25
         fit = fit_radial(
             sample,
             KERNELS[options.kernel],
@@ -93,7 +92,7 @@ class Fitter:
             options.steps or steps or DEFAULT_STEPS[options.optimizer],
             lambda _: self.on_progress(),
             LEAST_GAIN / sample.rows,
-            owners=self.owners,
+            owners=self.views.labels,
         )
         if sample.rows == data.rows:
             return fit
@@ -107,11 +106,11 @@ class Fitter:
         return data.take(most_telling(self.sign * as_array(data.targets), FITTED_ROWS))
 
     def state_of(self, model: ExactPosterior) -> KernelState:
-        lengthscales = as_array(model.lengthscales)[self._first_coordinates]
+        lengthscales = as_array(model.lengthscales)[self.views.first_coordinates]
         return KernelState(lengthscales, model.amplitude, model.noise)
 
     def conditioned(self, data: Dataset, state: KernelState) -> ExactPosterior:
-        lengthscales = data.tensor(state.lengthscales[self.owners])
+        lengthscales = data.tensor(state.lengthscales[self.views.labels])
         kernel = KERNELS[self.options.kernel](lengthscales, float(state.amplitude))
         return ExactPosterior.of(data, kernel, float(state.noise))
 
@@ -119,8 +118,8 @@ class Fitter:
         """Which can switch inputs off. It has no say on categories, or on an input never varied."""
         sample = self.sample_of(data).tidied()
         lengthscales = as_array(predict_fit(sample, load(None, sample.rows)).posterior.lengthscales)
-        first, is_number = self._first_coordinates, np.bincount(self.owners) == 1
-        is_read = is_number & (np.ptp(as_array(data.inputs), axis=0)[first] > 0)
+        first = self.views.first_coordinates
+        is_read = self.views.is_number & (np.ptp(as_array(data.inputs), axis=0)[first] > 0)
         return replace(
             self, guesses=np.where(is_read, MATERN_STRETCH * lengthscales[first], np.nan)
         )
@@ -142,11 +141,13 @@ class Fitter:
     def _hyperparameters(
         self, draw: Array | float, warm: KernelState | None
     ) -> dict[str, Hyperparameter]:
-        options, inputs = self.options, len(self._first_coordinates)
-        medians, widths = search_priors(np.bincount(self.owners) > 1)
-        centres = medians * np.exp(widths * draw)
-        start = parse_start(START if options.start == AUTO else options.start).lengthscale(inputs)
-        starts = warm.numbers if warm else np.append(np.full(inputs, start), centres[-2:])
+        options, views, inputs = self.options, self.views, len(self.views)
+        priors = (*views.priors, SEARCH_AMPLITUDE, SEARCH_NOISE)
+        medians, widths = np.array([(each.mode, each.width) for each in priors]).T
+        centres, named = medians * np.exp(widths * draw), options.start
+        start = parse_start(START if named == AUTO else named).lengthscale(views.inputs)
+        starts = np.where(np.append(views.is_plain, [False, False]), start, centres)
+        starts = warm.numbers if warm else starts
         if self.guesses is not None:
             read = np.flatnonzero(np.isfinite(self.guesses))
             centres[read], widths[read] = self.guesses[read], GUESS_WIDTH
@@ -160,10 +161,6 @@ class Fitter:
         }
         if options.prior != AUTO:
             prior = PRIORS[options.prior](inputs) if options.prior else None
-            named = radial_hyperparameters(starts[:inputs], math.nan, math.nan, prior)
-            free["lengthscales"] = named["lengthscales"]
+            usual = radial_hyperparameters(starts[:inputs], math.nan, math.nan, prior)
+            free["lengthscales"] = usual["lengthscales"]
         return free
-
-    @property
-    def _first_coordinates(self) -> Array:
-        return np.flatnonzero(np.diff(self.owners, prepend=-1))

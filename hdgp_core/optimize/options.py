@@ -38,8 +38,9 @@ class StrategyOptions:
     @property
     def settings(self) -> FitOptions:
         """For a single GP, whose start and prior are BoTorch's unless others are named."""
-        start, prior = ("hvarfner" if each == AUTO else each for each in (self.start, self.prior))
-        return FitOptions(self.kernel, start or 0, self.optimizer, prior, self.steps)
+        start = "hvarfner" if self.start == AUTO else self.start
+        prior = "hvarfner" if self.prior == AUTO else self.prior
+        return FitOptions(self.kernel, start, self.optimizer, prior, self.steps)
 
     @property
     def is_warm(self) -> bool | str:

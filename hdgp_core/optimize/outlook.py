@@ -20,7 +20,8 @@ from hdgp_core.optimize.maximize import maximize
 from hdgp_core.optimize.pool import PoolLaw, leading_settings, promising
 from hdgp_core.optimize.recommendation import weights_of
 
-WORTH_HAVING, UNLIKELY = 0.02, 0.1  # a share of the results' range; a chance
+WORTH_HAVING = 0.02  # of the results' range
+UNLIKELY = 0.3  # a played search knows its model to be right, so real gains are far rarer than this
 FUTURES, POOL, MEASURED_POOL, MOST_RUNS = 200, 400, 100, 100
 HOPE = 2.0  # a played search tries what would be best if it were so many deviations better
 DARING = 0.15  # the share of that hope which it has of meeting a limit

@@ -17,6 +17,8 @@ ROUND_OFF = 1e-9  # of the largest variance
 def leading_settings(context: ProposalContext, models: Sequence[OutcomeEnsemble]) -> Array:
     """The measured settings that are predicted to be best, in each goal."""
     settings = context.observations.settings[context.observations.done]
+    if not len(settings):
+        return settings
     points, aimed = context.space.to_cube(settings), (m for m in models if m.target.is_optimized)
     merits = (model.warped_target.merit(model.mean(points)) for model in aimed)
     return np.vstack([settings[np.argsort(-each, kind="stable")[:LEADERS]] for each in merits])
@@ -27,7 +29,8 @@ def promising(
 ) -> Array:
     """At most `size` free settings: the best of a list, or of some near the leaders and afar."""
     if (settings := region.listed) is None:
-        near = (region.near(rng.choice(leaders, size // 2), rng, reach) for reach in REACHES)
+        reaches = REACHES if len(leaders) else ()
+        near = (region.near(rng.choice(leaders, size // 2), rng, reach) for reach in reaches)
         settings = region.untaken(
             np.unique(np.vstack([region.sample(rng, 2 * size), *near]), axis=0)
         )

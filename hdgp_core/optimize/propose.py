@@ -7,6 +7,7 @@ it had been measured at its predicted mean (the Kriging believer).
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg.blas import dnrm2
@@ -18,15 +19,18 @@ from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.optimize.dense import WeighedFit
 from hdgp_core.optimize.designs import covering_design
 from hdgp_core.optimize.ensemble import OutcomeEnsemble
-from hdgp_core.optimize.maximize import WIDE, Search, maximize
+from hdgp_core.optimize.maximize import LEADERS, WIDE, Search, maximize
 from hdgp_core.optimize.options import AUTO
 from hdgp_core.optimize.pool import PoolLaw, leading_settings, promising
 from hdgp_core.optimize.region import Region
+from hdgp_core.optimize.sources import placed
 from hdgp_core.optimize.surrogates import WORKED
+from hdgp_core.space.search_space import SearchSpace
 
 SEARCHED_PICKS = 16  # later points of a batch come from one pool, which is far quicker
 SHORTLIST = 2048  # of a long list, as scored for the batch's first point
 LEAST_POOL, POOL_A_PICK = 512, 4
+MOST_BORROWED_FAILURES = 100
 NEARLY_SURE = 0.01  # the share of its deviation that a drawn value keeps
 # A dense member is followed far only if it leaves at most this share of the variance unexplained.
 # A poorer one is still followed once in so many steps, or it could never improve.
@@ -47,22 +51,19 @@ def propose(context: ProposalContext) -> Proposal:
     believed = [_believing_the_unknown(context, model) for model in models]
     aimed = [k for k, each in enumerate(models) if each.target.is_optimized]
     first, chosen = _acquisition(context, believed, merits), []
-    searched = 0 if context.options.acquisition == "thompson" else SEARCHED_PICKS
+    is_drawn = context.options.acquisition == "thompson" and not region.limits
+    searched = 0 if is_drawn else SEARCHED_PICKS
     for pick in range(min(context.count, searched)):
         context.on_progress()
         acquisition = _acquisition(context, believed, merits) if pick else first
-        if region.listed is not None and len(region.listed) > SHORTLIST:
+        if region.listed is not None and len(region.listed) > SHORTLIST and not region.limits:
             order = np.argsort(-acquisition(space.to_cube(region.listed)), kind="stable")
             region = region.among(region.listed[order[:SHORTLIST]])
         k = aimed[pick % len(aimed)]  # the search also looks around the best rows in that goal
-        setting = maximize(
-            lambda settings, score=acquisition: score(space.to_cube(settings)),
-            region,
-            context.rng,
-            leading_settings(context, [models[k]]) if context.options.near_best else None,
-            acquisition.with_slopes,
-            _search_for(context, models[k], pick),
-        )
+        search = _search_for(context, models[k], pick)
+        leaders = _leaders(context, models[k], search) if context.options.near_best else None
+        score = partial(_score, acquisition, space)
+        setting = maximize(score, region, context.rng, leaders, acquisition.with_slopes, search)
         if setting is None:
             break
         region, point = region.without(setting), space.to_cube(setting[None])
@@ -77,10 +78,24 @@ def propose(context: ProposalContext) -> Proposal:
     if len(chosen) == searched < context.count:
         so_far = space.from_cube(np.reshape(chosen, (-1, context.dimension)))
         leaders = np.vstack([leading_settings(context, models), so_far])
-        chosen += _from_a_pool(context, believed, merits, region, leaders, len(chosen))
+        chosen += _from_a_pool(context, believed, merits, region.closed(), leaders, len(chosen))
     points = np.reshape(chosen, (-1, context.dimension))
     proposal = _explained(context, models[aimed[0]], first, points)
     return replace(proposal, fit_seconds=fit_seconds, strategy_state=fitted.state)
+
+
+def _score(acquisition: Improvement, space: SearchSpace, settings: Array) -> Array:
+    return acquisition(space.to_cube(settings))
+
+
+def _leaders(context: ProposalContext, model: OutcomeEnsemble, search: Search) -> Array:
+    """A dense member smooths away much of a rugged function, so there the results decide."""
+    if search is WIDE:
+        return leading_settings(context, [model])
+    rows = context.observations
+    merits = model.target.merit(rows.outcomes[:, context.targets.index(model.target)])
+    merits[list(model.set_aside)] = np.nan
+    return rows.settings[np.argsort(-np.where(rows.done, merits, np.nan), kind="stable")[:LEADERS]]
 
 
 def _search_for(context: ProposalContext, model: OutcomeEnsemble, pick: int = 0) -> Search:
@@ -93,9 +108,10 @@ def _search_for(context: ProposalContext, model: OutcomeEnsemble, pick: int = 0)
 
 
 def _as_searched(context: ProposalContext, model: OutcomeEnsemble) -> OutcomeEnsemble:
-    """In a list, every untried level deserves its turn, so the worst is not expected of it."""
+    """The worst is not expected where all must get their turn: in a list, or along a front."""
     search, mean = _search_for(context, model), context.options.prior_mean
-    if mean == "worst" or (mean == AUTO and search is WIDE and not context.surrogates.is_listed):
+    is_broad = context.surrogates.is_listed or sum(t.is_optimized for t in context.targets) > 1
+    if mean == "worst" or (mean == AUTO and search is WIDE and not is_broad):
         model = model.expecting_the_worst()
     return replace(model, std_multiplier=DENSE_STD_MULTIPLIER) if search is EVERY_INPUT else model
 
@@ -168,6 +184,9 @@ def _from_a_pool(
 
 def _merits_so_far(context: ProposalContext, models: Sequence[OutcomeEnsemble]) -> Array:
     rows = context.observations[~context.observations.failed]
+    if not len(rows):  # with only sources to go by, any result is a gain
+        aimed = [each for each in models if each.target.is_optimized]
+        return np.array([[each.warped_target.merit(each.fitted).min() for each in aimed]])
     means = np.column_stack([model.mean(context.space.to_cube(rows.settings)) for model in models])
     outcomes = means.copy()
     for k, model in enumerate(models):
@@ -194,11 +213,17 @@ def _is_believed(model: OutcomeEnsemble, mean: Array) -> bool:
 
 
 def _believing_the_unknown(context: ProposalContext, model: OutcomeEnsemble) -> OutcomeEnsemble:
-    """At each row that lacks the outcome. A failure promises no new record."""
+    """At each row that lacks the outcome. A failure promises no record, and a source's no more
+    than the median.
+    """
     if model.target is WORKED:
         return model
     rows, column = context.observations, context.targets.index(model.target)
     rows = rows[np.isnan(rows.outcomes[:, column]) | rows.failed]
     means = model.mean(points := context.space.to_cube(rows.settings))
     no_record = means.clip(model.fitted.min(), model.fitted.max())
-    return model.believing(points, np.where(rows.failed, no_record, means))
+    model = model.believing(points, np.where(rows.failed, no_record, means))
+    for source in (each.rows for each in context.surrogates.sources if each.name in model.tasks):
+        points = placed(context.space, source.settings[source.failed][:MOST_BORROWED_FAILURES])
+        model = model.believing(points, np.full(len(points), np.median(model.fitted)))
+    return model

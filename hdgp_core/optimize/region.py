@@ -1,6 +1,7 @@
 """Where the next experiment may lie: in the space or among the candidates, and not yet taken."""
 
 import math
+from collections.abc import Collection, Mapping
 from copy import copy
 
 import numpy as np
@@ -13,14 +14,9 @@ from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.parameters import Integer
 from hdgp_core.space.search_space import SearchSpace
 
-MOST_LISTED = 20_000  # a space with no more settings than this is searched whole
 # Settings are the same if every input is this near, as a share of its range.
 SAME_POINT, SAME_WHEN_WEIGHED = 1e-6, 1e-3
 NUDGED_INPUTS, SWITCH_CHANCE = 12, 0.25
-
-
-def is_small(space: SearchSpace) -> bool:
-    return math.prod(map(float, space.counts)) <= MOST_LISTED
 
 
 class Region:
@@ -29,10 +25,11 @@ class Region:
     def __init__(self, space: SearchSpace, taken: Array, candidates: Array | None = None) -> None:
         self.space, self.feasibility = space, Feasibility(space)
         self._taken = space.shares(taken)
-        if candidates is None and is_small(space):
+        if candidates is None and space.is_small:
             candidates = space.grid()
             candidates = candidates[self.feasibility.allows(candidates)]
         self.listed = candidates
+        self._limits: dict[int, tuple[int, frozenset[float]]] = {}  # most values, and those used
         is_whole = np.array([isinstance(each, Integer) for each in space.inputs.values()])
         is_weighed = (space.step + space.digits > 0) & ~is_whole & (candidates is None)
         self._nearness = np.where(is_weighed, SAME_WHEN_WEIGHED, SAME_POINT)
@@ -43,13 +40,45 @@ class Region:
 
     @property
     def is_box(self) -> bool:
-        return self.listed is None and self.space.is_box
+        return self.listed is None and self.space.is_box and not self._limits
 
     def without(self, setting: Array) -> "Region":
         rest = copy(self)
         rest._taken = np.vstack([self._taken, self.space.shares(setting[None])])
         if self.listed is not None:
             rest.listed = self.listed[(self.listed != setting).any(1)]
+        rest._limits = {k: (most, used | {setting[k]}) for k, (most, used) in self._limits.items()}
+        return rest.closed([k for k, (most, used) in rest._limits.items() if len(used) == most])
+
+    def with_limits(self, per_batch: Mapping[str, int], count: int) -> "Region":
+        """For a batch of `count`, in which those inputs take at most so many values."""
+        limited = copy(self)
+        limited._limits = {
+            self.space.names.index(n): (most, frozenset()) for n, most in per_batch.items()
+        }
+        for k, (most, _) in limited._limits.items():
+            if limited.listed is not None and len(limited.listed):
+                _, labels, counts = np.unique(limited.listed[:, k], False, True, True)
+                # A value with few settings left would leave the batch short.
+                enough = min(math.ceil(count / most), np.sort(counts)[-most:][0])
+                limited.listed = limited.listed[counts[labels] >= enough]
+        return limited
+
+    @property
+    def limits(self) -> dict[int, int]:
+        """By an input's place, the most values that it may take, while it may take a new one."""
+        return {k: most for k, (most, _) in self._limits.items()}
+
+    def closed(self, inputs: Collection[int] | None = None) -> "Region":
+        """With those limited inputs, or else all, kept to the values that they have had."""
+        rest = copy(self)
+        for k in self._limits if inputs is None else inputs:
+            used = np.array(list(self._limits[k][1]))
+            rest.space = rest.space.limited_to(k, used)
+            rest.feasibility = Feasibility(rest.space)
+            rest._limits = {place: each for place, each in rest._limits.items() if place != k}
+            if rest.listed is not None:
+                rest.listed = rest.listed[np.isin(rest.listed[:, k], used)]
         return rest
 
     def after(self, point: Array) -> "Region":
@@ -119,10 +148,15 @@ class Region:
         if self.listed is not None:
             cube = space.to_cube(self.listed)
             norms = np.square(cube).sum(1)
-            for point in points[: len(cube)]:
+            for point in points:
+                if np.isinf(norms).all():
+                    break
                 nearest = (norms - 2 * cube @ point).argmin()
                 settings.append(self.listed[nearest])
                 norms[nearest] = np.inf
+                for k, (most, _) in self._limits.items():
+                    if len(used := {each[k] for each in settings}) == most:
+                        norms[~np.isin(self.listed[:, k], list(used))] = np.inf
             return np.reshape(settings, (-1, len(space.names)))
         for point in points:
             nearby = rest.feasibility.repaired(space.from_cube(point[None]), rng, thorough=True)

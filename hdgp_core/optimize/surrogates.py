@@ -4,23 +4,23 @@ The rows get their sites as in any fit, so limits, gaps, batches and gross error
 Only the kernel differs: the network's would be sure of a level or an input that was never tried.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.average import AveragedPosterior
-from hdgp_core.gp.dataset import Dataset, as_array
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.device import falling_back
 from hdgp_core.models.findings import Findings
-from hdgp_core.models.network_fits import NetworkFits
-from hdgp_core.models.observations import FEWEST_ROWS
+from hdgp_core.models.observations import FEWEST_ROWS, batch_labels
 from hdgp_core.models.observations import Observations as Measurements
 from hdgp_core.models.pilot import PilotFit
-from hdgp_core.models.scale_choice import LEAST_TOTAL_GAIN
 from hdgp_core.models.sites import Sites
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.optimize.dense import SparseOrDense, WeighedFit
@@ -28,8 +28,12 @@ from hdgp_core.optimize.ensemble import MOST_UNEXPLAINED, OutcomeEnsemble, unexp
 from hdgp_core.optimize.fitter import Fitter, has_many_inputs
 from hdgp_core.optimize.observations import Observations, most_telling
 from hdgp_core.optimize.options import StrategyOptions
+from hdgp_core.optimize.source_choice import helpful
+from hdgp_core.optimize.sources import Borrowed, Source
 from hdgp_core.optimize.states import EnsembleState, StrategyState
-from hdgp_core.optimize.warps import Warp, warps_for
+from hdgp_core.optimize.views import Views
+from hdgp_core.optimize.warp_choice import settled
+from hdgp_core.optimize.warps import Warp
 from hdgp_core.progress import OnProgress, ignore_progress
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import OBSERVE, Target
@@ -37,6 +41,7 @@ from hdgp_core.tables.limits import support_of
 
 # Up to so many rows, so many draws of the hyperparameters; beyond, one. A list is cheap to search.
 MEMBERS_FOR_LIST, MEMBERS_FOR_SPACE = ((60, 6), (150, 4), (400, 2)), ((20, 4),)
+MOST_MEMBER_ROWS = 800  # over all members, the sources' rows included
 MOST_ROWS, MOST_ROWS_OF_MANY_INPUTS = 2000, 1000
 SCREEN_STD_MULTIPLIER = 1.5  # one level of a screen is often far better than a normal law expects
 WORKED = Target("worked", OBSERVE, low=0.4)  # 1 for a result, -1 for a failure; it errs on safety
@@ -51,6 +56,7 @@ class Circumstances:
     batches: Mapping[str, pd.Categorical]  # the columns that may tell batches apart
     group: str | None  # the one of them that is known to
     units: Mapping[str, str]
+    sources: tuple[Source, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,19 +105,30 @@ class Surrogates:
         return self._fitted[0]
 
     def _fit(self, on_progress: OnProgress) -> Models:
-        rows, success = self.rows, None
         outcomes = tuple(self._outcome(k, on_progress) for k in range(len(self.targets)))
-        if rows.failed.any() and rows.done.any():
-            ended = np.flatnonzero(~rows.pending)
-            fitter = self._fitter(len(self.targets), 0, len(ended), on_progress)
-            ended = ended[most_telling(rows.failed[ended] * 1.0, self._most_rows)]
-            worked = np.where(rows.done[ended], 1.0, -1.0)
-            measured = Measurements(self._points[ended], worked, 0 * ended, cube=self._cube)
-            pilot = PilotFit.of(Sites.of(measured, TargetScale(), ended >= 0), fitter)
-            success = OutcomeEnsemble(WORKED, Warp.linear(worked), self._members(pilot), pilot)
-        return Models(
-            outcomes, success, next(filter(None, map(self._lack, self.targets, outcomes)), "")
+        lack = next(filter(None, map(self._lack, self.targets, outcomes)), "")
+        return Models(outcomes, self._success(outcomes, on_progress), lack)
+
+    def _success(
+        self, outcomes: tuple[OutcomeEnsemble | None, ...], on_progress: OnProgress
+    ) -> OutcomeEnsemble | None:
+        """The sources that inform an outcome also tell where runs fail."""
+        ended, heeded = (
+            np.flatnonzero(~self.rows.pending),
+            {n for m in outcomes if m for n in m.tasks},
         )
+        sources = [replace(s, rows=_as_success(s.rows)) for s in self.sources if s.name in heeded]
+        worked = _as_success(self.rows).outcomes[:, 0]
+        borrowed = Borrowed.of(self.space, sources, WORKED, 0, worked[ended])
+        if len(np.unique(np.append(borrowed.values, worked[ended]))) < 2:
+            return None
+        fitter = self._fitter(len(self.targets), borrowed.views, len(ended), on_progress)
+        ended = ended[most_telling(-worked[ended], _most_rows(fitter))]
+        points = np.vstack([borrowed.points, borrowed.widened(self._points[ended])])
+        values = np.append(borrowed.values, worked[ended])
+        measured = _measurements(points, values, np.zeros(len(values), int))
+        pilot = PilotFit.of(Sites.of(measured, TargetScale(), np.ones(len(values), bool)), fitter)
+        return OutcomeEnsemble(WORKED, Warp.linear(values), self._members(pilot), pilot)
 
     def _lack(self, target: Target, model: OutcomeEnsemble | None) -> str:
         column, rows = self.targets.index(target), self.rows[self.rows.done]
@@ -123,37 +140,64 @@ class Surrogates:
             return f"No result shows where {target.name!r} is within its limit."
         return ""
 
-    def _fitter(self, place: int, sign: int, rows: int, on_progress: OnProgress) -> Fitter:
-        parts = self.space.owners, self.seed, self.options, on_progress, sign
-        if not self._has_many_inputs:
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.circumstances.sources if self.circumstances else ()
+
+    def _fitter(self, place: int, views: Views, rows: int, on_progress: OnProgress) -> Fitter:
+        """The place after the targets is that of success. A dense member could weigh no source."""
+        sign = self.targets[place].sign if place < len(self.targets) else 0
+        options = (
+            self.options
+            if len(views.labels) == len(self.space.owners)
+            else replace(self.options, dense=False)
+        )
+        parts, earlier = (views, self.seed, options, on_progress, sign), self.earlier
+        if not has_many_inputs(views, options):
             return Fitter(*parts)
-        earlier, inputs = self.earlier, len(self.space.names)
-        state = earlier.of_outcome(place, inputs) if isinstance(earlier, EnsembleState) else None
+        state = (
+            earlier.of_outcome(place, len(views)) if isinstance(earlier, EnsembleState) else None
+        )
         return SparseOrDense(*parts, rows=rows, earlier=state)
 
     def _members(self, pilot: PilotFit) -> AveragedPosterior:
-        schedule = MEMBERS_FOR_LIST if self.is_listed else MEMBERS_FOR_SPACE
+        schedule, fitter = MEMBERS_FOR_LIST if self.is_listed else MEMBERS_FOR_SPACE, pilot.network
         count = next((count for most, count in schedule if (~self.rows.pending).sum() <= most), 1)
-        if count == 1 or self._has_many_inputs:
+        count = min(count, max(MOST_MEMBER_ROWS // pilot.data.rows // 2 * 2, 1))
+        assert isinstance(fitter, Fitter)
+        if count == 1 or fitter.has_many_inputs:
             return AveragedPosterior(pilot.best.data, (pilot.best,), (1.0,))
-        assert isinstance(pilot.network, Fitter)
-        return pilot.network.sampled(pilot.data, count)
+        return fitter.sampled(pilot.data, count)
 
     def _outcome(self, column: int, on_progress: OnProgress) -> OutcomeEnsemble | None:
-        target = self.targets[column]
-        known = np.flatnonzero(self.rows.done & np.isfinite(self.rows.outcomes[:, column]))
-        places, measured = self._measured(column, known)
+        target, values = self.targets[column], self.rows.outcomes[:, column]
+        places = np.flatnonzero(self.rows.done & np.isfinite(values))
+        sources = helpful(
+            self.sources, self.space, target, column, self._points[places], values[places]
+        )
+        borrowed = Borrowed.of(self.space, sources, target, column, values[places])
+        fitter = self._fitter(column, borrowed.views, len(places), on_progress)
+        places = places[most_telling(target.merit(values[places]), _most_rows(fitter))]
+        measured, own = self._measured(column, places, borrowed), slice(len(borrowed), None)
         if len(np.unique(measured.y)) < 2:
             return None
-        fitter = self._fitter(column, target.sign, len(known), on_progress)
-        pilot, warp = self._pilot(target, measured, np.ones(len(places), bool), fitter)
+        if len(borrowed) and measured.batches and not measured.group:  # a source is no batch
+            alone = replace(
+                self, circumstances=self.circumstances and replace(self.circumstances, sources=())
+            )
+            model = alone._outcome(column, on_progress)
+            measured = measured.grouped_by(model.findings.batch_column if model else None)
+        is_weighed = any(each.weight for each in self.targets)
+        pilot, warp = settled(target, measured, np.ones(len(measured.y), bool), fitter, is_weighed)
         if self.circumstances and len(places) >= FEWEST_JUDGED_ROWS:
-            judged = pilot.without_gross_errors(_may_be_slips(target.merit(measured.y)))
+            doubtful = _may_be_slips(target.merit(values[places]))
+            judged = pilot.without_gross_errors(np.pad(doubtful, (len(borrowed), 0)))
             # A rare hit among duds stands alone too. Only a clear pattern can rule one out.
             if judged is not pilot and unexplained(judged) <= MOST_UNEXPLAINED:
-                pilot, warp = self._pilot(target, measured, judged.sites.kept, fitter)
-        data, kept = pilot.data, pilot.sites.kept
+                pilot, warp = settled(target, measured, judged.sites.kept, fitter, is_weighed)
+        kept, offsets = pilot.sites.kept, as_array(pilot.best.offsets()) * pilot.data.y_scale
         is_screen = self.is_listed and self.space.is_category.any() and len(self.targets) == 1
+        sides = measured.censored[own][kept[own]]
         return OutcomeEnsemble(
             target,
             warp,
@@ -162,69 +206,56 @@ class Surrogates:
             float(np.ptp(measured.y[kept & ~warp.penalties_among(measured.y)])),
             SCREEN_STD_MULTIPLIER if is_screen else 1.0,
             TargetScale().bounded(measured.take(kept)) if self.circumstances else TargetScale(),
-            Findings.of(pilot.sites, as_array(pilot.best.offsets()) * data.y_scale, ()),
-            tuple(places[~kept].tolist()),
+            replace(
+                Findings.of(pilot.sites, offsets, ()),
+                rows=len(sides),
+                limits=int(np.sum(sides != 0)),
+            ),
+            tuple(places[~kept[own]].tolist()),
+            borrowed.tasks,
         )
 
-    def _pilot(
-        self, target: Target, rows: Measurements, kept: Array, fitter: Fitter
-    ) -> tuple[PilotFit, Warp]:
-        """The evidence settles in turn the batches and the warp."""
-
-        def on(warp: Warp, fit: Callable[[Dataset], NetworkFits]) -> PilotFit:
-            noise = None if rows.noise is None else rows.noise * warp.slopes(rows.y)
-            warped = replace(rows, y=warp.forward(rows.y), noise=noise)
-            return PilotFit.settled(Sites.of(warped, TargetScale(), kept), fit)
-
-        is_weighed = any(each.weight for each in self.targets)  # weights are of outcomes' own units
-        warps = warps_for(target, rows.y[kept], is_weighed)
-        pilot = on(warps[0], fitter.scout)
-        if name := pilot.likely_batches():
-            rows = rows.grouped_by(name)
-            pilot = on(warps[0], fitter.scout)
-        trials = [(pilot, [each for each in warps if each.has_cliff == warps[0].has_cliff])]
-        if others := warps[len(trials[0][1]) :]:  # a cliff changes the kernel too
-            trials.append((on(others[0], fitter.scout), others))
-        scored = [(_likelihoods(fit, each, rows.take(kept)), fit, each) for fit, each in trials]
-        likelihoods, pilot, warps = max(scored, key=lambda trial: trial[0].max())
-        warp = warps[likelihoods.argmax()]
-        return pilot if warp is warps[0] and pilot.network is fitter else on(warp, fitter), warp
-
-    def _measured(self, column: int, places: Array) -> tuple[Array, Measurements]:
-        """Those rows, or the most telling of too many, and their places."""
-        rows, target, given = self.rows, self.targets[column], self.circumstances
-        points = self._points[places]
-        values = rows.outcomes[places, column]
-        taken = most_telling(target.merit(values), self._most_rows)
-        places, points, values = places[taken], points[taken], values[taken]
-        stated = pd.Series(rows.noise[places, column])
-        noise = stated.fillna(stated.median()).to_numpy() if stated.any() else None
-        measured = Measurements(points, values, rows.sides[places, column], noise, cube=self._cube)
+    def _measured(self, column: int, places: Array, borrowed: Borrowed) -> Measurements:
+        """The sources' rows, and then those of the campaign."""
+        rows, target, given = self.rows[places], self.targets[column], self.circumstances
+        points, before = self._points[places], (len(borrowed), 0)
+        gaps = given.gaps[places][:, self.space.owners] if given else np.zeros(points.shape, bool)
+        points = borrowed.widened(np.where(gaps & ~gaps.all(0), np.nan, points))
+        values = np.append(borrowed.values, rows.outcomes[:, column])
+        sides = np.append(borrowed.sides, rows.sides[:, column])
+        measured = _measurements(np.vstack([borrowed.points, points]), values, sides)
+        if (stated := pd.Series(rows.noise[:, column])).any():
+            noise = pd.Series(np.pad(stated, before, constant_values=np.nan))
+            measured = replace(measured, noise=noise.fillna(stated.median()).to_numpy())
         if not (given and len(places)):
-            return places, measured
+            return measured
         floor, ceiling = support_of(target.name, given.units.get(target.name, ""), values)
-        batches = {name: labels[places] for name, labels in given.batches.items()}
-        batches = {name: labels for name, labels in batches.items() if len(labels.unique()) > 1}
-        gaps = given.gaps[places][:, self.space.owners]
-        X = np.where(gaps & ~gaps.all(0), np.nan, points)
-        measured = replace(measured, X=X, batches=batches, floor=floor, ceiling=ceiling)
-        return places, measured.grouped_by(given.group) if given.group in batches else measured
+        batches = {
+            name: union_categoricals([batch_labels(borrowed.names, len(borrowed)), labels[places]])
+            if len(borrowed)
+            else labels[places]
+            for name, labels in given.batches.items()
+            if len(labels[places].unique()) > 1
+        }
+        measured = replace(measured, batches=batches, floor=floor, ceiling=ceiling)
+        return measured.grouped_by(given.group) if given.group in batches else measured
 
-    @property
-    def _has_many_inputs(self) -> bool:
-        return has_many_inputs(self.space.owners, self.options)
-
-    @property
-    def _most_rows(self) -> int:
-        return MOST_ROWS_OF_MANY_INPUTS if self._has_many_inputs else MOST_ROWS
-
-    @property
+    @cached_property
     def _points(self) -> Array:
         return self.space.to_cube(self.rows.settings)
 
-    @property
-    def _cube(self) -> Array:
-        return np.tile([0.0, 1.0], (len(self.space.owners), 1))
+
+def _measurements(points: Array, values: Array, sides: Array) -> Measurements:
+    return Measurements(points, values, sides, cube=np.tile([0.0, 1.0], (points.shape[1], 1)))
+
+
+def _as_success(rows: Observations) -> Observations:
+    worked = np.select([rows.done, rows.failed], [1.0, -1.0], np.nan)
+    return Observations.of(rows.settings, worked[:, None])
+
+
+def _most_rows(fitter: Fitter) -> int:
+    return MOST_ROWS_OF_MANY_INPUTS if fitter.has_many_inputs else MOST_ROWS
 
 
 def far_ahead(merits: Array) -> Array:
@@ -240,24 +271,3 @@ def far_ahead(merits: Array) -> Array:
 def _may_be_slips(merits: Array) -> Array:
     """A good result is what the search is for, so only one too good to be true is doubted."""
     return (merits <= np.quantile(merits, 0.75)) | np.isin(range(len(merits)), far_ahead(merits))
-
-
-def _likelihoods(pilot: PilotFit, warps: list[Warp], rows: Measurements) -> Array:
-    """Of held-out rows, with each warp, under the kernel that the pilot found for the first."""
-    exact, model = rows.censored == 0, pilot.best
-    if exact.sum() < 2:
-        return np.zeros(1)
-    # What each limit's site stands for, and the exact values as they are.
-    sited = warps[0].inverse(pilot.sites.values[pilot.sites.kept])
-    values = np.where(exact, rows.y, sited)
-
-    def likelihood(warp: Warp) -> float:
-        warped = warp.forward(values)
-        refitted = model.with_targets(model.data.tensor(warped - warped[exact].mean()))
-        errors, variances = (as_array(each)[exact] for each in refitted.leave_one_out())
-        scale = np.log(variances * np.mean(errors**2 / variances) + 1e-300) / 2
-        return np.sum(np.log(warp.slopes(rows.y[exact])) - scale - warp.price)
-
-    likelihoods = np.array([likelihood(warp) for warp in warps])
-    likelihoods[0] += LEAST_TOTAL_GAIN
-    return likelihoods

@@ -111,13 +111,13 @@ class Warp:
         return replace(self, knots=np.array(knots), heights=np.array(heights))
 
 
-def warps_for(target: Target, values: Array, keeps_units: bool = False) -> list[Warp]:
-    """The first stands unless the evidence asks for another."""
+def warps_for(target: Target, values: Array, keeps_units: bool, tempers: bool) -> list[Warp]:
+    """The first stands unless the evidence asks for another. If `tempers`, it is tempered."""
     levelled = Warp.without_cliff(target, values, FEWEST_ABOVE_CLIFF)
     warps = []
     for straight in filter(None, (levelled, Warp.linear(values))):
-        is_tempered = target.sign and not keeps_units
-        warps += [straight.tempered(target.sign, values), straight] if is_tempered else [straight]
+        others = [straight.tempered(target.sign, values)] if target.sign and not keeps_units else []
+        warps += [*others, straight] if tempers else [straight, *others]
     if 0 < LEAST_RATIO * values.min() < values.max() and not keeps_units:
         price = PRICE_OF_LOG_IF_MAXIMIZED if target.sign > 0 else PRICE_OF_LOG
         warps.append(Warp.logarithm(values, price))

@@ -1,4 +1,4 @@
-"""Meeting linear constraints exactly, on the values that each input can take."""
+"""Meeting constraints exactly, on the values that each input can take."""
 
 import numpy as np
 from numpy.random import Generator
@@ -6,6 +6,7 @@ from scipy.linalg import block_diag
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from hdgp_core.arrays import Array
+from hdgp_core.space.rule_repair import RuleRepair
 from hdgp_core.space.search_space import SearchSpace
 
 # A sum may be off by a share of its total and of its range, but always by a share of its terms
@@ -15,13 +16,15 @@ STRICT_MARGIN = 1e-5  # how far "<" stays from its edge, as a share of the sum's
 PROJECTION_ROUNDS, MENDING_ROUNDS = 60, 12
 FEWEST_REPAIRED = 4  # with fewer than this, the slow and sure way is used too
 SEARCH_NODES = 2000
+ALTERNATIONS, TRIED_FOR_RULES = 3, 500
 
 
 class Feasibility:
-    """A space's constraints, as lower <= weights @ setting <= upper."""
+    """A space's rules, and its linear constraints as lower <= weights @ setting <= upper."""
 
     def __init__(self, space: SearchSpace) -> None:
-        self.space, rules = space, space.constraints
+        self.space, rules = space, space.linear
+        self._rules = RuleRepair(space) if space.rules else None
         rows = [[rule.weights.get(name, 0.0) for name in space.names] for rule in rules]
         self.weights = np.array(rows).reshape(len(rules), len(space.names))
         self.lower, self.upper = np.full(len(rules), -np.inf), np.full(len(rules), np.inf)
@@ -40,21 +43,29 @@ class Feasibility:
                 self.upper[index] = rule.total - margin
 
     def allows(self, settings: Array) -> Array:
-        terms = np.abs(settings) @ np.abs(self.weights).T
-        slack = np.clip(self._tolerances, ROUND_OFF[0] * terms, ROUND_OFF[1] * terms)
-        return (np.abs(self._excess(settings)) <= slack).all(1)
+        allowed = self._meets_sums(settings)
+        return allowed & ~self._rules.breaches(settings).any(1) if self._rules else allowed
 
     def repaired(self, settings: Array, rng: Generator, thorough: bool = False) -> Array:
         """The settings moved into the space. Those that resist are dropped.
 
-        If `thorough`, some come back unless the space is empty.
+        If `thorough`, some come back unless the space is empty, or its rules leave very little.
         """
         space = self.space
         if not space.constraints:
             return space.snapped(settings)
         moved = self._mended(space.snapped(self._projected(settings)), rng)
+        for _ in range(ALTERNATIONS if self._rules else 0):
+            if self._rules is None or not (broken := ~self.allows(moved)).any():
+                break
+            rows = self._rules.repaired(moved[broken], rng)
+            movable = ~self._rules.is_pinned(rows)
+            moved[broken] = self._mended(
+                space.snapped(self._projected(rows, movable)), rng, movable
+            )
         allowed = self.allows(moved)
-        stubborn = moved[~allowed][: thorough * max(FEWEST_REPAIRED - allowed.sum(), 0)]
+        stubborn = moved[~allowed & ~self._meets_sums(moved)]
+        stubborn = stubborn[: thorough * max(FEWEST_REPAIRED - allowed.sum(), 0)]
         solved = [each for each in map(self.nearest, stubborn) if each is not None]
         return np.vstack([moved[allowed], *solved])
 
@@ -101,8 +112,21 @@ class Feasibility:
         return nearest[0] if self.allows(nearest)[0] else None
 
     def is_satisfiable(self) -> bool:
-        middle = self.space.snapped(((self.space.low + self.space.high) / 2)[None])
-        return len(self.repaired(middle, np.random.default_rng(0), thorough=True)) > 0
+        space, rng = self.space, np.random.default_rng(0)
+        middle = space.snapped(((space.low + space.high) / 2)[None])
+        if len(self.repaired(middle, rng, thorough=True)):
+            return True
+        if not self._rules:
+            return False
+        if space.is_small:
+            return bool(self.allows(space.grid()).any())
+        tried = space.from_shares(rng.random((TRIED_FOR_RULES, len(space.names))))
+        return len(self.repaired(tried, rng, thorough=True)) > 0
+
+    def _meets_sums(self, settings: Array) -> Array:
+        terms = np.abs(settings) @ np.abs(self.weights).T
+        slack = np.clip(self._tolerances, ROUND_OFF[0] * terms, ROUND_OFF[1] * terms)
+        return (np.abs(self._excess(settings)) <= slack).all(1)
 
     @property
     def _is_free(self) -> Array:
@@ -127,27 +151,29 @@ class Feasibility:
         low, high = self.space.low, self.space.high
         settings, active = settings.clip(low, high), np.arange(len(settings))
         for _ in range(PROJECTION_ROUNDS):
-            if not len(active := active[~self.allows(settings[active])]):
+            if not len(active := active[~self._meets_sums(settings[active])]):
                 break
-            rows = settings[active]
+            rows, free = settings[active], np.broadcast_to(movable, settings.shape)[active]
             for index, weights in enumerate(self.weights):
                 excess = self._excess(rows)[:, index, None]
-                has_room = np.where(excess * weights > 0, rows > low, rows < high) & movable
+                has_room = np.where(excess * weights > 0, rows > low, rows < high) & free
                 direction = weights * (high - low) ** 2 * has_room
                 reach = (direction @ weights)[:, None]
                 rows = (rows - excess * direction / np.where(reach > 0, reach, 1)).clip(low, high)
             settings[active] = rows
         return settings
 
-    def _mended(self, settings: Array, rng: Generator) -> Array:
+    def _mended(self, settings: Array, rng: Generator, movable: Array | None = None) -> Array:
         """Rounding breaks a sum. One input at a time takes up what is over or missing."""
         space = self.space
         for _ in range(MENDING_ROUNDS):
-            if not len(broken := np.flatnonzero(~self.allows(settings))):
+            if not len(broken := np.flatnonzero(~self._meets_sums(settings))):
                 break
             rows, places = settings[broken], np.arange(len(broken))
             for index, weights in enumerate(self.weights):
                 chosen = rng.choice(np.flatnonzero(weights), len(rows))
+                if movable is not None:
+                    chosen = ((weights != 0) * (movable[broken] + rng.random(rows.shape))).argmax(1)
                 move = -self._excess(rows)[:, index] / weights[chosen]
                 if self.lower[index] < self.upper[index]:  # round inwards, not to the nearest
                     move += np.sign(move) * 0.49 * space.step[chosen]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hdgp_core.arrays import Array
-from hdgp_core.space.constraint_parser import Constraint
+from hdgp_core.space.constraints import Constraint
 from hdgp_core.space.precision import decimal_step
 from hdgp_core.space.search_space import tidy
 

@@ -1,15 +1,17 @@
-"""The kinds of input: a real number, a whole number, or one of a list."""
+"""The kinds of input: a real number, a whole number, one of a list, or a molecule."""
 
 import math
 import numbers
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from hdgp_core.arrays import LARGEST_VALUE
-from hdgp_core.errors import InputError, require_between
+from hdgp_core.errors import InputError, quoted, require_between
+from hdgp_core.space.molecules import molecule, smiles_in
 
 Level = str | float | bool | None
 ROUND_OFF = 1e-9  # of a step
@@ -49,6 +51,10 @@ class Real:
             return math.inf
         return math.floor((self.high - self.low) / self.step + ROUND_OFF) + 1
 
+    def can_take(self, value: float) -> bool:
+        steps = (value - self.low) / self.step if self.step else 0
+        return self.low <= value <= self.high and abs(steps - round(steps)) <= ROUND_OFF
+
 
 @dataclass(frozen=True)
 class Integer(Real):
@@ -71,15 +77,22 @@ class Choice:
     """One of `levels`, tried or not. If all are numbers, they keep their order and spacing.
 
     `excluded` levels may stand in results, which the model learns from, but are never suggested.
-    `ordered=False` makes numbers mere labels.
+    `ordered=False` makes numbers mere labels. `descriptors`, a frame with a row for each level,
+    tells the model which levels resemble each other.
     """
 
     levels: tuple[Level, ...]
     excluded: tuple[Level, ...]
     ordered: bool
+    descriptors: Mapping[str, Mapping[str, Level]] = field(hash=False)  # by column, then level
 
     def __init__(
-        self, levels: Iterable[Any], *, excluded: Iterable[Any] = (), ordered: bool = True
+        self,
+        levels: Iterable[Any],
+        *,
+        excluded: Iterable[Any] = (),
+        ordered: bool = True,
+        descriptors: Any = None,
     ) -> None:
         if isinstance(levels, str | set | frozenset) or not isinstance(levels, Iterable):
             raise InputError(f"The levels are {levels!r}. Give a list, such as ['a', 'b'].")
@@ -92,7 +105,23 @@ class Choice:
             raise InputError(f"The level {twice!r} is listed twice. List each once.")
         object.__setattr__(self, "levels", allowed)
         object.__setattr__(self, "excluded", others)
-        object.__setattr__(self, "ordered", ordered and all(map(is_number, allowed + others)))
+        described = {} if descriptors is None else _by_level(descriptors, names, len(allowed))
+        is_ordered = ordered and not described and all(map(is_number, allowed + others))
+        object.__setattr__(self, "ordered", is_ordered)
+        object.__setattr__(self, "descriptors", described)
+
+    @property
+    def is_described(self) -> bool:
+        return bool(self.descriptors) or isinstance(self, Substance)
+
+    def can_take(self, value: float) -> bool:
+        return level_key(value) in map(level_key, self.known)
+
+    def excluding(self, levels: Iterable[Level]) -> Self:
+        """With those as its excluded levels. They need no descriptors."""
+        changed = copy(self)
+        object.__setattr__(changed, "excluded", tuple(levels))
+        return changed
 
     @property
     def count(self) -> float:
@@ -105,7 +134,46 @@ class Choice:
     def __repr__(self) -> str:
         excluded = f", excluded={list(self.excluded)}" if self.excluded else ""
         as_labels = all(map(is_number, self.known)) and not self.ordered
-        return f"Choice({list(self.levels)}{excluded}{', ordered=False' * as_labels})"
+        described = f", descriptors={self.descriptors}" if self.descriptors else ""
+        return f"Choice({list(self.levels)}{excluded}{', ordered=False' * as_labels}{described})"
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Substance(Choice):
+    """One of several molecules: {name: SMILES}, or a list of SMILES. It needs RDKit.
+
+    A level that is no molecule, such as "none", has None. Names among the `excluded` may stand in
+    results, but are never suggested.
+    """
+
+    smiles: Mapping[str, str] = field(hash=False)  # by level
+
+    def __init__(
+        self, molecules: Any, *, excluded: Iterable[Any] = (), descriptors: Any = None
+    ) -> None:
+        if not hasattr(molecules, "items"):
+            molecules = {each: each for each in Choice(molecules).levels}
+        others = tuple(excluded)
+        hidden = set(map(level_key, others))
+        names = [name for name in dict(molecules) if level_key(name) not in hidden]
+        super().__init__(names, excluded=others, ordered=False, descriptors=descriptors)
+        smiles = {level_key(name): smiles_in(level_key(text)) for name, text in molecules.items()}
+        smiles = {name: text for name, text in smiles.items() if text}
+        for name in (name for name, text in smiles.items() if molecule(text) is None):
+            raise InputError(
+                f"The SMILES of {name!r} does not parse: {smiles[name][:80]!r}. Check its "
+                "brackets, ring numbers and capitals."
+            )
+        object.__setattr__(self, "smiles", smiles)
+
+    @property
+    def by_level(self) -> dict[Level, str | None]:
+        return {level: self.smiles.get(level_key(level)) for level in self.known}
+
+    def __repr__(self) -> str:
+        excluded = f", excluded={list(self.excluded)}" if self.excluded else ""
+        described = f", descriptors={self.descriptors}" if self.descriptors else ""
+        return f"Substance({self.by_level}{excluded}{described})"
 
 
 Parameter = Real | Choice
@@ -134,6 +202,40 @@ def level_key(level: object) -> str:
     if isinstance(level, float):
         return "" if math.isnan(level) else f"{level:.12g}" if level % 1 else str(int(level))
     return "" if level is None else str(level).strip()
+
+
+def _by_level(descriptors: Any, keys: list[str], needed: int) -> dict[str, dict[str, Level]]:
+    """Rows are matched by the index, or by a column of the levels, or else by their order."""
+    import pandas as pd
+
+    try:
+        frame = pd.DataFrame(descriptors)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The descriptors make no table ({error}). Give a frame.") from error
+    labels = {None: frame.index} | dict(frame.items())
+    if isinstance(frame.index, pd.RangeIndex):  # its numbers are no levels
+        del labels[None]
+    matches = {name: len({*map(level_key, cells)} & {*keys}) for name, cells in labels.items()}
+    if any(matches.values()):
+        name = max(matches, key=matches.__getitem__)
+        frame = frame.set_axis(list(map(level_key, labels[name])))
+        frame = frame.drop(columns=[name], errors="ignore")
+    elif None not in labels and len(frame) in (needed, len(keys)):
+        frame = frame.set_axis(keys[: len(frame)])
+    frame = frame[frame.index.isin(keys)]
+    if not isinstance(descriptors, Mapping):  # in which None says that a level has no such property
+        frame = frame.dropna(how="all")
+    if (twice := frame.index[frame.index.duplicated()]).size:
+        raise InputError(f"The descriptors have two rows for {twice[0]!r}. Keep one.")
+    if frame.shape[1] and (lacking := [key for key in keys[:needed] if key not in frame.index]):
+        raise InputError(
+            f"There are no descriptors for {quoted(lacking[:5])}. Give a row for each level, "
+            "named in the frame's index or in a column."
+        )
+    return {
+        str(name): {key: None if pd.isna(cell) else as_level(cell) for key, cell in cells.items()}
+        for name, cells in frame.items()
+    }
 
 
 def number_or_text(text: str) -> float | str:

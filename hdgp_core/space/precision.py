@@ -40,7 +40,7 @@ def weighable(space: SearchSpace, settings: Array) -> SearchSpace:
 
     Where no rounded setting meets the constraints, their inputs keep every digit.
     """
-    summed = {name for constraint in space.constraints for name in constraint.weights}
+    summed = {name for constraint in space.constraints for name in constraint.names}
     stepped, digits = {}, {}
     for (name, each), values in zip(space.inputs.items(), settings.T, strict=True):
         if not isinstance(each, Real) or isinstance(each, Integer) or name in space.fixed:
@@ -49,6 +49,9 @@ def weighable(space: SearchSpace, settings: Array) -> SearchSpace:
             digits[name] = _digits(each, values)
         elif each.step is None:
             stepped[name] = on_multiples(each, _step(each, values))
+    for name, value in (pair for rule in space.rules for pair in rule.exact_values()):
+        if name in stepped and not stepped[name].can_take(value):
+            del stepped[name]
     rounded = SearchSpace(space.inputs | stepped, space.constraints, space.fixed, digits)
     if not summed & set(stepped) or Feasibility(rounded).is_satisfiable():
         return rounded

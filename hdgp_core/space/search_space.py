@@ -2,22 +2,28 @@
 
 A *setting* is a row with one number for each input: its value, or a category's place in its list.
 A *point* is a setting as models see it: on the unit cube, with a coordinate for each level.
+A category with descriptors has further coordinates, in which similar levels lie near each other.
 """
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError, quoted, require_choice
-from hdgp_core.space.constraint_parser import Constraint
+from hdgp_core.space.constraints import AnyConstraint, Constraint
 from hdgp_core.space.parameters import Choice, Parameter, Real, is_number, level_key, number_or_text
+from hdgp_core.space.resemblance import views_of
+from hdgp_core.space.rules import Rule
 
 LOG_FLOOR = 0.01  # on a log scale, a result at or under zero stands at this share of the low bound
 FINE_COUNT = 100
+MOST_LISTED = 20_000  # a space with no more settings than this is searched whole
 KEPT_DIGITS = 14  # the rest is round-off, as in 0.1 + 0.2
 
 
@@ -30,7 +36,7 @@ class SearchSpace:
     def __init__(
         self,
         inputs: Mapping[str, Parameter],
-        constraints: Sequence[Constraint] = (),
+        constraints: Sequence[AnyConstraint] = (),
         fixed: Mapping[str, Any] | None = None,
         digits: Mapping[str, int] | None = None,
     ) -> None:
@@ -55,15 +61,30 @@ class SearchSpace:
             self.high[k] = tidy(self.low[k] + (parameters[k].count - 1) * self.step[k])
         for k, options in self.options.items():
             self.low[k], self.high[k], self.step[k] = options.min(), options.max(), 0
-        for constraint in self.constraints:
+        self.linear = [each for each in self.constraints if isinstance(each, Constraint)]
+        self.rules = [each for each in self.constraints if isinstance(each, Rule)]
+        for rule in self.rules:
+            rule.require_fitting(self.inputs)
+        for constraint in self.linear:
             if named := [name for name in constraint.weights if _is_category(self.inputs[name])]:
                 raise InputError(
                     f"The constraint {str(constraint)!r} names the category {quoted(named)}. Only "
-                    "numbers can be summed: to rule out a setting, give a list of candidates."
+                    "numbers can be summed: to rule out a level, put it in quotes after != or ==."
                 )
-        widths = np.where(self.is_category, self.axes[:, 1] + 1, 1).astype(int)
+        self.levels = np.where(self.is_category, self.axes[:, 1] + 1, 1).astype(int)
+        self._views = {
+            k: views
+            for k, each in enumerate(parameters)
+            if isinstance(each, Choice) and (views := views_of(each))
+        }
+        sizes = [
+            [count, *(view.shape[1] for view in self._views.get(k, ()))]
+            for k, count in enumerate(self.levels.tolist())
+        ]
+        widths, flat = list(map(sum, sizes)), list(chain.from_iterable(sizes))
         self.owners = np.repeat(np.arange(len(widths)), widths)  # the input of each coordinate
-        self._starts = np.append(0, widths.cumsum())
+        self.views = np.repeat(np.arange(len(flat)), flat)  # those of a view share a lengthscale
+        self._starts = np.cumsum([0, *widths])
 
     @classmethod
     def box(cls, bounds: Array) -> "SearchSpace":
@@ -73,6 +94,10 @@ class SearchSpace:
     def is_box(self) -> bool:
         """Whether every point of the cube is allowed."""
         return not (self.options or self.constraints or self.step.any() or self.digits.any())
+
+    @property
+    def is_small(self) -> bool:
+        return math.prod(map(float, self.counts)) <= MOST_LISTED
 
     @cached_property
     def is_smooth(self) -> bool:
@@ -87,6 +112,12 @@ class SearchSpace:
             for k, each in enumerate(self.inputs.values())
         ]
 
+    @property
+    def middle(self) -> Array:
+        """The point amid all settings."""
+        is_first_view = np.arange(len(self.owners)) < (self._starts[:-1] + self.levels)[self.owners]
+        return np.where(self.is_category, 1 / self.levels, 0.5)[self.owners] * is_first_view
+
     def grid(self) -> Array:
         """Every combination of values, whatever the constraints. All counts must be finite."""
         values = [
@@ -99,6 +130,16 @@ class SearchSpace:
             each[places // by % len(each)] for each, by in zip(values, strides, strict=False)
         ]
         return np.unique(self.snapped(np.column_stack(columns)), axis=0)
+
+    def limited_to(self, k: int, values: Array) -> "SearchSpace":
+        """With input k among those values. Its points stay as they are."""
+        space = copy(self)
+        for cached in ("counts", "is_smooth"):
+            vars(space).pop(cached, None)
+        space.options = self.options | {k: np.unique(values)}
+        space.low, space.high, space.step = self.low.copy(), self.high.copy(), self.step.copy()
+        space.low[k], space.high[k], space.step[k] = values.min(), values.max(), 0
+        return space
 
     def code(self, name: str, level: Any) -> float:
         """A Choice's level, as it stands in a setting."""
@@ -127,13 +168,17 @@ class SearchSpace:
             return shares
         levels = np.arange(len(self.owners)) - self._starts[self.owners]
         is_level = self.is_category[self.owners]
-        return np.where(is_level, settings[:, self.owners] == levels, shares[:, self.owners])
+        points = np.where(is_level, settings[:, self.owners] == levels, shares[:, self.owners])
+        for k, views in self._views.items():
+            described = slice(self._starts[k] + self.levels[k], self._starts[k + 1])
+            points[:, described] = np.hstack(views)[settings[:, k].astype(int)]
+        return points
 
     def from_cube(self, points: Array) -> Array:
         """The nearest settings, whatever the constraints."""
         settings = self.from_shares(points[:, self._starts[:-1]])
         for k in np.flatnonzero(self.is_category):
-            settings[:, k] = points[:, self._starts[k] : self._starts[k + 1]].argmax(1)
+            settings[:, k] = points[:, self._starts[k] : self._starts[k] + self.levels[k]].argmax(1)
         return self.snapped(settings)
 
     def snapped(self, settings: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError, quoted
-from hdgp_core.space.constraint_parser import Constraint
+from hdgp_core.space.constraints import AnyConstraint, Constraint
 from hdgp_core.space.parameters import is_number, require_number
 
 DIRECTIONS = {"maximize": 1, "minimize": -1}
@@ -57,7 +57,7 @@ class Target:
 
 
 def checked_targets(
-    goals: Any, limits: Iterable[Constraint] = (), weights: Any = None
+    goals: Any, limits: Iterable[AnyConstraint] = (), weights: Any = None
 ) -> tuple[Target, ...]:
     """From {name: goal}, the constraints that each limit one outcome, and {name: weight}."""
     if not isinstance(goals, Mapping) or not goals:
@@ -72,7 +72,7 @@ def checked_targets(
             f"Make the others {OBSERVE!r}, with limits."
         )
     for limit in limits:
-        name = next(name for name in limit.weights if name in targets)
+        name = next(name for name in limit.names if name in targets)
         targets[name] = _limited(targets[name], limit)
     if weights and not (isinstance(weights, Mapping) and set(weights) == set(optimized)):
         raise InputError(f"The weights are {weights!r}. Give one for each of {quoted(optimized)}.")
@@ -94,8 +94,8 @@ def _goal(name: str, goal: Any) -> str | float:
     return goal
 
 
-def _limited(target: Target, limit: Constraint) -> Target:
-    if len(limit.weights) > 1 or limit.relation == "==":
+def _limited(target: Target, limit: AnyConstraint) -> Target:
+    if not isinstance(limit, Constraint) or len(limit.weights) > 1 or limit.relation == "==":
         raise InputError(
             f"The constraint {str(limit)!r} names the outcome {target.name!r}, which can only be "
             "kept above or below a number. To aim at a value, make it the target's goal."

@@ -5,6 +5,7 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.tables.cells import without_digits
+from hdgp_core.tables.descriptions import holds_smiles
 from hdgp_core.tables.table import Origin, Table
 from hdgp_core.tables.units import unit_in_name, without_unit
 from hdgp_core.tables.vocabulary import is_identifier, is_just, mentions, words_in
@@ -26,7 +27,8 @@ def reason_to_ignore(cells: pd.Series, table: Table) -> str:
     if not is_numeric_dtype(cells):
         if cells.nunique() == 1 and cells.isna().is_monotonic_increasing and _is_last(name, table):
             return "constant"  # a status such as "done", not yet typed in the newest rows
-        return "IDs or free text" if _are_labels(name, given.astype(str)) else ""
+        is_idle = _are_labels(name, given.astype(str)) and not holds_smiles(given)
+        return "IDs or free text" if is_idle else ""
     if derived := derived_figure(table.frame, name):
         return derived
     if numbers_rounds(cells):

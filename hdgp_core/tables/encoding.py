@@ -11,11 +11,13 @@ from hdgp_core.errors import InputError, quoted
 from hdgp_core.tables.batches import has_batches, tells_order, with_crossing
 from hdgp_core.tables.bookkeeping import TIMES_OF_DAY
 from hdgp_core.tables.cells import PENDING
+from hdgp_core.tables.descriptions import advice_on_smiles, describes, holds_smiles
 from hdgp_core.tables.features import (
     GAP,
     CategoryInput,
     Features,
     Input,
+    MoleculeInput,
     NumberInput,
     level_name,
     numbers_in,
@@ -71,7 +73,7 @@ class Encoding(Features):
         frame = table.frame.copy(deep=False)
         frame[target] = with_limits(frame[target], sides)
         measured = frame[frame[target].notna()]
-        inputs = [INPUT_KINDS[kind](measured[name]) for name, kind in kinds.items()]
+        inputs = [_input(name, measured, roles) for name in kinds]
         ended = [k for k, word in table.words.get(target, {}).items() if word.meaning != PENDING]
         pending = int(frame[target].drop(index=ended).isna().sum())
         notes = tuple(_notes(measured, pending, roles, inputs))
@@ -193,6 +195,14 @@ class Encoding(Features):
         return [name for name in idle if self.roles[name].reason != NOT_CHOSEN]
 
 
+def _input(name: str, rows: pd.DataFrame, roles: Mapping[str, Assignment]) -> Input:
+    if roles[name].role == CATEGORY:
+        beside = (column for column, given in roles.items() if given.reason == describes(name))
+        if smiles := next((each for each in (*beside, name) if holds_smiles(rows[each])), None):
+            return MoleculeInput.described(rows[name], rows[smiles])
+    return INPUT_KINDS[roles[name].role](rows[name])
+
+
 def _sides(
     table: Table, roles: Mapping[str, Assignment], kinds: Mapping[str, str]
 ) -> tuple[pd.Series, list[str]]:
@@ -220,5 +230,7 @@ def _notes(
         gaps = int(measured[each.name].isna().sum())
         if isinstance(each, CategoryInput):
             extra = ", one of them for its empty cells" if gaps else ""
+            if isinstance(each, MoleculeInput):
+                extra += f", with {len(each.descriptors)} descriptors of their molecules"
             notes.append(f"Encoded {each.name!r} as {len(each.levels)} levels{extra}.")
-    return notes
+    return [*notes, *advice_on_smiles(measured)]

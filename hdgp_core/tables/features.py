@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,8 +13,11 @@ from pydantic import PlainSerializer
 
 from hdgp_core.arrays import LARGEST_VALUE, Array
 from hdgp_core.errors import InputError
+from hdgp_core.space.molecules import PLAIN_DESCRIPTORS, descriptors, molecule, smiles_in
+from hdgp_core.tables.bookkeeping import MOST_LEVELS
 from hdgp_core.tables.cells import is_missing
 from hdgp_core.tables.columns import level_key
+from hdgp_core.tables.descriptions import usual_values
 from hdgp_core.tables.gap_codes import CODES, without_gap_codes
 from hdgp_core.tables.new_rows import read_new_rows, require_inputs
 from hdgp_core.tables.number_cells import first_misfit
@@ -89,8 +92,12 @@ class CategoryInput:
         return cls(str(cells.name), tuple(counts.index), counts.idxmax())
 
     @property
+    def level_columns(self) -> int:
+        return 1 if len(self.levels) == 2 else len(self.levels)
+
+    @property
     def labels(self) -> list[str]:
-        coded = self.levels[1:] if len(self.levels) == 2 else self.levels
+        coded = self.levels[len(self.levels) - self.level_columns :]
         return [f"{self.name} = {level_name(level)}" for level in coded]
 
     def encode(self, cells: pd.Series) -> Array:
@@ -99,7 +106,7 @@ class CategoryInput:
         one_hot = np.vstack(
             [np.eye(len(self.levels)), np.full(len(self.levels), 1 / len(self.levels))]
         )
-        return one_hot[:, -len(self.labels) :][codes]
+        return one_hot[:, len(self.levels) - self.level_columns :][codes]
 
     def decode(self, codes: Array) -> pd.Series:
         return pd.Series([self.levels[int(code)] for code in codes], dtype=object).replace(
@@ -131,7 +138,60 @@ class CategoryInput:
         return np.array([code(level_name(value)) for value in values], dtype=int)[codes]
 
 
-Input = NumberInput | CategoryInput
+@dataclass(frozen=True)
+class MoleculeInput(CategoryInput):
+    """A category with descriptors of its molecules, by which an untried one can be predicted."""
+
+    smiles_column: str  # it may be the input's own
+    smiles: tuple[str, ...]  # each level's, or nothing
+    descriptors: tuple[str, ...]
+    has_repeats: bool  # without, the descriptors are all that is known of a level
+
+    @classmethod
+    def described(cls, cells: pd.Series, smiles: pd.Series) -> "MoleculeInput":
+        plain = CategoryInput.of(cells)
+        first = usual_values(
+            smiles.to_frame(), pd.Series(plain.codes(cells), cells.index), [smiles.name]
+        )
+        first = first[smiles.name].sort_index().map(smiles_in)
+        values = pd.DataFrame(_descriptors(first, PLAIN_DESCRIPTORS))
+        varied = tuple(compress(PLAIN_DESCRIPTORS, values.nunique() > 1))
+        has_repeats = 2 * len(plain.levels) <= len(cells) and len(plain.levels) <= MOST_LEVELS
+        given = str(smiles.name), tuple(first), varied, has_repeats or not varied
+        return cls(plain.name, plain.levels, plain.commonest, *given)
+
+    @property
+    def level_columns(self) -> int:
+        return super().level_columns * self.has_repeats
+
+    @property
+    def labels(self) -> list[str]:
+        return [*super().labels, *(f"{self.name}: {each}" for each in self.descriptors)]
+
+    def encode(self, cells: pd.Series, smiles: pd.Series | None = None) -> Array:
+        """`smiles` tells of levels that the table never had. Otherwise they are an average."""
+        known, codes = pd.Series([*self.smiles, ""], name=self.smiles_column), self.codes(cells)
+        texts = known.iloc[codes].reset_index(drop=True)
+        if smiles is not None:
+            texts = texts.mask(codes < 0, smiles.map(smiles_in).to_numpy())
+        average = np.nanmean(_descriptors(known, self.descriptors), axis=0)
+        values = _descriptors(texts, self.descriptors)
+        levels = super().encode(cells) if self.has_repeats else values[:, :0]
+        return np.hstack([levels, np.where(np.isnan(values), average, values)])
+
+
+def _descriptors(smiles: pd.Series, names: tuple[str, ...]) -> Array:
+    values = np.full((len(smiles), len(names)), np.nan)
+    for row, text in enumerate(smiles if names else ()):
+        if text and molecule(text) is None:
+            raise InputError(
+                f"In column {smiles.name!r}, {text[:80]!r} is no SMILES. Correct it, or empty it."
+            )
+        values[row] = descriptors(text, names) if text else np.nan
+    return values
+
+
+Input = NumberInput | MoleculeInput | CategoryInput
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,7 +255,12 @@ class Features:
     def encode(self, frame: pd.DataFrame, keep_gaps: bool = False) -> Array:
         """A blank number becomes its column's median, or NaN with `keep_gaps`."""
         require_inputs(frame, self.names)
-        blocks = [each.encode(frame[each.name]) for each in self.inputs]
+        blocks = [
+            each.encode(frame[each.name], frame.get(each.smiles_column))
+            if isinstance(each, MoleculeInput)
+            else each.encode(frame[each.name])
+            for each in self.inputs
+        ]
         if keep_gaps:
             for each, block in zip(self.inputs, blocks, strict=True):
                 block[each.is_filled(frame[each.name])] = np.nan

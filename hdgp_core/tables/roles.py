@@ -17,6 +17,7 @@ from hdgp_core.tables.bookkeeping import (
     ROW_NUMBER,
     reason_to_ignore,
 )
+from hdgp_core.tables.descriptions import described_categories, describes, holds_smiles
 from hdgp_core.tables.evidence import SURE, evidence_of_name
 from hdgp_core.tables.limits import is_limit_flag, sides_of
 from hdgp_core.tables.outcomes import Suspicion, weigh_inputs
@@ -61,7 +62,11 @@ def assign_roles(
         target = marked or default_target(table, [*taken, *listed_inputs(table.frame, inputs)])
     require_numeric_target(table, require_column(table.frame, target))
     has_result = table.frame[target].notna() | (sides_of(table, target) != 0)
-    return roles_in_rows(table, has_result, target, inputs, roles)
+    assigned = roles_in_rows(table, has_result, target, inputs, roles)
+    categories = columns_in_role(assigned, CATEGORY)
+    smiles = [name for name in categories if name not in roles and holds_smiles(table.frame[name])]
+    named = described_categories(table.frame, categories, smiles) if smiles else {}
+    return assigned | {name: Assignment(IGNORED, describes(of)) for name, of in named.items()}
 
 
 def roles_in_rows(
@@ -232,7 +237,11 @@ def _as_chosen(cells: pd.Series, role: str) -> Assignment:
         return Assignment(IGNORED, reason)
     if role == NUMBER and natural_role(cells) == CATEGORY:
         raise InputError(f"Column {cells.name!r} holds text. Use it as a category, or ignore it.")
-    if role == CATEGORY and (distinct := cells.nunique()) > 4 * MOST_LEVELS:
+    if (
+        role == CATEGORY
+        and (distinct := cells.nunique()) > 4 * MOST_LEVELS
+        and not holds_smiles(cells)
+    ):
         raise InputError(
             f"Column {cells.name!r} has {distinct:,} different values, too many for a category. "
             "Group them, or ignore the column."

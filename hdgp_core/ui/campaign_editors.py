@@ -31,7 +31,7 @@ RESULT_HELP = "A number, a limit such as <0.5, the word failed, or nothing while
 SETUP_COLUMNS: dict[str, Any] = {
     "Role": st.column_config.SelectboxColumn(
         options=[*INPUT_ROLES, *OUTCOME_ROLES, IGNORE],
-        help="The first three are set by you. The next four are measured.",
+        help="The first four are set by you. The next four are measured.",
     ),
     "Low": st.column_config.NumberColumn(format=EXACT),
     "High": st.column_config.NumberColumn(format=EXACT),
@@ -83,10 +83,12 @@ def setup_editor(session: CampaignSession) -> None:
         "Constraints, one a line",
         key="rules",
         on_change=on_rules,
-        placeholder="For example: a + b + c == 100, or oil <= water, or cost < 5",
+        placeholder="Such as a + b + c == 100, or cost < 5, or if solvent == 'DCM' then temp < 40",
         height=68,
         max_chars=20_000,
-        help="Sums of inputs compared with each other or with a number, or a limit on one outcome.",
+        help="Compare inputs, or their sums, products and ratios. Join comparisons with and, or, "
+        "not, unless, or if … then. Put a level in quotes. count(a, b, c) counts those that are "
+        "not 0. Or limit one outcome.",
     )
 
 
@@ -133,7 +135,7 @@ def round_buttons(session: CampaignSession, batch: SuggestionBatch, plan: Hashab
     about = "Plan the next round. Rows without a result stay under way."
     button("Record this round", {}, type="primary", disabled=not is_open, help=about)
     state = session.notebook.whole_state
-    if session.present.start == SIMULATED and set(batch.settings) == set(sample_campaign.SPACE):
+    if session.present.start == SIMULATED and set(state.space) == set(sample_campaign.SPACE):
         made = sample_campaign.simulate(batch.settings, len(state.record))
         made = made.drop(columns=list(batch.settings)).set_axis(batch.pending.cells.index)
         is_blank = state.record.cells.reindex_like(made).isna().stack()

@@ -128,13 +128,19 @@ def snippet(
     explore: bool,
     seed: int,
     candidates: str | None,
+    plate: int | None,
 ) -> str:
     """From the table, if nothing was typed since it was read. Otherwise from the saved campaign."""
     notebook = opened.notebook
     options = f", replicates={replicates}" * (replicates > 1) + ", explore=True" * explore
+    options += f", plate={plate}" * bool(plate)
     asked = f"print(campaign.ask({count}{options}))"
-    is_weighed = notebook.state and notebook.state.weights
-    if not (notebook.is_as_uploaded and opened.as_python) or notebook.refusal or is_weighed:
+    state = notebook.whole_state
+    is_described = any(
+        isinstance(each, Choice) and each.is_described for each in state.space.values()
+    )
+    is_beyond_grid = state.weights or state.sources or state.engine.per_batch or is_described
+    if not (notebook.is_as_uploaded and opened.as_python) or notebook.refusal or is_beyond_grid:
         made = f'hd.Campaign.load("{CAMPAIGN_FILE}")  # from "Save the campaign"'
     else:
         arguments = notebook.arguments() | ({"candidates": candidates} if candidates else {})

@@ -36,4 +36,4 @@ def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
     expect(page.get_by_text("Best so far", exact=True).first).to_be_attached()
     settle(page)
     extended = hd.read_table(downloaded(page, "Your table with these rows")).frame
-    assert list(extended) == list(runs) and extended["yield"].isna().sum() == 4
+    assert list(extended) == [*runs, "hdgp_id"] and extended["yield"].isna().sum() == 4

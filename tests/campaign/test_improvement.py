@@ -7,9 +7,12 @@ from hdgp_core.optimize.acquisition import Improvement, gain_over, open_boxes
 from hdgp_core.optimize.context import on_cube
 from hdgp_core.optimize.ensemble import OutcomeEnsemble
 from hdgp_core.optimize.fitter import Fitter
+from hdgp_core.optimize.views import Views
 from hdgp_core.optimize.warps import Warp
+from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target, on_front
 
+FITTER = Fitter(Views.of(SearchSpace.box(np.array([[0, 1], [0, 1]]))), 0)
 TARGETS = [Target("u", "maximize"), Target("v", "minimize", high=1.2), Target("w", 0.5)]
 
 
@@ -20,7 +23,7 @@ def acquisition(targets, rng, members):
         OutcomeEnsemble(
             target,
             Warp.linear(y),
-            Fitter(np.arange(2), 0).sampled(on_cube(X, y), members),
+            FITTER.sampled(on_cube(X, y), members),
             None,
         )
         for target, y in zip(targets, values, strict=True)
@@ -61,7 +64,7 @@ def test_its_gradient_matches_finite_differences(targets, rng):
 def test_members_agree_on_what_the_rows_settle_and_differ_on_the_rest(rng):
     X = np.column_stack([rng.random(40), np.full(40, 0.5)])
     data = on_cube(X, np.sin(12 * X[:, 0]) + rng.normal(0, 0.1, 40))
-    average = Fitter(np.arange(2), 0).sampled(data, 8)
+    average = FITTER.sampled(data, 8)
     logs = np.log([member.lengthscales.numpy() for member in average.members])
     assert logs[:, 0].std() < 0.5 * logs[:, 1].std()
     assert np.sqrt(average.noise) * data.y_scale == pytest.approx(0.1, rel=0.3)

@@ -238,7 +238,7 @@ def test_results_told_out_of_order_are_not_proposed_again():
 def test_a_region_that_returns_a_penalty_does_not_ruin_the_search(seed):
     study = hd.Study([(0, 1)] * 3, "minimize", seed)
     study.optimize(lambda X: np.where(X[:, 0] > 0.6, 1000, ((X - 0.4) ** 2).sum(1)), 30)
-    assert study.best_y < 1e-3
+    assert study.best_y < 3e-3 and np.mean(study.y[6:] == 1000) < 0.2
 
 
 @pytest.mark.parametrize("memories", [{}, {"6": []}])

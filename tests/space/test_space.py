@@ -3,18 +3,19 @@ import pandas as pd
 import pytest
 
 import hdgp_core as hd
-from hdgp_core.space.constraint_parser import Constraint, parse_rule
+from hdgp_core.space.constraints import Constraint, parse_rule
 from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import on_front
 
-NAMES = ["a", "b", "a-b", "flow rate", "18:01", "Oil", "Water"]
+NAMES = ["a", "b", "a-b", "flow rate", "18:01", "Oil", "Water", "abs(450)"]
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("a-b + 2.5*flow rate - a ≤ 1e2", [({"a-b": 1, "flow rate": 2.5, "a": -1}, "<=", 100)]),
+        ("abs(450) < 2", [({"abs(450)": 1}, "<", 2)]),
         ("18:01=3", [({"18:01": 1}, "==", 3)]),
         ("Oil <= Water", [({"Oil": 1, "Water": -1}, "<=", 0)]),
         ("a + 5 < 2b - 1", [({"a": 1, "b": -2}, "<", -6)]),
@@ -31,11 +32,12 @@ def test_typed_rules_are_read_and_written_back(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["a + z == 1", "a + b", "a + == 1", "a*b <= 1", "a/0 < 1", "1 < 2", "__import__('os')"]
+    "text",
+    ["a + z == 1", "a + b", "a + == 1", "a/0 < 1", "1 < 2", "__import__('os')", "a.real > 0", ""],
 )
 def test_other_text_is_refused(text):
     with pytest.raises(hd.InputError, match="constraint"):
-        parse_rule(text, NAMES)
+        SearchSpace(dict.fromkeys(NAMES, hd.Real(0, 1)), parse_rule(text, NAMES))
 
 
 @pytest.mark.parametrize(

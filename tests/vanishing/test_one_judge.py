@@ -114,6 +114,8 @@ def test_an_optimizers_model_is_judged_by_where_its_prior_leaves_it(prior, badge
 
 
 def test_a_warm_model_that_stays_all_noise_is_dead():
-    run = Run.begin(RunSetup("ackley-10"), {"prior_mean": "average"}).advanced()
+    run = Run.begin(
+        RunSetup("ackley-10"), {"strategy": "gp", "prior_mean": "average", "warm": True}
+    ).advanced()
     assert np.std(run.latest.fit.predict(run.study.X)[0]) < 0.01 * np.std(run.study.y)
     assert "dead for L-BFGS-B" in step_badges(run.steps[-1])
