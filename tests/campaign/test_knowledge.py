@@ -234,3 +234,11 @@ def test_all_of_it_can_stand_in_a_set_up_file(rng, tmp_path, capsys):
     assert rows["x"].nunique() <= 2 and "C5OH" in set(rows["alcohol"]) and rows["well"][0] == "A1"
     assert list(campaign.relatedness) == ["last month"] and "\nA " in capsys.readouterr().out
     assert campaign.space["base"].descriptors == {"pKa": {"KOH": 15.7, "DBU": 13.5, "TEA": 10.8}}
+
+
+def test_a_level_that_is_no_molecule_is_not_taken_for_an_average_one(rng):
+    space = {"alcohol": hd.Substance(CHAINS | {"none": None}), "x": hd.Real(0, 1)}
+    campaign = hd.Campaign(space, {"y": "maximize"})
+    campaign.tell(chain_rows(rng, [1, 2, 4, 5, 7, 8, 10, 12]))
+    spreads = campaign.predict({"alcohol": ["none", "C6OH"], "x": [0.5, 0.5]})["predicted_std"]
+    assert spreads[0] > 2 * spreads[1]

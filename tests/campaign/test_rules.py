@@ -117,3 +117,11 @@ def test_a_plate_has_its_wells_and_its_map():
     for count, plate, cause in ((25, 24, "do not fit"), (4, 48, "Unknown plate")):
         with pytest.raises(hd.InputError, match=cause):
             campaign.ask(count, plate=plate)
+
+
+def test_the_wells_of_several_plates_are_no_batches():
+    campaign = hd.Campaign(MIXED, {"y": "maximize"}, per_batch={"temp": 1})
+    for _ in range(3):
+        batch = campaign.ask(12, plate=24)
+        campaign.tell(batch.assign(y=more_of_all(batch)))
+    assert "'well'" not in " ".join(campaign.ask().attrs["notes"])
