@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.screen_problems import Planner, Screen, play, screen_named
+from benchmarks.screen_problems import Planner, Screen, play, scored, screen_named
 
 SOURCE_SHARE, BATCHES, BATCH = 0.1, 10, 2
 # A screen, the column that tells its tasks apart, the earlier tasks, and the new one.
@@ -43,17 +43,10 @@ def play_family(
 ) -> dict[str, Any]:
     """One campaign that starts with no rows of its own."""
     began, planner, bests = time.process_time(), begin(screen, seed), []
-    for _ in range(BATCHES):
+    for _ in range(screen.batches):
         planner.tell(results := screen.measure(planner.ask(BATCH)))
         bests.append(results[next(iter(screen.targets))].max())
-    scores = np.maximum.accumulate(bests).tolist()
-    seconds = time.process_time() - began
-    return {
-        "mean": float(np.mean(scores)),
-        "final": scores[-1],
-        "bests": scores,
-        "cpu_seconds": seconds,
-    }
+    return scored(np.maximum.accumulate(bests).tolist(), time.process_time() - began)
 
 
 def played(

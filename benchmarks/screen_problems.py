@@ -88,7 +88,11 @@ def play(screen: Screen, begin: Callable[[Screen, int], Planner], seed: int) -> 
         rows = pd.concat([rows, results], ignore_index=True)
         best = rows[next(iter(screen.targets))].max()
         scores.append(hypervolume(screen, rows) if screen.reference else float(best))
-    seconds = time.process_time() - began
+    return scored(scores, time.process_time() - began)
+
+
+def scored(scores: list[float], seconds: float) -> dict[str, Any]:
+    """A campaign's result, from its score after each batch."""
     return {
         "mean": float(np.mean(scores)),
         "final": scores[-1],

@@ -174,3 +174,8 @@ def latin_hypercubes(dimension: int, size: int, count: int, seed: int) -> Array:
 
     sampler = qmc.LatinHypercube(dimension, rng=np.random.default_rng(seed))
     return np.vstack([sampler.random(size) for _ in range(0, count, size)])[:count]
+
+
+def unit_cube(points: Array) -> Array:
+    """Bounds of 0 and 1 for each coordinate of the points."""
+    return np.tile([0.0, 1.0], (points.shape[1], 1))

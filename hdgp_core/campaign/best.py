@@ -1,5 +1,7 @@
 """The best that has been measured."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -16,7 +18,7 @@ def with_replicates_averaged(rows: Observations) -> Observations:
     settings = row_labels(rows.settings[done])
     outcomes[done] = pd.DataFrame(outcomes[done]).groupby(settings).transform("mean")
     sides[done] = np.sign(pd.DataFrame(sides[done]).groupby(settings).transform("sum"))
-    return Observations(rows.settings, outcomes, rows.failed, rows.rounds, sides, rows.noise)
+    return replace(rows, outcomes=outcomes, sides=sides)
 
 
 def best_rows(rows: Observations, targets: tuple[Target, ...], space: SearchSpace) -> Array:

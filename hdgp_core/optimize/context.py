@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from hdgp_core.arrays import Array
+from hdgp_core.arrays import Array, unit_cube
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.minimizer import Stop
@@ -91,7 +91,7 @@ class ProposalContext:
     def in_box(self, mapped: Callable[[Array], Array]) -> "ProposalContext":
         """The same results, with every point mapped to a plain cube of another size."""
         points = mapped(self.space.to_cube(self.observations.settings))
-        region = Region(SearchSpace.box(_cube(points)), points)
+        region = Region(SearchSpace.box(unit_cube(points)), points)
         return replace(
             self, region=region, observations=replace(self.observations, settings=points)
         )
@@ -115,8 +115,4 @@ class Proposal:
 
 
 def on_cube(points: Array, values: Array) -> Dataset:
-    return Dataset.of(points, values, _cube(points))
-
-
-def _cube(points: Array) -> Array:
-    return np.tile([0.0, 1.0], (points.shape[1], 1))
+    return Dataset.of(points, values, unit_cube(points))

@@ -160,9 +160,7 @@ def _from_a_pool(
 ) -> list[Array]:
     count, space = context.count - chosen, context.space
     acquisition, size = _acquisition(context, models, merits), max(LEAST_POOL, POOL_A_PICK * count)
-    pool = promising(
-        lambda each: acquisition(space.to_cube(each)), region, context.rng, leaders, size
-    )
+    pool = promising(partial(_score, acquisition, space), region, context.rng, leaders, size)
     if not len(points := space.to_cube(pool)):
         return []
     laws, free = [PoolLaw(*model.joint(points)) for model in models], np.ones(len(pool), bool)

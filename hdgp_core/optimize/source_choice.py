@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.arrays import Array
+from hdgp_core.arrays import Array, unit_cube
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.models.expected_error import ErrorEstimator
@@ -39,7 +39,7 @@ def helpful(
     def fitted(*beside: Source) -> tuple[ExactPosterior, Borrowed]:
         borrowed = Borrowed.of(space, beside, target, column, values)
         X = np.vstack([borrowed.points, borrowed.widened(points)])
-        data = Dataset.of(X, np.append(borrowed.values, values), np.tile([0, 1], (X.shape[1], 1)))
+        data = Dataset.of(X, np.append(borrowed.values, values), unit_cube(X))
         fitter = Fitter(borrowed.views, 0, StrategyOptions(dense=False))
         return fitter.fitted(data).posterior, borrowed
 

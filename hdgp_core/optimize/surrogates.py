@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from hdgp_core.arrays import Array
+from hdgp_core.arrays import Array, unit_cube
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
@@ -246,7 +246,7 @@ class Surrogates:
 
 
 def _measurements(points: Array, values: Array, sides: Array) -> Measurements:
-    return Measurements(points, values, sides, cube=np.tile([0.0, 1.0], (points.shape[1], 1)))
+    return Measurements(points, values, sides, cube=unit_cube(points))
 
 
 def _as_success(rows: Observations) -> Observations:
