@@ -12,12 +12,12 @@ import torch
 import hdgp_core as hd
 from benchmarks.harness import parser_for, record
 from benchmarks.protocols import score, uci_split
-from hdgp_core.ahgp.checkpoints import SHIPPED_FOLDER, Checkpoint
+from hdgp_core.ahgp.checkpoints import SHIPPED_WEIGHTS, Checkpoint
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS, Recipe
 from hdgp_core.ahgp.training.batches import validation_batches
 from hdgp_core.ahgp.training.loop import train, validate
-from hdgp_core.ahgp.training.losses import held_out_score
+from hdgp_core.ahgp.training.losses import held_out_scores
 from hdgp_core.ahgp.training.tasks import Tasks
 from hdgp_core.gp.spectral import blind_mixture
 from hdgp_core.lab.scorecard import RATED_SETS
@@ -33,7 +33,7 @@ DESIGNS = {
     "narrow": replace(SHORT, architecture=NARROW),
     **{f"shipped design, seed {seed}": replace(SHORT, seed=seed) for seed in range(3)},
 }
-SHIPPED = {"compact weights": "compact", "shipped weights": "periodic"}
+SHIPPED = "shipped weights"
 
 
 def blind_loss(tasks: Tasks) -> float:
@@ -43,9 +43,9 @@ def blind_loss(tasks: Tasks) -> float:
     for X, y in zip(tasks.X, tasks.y, strict=True):
         matrix, known = gram(X)[None], Tasks(X[None, :seen], y[None, :seen], seen)
         best = min(
-            ratios, key=lambda r: float(held_out_score(matrix[:, :seen, :seen], r, known)[0])
+            ratios, key=lambda r: float(held_out_scores(matrix[:, :seen, :seen], r, known)[0])
         )
-        losses.append(float(held_out_score(matrix, best, Tasks(X[None], y[None], seen))[0]))
+        losses.append(float(held_out_scores(matrix, best, Tasks(X[None], y[None], seen))[0]))
     return fmean(losses)
 
 
@@ -79,13 +79,10 @@ def main() -> None:
         if design == "blind":
             return {"validation_loss": fmean(map(blind_loss, validation_batches(SHORT)))}
         path = arguments.checkpoints / f"{design.replace(',', '').replace(' ', '-')}.safetensors"
-        if design in SHIPPED:
-            weights = SHIPPED_FOLDER / f"{SHIPPED[design]}.safetensors"
-        else:
-            weights = trained(DESIGNS[design], path)
+        weights = SHIPPED_WEIGHTS if design == SHIPPED else trained(DESIGNS[design], path)
         checkpoint = Checkpoint.load(weights)
         return {
-            "tasks": sum(each.history[-1].tasks for each in checkpoint.lineage()),
+            "tasks": sum(each.history[-1].tasks for each in checkpoint.runs),
             "validation_loss": validate(checkpoint.network, SHORT),
             "uci_rmse": uci_rmse(weights),
         }
@@ -94,7 +91,7 @@ def main() -> None:
         f"Short runs of {STEPS} steps each. The loss is on fixed synthetic tasks; the RMSE is the "
         "geometric mean over seven UCI sets, at 400 rows and three splits."
     )
-    cases = [{"design": name} for name in ("blind", *DESIGNS, *SHIPPED)]
+    cases = [{"design": name} for name in ("blind", *DESIGNS, SHIPPED)]
     print(record("designs", arguments, settings, cases, measure).round(4).to_string(index=False))
 
 

@@ -17,7 +17,7 @@ from hdgp_core.errors import InputError
 from hdgp_core.storage.documents import Document
 from hdgp_core.storage.files import FilePath, write_atomically
 
-SHIPPED_FOLDER = Path(__file__).parent
+SHIPPED_WEIGHTS = Path(__file__).parent / "shipped.safetensors"
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,20 @@ class Progress:
     validation_loss: float
 
 
+@dataclass(frozen=True)
+class TrainingRun:
+    command: str
+    history: tuple[Progress, ...]
+
+
 class StoredHeader(Document):
-    FORMAT, VERSION, KIND = "hdgp-weights", 2, "file of weights"
+    FORMAT, VERSION, KIND = "hdgp-weights", 3, "file of weights"
     model_config = ConfigDict(allow_inf_nan=True)  # a loss that diverged is history too
 
     recipe: Recipe
     history: tuple[Progress, ...]
     command: str
+    earlier_runs: tuple[TrainingRun, ...] = ()
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
@@ -55,22 +62,28 @@ class Checkpoint:
     history: tuple[Progress, ...] = ()
     command: str = ""
     optimizer_state: dict[str, Tensor] = field(default_factory=dict)  # empty once training ends
+    earlier_runs: tuple[TrainingRun, ...] = ()  # those that made the weights it started from
 
     @classmethod
     def untrained(cls, recipe: Recipe, command: str = "") -> "Checkpoint":
         """Where a run of `recipe` begins."""
-        start = cls(recipe, build_network(recipe.architecture, recipe.seed), (), command)
-        for earlier in start.lineage()[:-1]:
-            start.network.load_state_dict(earlier.network.state_dict(), strict=False)
-        return start
+        if recipe.starts_from is None:
+            return cls(recipe, build_network(recipe.architecture, recipe.seed), (), command)
+        shipped = cls.load(SHIPPED_WEIGHTS)
+        return cls(recipe, shipped.network, (), command, earlier_runs=shipped.runs)
 
-    def lineage(self) -> list["Checkpoint"]:
-        """The shipped weights that it started from, if any, and then itself."""
-        name = self.recipe.starts_from
-        return [self.load(SHIPPED_FOLDER / f"{name}.safetensors"), self] if name else [self]
+    @property
+    def runs(self) -> tuple[TrainingRun, ...]:
+        """All the training that these weights have had, in order."""
+        return (*self.earlier_runs, TrainingRun(self.command, self.history))
 
     def save(self, path: FilePath) -> None:
-        header = StoredHeader.of(recipe=self.recipe, history=self.history, command=self.command)
+        header = StoredHeader.of(
+            recipe=self.recipe,
+            history=self.history,
+            command=self.command,
+            earlier_runs=self.earlier_runs,
+        )
         groups = {"network": self.network.state_dict(), "optimizer": self.optimizer_state}
         tensors = {
             f"{group}/{name}": tensor.detach().cpu().contiguous()
@@ -102,8 +115,17 @@ class Checkpoint:
             for group in ("network/", "optimizer/")
         )
         network = build_network(header.recipe.architecture)
+        # Weights from before the pooling stage get an untrained one, which claims no gain.
+        untrained = {k: v for k, v in network.state_dict().items() if k.startswith("pooling.")}
         try:
-            network.load_state_dict(weights)
+            network.load_state_dict(untrained | weights)
         except RuntimeError as error:
             raise StoredHeader.damaged("its tensors do not fit its architecture") from error
-        return cls(header.recipe, network.eval(), header.history, header.command, optimizer_state)
+        return cls(
+            header.recipe,
+            network.eval(),
+            header.history,
+            header.command,
+            optimizer_state,
+            header.earlier_runs,
+        )

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdgp_core.ahgp.checkpoints import SHIPPED_FOLDER, Checkpoint
+from hdgp_core.ahgp.checkpoints import SHIPPED_WEIGHTS, Checkpoint
 from hdgp_core.ahgp.network import Network, Prediction
 from hdgp_core.ahgp.training.tasks import PAPER_INPUTS, WIDE_INPUTS, Tasks
 from hdgp_core.gp.calibration import calibrate
@@ -22,9 +22,6 @@ from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.starts import LONGEST_LENGTHSCALE
 from hdgp_core.storage.files import FilePath
 
-SHIPPED_WEIGHTS = SHIPPED_FOLDER / "periodic.safetensors"
-COMPACT_WEIGHTS = SHIPPED_FOLDER / "compact.safetensors"
-TRAINED_INPUTS = {"paper": PAPER_INPUTS, "wide": WIDE_INPUTS, "varied": WIDE_INPUTS}
 LONG_READ, FEW_INPUTS, MOST_INPUTS_READ_LONG = 4, 8, 32
 
 
@@ -42,20 +39,15 @@ def shipped(rows: int | None = None) -> Checkpoint:
     return load(None, rows)
 
 
-def compact(rows: int | None = None) -> Checkpoint:
-    """The weights that the shipped ones started from. They predict no waves."""
-    return _shipped_on(COMPACT_WEIGHTS, pick_device(rows))
-
-
 def load(weights: FilePath | None, rows: int | None = None) -> Checkpoint:
     """On the device that a table of so many rows gets."""
     device = pick_device(rows)
-    return _shipped_on(SHIPPED_WEIGHTS, device) if weights is None else _loaded(weights, device)
+    return _shipped_on(device) if weights is None else _loaded(weights, device)
 
 
 @cache
-def _shipped_on(weights: FilePath, device: torch.device) -> Checkpoint:
-    return _loaded(weights, device)
+def _shipped_on(device: torch.device) -> Checkpoint:
+    return _loaded(SHIPPED_WEIGHTS, device)
 
 
 def _loaded(weights: FilePath, device: torch.device) -> Checkpoint:
@@ -130,7 +122,7 @@ def predict_fit(data: Dataset, checkpoint: Checkpoint) -> FittedGP[ExactPosterio
 def reading_notes(data: Dataset, checkpoint: Checkpoint) -> tuple[str, ...]:
     notes = []
     read = rows_read(checkpoint.network, data.dimension)
-    fewest, most = TRAINED_INPUTS[checkpoint.recipe.tasks]
+    fewest, most = PAPER_INPUTS if checkpoint.recipe.tasks == "paper" else WIDE_INPUTS
     if data.rows > read:
         notes.append(
             f"The network read {read:,} of the {data.rows:,} rows, spread over the target."

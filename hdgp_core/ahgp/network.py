@@ -14,8 +14,10 @@ from torch.nn import functional
 
 from hdgp_core.ahgp.layers import confine, head, mlp, transformer
 from hdgp_core.ahgp.listening import Listener, Reading, ScoredPeaks, WaveStage
+from hdgp_core.ahgp.pooling import PooledDraft, PoolingStage
 from hdgp_core.ahgp.probe import (
     COLUMN_FEATURES,
+    LOG_LENGTHSCALE_RANGE,
     PATCH_FEATURES,
     TASK_FEATURES,
     TINY,
@@ -30,7 +32,6 @@ from hdgp_core.gp.spectral import SpectralMixture
 
 PAPER_INPUT_SCALE = 0.1
 PAPER_NOISE = 0.01
-LOG_LENGTHSCALE_RANGE = (math.log(0.01), math.log(1e4))
 LOG_NOISE_RATIO_RANGE = (math.log(1e-9), math.log(1e3))
 
 
@@ -131,6 +132,7 @@ class StagedNetwork(nn.Module):
         self.stages = nn.ModuleList(Stage(shape) for _ in range(shape.stages))
         self.weights = head(shape.global_width, shape.components - 1)
         self.variances = head(shape.global_width, shape.components - 1)
+        self.pooling = PoolingStage(shape.global_width, shape.heads)
 
     def forward(self, X: Tensor, y: Tensor) -> Prediction:
         """Beyond `max_rows`, each earlier stage reads half as many rows, evenly spaced."""
@@ -153,6 +155,11 @@ class StagedNetwork(nn.Module):
         return Prediction(
             mixture, log_amplitude, draft.log_noise_ratio, tuple(drafts[1:-1]), reading
         )
+
+    def pooled(self, prediction: Prediction, X: Tensor) -> PooledDraft:
+        """The kernel with main effects, for rows that span as much as X does."""
+        assert prediction.reading
+        return self.pooling(prediction.reading.tokens, prediction.reading.draft.detach(), X)
 
     def _mixture(self, tokens: Tensor, log_lengthscales: Tensor) -> SpectralMixture:
         """The draft is the first component; the others add finer detail, in step with 1/ℓ²."""

@@ -18,6 +18,7 @@ PATCHES = 8
 FREQUENCIES = (1.5, 3.0, 6.0, 15.0)  # radians for each standard deviation of an input
 PATCH_FEATURES, COLUMN_FEATURES, TASK_FEATURES = 9, 26, 12
 TINY = 1e-12
+LOG_LENGTHSCALE_RANGE = (math.log(0.01), math.log(1e4))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from hdgp_core.ahgp.network import Architecture
 @dataclass(frozen=True)
 class Recipe:
     architecture: Architecture
-    tasks: Literal["paper", "wide", "varied"]
+    tasks: Literal["paper", "wide", "varied", "broad"]
     optimizer: Literal["adam", "muon"]  # Adam at a fixed rate, or Muon with warm-up and decay
     learning_rate: float
     steps: int
@@ -20,7 +20,7 @@ class Recipe:
     # The last share of the steps teaches the last stage alone to switch idle inputs off.
     finishing_share: float = 0.0
     batch_size: int | None = None  # tasks of typical cost in a batch, if not the prior's own number
-    starts_from: Literal["compact"] | None = None  # shipped weights; parts that they lack are new
+    starts_from: Literal["shipped", "compact"] | None = None  # the second is in stored files only
 
     @property
     def main_steps(self) -> int:
@@ -68,12 +68,12 @@ PRESETS = {
     ),
     "periodic": Recipe(
         replace(COMPACT, family="periodic"),
-        tasks="varied",
+        tasks="broad",
         optimizer="muon",
-        learning_rate=4e-4,
-        steps=3000,
+        learning_rate=7e-4,
+        steps=12_000,
         batches_per_step=3,
         validation_batches=100,
-        starts_from="compact",
+        starts_from="shipped",
     ),
 }

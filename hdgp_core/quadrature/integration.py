@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hdgp_core.ahgp.inference import compact, predict_fit
+from hdgp_core.ahgp.inference import shipped, predict_fit
 from hdgp_core.arrays import Array, as_bounds, as_targets, from_cube, latin_hypercubes
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
@@ -24,7 +24,7 @@ INITIAL_POINTS, FEWEST_POINTS, MOST_POINTS = 10, 3, 1000
 ALWAYS_REFIT, REFIT_EVERY = 100, 25  # beyond that many points, one more barely changes the kernel
 SE_FIT = FitOptions("se", "hvarfner", "lbfgs", "hvarfner")
 METHODS: dict[str, Callable[[Dataset], FittedGP[ExactPosterior]]] = {
-    "ahgp": lambda data: predict_fit(data, compact(rows=0)),
+    "ahgp": lambda data: predict_fit(data, shipped(rows=0)),
     "optimized": lambda data: optimize(data, SE_FIT),
 }
 

@@ -71,7 +71,7 @@ def _digits(value: float) -> int:
 
 @shared(1)
 def _runs() -> list[tuple[str, tuple[Progress, ...]]]:
-    return [(each.command, each.history) for each in shipped().lineage()]
+    return [(each.command, each.history) for each in shipped().runs]
 
 
 def training() -> None:

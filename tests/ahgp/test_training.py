@@ -9,13 +9,12 @@ import torch
 from torch.distributions import MultivariateNormal
 
 import hdgp_core as hd
-from hdgp_core.ahgp.checkpoints import Checkpoint
-from hdgp_core.ahgp.inference import COMPACT_WEIGHTS
+from hdgp_core.ahgp.checkpoints import SHIPPED_WEIGHTS, Checkpoint
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS
 from hdgp_core.ahgp.training.batches import TASKS, training_batches
 from hdgp_core.ahgp.training.loop import train, validate
-from hdgp_core.ahgp.training.losses import SEEN_WEIGHT, held_out_score
+from hdgp_core.ahgp.training.losses import SEEN_WEIGHT, held_out_scores
 from hdgp_core.ahgp.training.muon import orthogonalize
 from hdgp_core.ahgp.training.tasks import Tasks, wide_tasks
 
@@ -65,14 +64,11 @@ def test_a_larger_batch_has_more_tasks_of_the_same_shape(draw):
     assert small[1:] == large[1:] and large[0] >= 2 * small[0]
 
 
-def test_the_periodic_preset_starts_as_the_compact_weights():
-    start, compact = Checkpoint.untrained(PRESETS["periodic"]), Checkpoint.load(COMPACT_WEIGHTS)
-    tasks = wide_tasks(np.random.default_rng(1), 1)
-    with torch.no_grad():
-        ours, theirs = (each.network.eval()(tasks.X, tasks.y) for each in (start, compact))
-        assert start.network.listen(ours).log_odds.max() < 0
-    torch.testing.assert_close(ours.mixture.variances, theirs.mixture.variances)
-    assert compact.recipe == PRESETS["compact"]
+def test_the_periodic_preset_starts_from_the_shipped_weights_and_keeps_their_history(tmp_path):
+    Checkpoint.untrained(PRESETS["periodic"]).save(tmp_path / "start")
+    start, shipped = Checkpoint.load(tmp_path / "start"), Checkpoint.load(SHIPPED_WEIGHTS)
+    torch.testing.assert_close(start.network.state_dict(), shipped.network.state_dict())
+    assert start.earlier_runs == shipped.runs and len(shipped.runs) > 1
 
 
 @pytest.mark.parametrize("preset", ["compact", "paper"])
@@ -100,13 +96,13 @@ def test_finishing_trains_the_last_stage_alone_and_resumes_exactly(tmp_path):
 def test_the_held_out_loss_is_a_weighted_gaussian_density(rng):
     roots, y = torch.as_tensor(rng.normal(size=(1, 7, 7))), torch.as_tensor(rng.normal(size=(1, 7)))
     tasks, log_noise = Tasks(None, y, seen=4), torch.zeros(1, dtype=torch.float64)
-    score, log_amplitude = held_out_score(roots @ roots.mT, log_noise, tasks)
+    score, log_amplitude = held_out_scores(roots @ roots.mT, log_noise, tasks)
     K = log_amplitude.exp() * (roots[0] @ roots[0].T + torch.eye(7))
     whole, seen = (MultivariateNormal(0 * y[0, :n], K[:n, :n]).log_prob(y[0, :n]) for n in (7, 4))
     expected = -(whole - (1 - SEEN_WEIGHT) * seen) / (3 + 4 * SEEN_WEIGHT)
     assert score.item() == pytest.approx(expected.item())
     assert torch.autograd.gradcheck(
-        lambda r, noise: held_out_score(r @ r.mT, noise, tasks)[0],
+        lambda r, noise: held_out_scores(r @ r.mT, noise, tasks)[0],
         (roots.requires_grad_(), log_noise.requires_grad_()),
     )
 

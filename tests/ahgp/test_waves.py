@@ -7,7 +7,7 @@ import torch
 import hdgp_core as hd
 from benchmarks import signals
 from hdgp_core.ahgp import wave_search
-from hdgp_core.ahgp.checkpoints import SHIPPED_FOLDER, Checkpoint
+from hdgp_core.ahgp.checkpoints import Checkpoint
 from hdgp_core.ahgp.periodogram import SIGNALS, Periodograms
 from hdgp_core.ahgp.probe import Draft
 from hdgp_core.ahgp.waves import Waves, fit_waves
@@ -97,7 +97,7 @@ def test_the_lengthscale_of_an_se_draw_is_recovered(method, inputs, lengthscale,
 
 def test_weights_of_either_family_load(weekly, root):
     (X, y, _), fixtures = weekly, root / "tests" / "fixtures"
-    older = hd.fit(X, y, "ahgp", weights=SHIPPED_FOLDER / "compact.safetensors")
+    older = hd.fit(X, y, "ahgp", weights=fixtures / "weights-1.safetensors")
     assert not periods_of(older.posterior)
     stored = Checkpoint.load(fixtures / "weights-2.safetensors")
     assert (stored.recipe.architecture.family, stored.recipe.batch_size) == ("periodic", 1)

@@ -9,10 +9,10 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from hdgp_core.ahgp.recipes import Recipe
-from hdgp_core.ahgp.training.tasks import Tasks, paper_task, varied_tasks, wide_tasks
+from hdgp_core.ahgp.training.tasks import Tasks, broad_tasks, paper_task, varied_tasks, wide_tasks
 from hdgp_core.gp.device import pick_device
 
-TASKS = {"paper": paper_task, "wide": wide_tasks, "varied": varied_tasks}
+TASKS = {"paper": paper_task, "wide": wide_tasks, "varied": varied_tasks, "broad": broad_tasks}
 TRAINING_STREAM, VALIDATION_STREAM, EPOCH_STREAM = 1, 2, 4
 MOST_USUAL_WORKERS = 8
 BATCHES_AHEAD = 4  # for each worker

@@ -25,7 +25,8 @@ from hdgp_core.storage.files import FilePath
 DROPOUT_STREAM = 3  # batches.py has the others
 WARM_UP_STEPS = 100
 FINISHING_RATE = 0.5  # of the recipe's
-NEW_PARTS, NEW_PART_RATE = ("listener", "wave_stage"), 4.0  # they start from nothing
+# Small parts beside the stages, which learn faster. Stored optimizer states are in this order.
+SIDE_PARTS, SIDE_PART_RATE = {"listener": 1, "wave_stage": 1, "pooling": 2}, 4.0
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def train(
     """
     recipe, history = start.recipe, start.history
     network = start.network.to(pick_device())
-    last = history[-1] if history else Progress(0, 0, 0.0, None, 0.0)
+    history = history or (Progress(0, 0, 0.0, None, validate(network, recipe)),)
+    last = history[-1]
     optimizers = _optimizers(network, recipe, last.step, start.optimizer_state)
     began, tasks_seen, losses = time.perf_counter() - last.seconds, last.tasks, []
     drawn = training_batches(recipe, last.step, workers)
@@ -73,7 +75,8 @@ def validate(network: Network, recipe: Recipe) -> float:
 
 def _losses(network: Network, recipe: Recipe, tasks: Tasks) -> tuple[Tensor, Tensor]:
     tasks = tasks.to(next(network.parameters()).device)
-    return batch_loss(network, tasks, is_marginal=recipe.tasks == "paper")
+    loss, scores = batch_loss(network, tasks, is_marginal=recipe.tasks == "paper")
+    return loss, scores.mean()
 
 
 def _descend(
@@ -120,11 +123,11 @@ def _optimizers(
     if number > recipe.main_steps and isinstance(network, StagedNetwork):
         network.stages[:-1].requires_grad_(False)
     optimizers: list[torch.optim.Optimizer] = []
-    for is_new, pace in ((False, 1.0), (True, NEW_PART_RATE)):
+    for part, pace in enumerate((1.0, SIDE_PART_RATE, SIDE_PART_RATE)):
         matrices: list[Tensor] = []
         others: list[Tensor] = []
         for name, weight in network.named_parameters():
-            if weight.requires_grad and name.startswith(NEW_PARTS) == is_new:
+            if weight.requires_grad and SIDE_PARTS.get(name.split(".")[0], 0) == part:
                 hidden = recipe.optimizer == "muon" and weight.ndim == 2 and min(weight.shape) > 4
                 (matrices if hidden else others).append(weight)
         if others:

@@ -8,16 +8,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from hdgp_core.ahgp.listening import ScoredPeaks
-from hdgp_core.ahgp.network import Network, PeriodicNetwork, Prediction
+from hdgp_core.ahgp.network import Network, PeriodicNetwork, Prediction, StagedNetwork
+from hdgp_core.ahgp.pooling import PooledDraft
 from hdgp_core.ahgp.probe import with_noise
-from hdgp_core.ahgp.training.tasks import Tasks
+from hdgp_core.ahgp.training.tasks import DENSE_INPUTS, Tasks
 from hdgp_core.ahgp.waves import Waves
 from hdgp_core.gp.algebra import batched_cholesky, batched_inverse
 
 # Held-out rows count fully and seen rows this much: fitting the seen rows alone would teach the
 # network to overfit wide tables, as maximum likelihood does.
 SEEN_WEIGHT = 0.15
-DRAFT_WEIGHT = 0.3
+DRAFT_WEIGHT, POOLED_WEIGHT = 0.3, 0.5
 AMPLITUDE_WEIGHT = 0.02
 # Likelihood barely minds an idle input with a moderate lengthscale, but a reader does. Each e-fold
 # by which one falls short of this many standard deviations costs this much, shared among inputs.
@@ -29,18 +30,33 @@ SAME_PEAK = 0.5  # cycles across an input's range
 
 
 def batch_loss(network: Network, tasks: Tasks, is_marginal: bool) -> tuple[Tensor, Tensor]:
-    """The loss to descend, and the score to report."""
+    """The loss to descend, and each task's score."""
     X, y, waves = tasks.X[:, : tasks.seen], tasks.y[:, : tasks.seen], tasks.waves
-    if not isinstance(network, PeriodicNetwork):
+    if not isinstance(network, StagedNetwork):
         return (marginal_loss if is_marginal else held_out_loss)(network(X, y), tasks)
     with torch.set_grad_enabled(torch.is_grad_enabled() and waves is None):
         prediction = network(X, y)
-    peaks = peak_loss(network.listen(prediction), waves)
-    if waves is not None:  # it is given the true peaks, so that neither part waits for the other
-        prediction = network.with_waves(X, y, waves, prediction)
-        peaks = peaks + peak_loss(network.listen(prediction), None, taken=waves)
-    loss, score = held_out_loss(prediction, tasks)
-    return loss + PEAK_WEIGHT * peaks, score
+    peaks = y.new_zeros(())
+    if isinstance(network, PeriodicNetwork):
+        peaks = peak_loss(network.listen(prediction), waves)
+        if waves is not None:  # it is given the true peaks, so neither part waits for the other
+            prediction = network.with_waves(X, y, waves, prediction)
+            peaks = peaks + peak_loss(network.listen(prediction), None, taken=waves)
+    loss, scores = held_out_loss(prediction, tasks)
+    if waves is None and X.shape[2] <= DENSE_INPUTS[1]:
+        pooled, scores = pooled_loss(network.pooled(prediction, tasks.X), scores.detach(), tasks)
+        loss = loss + POOLED_WEIGHT * pooled
+    return loss + PEAK_WEIGHT * peaks, scores
+
+
+def pooled_loss(pooled: PooledDraft, rival: Tensor, tasks: Tasks) -> tuple[Tensor, Tensor]:
+    """The loss to descend, and each task's score under the kernel that the network prefers."""
+    scores, _ = held_out_scores(pooled.correlations(tasks.X), pooled.joint.log_noise_ratio, tasks)
+    gains = rival - scores.detach()
+    choice = functional.binary_cross_entropy_with_logits(
+        pooled.log_odds, (gains > 0).double(), weight=gains.abs().clamp(max=0.3)
+    )
+    return scores.mean() + choice, torch.where(pooled.log_odds > 0, scores, rival)
 
 
 def peak_loss(peaks: ScoredPeaks, truth: Waves | None, taken: Waves | None = None) -> Tensor:
@@ -58,19 +74,20 @@ def marginal_loss(prediction: Prediction, tasks: Tasks) -> tuple[Tensor, Tensor]
     law = torch.distributions.MultivariateNormal(
         torch.zeros_like(tasks.y), scale_tril=batched_cholesky(covariance), validate_args=False
     )
-    loss = -law.log_prob(tasks.y).mean() / tasks.seen
-    return loss, loss
+    scores = -law.log_prob(tasks.y) / tasks.seen
+    return scores.mean(), scores
 
 
 def held_out_loss(prediction: Prediction, tasks: Tasks) -> tuple[Tensor, Tensor]:
-    """The loss to descend, which covers drafts and amplitude too, and the mixture's own score."""
-    score, log_amplitude = held_out_score(
+    """The loss to descend, which covers drafts and amplitude too, and the mixture's own scores."""
+    scores, log_amplitude = held_out_scores(
         prediction.mixture.gram(tasks.X), prediction.log_noise_ratio, tasks
     )
-    loss = score + AMPLITUDE_WEIGHT * functional.huber_loss(prediction.log_amplitude, log_amplitude)
+    amplitude_loss = functional.huber_loss(prediction.log_amplitude, log_amplitude)
+    loss = scores.mean() + AMPLITUDE_WEIGHT * amplitude_loss
     for draft in prediction.drafts:
-        draft_score, _ = held_out_score(draft.correlations(tasks.X), draft.log_noise_ratio, tasks)
-        loss = loss + DRAFT_WEIGHT * draft_score
+        drafts, _ = held_out_scores(draft.correlations(tasks.X), draft.log_noise_ratio, tasks)
+        loss = loss + DRAFT_WEIGHT * drafts.mean()
     if tasks.idle is not None:
         main = prediction.mixture.component_lengthscales[..., 0]
         loss = loss + IDLE_WEIGHT * ((IDLE_LENGTHSCALE / main).log().relu() * tasks.idle).mean()
@@ -80,16 +97,15 @@ def held_out_loss(prediction: Prediction, tasks: Tasks) -> tuple[Tensor, Tensor]
         misses = (reported / torch.where(is_known, tasks.lengthscales, reported)).log()
         by_task = misses.square().log1p().sum(1) / is_known.sum(1).clamp(min=1)
         loss = loss + LENGTHSCALE_WEIGHT * by_task.mean()
-    return loss, score
+    return loss, scores
 
 
-def held_out_score(
+def held_out_scores(
     correlations: Tensor, log_noise_ratio: Tensor, tasks: Tasks
 ) -> tuple[Tensor, Tensor]:
-    """The mean loss at each task's best amplitude, and the logarithms of those amplitudes."""
+    """Each task's loss at its best amplitude, and the logarithms of those amplitudes."""
     covariance = with_noise(correlations, log_noise_ratio)
-    scores, log_amplitude = _SequentialLoss.apply(covariance, tasks.y, tasks.seen)
-    return scores.mean(), log_amplitude
+    return _SequentialLoss.apply(covariance, tasks.y, tasks.seen)
 
 
 class _SequentialLoss(torch.autograd.Function):

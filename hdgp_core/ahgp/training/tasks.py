@@ -10,6 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.ahgp.network import PAPER_INPUT_SCALE, PAPER_NOISE
+from hdgp_core.ahgp.training.dense_prior import dense_table
 from hdgp_core.ahgp.training.varied_prior import KnownTable, periodic_table, varied_table
 from hdgp_core.ahgp.training.wide_prior import draw_table, log_uniform
 from hdgp_core.ahgp.waves import Waves
@@ -21,6 +22,7 @@ WIDE_INPUTS = (1, 600)
 PAPER_INPUTS = (2, 15)
 PERIODIC_ROWS, PERIODIC_INPUTS, LONG_ROWS = (30, 400), (1, 30), (512, 1024)
 PERIODIC_SHARE, LONG_SHARE = 0.3, 0.012  # of the varied batches
+DENSE_ROWS, DENSE_INPUTS, DENSE_SHARE = (30, 600), (4, 200), 0.2
 BATCH_SIZE = 4  # tasks of typical cost
 FARTHEST_HELD_OUT = 8.0  # standard deviations; a few seen rows can badly understate a spread
 
@@ -118,6 +120,18 @@ def varied_tasks(rng: Generator, size: int | None = None) -> Tasks:
         return replace(tasks, idle=stacked("idle"), wave_inputs=along, wave_frequencies=frequencies)
     lengthscales = stacked("lengthscales") / spreads.clamp(min=1e-9)
     return replace(tasks, idle=stacked("idle"), lengthscales=lengthscales)
+
+
+def broad_tasks(rng: Generator, size: int | None = None) -> Tasks:
+    """Varied ones, and whole batches in which most inputs matter."""
+    if rng.random() >= DENSE_SHARE:
+        return varied_tasks(rng, size)
+    seen = _log_triangular(rng, DENSE_ROWS, mode=240)
+    inputs = _log_triangular(rng, DENSE_INPUTS, mode=18)
+    rows, count = _rows_and_tasks(seen, inputs, size)
+    tables = [dense_table(rng, rows, inputs) for _ in range(count)]
+    idle = torch.as_tensor(np.array([table.idle for table in tables]))
+    return replace(Tasks.of([(table.X, table.y) for table in tables], seen), idle=idle)
 
 
 def _rows_and_tasks(seen: int, inputs: int, size: int | None) -> tuple[int, int]:

@@ -109,7 +109,7 @@ def _signal(rng: Generator, causes: Array) -> Array:
     """A random blend of the families below, with unit variance."""
     strengths = np.exp(rng.normal(0, rng.uniform(0, 1.3), causes.shape[1]))
     strengths /= np.linalg.norm(strengths)
-    families = [_linear, _additive, _interactions, _stationary, _neural]
+    families = [_linear, _additive, _interactions, stationary, _neural]
     leading = rng.choice(len(families), p=[0.2, 0.15, 0.17, 0.35, 0.13])
     signal = np.zeros(len(causes))
     for index, family in enumerate(families):
@@ -155,7 +155,7 @@ def _interactions(rng: Generator, causes: Array, strengths: Array) -> Array:
     return total
 
 
-def _stationary(rng: Generator, causes: Array, strengths: Array) -> Array:
+def stationary(rng: Generator, causes: Array, strengths: Array) -> Array:
     """A GP draw by random Fourier features: SE, Matérn, or a mixture for each input."""
     frequencies = rng.normal(size=(len(strengths), FOURIER_FEATURES))
     spectrum = rng.random()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.ahgp.inference import compact, predict_fit
+from hdgp_core.ahgp.inference import shipped, predict_fit
 from hdgp_core.arrays import Array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize
@@ -49,8 +49,7 @@ def msr(context: ProposalContext) -> Proposal:
 
 
 def predicted_gp(context: ProposalContext) -> Proposal:
-    """With the compact weights, so that a saved study resumes to the same points."""
-    return acquire(context, predict_fit(context.data, compact(context.data.rows)))
+    return acquire(context, predict_fit(context.data, shipped(context.data.rows)))
 
 
 def fitted_mixture(context: ProposalContext) -> Proposal:
