@@ -1,6 +1,6 @@
 """What should I try next?"""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from hdgp_core.campaign.batches import MOST_SUGGESTIONS, SuggestionBatch, next_batch
 from hdgp_core.campaign.campaign_records import document_of
+from hdgp_core.campaign.notebook import Notebook
+from hdgp_core.errors import InputError
 from hdgp_core.campaign.state import CampaignState
 from hdgp_core.campaign.table_campaigns import describe_campaign
 from hdgp_core.ui import campaign_editors as editors
@@ -129,17 +131,23 @@ def answer(
                 verdict.markdown(f":orange-badge[Early days] {literal(doubt)}")
 
 
-def saved_file(session: CampaignSession, seed: int, listed: Source | None) -> Callable[[], bytes]:
-    return lambda: document_of(
-        session.notebook.planned(seed, listed.content if listed else None)
-    ).to_bytes()
+def saved_file(notebook: Notebook, seed: int, listed: Source | None) -> bytes:
+    def content() -> bytes:
+        try:
+            state = notebook.planned(seed, listed.content if listed else None)
+        except InputError:  # the page says why the candidates are refused
+            state = notebook.planned(seed)
+        return document_of(state).to_bytes()
+
+    made = notebook, seed, listed and listed.digest
+    return remembered("campaign-file", made, content, "") if notebook.state else b""
 
 
 def main() -> None:
     session = open_campaign()
     notebook, asked = session.notebook, controls(session)
     summary = st.empty()
-    sections.toolbar(session, saved_file(session, asked.seed, asked.candidates))
+    sections.toolbar(session, saved_file(notebook, asked.seed, asked.candidates))
     is_open = session.present.start == BLANK or notebook.state is None
     with st.expander("Set-up: inputs, targets and constraints", is_open, icon=":material/tune:"):
         editors.setup_editor(session)

@@ -1,6 +1,5 @@
 """What the campaign page shows around its grids."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,7 +20,8 @@ from hdgp_core.ui.widgets import chart
 CAMPAIGN_FILE = "campaign.json"
 
 
-def toolbar(session: CampaignSession, saved_file: Callable[[], bytes]) -> None:
+def toolbar(session: CampaignSession, saved_file: bytes) -> None:
+    """The file is made beforehand. Streamlit forgets a function for it at the next rerun."""
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, action, steps in (
             ("Undo", session.undo, session.past),
@@ -35,6 +35,7 @@ def toolbar(session: CampaignSession, saved_file: Callable[[], bytes]) -> None:
             CAMPAIGN_FILE,
             key="save-campaign",
             on_click=session.mark_saved,
+            args=(session.notebook,),
             disabled=session.notebook.state is None,
             help="The set-up and every run, with all that you typed, to open here another day.",
             icon=":material/save:",

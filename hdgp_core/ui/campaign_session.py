@@ -63,8 +63,8 @@ class CampaignSession:
             self.past.append(self.present)
             self.present, self.refusal = self.future.pop(), None
 
-    def mark_saved(self) -> None:
-        self.saved = self.notebook
+    def mark_saved(self, notebook: Notebook) -> None:
+        self.saved = notebook
 
 
 def find_session() -> CampaignSession | None:

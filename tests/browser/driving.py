@@ -44,6 +44,12 @@ def rerun(socket):
 
 
 def downloaded(page, name):
+    """A browser that lags a whole rerun asks for a file that is gone, and is told to try again."""
+    button = page.get_by_role("button", name=name).first
     with page.expect_download() as download:
-        page.get_by_role("button", name=name).first.click()
+        button.click()
+        while not download.is_done():
+            if page.get_by_test_id("stDownloadButtonError").count():
+                button.click()
+            page.wait_for_timeout(50)
     return download.value.path().read_bytes()
