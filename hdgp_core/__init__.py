@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from hdgp_core.analysis.analysis import Analysis, analyze
     from hdgp_core.campaign.campaign import Campaign
     from hdgp_core.campaign.optuna_sampler import OptunaSampler as OptunaSampler
-    from hdgp_core.campaign.plates import plate_map
+    from hdgp_core.campaign.records.plates import plate_map
     from hdgp_core.campaign.study import Study
     from hdgp_core.campaign.suggestions import suggest
     from hdgp_core.lab.problems.catalogue import problem
@@ -64,7 +64,7 @@ _HOMES = {
     "diagnose": "vanishing.diagnosis",
     "fit": "models.methods",
     "integrate": "quadrature.integration",
-    "plate_map": "campaign.plates",
+    "plate_map": "campaign.records.plates",
     "problem": "lab.problems.catalogue",
     "read_table": "tables.table",
     "suggest": "campaign.suggestions",

@@ -7,10 +7,10 @@ import streamlit as st
 from hdgp_core.figures import ahgp as figures
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.lesson import inspection
-from hdgp_core.ui import scoreboard, wave_section
-from hdgp_core.ui.ahgp_snippet import known_task_snippet
 from hdgp_core.ui.frame import run_page
-from hdgp_core.ui.lesson import COMPONENTS, STEPS, optimized_fit
+from hdgp_core.ui.lesson import periodic_section, scoreboard
+from hdgp_core.ui.lesson.ahgp_snippet import known_task_snippet
+from hdgp_core.ui.lesson.controls import COMPONENTS, STEPS, optimized_fit
 from hdgp_core.ui.screen import main_controls, on_phone
 from hdgp_core.ui.widgets import chart, in_url, reproduce, seed_input, switch
 
@@ -106,7 +106,7 @@ def main() -> None:
     extras = tampering(task, kernels_compared(task, seed), seed)
     reproduce(known_task_snippet(rows, inputs, seed, extras))
     st.subheader("Finding a period", anchor="period")
-    wave_section.show(seed)
+    periodic_section.show(seed)
     st.subheader("How it was trained", anchor=False)
     scoreboard.training()
     st.subheader("How well it does", anchor=False)

@@ -6,8 +6,8 @@ from hdgp_core.errors import InputError, require_between
 from hdgp_core.figures.bounds import thresholds
 from hdgp_core.figures.live import lemmas
 from hdgp_core.ui.frame import fragment, refusals, run_page
+from hdgp_core.ui.lesson.risk_calculator import calculator
 from hdgp_core.ui.live import live
-from hdgp_core.ui.risk_calculator import calculator
 from hdgp_core.ui.widgets import chart, in_url, menu, question, switch
 from hdgp_core.vanishing.bounds import KERNEL_NAMES, SLIDE_PROBABILITIES, THRESHOLDS, Vanishing
 

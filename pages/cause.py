@@ -5,8 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from hdgp_core.figures.live.dimension import CAUSE_DIMENSION, CAUSE_DIMENSIONS, cause
-from hdgp_core.ui import lesson
 from hdgp_core.ui.frame import run_page
+from hdgp_core.ui.lesson import controls as lesson
 from hdgp_core.ui.live import live
 from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.widgets import kernel_switch, question, start_menu

@@ -10,8 +10,7 @@ from hdgp_core.figures.style import ArmStyle, arm_styles
 from hdgp_core.lab import contrasts, standings, sweep_summary
 from hdgp_core.lab.sweep_files import PROTOCOLS, Sweep, TrialResult
 from hdgp_core.ui.frame import run_page
-from hdgp_core.ui.screen import on_phone
-from hdgp_core.ui.sweep_source import (
+from hdgp_core.ui.lab.sweep_source import (
     chosen_problem,
     chosen_sweep,
     problem_title,
@@ -19,6 +18,7 @@ from hdgp_core.ui.sweep_source import (
     recompute,
     stored_sweep,
 )
+from hdgp_core.ui.screen import on_phone
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.widgets import chart, download, in_url, stored_label
 

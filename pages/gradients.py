@@ -9,8 +9,8 @@ from hdgp_core.errors import InputError
 from hdgp_core.figures.style import KERNEL_LABELS
 from hdgp_core.lesson.snippets import gradient_snippet
 from hdgp_core.starts import Start, parse_start
-from hdgp_core.ui import lesson
 from hdgp_core.ui.frame import fragment, refusals, run_page
+from hdgp_core.ui.lesson import controls as lesson
 from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.text import GLOSSARY
 from hdgp_core.ui.widgets import STARTS, chart, in_url, question, reproduce

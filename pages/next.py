@@ -8,23 +8,21 @@ from typing import NamedTuple
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from hdgp_core.campaign.batches import MOST_SUGGESTIONS, SuggestionBatch, next_batch
-from hdgp_core.campaign.campaign_records import document_of
+from hdgp_core.campaign.files.campaign_documents import document_of
+from hdgp_core.campaign.from_table.campaigns import describe_campaign
+from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.campaign.notebook import Notebook
+from hdgp_core.campaign.planning.batches import MOST_SUGGESTIONS, SuggestionBatch, next_batch
 from hdgp_core.errors import InputError
-from hdgp_core.campaign.state import CampaignState
-from hdgp_core.campaign.table_campaigns import describe_campaign
-from hdgp_core.ui import campaign_editors as editors
-from hdgp_core.ui import campaign_knowledge as knowledge
-from hdgp_core.ui import campaign_sections as sections
 from hdgp_core.ui.cache import remembered
-from hdgp_core.ui.campaign_questions import Answers, show_answers, weights_editor
-from hdgp_core.ui.campaign_session import CampaignSession
-from hdgp_core.ui.campaign_source import BLANK, open_campaign
+from hdgp_core.ui.campaign import editors, knowledge, sections
+from hdgp_core.ui.campaign.questions import Answers, show_answers, weights_editor
+from hdgp_core.ui.campaign.session import CampaignSession
+from hdgp_core.ui.campaign.source import BLANK, open_campaign
 from hdgp_core.ui.frame import refusals, run_page
 from hdgp_core.ui.jobs import long_work
 from hdgp_core.ui.screen import main_controls
-from hdgp_core.ui.table_sections import notes
+from hdgp_core.ui.table.sections import notes
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.uploads import Source, opened_file
 from hdgp_core.ui.widgets import download, in_url_and_session, reproduce, seed_input

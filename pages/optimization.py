@@ -12,9 +12,9 @@ from hdgp_core.lab.sections import GRID_POINTS
 from hdgp_core.lab.views import acquisition_of, belief_at
 from hdgp_core.ui.badges import step_badges
 from hdgp_core.ui.frame import run_page
-from hdgp_core.ui.lab_snippets import RUN_FILE, runs_snippet
-from hdgp_core.ui.lockstep_runs import LockstepRuns
-from hdgp_core.ui.run_source import chosen_run
+from hdgp_core.ui.lab.lockstep_runs import LockstepRuns
+from hdgp_core.ui.lab.run_source import chosen_run
+from hdgp_core.ui.lab.snippets import RUN_FILE, runs_snippet
 from hdgp_core.ui.text import literal
 from hdgp_core.ui.widgets import chart, download, reproduce
 

@@ -12,8 +12,8 @@ from hdgp_core.lab.problems.integrands import INTEGRANDS, Integrand
 from hdgp_core.lab.quadrature_comparison import LABELS, SAMPLERS, Track, track_row
 from hdgp_core.quadrature.integration import INITIAL_POINTS, METHODS, Quadrature
 from hdgp_core.ui.frame import run_page
-from hdgp_core.ui.lab_snippets import quadrature_snippet
-from hdgp_core.ui.player import Player
+from hdgp_core.ui.lab.player import Player
+from hdgp_core.ui.lab.snippets import quadrature_snippet
 from hdgp_core.ui.screen import main_controls
 from hdgp_core.ui.widgets import (
     chart,

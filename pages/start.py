@@ -5,7 +5,7 @@ import streamlit as st
 from hdgp_core.figures.live import dimension, foundations
 from hdgp_core.lesson.warm_up import OPENING_POINTS, Observations
 from hdgp_core.ui.frame import PAGES, fragment, page_path, run_page
-from hdgp_core.ui.lesson_file import lesson_download
+from hdgp_core.ui.lesson.lesson_file import lesson_download
 from hdgp_core.ui.live import live
 from hdgp_core.ui.widgets import kernel_switch, question
 from hdgp_core.vanishing.stalling import OUTLOOK_YARDSTICK

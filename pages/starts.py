@@ -7,11 +7,11 @@ from hdgp_core.figures import training
 from hdgp_core.lab.benchmark_results import Results
 from hdgp_core.lesson import verification
 from hdgp_core.starts import parse_start
-from hdgp_core.ui import start_comparison
 from hdgp_core.ui.badges import judgement_badge
 from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.jobs import forget_job, long_work
-from hdgp_core.ui.starts_snippet import ENCODED_FILE, comparison_snippet, encoded_csv
+from hdgp_core.ui.lesson import start_comparison
+from hdgp_core.ui.lesson.starts_snippet import ENCODED_FILE, comparison_snippet, encoded_csv
 from hdgp_core.ui.widgets import (
     KERNELS,
     chart,

@@ -8,12 +8,12 @@ from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.figures.lengthscales import METHOD_LABELS
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
-from hdgp_core.ui import table_sections as sections
-from hdgp_core.ui import table_tabs
 from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.screen import main_controls
-from hdgp_core.ui.table_predictions import predictions, saved_fit
-from hdgp_core.ui.table_source import Loaded, analysis_of, load_table
+from hdgp_core.ui.table import sections
+from hdgp_core.ui.table import tabs as table_tabs
+from hdgp_core.ui.table.predictions import predictions, saved_fit
+from hdgp_core.ui.table.source import Loaded, analysis_of, load_table
 from hdgp_core.ui.widgets import (
     OPTIMIZERS,
     PRIORS,

@@ -1,4 +1,4 @@
-"""The network's second answer: a kernel of pooled lengthscales, plus a main effect of each input."""
+"""The network's second answer: a kernel of pooled lengthscales, plus main effects."""
 
 import math
 from dataclasses import dataclass

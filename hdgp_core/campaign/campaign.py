@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdgp_core.campaign import answers, campaign_records
-from hdgp_core.campaign.batches import heeded_rows, next_batch
-from hdgp_core.campaign.best import best_rows, with_replicates_averaged
-from hdgp_core.campaign.campaign_files import StoredCampaign
-from hdgp_core.campaign.named_runs import runs_named, runs_of_rows
-from hdgp_core.campaign.record import ID, as_cell
-from hdgp_core.campaign.remarks import notes_on_sources, relatedness
-from hdgp_core.campaign.state import CampaignState
-from hdgp_core.campaign.table_inputs import some
+from hdgp_core.campaign.files import campaign_documents
+from hdgp_core.campaign.files.campaign_schema import StoredCampaign
+from hdgp_core.campaign.from_table.inputs import some
+from hdgp_core.campaign.knowledge.named_runs import runs_named, runs_of_rows
+from hdgp_core.campaign.knowledge.state import CampaignState
+from hdgp_core.campaign.planning import answers
+from hdgp_core.campaign.planning.batches import heeded_rows, next_batch
+from hdgp_core.campaign.planning.best import best_rows, with_replicates_averaged
+from hdgp_core.campaign.planning.remarks import notes_on_sources, relatedness
+from hdgp_core.campaign.records.record import ID, as_cell
 from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.optimize.outlook import Outlook, outlook
 from hdgp_core.optimize.strategies import DEFAULT_STRATEGY
@@ -85,7 +86,7 @@ class Campaign:
 
         `targets` may be a name, which is maximized. The keywords are those of `suggest`.
         """
-        from hdgp_core.campaign.table_campaigns import campaign_from_table, warn_of_cautions
+        from hdgp_core.campaign.from_table.campaigns import campaign_from_table, warn_of_cautions
 
         campaign = campaign_from_table(table, targets, **overrides)[0]
         warn_of_cautions(campaign.state.cautions)
@@ -293,14 +294,14 @@ class Campaign:
         Anything else that would be lost is kept in a backup. Each comes with a warning.
         """
         key = Path(path).resolve()
-        self.state, saved = campaign_records.save(self.state, path, self._seen.get(key))
+        self.state, saved = campaign_documents.save(self.state, path, self._seen.get(key))
         self._seen = {**self._seen, key: saved}
 
     @classmethod
     def load(cls, path: FilePath | bytes) -> "Campaign":
         """It goes on to the same proposals as if it had never stopped."""
         stored = StoredCampaign.parse(path if isinstance(path, bytes) else read_file(path))
-        campaign = cls.of(campaign_records.state_from(stored))
+        campaign = cls.of(campaign_documents.state_from(stored))
         campaign._seen = {} if isinstance(path, bytes) else {Path(path).resolve(): stored}
         return campaign
 

@@ -7,12 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from hdgp_core.campaign.batches import SuggestionBatch
 from hdgp_core.campaign.campaign import as_earlier
-from hdgp_core.campaign.described import columns_of_levels
-from hdgp_core.campaign.merging import Difference, edits_of
-from hdgp_core.campaign.record import ID, Edits, Record, as_cell
-from hdgp_core.campaign.results import as_result
+from hdgp_core.campaign.files.sheets import FiledRuns, to_file
+from hdgp_core.campaign.from_table.campaigns import campaign_from_table
+from hdgp_core.campaign.from_table.inputs import some
+from hdgp_core.campaign.knowledge.described import columns_of_levels
+from hdgp_core.campaign.knowledge.roles import round_column
+from hdgp_core.campaign.knowledge.state import CampaignState, with_tried_levels
+from hdgp_core.campaign.planning.batches import SuggestionBatch
+from hdgp_core.campaign.records.merging import Difference, edits_of
+from hdgp_core.campaign.records.record import ID, Edits, Record, as_cell
+from hdgp_core.campaign.records.results import as_result
 from hdgp_core.campaign.setup_grid import (
     CATEGORY,
     IGNORE,
@@ -26,11 +31,6 @@ from hdgp_core.campaign.setup_grid import (
     rows_of,
     space_of,
 )
-from hdgp_core.campaign.sheets import FiledRuns, to_file
-from hdgp_core.campaign.state import CampaignState, with_tried_levels
-from hdgp_core.campaign.table_campaigns import campaign_from_table
-from hdgp_core.campaign.table_inputs import some
-from hdgp_core.campaign.table_roles import round_column
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.parameters import level_key, number_or_text
 from hdgp_core.tables.roles import OUTCOME, columns_in_role

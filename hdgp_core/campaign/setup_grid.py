@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from hdgp_core.campaign.campaign_files import StoredInput
-from hdgp_core.campaign.state import CampaignState
-from hdgp_core.campaign.table_inputs import Stated
-from hdgp_core.campaign.table_spaces import infer_space
+from hdgp_core.campaign.files.campaign_schema import StoredInput
+from hdgp_core.campaign.from_table.inputs import Stated
+from hdgp_core.campaign.from_table.spaces import infer_space
+from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.errors import InputError
 from hdgp_core.space.constraints import as_constraints
 from hdgp_core.space.molecules import molecule

@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import Field
 
 from hdgp_core.arrays import Array, as_bounds, as_inputs, as_targets, from_cube, in_order_of
-from hdgp_core.campaign.saving import save_merging
-from hdgp_core.campaign.study_files import StoredStudy
+from hdgp_core.campaign.files.saving import save_merging
+from hdgp_core.campaign.files.study_schema import StoredStudy
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import as_array

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from hdgp_core.campaign.batches import next_batch
-from hdgp_core.campaign.table_campaigns import campaign_from_table, warn_of_cautions
+from hdgp_core.campaign.from_table.campaigns import campaign_from_table, warn_of_cautions
+from hdgp_core.campaign.planning.batches import next_batch
 from hdgp_core.errors import require_choice
 from hdgp_core.space.targets import DIRECTIONS
 

@@ -12,10 +12,10 @@ from hdgp_core.cli.tables import add_table_arguments, chosen_roles, read, readin
 from hdgp_core.errors import InputError, require_choice
 
 if TYPE_CHECKING:
-    from hdgp_core.campaign.batches import SuggestionBatch
     from hdgp_core.campaign.campaign import Campaign
-    from hdgp_core.campaign.campaign_files import Setup
-    from hdgp_core.campaign.table_roles import Roles
+    from hdgp_core.campaign.files.campaign_schema import Setup
+    from hdgp_core.campaign.knowledge.roles import Roles
+    from hdgp_core.campaign.planning.batches import SuggestionBatch
     from hdgp_core.space.parameters import Parameter
     from hdgp_core.tables.table import Table
 
@@ -74,10 +74,10 @@ def run(arguments: argparse.Namespace) -> None:
     require_distinct([arguments.save], [*sources, None if is_saved else setup])
     table = read(arguments) if has_table and not setup else None  # so that a refusal is quick
 
-    from hdgp_core.campaign.batches import next_batch
-    from hdgp_core.campaign.campaign_files import Setup
-    from hdgp_core.campaign.record import ID
-    from hdgp_core.campaign.sheets import FiledRuns, to_file
+    from hdgp_core.campaign.files.campaign_schema import Setup
+    from hdgp_core.campaign.files.sheets import FiledRuns, to_file
+    from hdgp_core.campaign.planning.batches import next_batch
+    from hdgp_core.campaign.records.record import ID
 
     filed = declared = None
     if is_saved:
@@ -117,7 +117,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _read_declared(
     arguments: argparse.Namespace, space: "dict[str, Parameter]", targets: Collection[str]
 ) -> "Table":
-    from hdgp_core.campaign.record import ID
+    from hdgp_core.campaign.records.record import ID
     from hdgp_core.tables.declared import read_declared
     from hdgp_core.tables.table import Reading, with_nd
 
@@ -155,8 +155,8 @@ def _begun(
     arguments: argparse.Namespace,
 ) -> "tuple[Campaign, Roles | None]":
     from hdgp_core.campaign.campaign import Campaign
-    from hdgp_core.campaign.campaign_files import Setup
-    from hdgp_core.campaign.table_campaigns import campaign_from_table
+    from hdgp_core.campaign.files.campaign_schema import Setup
+    from hdgp_core.campaign.from_table.campaigns import campaign_from_table
     from hdgp_core.space.parameters import number_or_text
 
     setup = declared or Setup(inputs={}, targets={})
@@ -208,8 +208,8 @@ def _report(
 ) -> None:
     import pandas as pd
 
-    from hdgp_core.campaign.plates import plate_map
-    from hdgp_core.campaign.table_campaigns import describe_campaign
+    from hdgp_core.campaign.from_table.campaigns import describe_campaign
+    from hdgp_core.campaign.records.plates import plate_map
     from hdgp_core.tables.writing import json_records
 
     summary = describe_campaign(campaign.state, roles.unused if roles else {})

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import INTERVAL, Array
-from hdgp_core.campaign.batches import SuggestionBatch
-from hdgp_core.campaign.best import admitted_rows, best_rows, with_replicates_averaged
 from hdgp_core.campaign.campaign import Campaign
-from hdgp_core.campaign.state import CampaignState
+from hdgp_core.campaign.knowledge.state import CampaignState
+from hdgp_core.campaign.planning.batches import SuggestionBatch
+from hdgp_core.campaign.planning.best import admitted_rows, best_rows, with_replicates_averaged
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import ACCENT, NEUTRAL, canvas, dots, line, plain, translucent
 from hdgp_core.optimize.observations import Observations

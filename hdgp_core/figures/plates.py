@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdgp_core.campaign.plates import SHAPES, WELL
+from hdgp_core.campaign.records.plates import SHAPES, WELL
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import NEUTRAL, canvas, dots, plain, translucent
 from hdgp_core.space.parameters import level_key

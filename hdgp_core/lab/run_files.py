@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from hdgp_core.arrays import as_inputs
+from hdgp_core.campaign.files.study_schema import StoredStudy
 from hdgp_core.campaign.study import RUN_FORMAT, RUN_VERSION, document_of, study_from
-from hdgp_core.campaign.study_files import StoredStudy
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.runs import Run, RunSetup, RunStep
 from hdgp_core.optimize.strategies import strategy_for

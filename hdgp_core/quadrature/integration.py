@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hdgp_core.ahgp.inference import shipped, predict_fit
+from hdgp_core.ahgp.inference import predict_fit, shipped
 from hdgp_core.arrays import Array, as_bounds, as_targets, from_cube, latin_hypercubes
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hdgp_core as hd
-from hdgp_core.campaign.batches import next_batch
-from hdgp_core.campaign.campaign_files import Setup
-from hdgp_core.campaign.sheets import to_file
+from hdgp_core.campaign.files.campaign_schema import Setup
+from hdgp_core.campaign.files.sheets import to_file
+from hdgp_core.campaign.planning.batches import next_batch
 from hdgp_core.cli import main
 from hdgp_core.tables.declared import read_declared
 

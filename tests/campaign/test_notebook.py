@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import hdgp_core as hd
-from hdgp_core.campaign.batches import next_batch
-from hdgp_core.campaign.campaign_records import document_of
+from hdgp_core.campaign.files.campaign_documents import document_of
 from hdgp_core.campaign.notebook import Notebook
+from hdgp_core.campaign.planning.batches import next_batch
 from hdgp_core.campaign.setup_grid import arguments_of, as_grid, grid_of
 
 FILE = (

@@ -9,7 +9,7 @@ from hdgp_core.figures.live import lemmas
 from hdgp_core.lesson.risk import assess
 from hdgp_core.starts import parse_start
 from hdgp_core.tables.writing import to_latex
-from hdgp_core.ui.risk_calculator import exported_table
+from hdgp_core.ui.lesson.risk_calculator import exported_table
 from hdgp_core.vanishing.bounds import KERNEL_NAMES, SLIDE_PROBABILITIES, Vanishing
 
 

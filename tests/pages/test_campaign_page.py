@@ -1,7 +1,7 @@
 import pandas as pd
 
 import hdgp_core as hd
-from hdgp_core.campaign.campaign_records import document_of
+from hdgp_core.campaign.files.campaign_documents import document_of
 from hdgp_core.lab.sample_campaign import LABEL
 from tests.pages.driving import click, figures_of, ran, text_of, upload
 

@@ -9,7 +9,7 @@ from hdgp_core.lab.problems.supplied import OPERATIONS
 from hdgp_core.lab.quadrature_comparison import Track
 from hdgp_core.lab.runs import Run, RunSetup
 from hdgp_core.lab.sweep_files import PROTOCOLS
-from hdgp_core.ui import sweep_source
+from hdgp_core.ui.lab import sweep_source
 from tests.pages.driving import click, figures_of, ran, runs_of, text_of
 
 

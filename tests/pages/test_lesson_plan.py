@@ -112,7 +112,7 @@ def test_one_arm_is_dead_and_the_other_healthy():
 
 
 def test_one_click_shows_the_cure_within_thirty_steps(monkeypatch):
-    monkeypatch.setattr("hdgp_core.ui.run_source.DEMO_PACE", 99)  # all in one tick
+    monkeypatch.setattr("hdgp_core.ui.lab.run_source.DEMO_PACE", 99)  # all in one tick
     app = click(follow("/optimization"), "Show the cure at d = 300")
     lines = [each.value for each in app.markdown if ", step 30:" in each.value]
     assert [re.findall(r"badge\[(dead|alive)", line) for line in lines] == [["dead"], ["alive"]]

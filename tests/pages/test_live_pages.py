@@ -32,7 +32,7 @@ def test_a_live_figures_code_gives_the_gradient_on_screen(page, query, visit, ca
 def test_the_gradient_pages_code_gives_every_curve(inputs, visit, capsys, tmp_path, monkeypatch):
     files = {}
     monkeypatch.setattr(
-        "hdgp_core.ui.lesson.download", lambda _, make, name: files.update({name: make()})
+        "hdgp_core.ui.lesson.controls.download", lambda _, make, name: files.update({name: make()})
     )
     query = {"starts": "ln 2", "own": "0.3√d", "seeds": 2, "seed": 5, "n": 20, "d_max": 100}
     app = visit("gradients", **query)

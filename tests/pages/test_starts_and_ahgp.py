@@ -5,7 +5,7 @@ import pytest
 
 from hdgp_core.figures.data import figure_data
 from hdgp_core.figures.training import lengthscale_paths
-from hdgp_core.ui.starts_snippet import ENCODED_FILE, encoded_csv
+from hdgp_core.ui.lesson.starts_snippet import ENCODED_FILE, encoded_csv
 from tests.pages.driving import click, figures_of, ran, text_of, upload
 
 SMALL_COMPARISON = {"task_d": 10, "task_n": 40}

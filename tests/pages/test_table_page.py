@@ -9,7 +9,8 @@ from hdgp_core.figures import tables
 from hdgp_core.figures.data import figure_data
 from hdgp_core.figures.report import html_report
 from hdgp_core.models import fit_files
-from hdgp_core.ui import table_predictions, table_source
+from hdgp_core.ui.table import predictions as table_predictions
+from hdgp_core.ui.table import source as table_source
 from tests.pages.driving import click, figures_of, ran, text_of, upload
 
 

@@ -15,7 +15,7 @@ from hdgp_core.lesson import risk, tasks
 from hdgp_core.lesson.start_comparison import Entry, judge_arm, network_result, train_entry
 from hdgp_core.starts import parse_start
 from hdgp_core.ui.badges import step_badges
-from hdgp_core.ui.start_comparison import HARTMANN, SINE, UNSCALED, ComparisonSetup
+from hdgp_core.ui.lesson.start_comparison import HARTMANN, SINE, UNSCALED, ComparisonSetup
 from hdgp_core.vanishing.stalling import OPTIMIZER_LABELS, stalled_by
 from tests.vanishing.test_diagnosis import Tutorial
 

@@ -4,7 +4,7 @@ import pytest
 
 from hdgp_core.lesson import tasks
 from hdgp_core.lesson.start_comparison import Entry, judge_arm, network_result, train_entry
-from hdgp_core.ui.start_comparison import EXAMPLES
+from hdgp_core.ui.lesson.start_comparison import EXAMPLES
 
 
 def findings(task, entries):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.ahgp.inference import shipped, predict_fit
+from hdgp_core.ahgp.inference import predict_fit, shipped
 from hdgp_core.arrays import Array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize

@@ -1,0 +1,1 @@
+"""Inferring a campaign's set-up from a table of experiments."""

@@ -1,0 +1,1 @@
+"""All that a campaign knows: its state, and the columns, candidates and sources in it."""

@@ -1,0 +1,1 @@
+"""What a campaign's models say: the next batch, predictions and advice."""

@@ -1,0 +1,109 @@
+"""What the user should know of how the models took the results."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from hdgp_core.arrays import Array
+from hdgp_core.campaign.knowledge.state import CampaignState
+from hdgp_core.optimize.ensemble import OutcomeEnsemble
+from hdgp_core.optimize.surrogates import far_ahead
+from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE
+
+EXPLORING = "So these suggestions mostly explore."
+LISTED_ROWS = 6
+DEGREES = ((0.85, "closely related"), (0.5, "partly related"), (0.0, "hardly related"))
+
+
+def cautions_of(campaign: CampaignState) -> Iterator[str]:
+    """They belong beside the answer."""
+    for source in campaign.sources:
+        yield from source.cautions(campaign.columns)
+    rows = campaign.observations
+    points = campaign.surrogates.space.to_cube(rows.settings)
+    for model, values in _modelled(campaign):
+        name, merits = repr(model.target.name), model.target.merit(values)
+        if (bad := model.warp.penalties_among(values)).any():
+            yield (
+                f"{name} is far worse in {_rows(bad, values)} than anywhere else. Taken as "
+                "penalties: such settings are avoided, however large those values are."
+            )
+        for row in model.set_aside[:LISTED_ROWS]:
+            yield (
+                f"Row {row + 1} has {values[row]:g} for {name}, where the others predict "
+                f"{model.summary(points[[row]])[0, 0]:.3g}. It is set aside: correct it if it is a "
+                "slip, or else repeat that experiment."
+            )
+        known = np.setdiff1d(np.flatnonzero(np.isfinite(values)), model.set_aside)
+        for row in known[far_ahead(merits[known])] if model.target.sign else ():
+            yield (
+                f"Row {row + 1} has {values[row]:g} for {name}, far beyond all others. It steers "
+                "the search: correct it if it is a slip, or else repeat that experiment."
+            )
+        if model.findings.rows >= FEWEST_ROWS_FOR_NONE and _lacks_signal(model):
+            yield f"No signal was found in {name} on held-out rows. {EXPLORING}"
+
+
+def notes_of(campaign: CampaignState) -> Iterator[str]:
+    space = campaign.columns.space
+    for model, _ in _modelled(campaign):
+        is_log = model.warp.name == "log"
+        said = ["It is modelled on a log scale."] * is_log + model.support.statements()
+        findings = model.findings
+        if batches := findings.batches:  # a source's own coordinates are no inputs
+            own = tuple(k for k in batches.confounded if k < len(space.owners))
+            findings = replace(findings, batches=replace(batches, confounded=own))
+        said += findings.statements([space.names[k] for k in space.owners], is_log)
+        yield from (f"{model.target.name!r}: {text}" for text in said)
+    yield from notes_on_sources(campaign)
+
+
+def relatedness(campaign: CampaignState) -> dict[str, float]:
+    names = [each.name for each in campaign.sources]
+    for model, _ in _modelled(campaign) if names else ():
+        if model.target.is_optimized and model.can_predict:
+            return {name: model.correlation_with(name) for name in names}
+    return dict.fromkeys(names, np.nan)
+
+
+def relation_in_words(correlation: float) -> str:
+    if np.isnan(correlation):
+        return "taken as related, until five results here can tell"
+    if not correlation:
+        return "left out for now, as the results here are predicted better without it"
+    degree = next(words for least, words in DEGREES if correlation >= least)
+    return f"{degree} so far, with a correlation of {correlation:.2f}"
+
+
+def notes_on_sources(campaign: CampaignState) -> Iterator[str]:
+    for source, (name, value) in zip(campaign.sources, relatedness(campaign).items(), strict=True):
+        about = f"{name!r}, with {len(source.cells):,} rows, is {relation_in_words(value)}."
+        yield " ".join([about, *source.differences(campaign.columns)])
+
+
+def doubts_of(campaign: CampaignState) -> list[str]:
+    """A sentence for each goal whose results are still too few to show a pattern."""
+    return [
+        f"The {model.findings.rows} results show no sure pattern in {model.target.name!r} yet. "
+        + EXPLORING
+        for model, _ in _modelled(campaign)
+        if model.findings.rows < FEWEST_ROWS_FOR_NONE and _lacks_signal(model)
+    ]
+
+
+def _lacks_signal(model: OutcomeEnsemble) -> bool:
+    return model.target.is_optimized and not model.has_signal
+
+
+def _modelled(campaign: CampaignState) -> list[tuple[OutcomeEnsemble, Array]]:
+    rows, models = campaign.observations, campaign.surrogates.models().outcomes
+    measured = np.where(rows.done[:, None], rows.outcomes, np.nan)
+    return [(model, values) for model, values in zip(models, measured.T, strict=True) if model]
+
+
+def _rows(chosen: Array, values: Array) -> str:
+    rows = np.flatnonzero(chosen)
+    listed = ", ".join(f"{row + 1} ({values[row]:g})" for row in rows[:LISTED_ROWS])
+    more = f" and {len(rows) - LISTED_ROWS} more" * (len(rows) > LISTED_ROWS)
+    return f"row{'s' * (len(rows) > 1)} {listed}{more}"

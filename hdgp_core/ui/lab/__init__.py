@@ -1,0 +1,1 @@
+"""The pages that step through optimization and quadrature, and compare methods."""
