@@ -15,7 +15,7 @@ from hdgp_core.ui.screen import main_controls, on_phone
 from hdgp_core.ui.widgets import chart, in_url, reproduce, seed_input, switch
 
 EXPECTED = {
-    inspection.NOISE_COLUMN: "Noise should get a long lengthscale.",
+    inspection.NOISE_COLUMN: "The noise column has no effect, so it should get a long lengthscale.",
     inspection.COPY_COLUMN: "A copy of the target should get the shortest lengthscale, and make "
     "the other inputs needless.",
 }
@@ -23,9 +23,9 @@ KERNEL = r"k(x,x')=a\prod_d\sum_m w_{dm}\,e^{-2\pi^2v_{dm}\Delta_d^2}\cos(2\pi\m
 SPAN = 3.4  # a standardized uniform input spans 3.46
 
 
-def tampering(task: inspection.KnownTask, before: np.ndarray, seed: int) -> list[str]:
-    """Returns the columns that the visitor appended."""
-    st.subheader("Shuffle it, or add a column", anchor=False)
+def changed_table(task: inspection.KnownTask, before: np.ndarray, seed: int) -> list[str]:
+    """Lets the visitor shuffle the table or append columns. Returns the appended columns."""
+    st.subheader("Shuffle the table, or add a column", anchor=False)
     with st.container(horizontal=True, vertical_alignment="center"):
         shuffled = st.toggle("Shuffle rows and columns", **in_url("shuffle"))
         extras = st.pills(
@@ -51,21 +51,23 @@ def tampering(task: inspection.KnownTask, before: np.ndarray, seed: int) -> list
             st.caption(" ".join(EXPECTED[extra] for extra in extras))
         elif shuffled:
             st.caption(
-                f"The largest relative change is {np.abs(after / before - 1).max():.0e}: "
-                "round-off. The network has no notion of order."
+                "Shuffling changed no lengthscale by more than "
+                f"{np.abs(after / before - 1).max():.0e} of its value, which is round-off. The "
+                "network does not depend on the order of rows or columns."
             )
     with right:
         weights = inspection.attention_across_inputs(Dataset.of(X, task.y))
         notice = (
-            "Each row shows where one token looks, averaged over layers and heads: the task has a "
-            "token, and so has each input. Attention is no importance score."
+            "The network keeps one vector, or token, for each input and one for the whole task. "
+            "Each row shows how much that token attends to the others, averaged over layers and "
+            "heads. Attention does not measure an input's importance."
         )
         chart(figures.attention(weights, labels), "attention", "Attention across inputs", notice)
     return extras
 
 
 def kernels_compared(task: inspection.KnownTask, seed: int) -> np.ndarray:
-    """Returns AHGP's lengthscales."""
+    """Draws the true, predicted and optimized kernels. Returns AHGP's lengthscales."""
     predicted = inspection.one_pass(task.X, task.y)
     optimized = optimized_fit(len(task.y), len(task.names), seed)
     places = {name: k for k, name in enumerate(task.names)}
@@ -78,14 +80,14 @@ def kernels_compared(task: inspection.KnownTask, seed: int) -> np.ndarray:
     curves = {name: inspection.mixture_curves(each, index, SPAN) for name, each in mixtures.items()}
     name, idle = task.names[index], task.idle_names
     notice = (
-        f"AHGP took {predicted.seconds:.2g} s; optimizing {COMPONENTS} components for {STEPS} "
-        f"steps took {optimized.seconds:.2g} s. Both see one draw, at {len(task.y)} rows, so "
-        "neither can be expected to match the truth exactly."
+        f"AHGP predicted its kernel in {predicted.seconds:.2g} s. Optimizing a mixture of "
+        f"{COMPONENTS} components for {STEPS} steps took {optimized.seconds:.2g} s. Both see only "
+        f"{len(task.y)} rows, so neither can match the true kernel exactly."
     )
     if name in idle:
         notice += f" {name} has no effect, so its true kernel is flat."
     elif idle:
-        notice += f" Without effect: {', '.join(idle)}."
+        notice += f" Inputs that have no effect: {', '.join(idle)}."
     figure = figures.mixtures_compared(curves, name)
     chart(figure, "known-task", "True, predicted and optimized kernels", notice)
     return predicted.lengthscales
@@ -93,8 +95,9 @@ def kernels_compared(task: inspection.KnownTask, seed: int) -> np.ndarray:
 
 def main() -> None:
     st.markdown(
-        "A table is drawn from a GP whose kernel we know. The network reads the table and writes a "
-        "spectral mixture for each input, in one pass."
+        "**AHGP** (amortized hyperparameter inference for GPs, Liu et al. 2020) is a neural "
+        "network that reads a table and predicts its kernel, with no optimization. Here the table "
+        "is drawn from a known kernel. The prediction is a spectral mixture for each input:"
     )
     st.latex(r"\footnotesize " * on_phone() + KERNEL)
     with main_controls():
@@ -103,13 +106,13 @@ def main() -> None:
         rows = st.slider("Rows n", 20, 200, 120, 10, **in_url("known_n"))
         seed = seed_input()
     task = inspection.draw_known_task(rows, inputs, seed)
-    extras = tampering(task, kernels_compared(task, seed), seed)
+    extras = changed_table(task, kernels_compared(task, seed), seed)
     reproduce(known_task_snippet(rows, inputs, seed, extras))
     st.subheader("Finding a period", anchor="period")
     periodic_section.show(seed)
-    st.subheader("How it was trained", anchor=False)
+    st.subheader("How the network was trained", anchor=False)
     scoreboard.training()
-    st.subheader("How well it does", anchor=False)
+    st.subheader("How well the network predicts", anchor=False)
     scoreboard.benchmarks()
 
 

@@ -12,6 +12,7 @@ from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.jobs import forget_job, long_work
 from hdgp_core.ui.lesson import start_comparison
 from hdgp_core.ui.lesson.starts_snippet import ENCODED_FILE, comparison_snippet, encoded_csv
+from hdgp_core.ui.text import GLOSSARY
 from hdgp_core.ui.widgets import (
     KERNELS,
     chart,
@@ -30,6 +31,15 @@ MEASURES = {
     "Gradient": "log10_gradient",
     "Change in ℓ": "lengthscale_change",
 }
+RECOMPUTED = {
+    "test_mse": "Test MSE",
+    "log10_gradient": "Gradient at the start (log₁₀)",
+    "lengthscale_change": "Relative change in ℓ",
+}
+ARMS = (
+    "An **arm** is one choice of kernel, starting lengthscale and optimizer, set in the sidebar. "
+    "All arms train on the same data."
+)
 TICK_SECONDS = 0.7
 
 
@@ -48,26 +58,39 @@ def board(running: start_comparison.StartComparison, live: bool) -> None:
             f"Test MSE **{result.score.error:.3g}**, at {step}. :small[{judgement.reason}]",
             help=YARDSTICK,
         )
-    notice = "Each line is one lengthscale. Flat lines mean a dead arm, or a perfect start."
+    notice = (
+        "Each line is one input's lengthscale. If the lines stay flat, the arm is dead (its "
+        "optimizer has no gradient to follow) or it began at the optimum."
+    )
     if task.data.dimension > len(task.relevant) > 0:
-        notice += " Only the coloured inputs matter: they should end far below the grey ones."
+        notice += (
+            " Only the coloured inputs affect the target, so a good fit ends with them far below "
+            "the grey ones."
+        )
     if task.data.dimension - len(task.relevant) > training.DRAWN_PATHS:
-        notice += f" Besides any that are known to matter, {training.DRAWN_PATHS} are drawn."
+        notice += (
+            f" To keep the chart legible, only {training.DRAWN_PATHS} of the grey lines are drawn."
+        )
     paths = training.lengthscale_paths(lanes, task.relevant)
     chart(paths, "paths", "Each lengthscale by step", notice)
     notice = (
-        "Even a dead arm's loss falls at first: it tunes the noise. Read the gradient instead. A "
-        "dead arm's is too small to follow, while a trained arm's becomes small at its optimum."
+        "A falling loss does not prove that an arm learns: a dead arm lowers it too, by tuning the "
+        "noise. Look at the gradient. A dead arm's is tiny from the first step, while a trained "
+        "arm's starts large and shrinks near the optimum."
     )
     chart(training.loss_and_gradient(lanes), "training", "Loss and gradient by step", notice)
     figure = training.predictions(
         lanes, task.y_test, [each.predicted if each else None for each in results]
     )
     notice = (
-        "Test points. A fit that learned nothing predicts the mean everywhere, for a test MSE of 1."
+        "Each dot is a test point that the arm did not train on. A fit that learned nothing "
+        "predicts the mean everywhere, and its test MSE (mean squared error) is 1."
     )
     chart(figure, "predictions", "Predicted against observed", notice)
-    st.caption(f"**The badges.** {YARDSTICK} The reference is the best other arm, or AHGP.")
+    st.caption(
+        f"**What the badges mean.** {YARDSTICK} The reference fit is the best of the other arms "
+        "and AHGP, a neural network that predicts a kernel without training."
+    )
 
 
 @fragment
@@ -76,9 +99,10 @@ def stored_grid() -> None:
     rows = pd.DataFrame(stored.rows)
     measure = switch("Show", MEASURES, "Test MSE", **in_url("measure"))
     notice = (
-        f"Violins span {rows['seed'].nunique()} seeds. Short constant starts fail one after "
-        "another as d grows, SE before Matérn. From 10 and √d the lengthscales always move, though "
-        "not always to a good optimum. Gradients under 10⁻⁴⁵ are off the chart."
+        f"Each violin shows {rows['seed'].nunique()} seeds. As d grows, the short constant starts "
+        "fail one after another, and SE fails before Matérn. Lengthscales that start at 10 or √d "
+        "always move, though not always to a good optimum. Gradients under 10⁻⁴⁵ are off the "
+        "chart."
     )
     chart(training.verification(rows, measure), "verification", "Stored training runs", notice)
     stored_label(stored)
@@ -86,7 +110,7 @@ def stored_grid() -> None:
         starts = {str(parse_start(start)): start for start in verification.STARTS}
         cell = verification.Cell(
             menu("Kernel", KERNELS, "SE", key="cell-kernel"),
-            menu("Start", starts, "ln 2", key="cell-start"),
+            menu("Start ℓ₀", starts, "ln 2", key="cell-start"),
             st.selectbox("Dimension", verification.DIMENSIONS, key="cell-d"),
             st.selectbox("Seed", sorted(map(int, rows["seed"].unique())), key="cell-seed"),
         )
@@ -105,7 +129,7 @@ def stored_grid() -> None:
         versions = {"Stored": before, "Recomputed": now}
         st.table(
             {
-                label: {name: f"{row.get(name, float('nan')):.4g}" for name in now}
+                label: {RECOMPUTED[name]: f"{row.get(name, float('nan')):.4g}" for name in now}
                 for label, row in versions.items()
             }
         )
@@ -116,28 +140,26 @@ def main() -> None:
     with refusals():
         setup = start_comparison.setup_controls()
         example = start_comparison.matching_example(setup)
-        st.markdown(
-            example.moral
-            if example
-            else "The same data for every arm. Change any arm in the sidebar."
-        )
+        st.markdown(example.moral if example else ARMS, help=GLOSSARY["start"])
         running = start_comparison.current_comparison(setup)
         live = not all(job.poll() for job in running.jobs)
         fragment(board, run_every=TICK_SECONDS if live else None)(running, live)
         reproduce(comparison_snippet(setup))
         if setup.table is not None:
             download(
-                "The numbers that the code reads", lambda: encoded_csv(setup.table), ENCODED_FILE
+                "Your table as numbers, for the code above",
+                lambda: encoded_csv(setup.table),
+                ENCODED_FILE,
             )
     question(
         "loss",
         "A fit reports “converged”, and its loss went down. Did it learn the lengthscales?",
         ["Yes", "Not necessarily"],
         "Not necessarily",
-        "Amplitude and noise have gradients of their own. They converge while the lengthscales "
-        "stand still.",
+        "The amplitude and the noise have gradients of their own. They can converge, and lower the "
+        "loss, while the lengthscales stand still.",
     )
-    st.header("The paper's numerical verification", anchor=False)
+    st.header("Xu et al.'s experiment: six starts, two kernels", anchor=False)
     stored_grid()
 
 

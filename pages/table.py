@@ -32,7 +32,7 @@ FROM_SAVED = {"A table": False, "A saved fit": True}
 
 def method_controls(loaded: Loaded) -> tuple[str, dict[str, Any]]:
     """The method's name, and those of its options that are not the default."""
-    name = menu("Method", METHODS, "Refined", **in_url("method"))
+    name = menu("Method", METHODS, "Refined", **in_url("method", "method"))
     if name == "optimized":
         return name, {
             "kernel": kernel_switch("fit_kernel", "Matérn"),
@@ -43,7 +43,9 @@ def method_controls(loaded: Loaded) -> tuple[str, dict[str, Any]]:
             "prior": menu("Prior", PRIORS, "None", **in_url("fit_prior", "prior")),
         }
     sections.forget_scale_of_another_target(loaded)
-    scale = menu("Target's scale", sections.SCALES, "Chosen for you", **in_url("scale"))
+    scale = menu(
+        "Target's scale", sections.SCALES, "Chosen for you", **in_url("scale", "target_scale")
+    )
     options = {"scale": scale, "keep": list(sections.restored_rows(loaded))}
     return name, {option: value for option, value in options.items() if value not in ("auto", [])}
 

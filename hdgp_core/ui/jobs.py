@@ -189,7 +189,7 @@ def _watch_job(job: Job[Any], slot: str, key: Hashable, label: str) -> None:
 
 def _stopped_row(place: DeltaGenerator, key: str, slot: str, label: str, resumes: bool) -> None:
     row = place.container(key=key, horizontal=True, vertical_alignment="center")
-    row.info(f"Stopped: {label.lower()}.")
+    row.info(f"You stopped HDGP while it was {label[0].lower()}{label[1:]}.")
     again = "Resume" if resumes else "Start again"
     row.button(again, f"again-{key}", on_click=forget_job, args=(slot,))
 
@@ -205,6 +205,6 @@ def _stop(slot: str, key: Hashable) -> None:
 
 def _news(job: Job[Any], label: str) -> str:
     if job.began is None:
-        return f"{label}: waiting for a turn…"
+        return f"{label}: waiting for other work to finish…"
     stage = job.stage or (f"step {job.steps:,}" if job.steps else "starting")
     return f"{label}: {stage}, {time.monotonic() - job.began:.0f} s"

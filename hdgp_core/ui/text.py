@@ -8,39 +8,62 @@ ACTIVE = re.compile(r"[][<>*_`$~\\&#|@!]|:(?!$)|\w\.[a-zA-Z]|--")
 BULLET = re.compile(r"[-+=]+|\d+[.)]")  # active only as the first word
 
 GLOSSARY = {
-    "lengthscale": "**Lengthscale ℓ:** how far an input must change before the function can. A "
-    "short one lets it wiggle; a very long one switches the input off.",
-    "start": "**Start ℓ₀:** the value that every lengthscale has before training, on the unit "
-    "cube. GPyTorch starts at ln 2; Xu et al. propose √d.",
-    "kernel": "**Kernel:** the correlation of two points, given their distance ρ. SE falls as "
-    "exp(−ρ²/2); Matérn-5/2 far more slowly, as exp(−√5ρ).",
+    "lengthscale": "**Lengthscale ℓ:** how far an input must change before the function changes "
+    "much. A short lengthscale lets the function vary quickly. A very long one means that the "
+    "input has no effect.",
+    "start": "**Start ℓ₀:** the value that every lengthscale has before training, with each input "
+    "scaled to [0, 1]. GPyTorch starts at ln 2 = 0.693. Xu et al. propose √d, where d is the "
+    "number of inputs. Papenmeier et al. use 0.1√d. BoTorch starts at 0.2048√d, the mode of its "
+    "prior.",
+    "kernel": "**Kernel:** the correlation between the function's values at two points that lie ρ "
+    "lengthscales apart. SE (squared exponential) falls as exp(−ρ²/2). Matérn-5/2 falls far more "
+    "slowly, roughly as exp(−√5ρ).",
+    "ahgp": "**AHGP** (amortized hyperparameter inference for GPs) is a neural network that reads "
+    "a table and predicts its kernel in one pass, with no optimization.",
+    "arm": "An **arm** is one of the methods being compared, with its own settings. All arms get "
+    "the same problem and the same initial data.",
+    "method": "**AHGP** predicts the kernel in one pass of a neural network. **Refined** also "
+    "optimizes several kernels, and averages the models by how well they predict. **Optimized** "
+    "trains one plain GP, with the kernel, start and optimizer that you choose.",
+    "target_scale": "**Target's scale:** whether the model fits the target as measured, or its "
+    "logarithm. A logarithm suits a target that spans orders of magnitude.",
     "dimension": "**Dimension d:** the number of inputs.",
-    "gradient": "**Gradient magnitude:** ‖∂(log p/n)/∂r‖ with ℓ = softplus(r), at the start, with "
-    "amplitude 1 and noise ln 2. It is what the optimizer sees.",
+    "gradient": "**Gradient magnitude:** the size of the gradient that the optimizer sees at its "
+    "first step, ‖∂(log p/n)/∂r‖. Here ℓ = softplus(r), the amplitude is 1 and the noise variance "
+    "is ln 2, as in GPyTorch.",
     "optimizer": "**Adam** rescales its steps, so it can follow gradients down to about its "
     "ε = 10⁻⁸. **L-BFGS-B** stops once the gradient is under 10⁻⁵.",
-    "prior": "**Prior** on the lengthscales. Hvarfner's is log-normal and grows with √d, and is "
-    "BoTorch's default. Gamma(3, 6) was its default before version 0.12. Xu et al. only "
+    "prior": "**Prior** on the lengthscales. Hvarfner's prior is log-normal, grows with √d, and is "
+    "BoTorch's default. Gamma(3, 6) was BoTorch's default before version 0.12. Xu et al. only "
     "bound the lengthscales, and put a prior on the amplitude.",
     "convention": "**Convention:** Xu et al. write SE as exp(−ρ²) and GPyTorch as exp(−ρ²/2), so "
     "Xu's ℓ is √2 times GPyTorch's. Matérn is the same in both.",
-    "xi": "**Threshold ξ:** how small a pair's term in the gradient must be to count as lost.",
-    "scale": "**The inputs' scale,** as the kernel sees them. A start means nothing without it: "
-    "z-scores lie 3.5 times as far apart as points on the unit cube.",
-    "explore": "**Explore:** choose the runs that teach the model most, not the most promising.",
-    "seed": "**Seed:** fixes the random draws. The page's address keeps it, with every setting.",
-    "points": "**Points n:** the size of the training set. Its closest pair sets the gradient.",
+    "xi": "**Threshold ξ:** each pair of points adds one term to the gradient. A term that is "
+    "smaller than ξ counts as **lost**, because round-off or the optimizer treats it as zero.",
+    "scale": "**The inputs' scale,** as the kernel sees them. The same start can be safe on one "
+    "scale and dead on another: z-scores lie 3.5 times as far apart as points on the unit cube.",
+    "explore": "**Explore:** suggest the experiments that teach the model most, in place of those "
+    "that promise the best result.",
+    "seed": "**Seed:** fixes the random numbers, so that the same seed gives the same result. The "
+    "page's link includes the seed.",
+    "points": "**Points n:** the number of training points. The two closest points decide how "
+    "large the gradient is.",
     "importance": "**Importance:** the share of the target's variance that changes when this "
     "input alone is redrawn. An interaction counts for each input in it, so shares can add up to "
     "more than 100%.",
-    "near_best": "Start the search for the next point near the best points too (Papenmeier et "
-    "al. 2025). That makes close pairs, which can revive a dead model. Xu et al. do without it.",
+    "near_best": "The search for the next point also starts near the best points so far "
+    "(Papenmeier et al. 2025). This tends to add points close to earlier ones, which can give a "
+    "dead model a gradient again. Xu et al. do not use it.",
     "prior_mean": "**Prior mean:** what the GP expects far from all data. Expecting the worst "
     "value seen keeps the search near what has worked.",
-    "warm": "A **warm** fit starts from the last step's hyperparameters, and takes few steps.",
-    "noise": "**Noise** added to each measurement, as a multiple of the initial values' spread. "
-    "The best value shown is the true one at the point that measured best.",
-    "acquisition": "**Acquisition:** what trying a point is worth. The next point is its maximum.",
+    "warm": "A **warm start:** each fit begins at the hyperparameters that the previous step "
+    "found, and takes only a few optimizer steps.",
+    "noise": "**Noise:** the standard deviation of the error added to each measurement, as a "
+    "multiple of the initial values' standard deviation. The charts show the noise-free value at "
+    "the point that measured best.",
+    "acquisition": "**Acquisition function:** a score for how useful it would be to measure a "
+    "point. The point with the highest score is measured next. EI is the expected improvement, and "
+    "UCB the upper confidence bound.",
 }
 
 

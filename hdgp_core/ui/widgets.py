@@ -106,7 +106,7 @@ def question(key: str, prompt: str, options: Sequence[str], answer: str, reason:
         if guess == answer:
             st.success(f"Yes. {reason}")
         elif guess is not None:
-            st.info(f"It is: {answer}. {reason}")
+            st.info(f"The answer is “{answer}”. {reason}")
 
 
 def reproduce(code: str) -> None:
@@ -116,6 +116,7 @@ def reproduce(code: str) -> None:
 
 def stored_label(results: Any) -> None:
     st.caption(
-        f":blue-badge[Stored] {results.settings} Made by HDGP {results.hdgp_version} on "
-        f"{results.hardware}. To recompute it, run `{results.command}` in a checkout."
+        f":blue-badge[Stored] {results.settings} These results were computed beforehand, by HDGP "
+        f"{results.hdgp_version} on {results.hardware}. To recompute them, run `{results.command}` "
+        "in a copy of the source code."
     )

@@ -66,7 +66,8 @@ class Workers:
                     wait([future])  # or the turn would be given up while the process is busy
         if isinstance(error := future.exception(), BrokenExecutor):
             raise InputError(
-                "The worker process ended, perhaps out of memory. Try again."
+                "The worker process ended before it finished, perhaps because it ran out of "
+                "memory. Try again, with a smaller table or problem if this repeats."
             ) from error
         return pickle.loads(future.result())
 

@@ -54,7 +54,8 @@ def test_work_in_a_fragment_leaves_the_page_free_and_can_be_stopped():
     assert app.text[0].value == "The rest of the page" and job.thread.is_alive()
     app = app.button[0].click().run()
     job.thread.join(5)
-    assert app.info[0].value == "Stopped: counting." and not job.thread.is_alive()
+    assert app.info[0].value == "You stopped HDGP while it was counting."
+    assert not job.thread.is_alive()
 
 
 def test_a_worker_reports_stops_refuses_and_is_replaced_when_it_dies():

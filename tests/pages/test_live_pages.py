@@ -116,4 +116,5 @@ def test_undo_undoes_clear(visit):
 def test_a_question_reveals_nothing_until_it_is_answered(visit):
     app = visit("cause")
     assert not app.info and not app.success
-    assert ran(app.radio(key="ask-design").set_value("Yes")).info[0].value.startswith("It is: No.")
+    app = ran(app.radio(key="ask-design").set_value("Yes"))
+    assert app.info[0].value.startswith("The answer is “No”.")

@@ -68,14 +68,14 @@ def test_shuffling_changes_nothing_inside_ahgp(visit):
     np.testing.assert_allclose(
         table["AHGP"].astype(float), table["After your changes"].astype(float), rtol=2e-3
     )
-    assert "Without effect: x4." in text_of(app)
+    assert "Inputs that have no effect: x4." in text_of(app)
     labels = {label for each in app.table for label in (*each.value.index, *each.value.columns)}
     assert not labels & {"blind", "smp", "control-5", "their sm", "validation_loss"}
 
 
 def test_inside_ahgp_the_captions_and_the_snippet_follow_the_settings(visit, capsys):
     app = visit("ahgp", known_d=1, known_n=30, seed=2, append="Noise")
-    assert "effect" not in text_of(app) and "copy of the target" not in text_of(app)
+    assert not re.search(r"x1 has no effect|have no effect|copy of the target", text_of(app))
     exec(app.code[0].value, {})
     printed = capsys.readouterr().out.replace("[", " ").replace("]", " ").split()
     table = app.table[0].value

@@ -11,7 +11,7 @@ def known_task_snippet(rows: int, inputs: int, seed: int, extras: Sequence[str])
     appended = f"""
         extras = [{", ".join(columns[extra] for extra in extras)}]
         X = np.column_stack([X, *(column / column.std() for column in extras)])
-        print(hd.fit(X, y, "ahgp", **as_it_is).lengthscales)"""
+        print(hd.fit(X, y, "ahgp", **unchanged).lengthscales)"""
     return f"""
         import numpy as np
         import hdgp_core as hd
@@ -22,16 +22,16 @@ def known_task_snippet(rows: int, inputs: int, seed: int, extras: Sequence[str])
         fine = rng.uniform(0.02, 0.5 / d**0.5, d)  # the fine one's weight
         X = rng.random((n, d))
         X = (X - X.mean(0)) / X.std(0)
-        bells = np.exp(-0.5 * ((X[:, None] - X)[..., None] / ell) ** 2)
-        K = ((1 - fine) * bells[..., 0] + fine * bells[..., 1]).prod(-1)
+        se = np.exp(-0.5 * ((X[:, None] - X)[..., None] / ell) ** 2)
+        K = ((1 - fine) * se[..., 0] + fine * se[..., 1]).prod(-1)
         y = np.linalg.cholesky(K + {NOISE} * np.eye(n)) @ rng.normal(size=n)
 
-        as_it_is = dict(scale="linear", keep="all")  # no log scale, and no row set aside
-        print(hd.fit(X, y, "ahgp", **as_it_is).lengthscales){appended if extras else ""}
+        unchanged = dict(scale="linear", keep="all")  # no log scale, and no outlier left out
+        print(hd.fit(X, y, "ahgp", **unchanged).lengthscales){appended if extras else ""}
         """
 
 
-def wave_snippet(cycles: int, noise: float, seed: int) -> str:
+def periodic_snippet(cycles: int, noise: float, seed: int) -> str:
     return f"""
         import numpy as np
         import hdgp_core as hd
@@ -43,5 +43,5 @@ def wave_snippet(cycles: int, noise: float, seed: int) -> str:
 
         fit = hd.fit(X, y, "ahgp", scale="linear", keep="all")
         means = np.array(fit.hyperparameters["members"][0]["kernel"]["means"])
-        print(means[means != 0])  # the spectral means, in cycles for each unit
+        print(means[means != 0])  # the spectral means, in cycles per unit
         """

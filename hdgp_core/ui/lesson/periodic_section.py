@@ -6,7 +6,7 @@ from hdgp_core.figures.ahgp import wave_finding
 from hdgp_core.lesson.wave_finding import AHEAD, ROWS, WaveFinding, find_wave
 from hdgp_core.ui.cache import shared
 from hdgp_core.ui.frame import fragment
-from hdgp_core.ui.lesson.ahgp_snippet import wave_snippet
+from hdgp_core.ui.lesson.ahgp_snippet import periodic_snippet
 from hdgp_core.ui.widgets import chart, in_url, reproduce
 
 _found = shared(32)(find_wave)
@@ -15,37 +15,35 @@ _found = shared(32)(find_wave)
 @fragment
 def show(seed: int) -> None:
     left, right = st.columns(2)
-    cycles = left.slider("Cycles", 0, 30, 12, **in_url("cycles"))
+    cycles = left.slider("Cycles of the sine", 0, 30, 12, **in_url("cycles"))
     noise = right.slider("Noise (standard deviation)", 0.1, 4.0, 0.3, 0.1, **in_url("wave_noise"))
     finding = _found(cycles, noise, seed)
     st.markdown(_answer(finding))
-    signal = "a sine of x1 on a trend" if cycles else "a trend in x1, with no sine"
+    signal = "a sine of x1 plus a trend" if cycles else "a trend in x1, with no sine"
     notice = (
-        f"{ROWS} rows of {signal}; x2 is idle. A smooth first draft cannot follow a fast wave, "
-        "which is left in its errors. The network scores the peaks of their periodogram, and of "
-        "later drafts'. Least squares then sharpens the chosen frequency."
+        f"The table has {ROWS} rows of {signal}, and x2 has no effect. A first, smooth fit cannot "
+        "follow a fast sine, so the sine stays in its residuals. The network scores the peaks in "
+        "the residuals' periodogram. Least squares then refines the frequency of the chosen peak."
     )
     chart(wave_finding(finding), "wave", "A periodogram, and the fit continued", notice)
-    reproduce(wave_snippet(cycles, noise, seed))
+    reproduce(periodic_snippet(cycles, noise, seed))
 
 
 def _answer(finding: WaveFinding) -> str:
     hearing = finding.hearing
     chance = "over 99%" if hearing.chance > 0.99 else f"{hearing.chance:.0%}"
     chance = "under 1%" if hearing.chance < 0.01 else chance
-    odds = f"The network puts the chance that its best peak is a wave at {chance}."
+    odds = f"The chance that the best peak is a real period is {chance}, according to the network."
     ahead = (
-        f" Over the next {AHEAD:.0%} of x1, the fit's error is {finding.error_ahead:.2f} of the "
-        "target's deviation."
+        f"Extrapolating {AHEAD:.0%} beyond the data, the fit's error is {finding.error_ahead:.2f} "
+        "standard deviations of the target."
     )
     if hearing.evidence is None:
-        return f"**No wave is kept.** {odds}{ahead}"
+        return f"**The fit has no periodic component.** {odds} {ahead}"
     trial = (
-        f"{odds} With it, the log-likelihood changes by {hearing.evidence:+.1f}, where "
-        f"+{hearing.needed:.1f} is needed."
+        f"{odds} Adding that period changes the log-likelihood by {hearing.evidence:+.1f}, and it "
+        f"is kept if the gain is over {hearing.needed:.1f}."
     )
     if not finding.spectral_means:
-        return f"**No wave along x1 is kept.** {trial}{ahead}"
-    return (
-        f"**It finds {finding.spectral_means[0]:.2f} cycles for each unit of x1.** {trial}{ahead}"
-    )
+        return f"**The fit has no periodic component along x1.** {trial} {ahead}"
+    return f"**AHGP finds {finding.spectral_means[0]:.2f} cycles per unit of x1.** {trial} {ahead}"

@@ -132,31 +132,32 @@ class Example:
 
 EXAMPLES = {
     "Matérn fails too": Example(
-        "Matérn's heavier tail only postpones the failure. The start decides, not the kernel.",
+        "Matérn's heavier tail only postpones the failure. Both arms here use Matérn, and the "
+        "starting lengthscale decides which of them trains.",
         HARTMANN,
         400,
         500,
         (("Matérn", "0.5", "Adam"), ("Matérn", "√d", "Adam")),
     ),
     "A start too long": Example(
-        "From a long start the sine looks like noise, and the fit settles for that. Longer is not "
-        "always safer.",
+        "A longer start is not always safer. From a lengthscale of 10 the fast sine looks like "
+        "noise, and the fit stays with that explanation.",
         SINE,
         1,
         100,
         (("SE", "10", "Adam"), ("SE", "0.1", "Adam")),
     ),
     "Adam lives, L-BFGS-B dies": Example(
-        "One kernel and one start. Adam rescales a tiny gradient into full steps; L-BFGS-B takes "
-        "it for convergence.",
+        "Both arms have the same kernel and start. Adam rescales their tiny gradient into full "
+        "steps, while L-BFGS-B mistakes it for convergence and stops.",
         HARTMANN,
         100,
         300,
         (("SE", "ln 2", "Adam"), ("SE", "ln 2", "L-BFGS-B")),
     ),
     "Unscaled inputs at d = 2": Example(
-        "Inputs in the thousands put points many lengthscales apart with no help from dimension, "
-        "and √d is no cure. Set the data to “Two inputs, scaled”, and both arms train.",
+        "Inputs in the thousands put the points many lengthscales apart even in two dimensions, so "
+        "starting at √d does not help. Set the data to “Two inputs, scaled”, and both arms train.",
         UNSCALED,
         2,
         100,
@@ -185,7 +186,7 @@ def setup_controls() -> ComparisonSetup:
     with st.sidebar:
         rows = st.slider("Training points n", 20, 500, 400, 20, **in_url("task_n"))
         seed = seed_input()
-        count = st.slider("Arms", 2, len(LETTERS), 2, **in_url("arms"))
+        count = st.slider("Arms", 2, len(LETTERS), 2, **in_url("arms", "arm"))
         arms = zip(LETTERS[:count], OPENING_ARMS, strict=False)
         entries = tuple(_entry(letter, *arm, complaints) for letter, arm in arms)
     table_key, table = own_table() if data == OWN_TABLE else ("", None)

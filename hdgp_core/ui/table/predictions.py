@@ -21,15 +21,25 @@ from hdgp_core.ui.uploads import Source, opened_file, upload
 from hdgp_core.ui.widgets import download, reproduce
 
 SHOWN_ROWS, LISTED_INPUTS = 1000, 12
-NO_VERDICT = "The file holds no verdict. Analyze its table to learn how far to trust it."
+NO_VERDICT = (
+    "This file does not say how well the fit predicts. To find out, analyze the table that it was "
+    "fitted to."
+)
 
 
 @fragment
 def predictions(model: Analysis | Fit, key: Hashable) -> None:
     """`key` changes whenever the model does."""
     if caveat := (model if isinstance(model, Fit) else model.fit).caveat:
-        st.markdown(f":orange[Do not rely on these predictions ({caveat}). Each row says so.]")
-    if (content := upload("A file of new rows, with the same input columns", "new-rows")) is None:
+        st.markdown(
+            f":orange[Do not rely on these predictions ({caveat}). Each predicted row carries this "
+            "warning.]"
+        )
+    if (
+        content := upload(
+            "Upload the rows to predict, in a file with the same input columns", "new-rows"
+        )
+    ) is None:
         return
     options = reading_options(Source.of("new rows", content), has_results=False)
     result = long_work(
@@ -44,7 +54,8 @@ def predictions(model: Analysis | Fit, key: Hashable) -> None:
     added = predicted.iloc[:, table.frame.shape[1] :]
     if outside := int((added.filter(regex="^extrapolates_in").iloc[:, 0] != "").sum()):
         st.warning(
-            f"{outside:,} of {len(added):,} rows lie outside the fitted data: trust them less."
+            f"{outside:,} of {len(added):,} rows lie outside the data that the model was fitted "
+            "to. Their predictions are extrapolations, so trust them less."
         )
     if table.notes:
         st.text("\n".join(table.notes))
@@ -71,7 +82,9 @@ def _numbered(fit: Fit) -> list[str]:
 
 def saved_fit() -> None:
     """The whole page, when it starts from a saved fit."""
-    source = opened_file("A fit saved from the tab “Export”, or by `hdgp fit --save`", "saved-fit")
+    source = opened_file(
+        "Upload a fit that was saved from the tab “Export”, or by `hdgp fit --save`", "saved-fit"
+    )
     if source is None:
         return
     fit = remembered("saved-fit", source.digest, lambda: Fit.load(source.content), "Opening…")
@@ -81,11 +94,16 @@ def saved_fit() -> None:
     st.info(
         literal(
             f"This fit predicts {target} from {quoted(names[:LISTED_INPUTS])}{more}. It was fitted "
-            f"to {fit.findings.rows:,} rows, and is not refitted."
+            f"to {fit.findings.rows:,} rows, and is used as it was saved."
         )
     )
     alert = st.success if fit.verdict and not fit.caveat else st.warning
-    alert(literal(fit.verdict or (f"Its verdict: {fit.caveat}." if fit.caveat else NO_VERDICT)))
+    alert(
+        literal(
+            fit.verdict
+            or (f"Do not rely on this fit ({fit.caveat})." if fit.caveat else NO_VERDICT)
+        )
+    )
     notes(fit.notes)
     predictions(fit, source.digest)
     reproduce(

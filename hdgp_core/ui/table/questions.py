@@ -30,10 +30,12 @@ def _ask_for_target(table: Table, likely: list[str], slot: str) -> NoReturn:
         st.session_state[slot] = st.session_state[f"other{slot}"]
 
     with st.container(border=True):
-        st.markdown("**Which column is the result that you care about?** Likely ones:")
+        st.markdown("**Which column is the result that you want to predict?** Pick a likely one:")
         _answers(likely, slot)
         if others := [name for name in target_choices(table.frame) if name not in likely]:
-            st.selectbox("Or another", others, None, key=f"other{slot}", on_change=take_other)
+            st.selectbox(
+                "Or pick another column", others, None, key=f"other{slot}", on_change=take_other
+            )
         st.dataframe(table.frame.iloc[:5, :200], hide_index=True, alt="The first rows")
     st.stop()
 

@@ -68,17 +68,18 @@ def network_fit(loaded: Loaded, method: Method, seed: int) -> Fit | None:
     return long_work(
         "ahgp",
         (loaded.key, one_pass, seed),
-        "Running the network",
+        "Predicting lengthscales with AHGP",
         partial(fit_table, loaded.encoding, one_pass, seed),
         workers=QUICK_WORKER if QUICK_WORKER.is_warm else None,
     )
 
 
 def network_answer(encoding: Encoding, network: Fit) -> DeltaGenerator:
-    """Returns the place for a word on whether to believe it."""
+    """Shows AHGP's lengthscales, and returns the place where `qualify` says how far they hold."""
     table = lengthscales.lengthscale_table(encoding, network)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("**AHGP's lengthscales**", help=GLOSSARY["lengthscale"], width="content")
+        about = f"{GLOSSARY['lengthscale']}\n\n{GLOSSARY['ahgp']}"
+        st.markdown("**AHGP's lengthscales**", help=about, width="content")
         standing = st.container().empty()
         standing.markdown(":gray-badge[not yet validated]")
         download(
@@ -100,7 +101,10 @@ def network_answer(encoding: Encoding, network: Fit) -> DeltaGenerator:
     with right.container(key="ahgp-lengthscales"):
         st.space()  # for the table's toolbar, which would cover the downloads
         numbers_table(table, "AHGP's lengthscales", min(215, 38 + 35 * len(table)))
-        st.caption(f"In each input's units. Noise: ±{network.noise_variance**0.5:.3g}.")
+        st.caption(
+            "Each ℓ is in its input's units. The noise has a standard deviation of "
+            f"{network.noise_variance**0.5:.3g}."
+        )
     return standing
 
 
@@ -121,10 +125,10 @@ def qualify(standing: DeltaGenerator, analysis: Analysis) -> None:
             st.markdown(f":orange[{caveat}]", width="stretch")
             st.html(FADED)
         else:
-            sample = f", over {PILOT_ROWS:,} of the rows" * (len(analysis.encoding.y) > MOST_ROWS)
-            st.caption(f"From one pass of the network{sample}.", width="stretch")
+            sample = f" from {PILOT_ROWS:,} of the rows" * (len(analysis.encoding.y) > MOST_ROWS)
+            st.caption(f"AHGP, a neural network, predicted these{sample}.", width="stretch")
         if analysis.notes:
-            with st.popover(f"Assumed or changed ({len(analysis.notes)})", type="tertiary"):
+            with st.popover(f"What was assumed ({len(analysis.notes)})", type="tertiary"):
                 st.text(_bullets(analysis.notes))
 
 
@@ -138,7 +142,10 @@ def verdict(loaded: Loaded, analysis: Analysis) -> None:
     for warning in judged.warnings:
         st.warning(literal(warning), icon=":material/warning:")
     if judged.leaks:
-        st.caption("To mark an outcome, click “Change” above and add it to “Other outcomes”.")
+        st.caption(
+            "If such a column is measured and not set by you, click “Change” above and add it to "
+            "“Other outcomes”."
+        )
     if overrides := _overrides(loaded, analysis):
         with st.container(horizontal=True):
             for label, state in overrides.items():
@@ -148,20 +155,22 @@ def verdict(loaded: Loaded, analysis: Analysis) -> None:
 def _overrides(loaded: Loaded, analysis: Analysis) -> dict[str, dict[str, object]]:
     """For each decision that changed the answer: a button's label, and the state that undoes it."""
     slot, restored = f"_restored-{loaded.key}", restored_rows(loaded)
-    aside, scale = list(map(int, analysis.outliers.index)), analysis.fit.target_scale
+    outliers, scale = list(map(int, analysis.outliers.index)), analysis.fit.target_scale
     named = loaded.encoding.row_name
     overrides: dict[str, dict[str, object]] = {}
     if analysis.verdict.status is Status.NEVER_MOVED and analysis.fit.method != "refined":
         overrides["Repair it: refit with “Refined”"] = {"method": "Refined"}
-    if len(aside) <= ROW_BUTTONS:
-        overrides |= {f"Restore {named(row)}": {slot: (*restored, row)} for row in aside}
-    if len(aside) > 1:
-        overrides[f"Restore all {len(aside)} rows"] = {slot: (*restored, *aside)}
+    if len(outliers) <= ROW_BUTTONS:
+        overrides |= {
+            f"Restore {named(row)} to the fit": {slot: (*restored, row)} for row in outliers
+        }
+    if len(outliers) > 1:
+        overrides[f"Restore all {len(outliers)} rows to the fit"] = {slot: (*restored, *outliers)}
     if restored:
         rows = named(restored[0]) if len(restored) == 1 else f"{len(restored)} rows"
-        overrides[f"Undo the restoring of {rows}"] = {slot: ()}
+        overrides[f"Undo: let {rows} be left out again"] = {slot: ()}
     if scale.statements():
-        overrides["Fit the target as measured"] = {"scale": "As measured"}
+        overrides["Fit the target as measured, with no transform"] = {"scale": "As measured"}
     return overrides
 
 

@@ -112,8 +112,8 @@ def uploaded_source() -> Source | None:
     elif OWN_FILE in st.query_params:
         st.button("Use a sample instead", on_click=_forget_own_file)
         raise InputError(
-            "This page showed a file of yours, which is not kept when the page is reloaded or its "
-            "link is shared. Upload it again, or use a sample instead."
+            "This page showed an uploaded file, but files are not kept when a page is reloaded or "
+            "its link is shared. Upload it again, or use a sample instead."
         )
     return source
 
@@ -138,7 +138,7 @@ def analysis_of(loaded: Loaded, method: Method, seed: int) -> Analysis | None:
     analysis = long_work(
         "analysis",
         (loaded.key, method, seed),
-        "Fitting and cross-validating",
+        "Fitting and cross-validating the model",
         partial(run_analysis, notes_alone, encoding, method, seed),
         keep=2,
         workers=PATIENT_WORKERS if loaded.is_large else None,
@@ -170,7 +170,8 @@ def reading_options(source: Source, has_results: bool = True) -> dict[str, Any]:
             1000,
             None,
             placeholder=DETECT,
-            help="0 if there is none.",
+            help="The line that holds the column names, counting from 1. Enter 0 if the file has "
+            "no names.",
             **in_session(f"header-{digest}"),
         )
         options: dict[str, Any] = {
@@ -209,7 +210,7 @@ def _role_controls(
         "Other outcomes",
         others,
         roles.columns_in_role(proposed, roles.OUTCOME),
-        help="Measured results, not settings. They are never used as inputs.",
+        help="Other columns that you measure and do not set. They are never used as inputs.",
         **in_session(f"outcomes-{key}"),
     )
     group = st.selectbox(
@@ -217,7 +218,8 @@ def _role_controls(
         others,
         None,
         placeholder="None",
-        help="Rows of one batch are held out together when the fit is validated.",
+        help="The column that names each row's plate, day or lot. Each batch gets its own offset, "
+        "and its rows are held out together when the fit is validated.",
         **in_session(f"group-{key}"),
     )
     found = roles.columns_in_role(proposed, roles.GROUP)

@@ -33,7 +33,10 @@ def what_matters(analysis: Analysis) -> None:
     with left:
         st.markdown("**Which inputs matter**", help=GLOSSARY["importance"])
         if has_signal:
-            notice = f"Whiskers span {folds} folds, each held out in turn."
+            notice = (
+                f"The whiskers show how the importance varies over the {folds} cross-validation "
+                "folds."
+            )
             chart(tables.importance(analysis.relevance), "importance", "Importances", notice)
         else:
             st.markdown(tables.NOT_RANKED)
@@ -56,7 +59,10 @@ def what_matters(analysis: Analysis) -> None:
 @fragment
 def effects(analysis: Analysis, key: str) -> None:
     if analysis.verdict.status is not Status.SIGNAL:
-        st.markdown("No effect is drawn: without a signal, any curve would be chance.")
+        st.markdown(
+            "No effects are drawn. The model was not shown to predict better than chance, so its "
+            "curves could be noise."
+        )
         return
     names, encoding = list(analysis.relevance["input"]), analysis.encoding
     left, right = st.columns(2)
@@ -67,7 +73,10 @@ def effects(analysis: Analysis, key: str) -> None:
     chart(tables.effect(cut, encoding), "slice", "The prediction along one input", tables.HELD)
     if second is not None:
         cut = slice_through(encoding, analysis.fit, (first, second))
-        notice = "Trust the prediction most where its interval is narrow, and that map dark."
+        notice = (
+            "The first map is the prediction, and the second is its uncertainty. Trust the "
+            "prediction most where the second map is dark."
+        )
         chart(tables.contours(cut, encoding), "contours", "The prediction over two inputs", notice)
 
 
@@ -84,12 +93,18 @@ def kernel(analysis: Analysis, network: Fit, key: str) -> None:
             numbers_table(table, "Both methods' lengthscales", min(215, 38 + 35 * len(table)))
     labels, spans = encoding.labels, np.ptp(encoding.X, axis=0)
     shortest = 0 if caveat else int(np.argmin(network.lengthscales / np.maximum(spans, 1e-300)))
-    label = st.selectbox("AHGP's mixture for", labels, shortest, key=f"mixture-{key}")
+    label = st.selectbox("Show AHGP's kernel for the input", labels, shortest, key=f"mixture-{key}")
     index = labels.index(label)
     curves = mixture_curves(mixture_in_units(network), index, spans[index] or 1.0)
-    notice = "Broad components carry a trend. Short ones add fine detail, as the spectrum's tail."
+    notice = (
+        "This input's kernel is a sum of components. One with a long lengthscale describes a "
+        "smooth trend. One with a short lengthscale adds fine detail, and forms the spectrum's "
+        "tail."
+    )
     if (warp := network.posterior.describe()[0]["warp"]) and warp["bend"][index]:
-        notice += " This input is skewed, so its gaps are measured on a log scale."
+        notice += (
+            " This input's values are skewed, so distances along it are measured on a log scale."
+        )
     figure = ahgp.mixture(curves, encoding.with_unit(label))
     chart(figure, "mixture", "One input's spectral mixture", notice)
 
@@ -124,8 +139,9 @@ def methods_compared(analysis: Analysis, method: Method, key: str) -> None:
     table.table(pd.DataFrame(rows).fillna(""), border="horizontal", hide_index=True)
     if labels and analysis.folds.others:
         st.caption(
-            f"The other methods were fitted and scored on only {len(analysis.folds.shortened().y)} "
-            "rows, so compare them with each other. The first three lines learned from more."
+            "To save time, the methods that you added were cross-validated on only "
+            f"{len(analysis.folds.shortened().y)} rows. Compare them with each other, and not with "
+            "the first three lines, which used more rows."
         )
 
 
@@ -136,19 +152,19 @@ def _held_out(analysis: Analysis, rival: Method, on_progress: OnProgress) -> Hel
 def _row(label: str, held_out: HeldOut, folds: int) -> dict[str, str]:
     row = {"Method": label, "Held-out RMSE (lower is better)": f"{held_out.rmse:.4g}"}
     if held_out.std is not None:
-        row["In the 95% interval"] = f"{held_out.coverage:.0%}"
-        row["Seconds a fit"] = f"{held_out.seconds:.2g}"
+        row["Rows inside the 95% interval"] = f"{held_out.coverage:.0%}"
+        row["Seconds per fit"] = f"{held_out.seconds:.2g}"
     if held_out.dead_folds:
-        row["Remark"] = f"never moved in {held_out.dead_folds} of {folds} folds"
+        row["Remark"] = f"its lengthscales never moved in {held_out.dead_folds} of {folds} folds"
     return row
 
 
 def export(analysis: Analysis, network: Fit) -> None:
     encoding, fit = analysis.encoding, analysis.fit
     st.markdown(
-        f"These hold the validated fit ({lengthscales.METHOD_LABELS[fit.method]}). A saved fit "
-        "predicts new rows later without refitting, here or by `hdgp predict`. It and the script "
-        "contain the fitted rows."
+        "These downloads describe the fit that was validated (method: "
+        f"{lengthscales.METHOD_LABELS[fit.method]}). A saved fit can predict new rows later, on "
+        "this page or with `hdgp predict`. The saved fit and the script both contain your data."
     )
     with st.container(horizontal=True):
         download("Save the fit", lambda: fit_files.to_bytes(fit), "fit.json", type="primary")
