@@ -16,6 +16,7 @@ from hdgp_core.analysis.table_rows import observations_of
 from hdgp_core.analysis.validation import HeldOut, baselines
 from hdgp_core.analysis.verdict import Status, Verdict, judge
 from hdgp_core.arrays import require_resolvable
+from hdgp_core.display import Displayable
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import MOST_ROWS, Method
@@ -33,7 +34,7 @@ LEAK_CAVEAT = "perhaps only a leak: an input looks like the target in another fo
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class Analysis(Displayable):
     """What `hdgp_core.analyze` returns."""
 
     verdict: Verdict

@@ -20,6 +20,7 @@ from hdgp_core.campaign.planning.batches import heeded_rows, next_batch
 from hdgp_core.campaign.planning.best import best_rows, with_replicates_averaged
 from hdgp_core.campaign.planning.remarks import notes_on_sources, relatedness
 from hdgp_core.campaign.records.record import ID, as_cell
+from hdgp_core.display import Displayable
 from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.optimize.outlook import Outlook, outlook
 from hdgp_core.optimize.strategies import DEFAULT_STRATEGY
@@ -31,7 +32,7 @@ from hdgp_core.tables.table import with_columns, with_values
 UNCHANGED: Any = object()
 
 
-class Campaign:
+class Campaign(Displayable):
     """Plans experiments in `space`, {name: Real, Integer, Choice or Substance}, towards `targets`.
 
     A target is "maximize", "minimize", a number to hit, or "observe". `constraints` are rules on

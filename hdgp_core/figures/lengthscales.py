@@ -1,60 +1,76 @@
 """A table's lengthscales, in the file's order: they are never a ranking."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.analysis.verdict import Status
+from hdgp_core.arrays import Array
 from hdgp_core.figures.spec import Figure
-from hdgp_core.figures.style import AHGP_COLOUR, canvas, dots, mark, plain
+from hdgp_core.figures.style import ACCENT, AHGP_COLOUR, canvas, dots, mark, plain
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.models.fit import Fit
 from hdgp_core.tables.encoding import Encoding
 
 SWITCHED_OFF = 100  # times the input's range
 NAMED_INPUTS, LONGEST_TICK, LEVEL_LETTERS = 24, 14, 50
 METHOD_LABELS = {"refined": "Refined", "ahgp": "AHGP", "optimized": "Optimized"}
-READING = "A short ℓ lets an effect bend. One of a few ranges is straight, but may be strong."
+READING = (
+    "An input with a short lengthscale ℓ can have a curved effect. If ℓ is several times the "
+    "input's range, its effect is nearly a straight line, which can still be steep."
+)
 WHY_TWO = (
-    "Two methods give two lengthscales because they fit two kernels. AHGP's number sums up a "
-    "mixture, predicted in one pass; the other is tuned by likelihood. Data pin a long lengthscale "
-    "down only loosely, so compare which are short, and not their digits."
+    "The two methods give different lengthscales because they use different kernels. AHGP, a "
+    "neural network, predicts a mixture of kernels in one pass, and its lengthscale summarizes "
+    "that mixture. The other method maximizes the likelihood. Data determine a long lengthscale "
+    "only loosely, so compare which lengthscales are short, and not their digits."
 )
 
 
 def caveat(analysis: Analysis) -> str:
-    """Why the lengthscales should not be read, if they should not."""
+    """Returns why the lengthscales cannot be trusted, or nothing if they can."""
     if analysis.verdict.status is Status.SIGNAL:
         return ""
     if analysis.verdict.status is Status.NEVER_MOVED:
-        return "Not validated, since the chosen method did not train."
-    return "No signal was shown, so these differences may be chance. They rank nothing."
+        return "These lengthscales are not validated, because the chosen method did not train."
+    return "No signal was found, so these lengthscales may differ by chance. They rank nothing."
 
 
 def lengthscale_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
-    spans = np.ptp(encoding.X, axis=0)
-    return pd.DataFrame(
-        {
-            "Input": [encoding.with_unit(label) for label in encoding.labels],
-            "Lengthscale": fit.lengthscales,
-            "÷ range": fit.lengthscales / np.where(spans > 0, spans, np.nan),
-        }
-    )
+    """Returns each input's lengthscale, in its own units and as a multiple of its range."""
+    names = [encoding.with_unit(label) for label in encoding.labels]
+    return _table(names, fit.lengthscales, np.ptp(encoding.X, axis=0))
+
+
+def of_fit(fit: Fit) -> Figure:
+    """Draws the lengthscales of any fit, against the ranges of the rows that it holds."""
+    names = fit.names or [f"x{k + 1}" for k in range(fit.data.dimension)]
+    spans = np.ptp(as_array(fit.data.inputs), axis=0) * fit.data.scale
+    return lengthscale_chart(_table(names, fit.lengthscales, spans), method=fit.method)
+
+
+def _table(names: Sequence[str], lengthscales: Array, spans: Array) -> pd.DataFrame:
+    ratios = lengthscales / np.where(spans > 0, spans, np.nan)
+    return pd.DataFrame({"Input": names, "Lengthscale": lengthscales, "÷ range": ratios})
 
 
 def side_by_side(analysis: Analysis, network: Fit) -> pd.DataFrame:
-    """The network's lengthscales and the validated fit's, each in its input's units."""
+    """Returns the network's lengthscales and the validated fit's, each in its input's units."""
     table = lengthscale_table(analysis.encoding, network).rename(columns={"Lengthscale": "AHGP"})
     fitted = {METHOD_LABELS[analysis.fit.method]: analysis.fit.lengthscales}
     return table[["Input", "AHGP"]].assign(**fitted)
 
 
-def lengthscale_chart(table: pd.DataFrame, is_narrow: bool = False) -> Figure:
-    """Short ones are at the top, where the eye looks for what stands out."""
+def lengthscale_chart(table: pd.DataFrame, is_narrow: bool = False, method: str = "ahgp") -> Figure:
+    """Draws a dot for each lengthscale. Short ones are at the top, where the eye looks first."""
     is_named = len(table) <= NAMED_INPUTS
     figure = canvas(None if is_named else "Inputs, in the file's order", "ℓ ÷ input's range", 250)
     places, ratios = np.arange(1, len(table) + 1), table["÷ range"]
     hover = {"hovertext": table["Input"].map(plain), "hovertemplate": "%{hovertext}: %{y:.3g}"}
-    figure.add(dots(places, ratios, "AHGP", AHGP_COLOUR, 11 if is_named else 7, **hover))
+    colour = AHGP_COLOUR if method == "ahgp" else ACCENT
+    figure.add(dots(places, ratios, METHOD_LABELS[method], colour, 11 if is_named else 7, **hover))
     ends = np.log10([max(ratios.max(), SWITCHED_OFF) * 3, min(ratios.min(), 1) / 2])
     figure.update_yaxes(type="log", range=ends.tolist(), dtick=1, exponentformat="none")
     figure.update_xaxes(range=[0.4, len(table) + 0.6])

@@ -16,25 +16,26 @@ NAMED_BATCHES, BAND_POINTS = 30, 200
 
 
 @dataclass(frozen=True)
-class Panel:
+class CaptionedFigure:
     title: str
     figure: Figure
     notice: str
 
 
-def measurement_panels(analysis: Analysis) -> list[Panel]:
-    """None, for a table with even noise and no batches."""
+def measurement_panels(analysis: Analysis) -> list[CaptionedFigure]:
+    """Returns a figure for each finding. A table with even noise and no batches has none."""
     findings = analysis.fit.findings
-    panels = [_noise(analysis, curve) for curve in findings.curves]
-    return [_offsets(analysis, findings.batches), *panels] if findings.batches else panels
+    panels = [noise(analysis, curve) for curve in findings.curves]
+    return [offsets(analysis, findings.batches), *panels] if findings.batches else panels
 
 
-def _offsets(analysis: Analysis, batches: Batches) -> Panel:
-    offsets, is_log = np.array(batches.offsets), bool(analysis.fit.target_scale.log)
+def offsets(analysis: Analysis, batches: Batches) -> CaptionedFigure:
+    """Draws a bar for each batch's offset."""
+    values, is_log = np.array(batches.offsets), bool(analysis.fit.target_scale.log)
     target = plain(analysis.encoding.with_unit(analysis.target))
     figure = canvas(plain(batches.column), "Offset" if is_log else f"Offset of {target}", 300)
-    heights = np.expm1(offsets) if is_log else offsets
-    places, labels = np.arange(len(offsets)), [plain(label) for label in batches.labels]
+    heights = np.expm1(values) if is_log else values
+    places, labels = np.arange(len(values)), [plain(label) for label in batches.labels]
     hover = {"hovertext": labels, "hovertemplate": "%{hovertext}: %{y}<extra></extra>"}
     figure.add(Spec(type="bar", x=places, y=heights, name="offset", marker_color=ACCENT, **hover))
     step = 1 + len(places) // NAMED_BATCHES
@@ -42,10 +43,11 @@ def _offsets(analysis: Analysis, batches: Batches) -> Panel:
     figure.update_yaxes(tickformat=".0%" if is_log else ".3~g")
     table = pd.DataFrame({"batch": batches.labels, "offset": heights})
     notice = "Each bar is how far a batch lies above or below what its settings would give."
-    return Panel("The batches' offsets", figure.with_data(lambda: table), notice)
+    return CaptionedFigure("The batches' offsets", figure.with_data(lambda: table), notice)
 
 
-def _noise(analysis: Analysis, curve: NoiseCurve) -> Panel:
+def noise(analysis: Analysis, curve: NoiseCurve) -> CaptionedFigure:
+    """Draws the held-out errors, inside a band whose width follows the noise curve."""
     held_out, encoding, scale = analysis.held_out, analysis.encoding, analysis.fit.target_scale
     name, x = f"Predicted {plain(encoding.with_unit(analysis.target))}", held_out.mean
     along = predicted = scale.forward(held_out.mean)
@@ -63,7 +65,7 @@ def _noise(analysis: Analysis, curve: NoiseCurve) -> Panel:
     x, reach = (
         rows.sort_values("x")[["x", "reach"]].to_numpy().T[:, :: 1 + len(rows) // BAND_POINTS]
     )
-    figure = canvas(name, "Observed less predicted" + ", in logs" * bool(scale.log), 300)
-    figure.add(band(x, -reach, reach, "holds 90%", ACCENT, showlegend=True))
+    figure = canvas(name, "Observed − predicted" + ", in logs" * bool(scale.log), 300)
+    figure.add(band(x, -reach, reach, "90% of the errors", ACCENT, showlegend=True))
     figure.add(dots(rows["x"], rows["error"], "held-out row", translucent(NEUTRAL, 0.8), 6))
-    return Panel("How the noise varies", figure.with_data(lambda: rows), notice)
+    return CaptionedFigure("How the noise varies", figure.with_data(lambda: rows), notice)

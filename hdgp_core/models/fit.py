@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from hdgp_core.arrays import INTERVAL, Array, as_inputs, as_noise, column_names, in_order_of
+from hdgp_core.display import Displayable
 from hdgp_core.errors import quoted
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
@@ -49,7 +50,7 @@ class SpareRows:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Fit(FittedGP[Posterior]):
+class Fit(FittedGP[Posterior], Displayable):
     """What `hdgp_core.fit` returns."""
 
     method: str = "optimized"
