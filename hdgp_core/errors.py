@@ -1,7 +1,7 @@
 """The exceptions that HDGP raises on purpose, and the checks that raise them most."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 
 
@@ -16,6 +16,13 @@ class NumericalError(InputError):
 def quoted(names: Iterable[str]) -> str:
     """Users' names inside a message."""
     return ", ".join(map(repr, names))
+
+
+def abridged(items: Sequence[str], most: int = 12) -> str:
+    """Lists the first few items in a message, and counts the rest."""
+    if len(items) <= most + 1:
+        return ", ".join(items)
+    return f"{', '.join(items[:most])} and {len(items) - most:,} more"
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> str:

@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from hdgp_core.campaign.files.campaign_documents import document_of
-from hdgp_core.campaign.from_table.campaigns import describe_campaign
+from hdgp_core.campaign.from_table.states import describe_campaign
 from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.campaign.notebook import Notebook
 from hdgp_core.campaign.planning.batches import MOST_SUGGESTIONS, SuggestionBatch, next_batch

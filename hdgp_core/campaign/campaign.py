@@ -1,6 +1,5 @@
 """A campaign: the engine over a declared space, asked and told in frames."""
 
-import os
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -12,16 +11,18 @@ import pandas as pd
 
 from hdgp_core.campaign.files import campaign_documents
 from hdgp_core.campaign.files.campaign_schema import StoredCampaign
-from hdgp_core.campaign.from_table.inputs import some
+from hdgp_core.campaign.files.earlier import earlier_rows
+from hdgp_core.campaign.from_table.states import state_from_table, warn_of_cautions
 from hdgp_core.campaign.knowledge.named_runs import runs_named, runs_of_rows
+from hdgp_core.campaign.knowledge.setup_checks import INITIAL_POINTS
 from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.campaign.planning import answers
-from hdgp_core.campaign.planning.batches import heeded_rows, next_batch
+from hdgp_core.campaign.planning.batches import next_batch, rows_without_outliers
 from hdgp_core.campaign.planning.best import best_rows, with_replicates_averaged
 from hdgp_core.campaign.planning.remarks import notes_on_sources, relatedness
 from hdgp_core.campaign.records.record import ID, as_cell
 from hdgp_core.display import Displayable
-from hdgp_core.errors import InputError, quoted, require_choice
+from hdgp_core.errors import InputError, abridged, quoted, require_choice
 from hdgp_core.optimize.outlook import Outlook, outlook
 from hdgp_core.optimize.strategies import DEFAULT_STRATEGY
 from hdgp_core.space.parameters import Parameter
@@ -55,7 +56,7 @@ class Campaign(Displayable):
         weights: Mapping[str, float] | None = None,
         groups: str | None = None,
         per_batch: Mapping[str, int] | None = None,
-        initial_points: int = 5,
+        initial_points: int = INITIAL_POINTS,
         strategy: str = DEFAULT_STRATEGY,
         **options: Any,
     ) -> None:
@@ -87,11 +88,9 @@ class Campaign(Displayable):
 
         `targets` may be a name, which is maximized. The keywords are those of `suggest`.
         """
-        from hdgp_core.campaign.from_table.campaigns import campaign_from_table, warn_of_cautions
-
-        campaign = campaign_from_table(table, targets, **overrides)[0]
-        warn_of_cautions(campaign.state.cautions)
-        return campaign
+        state = state_from_table(table, targets, **overrides)[0]
+        warn_of_cautions(state.cautions)
+        return cls.of(state)
 
     @property
     def space(self) -> dict[str, Parameter]:
@@ -108,7 +107,8 @@ class Campaign(Displayable):
     @property
     def notes(self) -> list[str]:
         """What was inferred or assumed in setting the campaign up."""
-        return [*self.state.cautions, *self.state.notes, *notes_on_sources(self.state)]
+        state = self.state
+        return [*state.cautions, *state.notes, *notes_on_sources(state, self.relatedness)]
 
     @property
     def history(self) -> pd.DataFrame:
@@ -128,7 +128,10 @@ class Campaign(Displayable):
 
         A setting with replicates has their mean. A slip that was set aside does not count.
         """
-        rows, columns = with_replicates_averaged(heeded_rows(self.state)), self.state.columns
+        rows, columns = (
+            with_replicates_averaged(rows_without_outliers(self.state)),
+            self.state.columns,
+        )
         places = best_rows(rows, columns.targets, columns.space)
         return columns.results_of(rows[places]).set_axis(places)
 
@@ -181,13 +184,13 @@ class Campaign(Displayable):
                 )
         if merge.corrections:
             warnings.warn(
-                f"Corrected {some(list(map(str, merge.corrections)), 5)}. To add a replicate "
+                f"Corrected {abridged(list(map(str, merge.corrections)), 5)}. To add a replicate "
                 f"instead, tell its row alone, without {ID!r}.",
                 stacklevel=2,
             )
         if older := [str(each) for each in merge.conflicts if each.told is not None]:
             warnings.warn(
-                f"Did not change {some(older, 5)}, as that was corrected before. To change it "
+                f"Did not change {abridged(older, 5)}, as that was corrected before. To change it "
                 "back, use `correct`.",
                 stacklevel=2,
             )
@@ -199,7 +202,7 @@ class Campaign(Displayable):
         Its inputs and levels need only overlap with these. `target` names its column of results,
         if that has another name here. The model learns how related it is; see `relatedness`.
         """
-        self.state = self.state.learning_from(*as_earlier(results, name), target)
+        self.state = self.state.learning_from(*earlier_rows(results, name), target)
         for caution in self.state.sources[-1].cautions(self.state.columns):
             warnings.warn(caution, stacklevel=2)
 
@@ -310,17 +313,6 @@ class Campaign(Displayable):
         rows = self.state.observations
         counts = f"{rows.done.sum()} done, {rows.pending.sum()} pending, {rows.failed.sum()} failed"
         return f"<Campaign to {self.state.columns.aims}: {counts}>"
-
-
-def as_earlier(results: Any, name: str | None) -> tuple[Any, str | None]:
-    """The rows of a campaign or of its file, or else the table as given; and a name for them."""
-    if isinstance(results, str | os.PathLike):
-        results, name = read_file(results), name or Path(results).stem
-    if isinstance(results, bytes) and results.lstrip().startswith(b"{"):
-        results = Campaign.load(results)
-    if isinstance(results, Campaign):
-        results = results.sheet[results.state.columns.names]
-    return results, name
 
 
 class _Constraints(list[str]):

@@ -7,13 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from hdgp_core.campaign.campaign import as_earlier
+from hdgp_core.campaign.files.earlier import earlier_rows
 from hdgp_core.campaign.files.sheets import FiledRuns, to_file
-from hdgp_core.campaign.from_table.campaigns import campaign_from_table
-from hdgp_core.campaign.from_table.inputs import some
-from hdgp_core.campaign.knowledge.described import columns_of_levels
-from hdgp_core.campaign.knowledge.roles import round_column
-from hdgp_core.campaign.knowledge.state import CampaignState, with_tried_levels
+from hdgp_core.campaign.from_table.states import state_from_table
+from hdgp_core.campaign.knowledge.levels import columns_of_levels, with_tried_levels
+from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.campaign.planning.batches import SuggestionBatch
 from hdgp_core.campaign.records.merging import Difference, edits_of
 from hdgp_core.campaign.records.record import ID, Edits, Record, as_cell
@@ -31,8 +29,10 @@ from hdgp_core.campaign.setup_grid import (
     rows_of,
     space_of,
 )
-from hdgp_core.errors import InputError, quoted
+from hdgp_core.errors import InputError, abridged, quoted
+from hdgp_core.space.constraints import as_constraints
 from hdgp_core.space.parameters import level_key, number_or_text
+from hdgp_core.tables.bookkeeping import round_column
 from hdgp_core.tables.roles import OUTCOME, columns_in_role
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.target import target_choices
@@ -86,20 +86,20 @@ class Notebook:
         cls, table: Table, targets: Any = None, roles: Mapping[str, str] | None = None
     ) -> "Notebook":
         try:
-            campaign, given = campaign_from_table(table, targets, roles=roles)
+            first, given = state_from_table(table, targets, roles=roles)
         except InputError as error:  # the grid is where it can be put right
             names = [name for name in table.frame if name not in (ID, round_column(table.frame))]
             target = target_choices(table.frame)[-1:]
             rows = ({"Name": n, "Role": MAXIMIZE if [n] == target else IGNORE} for n in names)
             return cls(as_grid(rows), refusal=str(error), table=table)
         outcomes = set(columns_in_role(given.assigned, OUTCOME)) & set(target_choices(table.frame))
-        notebook = cls.of_state(campaign.state, dict.fromkeys(outcomes, OBSERVE))
-        filed = FiledRuns(table, campaign.state.record.cells)
+        notebook = cls.of_state(first, dict.fromkeys(outcomes, OBSERVE))
+        filed = FiledRuns(table, first.record.cells)
         notebook = replace(notebook, table=table, filed=filed, inferred=notebook.applied)
-        if not outcomes - campaign.targets.keys():
+        if not outcomes - first.targets.keys():
             return notebook
         observing = notebook.with_setup(notebook.grid, notebook.rules)
-        state, first = observing.whole_state, campaign.state
+        state = observing.whole_state
         return replace(
             observing, state=replace(state, assumed=first.assumed, cautions=first.cautions)
         )
@@ -169,7 +169,7 @@ class Notebook:
         return self.with_setup(grid, self.rules)
 
     def with_source(self, content: bytes, name: str) -> "Notebook":
-        return self._replanned(state=self.whole_state.learning_from(*as_earlier(content, name)))
+        return self._replanned(state=self.whole_state.learning_from(*earlier_rows(content, name)))
 
     def without_source(self, name: str) -> "Notebook":
         return self._replanned(state=self.whole_state.forgetting(name))
@@ -219,8 +219,9 @@ class Notebook:
         added = [{"Name": name, "Role": IGNORE} for name in cells if name not in typed]
         absent = len(set(state.record.standing.cells.index) - set(merge.runs))
         lacking = [name for name in state.columns.names if name not in cells]
+        corrected = list(map(str, merge.corrections))
         remarks = {
-            f"The file corrected {some(list(map(str, merge.corrections)), 5)}.": merge.corrections,
+            f"The file corrected {abridged(corrected, 5)}.": corrected,
             f"Kept {absent:,} earlier run(s) that this file does not hold.": absent,
             f"The file has no column {quoted(lacking)}.": lacking,
         }
@@ -249,7 +250,7 @@ class Notebook:
         rows, arguments = rows_of(self.grid), self.arguments()
         if self.state is None:
             table = self.table or Table(pd.DataFrame(columns=list(rows), dtype=float))
-            state = campaign_from_table(table, **arguments)[0].state
+            state = state_from_table(table, **arguments)[0]
             filed = self.table and FiledRuns(self.table, state.record.cells)
             return self._replanned(state=state, filed=filed, refusal=None, applied=rows)
         before, record = self.state, self.state.record
@@ -275,9 +276,11 @@ class Notebook:
         needed = dict.fromkeys(chain(arguments["inputs"], *described_by.values()))
         cells = record.standing.cells.reindex(columns=list(needed))
         typed = pd.DataFrame({name: columns.typed(each) for name, each in cells.items()})
+        # With the old names too, so that `revised` can tell that a rule names a deleted row.
+        rules = as_constraints(arguments["constraints"], list({**rows, **self.applied}))
         state = before.revised(
             record,
-            space=space_of(rows, typed, unedited, arguments["constraints"], described_by),
+            space=space_of(rows, typed, unedited, rules, described_by),
             targets=arguments["targets"],
             constraints=arguments["constraints"],
             fixed=arguments.get("fixed"),

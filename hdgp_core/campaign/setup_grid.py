@@ -11,7 +11,7 @@ from hdgp_core.campaign.from_table.inputs import Stated
 from hdgp_core.campaign.from_table.spaces import infer_space
 from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.errors import InputError
-from hdgp_core.space.constraints import as_constraints
+from hdgp_core.space.constraints import AnyConstraint
 from hdgp_core.space.molecules import molecule
 from hdgp_core.space.parameters import (
     Choice,
@@ -85,7 +85,7 @@ def space_of(
     rows: Mapping[str, dict[str, Any]],
     cells: pd.DataFrame,
     known: Mapping[str, Parameter],
-    rules: list[str],
+    rules: list[AnyConstraint],
     described_by: Mapping[str, Collection[str]],
 ) -> dict[str, Parameter]:
     """The inputs, from the grid's rows unless `known`. What a row leaves empty, the cells give."""
@@ -102,7 +102,7 @@ def space_of(
         for name, row in rows.items()
         if row["Role"] in INPUT_ROLES
     }
-    return infer_space(cells, stated, as_constraints(rules, list(rows)), None, False).inputs
+    return infer_space(cells, stated, rules, None, False).inputs
 
 
 def arguments_of(grid: pd.DataFrame) -> dict[str, Any]:

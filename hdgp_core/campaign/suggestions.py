@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from hdgp_core.campaign.from_table.campaigns import campaign_from_table, warn_of_cautions
+from hdgp_core.campaign.from_table.states import state_from_table, warn_of_cautions
 from hdgp_core.campaign.planning.batches import next_batch
 from hdgp_core.errors import require_choice
 from hdgp_core.space.targets import DIRECTIONS
@@ -39,7 +39,7 @@ def suggest(
     `space`, `steps`, `log` and `infer_sums` override the rest of what is inferred. Rows without a
     result count as under way. The frame's `attrs["notes"]` lists what was assumed.
     """
-    campaign, _ = campaign_from_table(
+    state, _ = state_from_table(
         table,
         target,
         direction=require_choice("direction", direction, DIRECTIONS),
@@ -53,6 +53,6 @@ def suggest(
         seed=seed,
         **overrides,
     )
-    batch = next_batch(campaign.state, count, replicates, remeasure, explore=explore, plate=plate)
+    batch = next_batch(state, count, replicates, remeasure, explore=explore, plate=plate)
     warn_of_cautions(batch.cautions)
     return batch.suggestions

@@ -14,7 +14,7 @@ from hdgp_core.errors import InputError, require_choice
 if TYPE_CHECKING:
     from hdgp_core.campaign.campaign import Campaign
     from hdgp_core.campaign.files.campaign_schema import Setup
-    from hdgp_core.campaign.knowledge.roles import Roles
+    from hdgp_core.campaign.from_table.roles import Roles
     from hdgp_core.campaign.planning.batches import SuggestionBatch
     from hdgp_core.space.parameters import Parameter
     from hdgp_core.tables.table import Table
@@ -156,7 +156,7 @@ def _begun(
 ) -> "tuple[Campaign, Roles | None]":
     from hdgp_core.campaign.campaign import Campaign
     from hdgp_core.campaign.files.campaign_schema import Setup
-    from hdgp_core.campaign.from_table.campaigns import campaign_from_table
+    from hdgp_core.campaign.from_table.states import state_from_table
     from hdgp_core.space.parameters import number_or_text
 
     setup = declared or Setup(inputs={}, targets={})
@@ -179,13 +179,14 @@ def _begun(
         if table is None:
             return Campaign(setup.space, setup.targets, **shared), None
         shared |= {"space": setup.space, "inputs": list(setup.inputs), "infer_sums": False}
-        return campaign_from_table(table, setup.targets, **shared)
+        state, roles = state_from_table(table, setup.targets, **shared)
+        return Campaign.of(state), roles
     goals = {name: number_or_text(goal) for name, goal in _pairs(arguments.goals, names).items()}
     if goals and arguments.target:
         goals = {arguments.target: arguments.direction} | goals
     steps: dict[str, Any] = _pairs(arguments.steps, names)
     steps |= {name: number_or_text(step) for name, step in steps.items()}
-    return campaign_from_table(
+    state, roles = state_from_table(
         table,
         goals or arguments.target,
         direction=arguments.direction,
@@ -198,6 +199,7 @@ def _begun(
         roles=chosen_roles(arguments),
         **shared,
     )
+    return Campaign.of(state), roles
 
 
 def _report(
@@ -208,7 +210,7 @@ def _report(
 ) -> None:
     import pandas as pd
 
-    from hdgp_core.campaign.from_table.campaigns import describe_campaign
+    from hdgp_core.campaign.from_table.states import describe_campaign
     from hdgp_core.campaign.records.plates import plate_map
     from hdgp_core.tables.writing import json_records
 

@@ -86,7 +86,7 @@ def trade_off(
 
 
 def _rows(campaign: CampaignState, batch: SuggestionBatch | None) -> Observations:
-    return campaign.observations if batch is None else batch.heeded
+    return campaign.observations if batch is None else batch.rows
 
 
 def _predicted(batch: SuggestionBatch | None, column: int) -> tuple[Array, Array]:

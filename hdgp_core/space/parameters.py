@@ -117,10 +117,26 @@ class Choice:
     def can_take(self, value: float) -> bool:
         return level_key(value) in map(level_key, self.known)
 
-    def excluding(self, levels: Iterable[Level]) -> Self:
-        """With those as its excluded levels. They need no descriptors."""
+    def excluding(self, levels: Iterable[Level], earlier: "Parameter | None" = None) -> Self:
+        """Returns a copy whose excluded levels are `levels`.
+
+        They need no descriptors or SMILES, but keep any that an `earlier` version had for them.
+        """
         changed = copy(self)
         object.__setattr__(changed, "excluded", tuple(levels))
+        keys = set(map(level_key, changed.excluded))
+
+        def completed(now: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
+            return {**now, **{key: each for key, each in before.items() if key in keys - {*now}}}
+
+        if isinstance(earlier, Choice):
+            descriptors = {
+                name: completed(now, earlier.descriptors.get(name, {}))
+                for name, now in self.descriptors.items()
+            }
+            object.__setattr__(changed, "descriptors", descriptors)
+        if isinstance(self, Substance) and isinstance(earlier, Substance):
+            object.__setattr__(changed, "smiles", completed(self.smiles, earlier.smiles))
         return changed
 
     @property

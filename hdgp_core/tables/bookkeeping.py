@@ -5,14 +5,14 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.tables.cells import without_digits
-from hdgp_core.tables.descriptions import holds_smiles
+from hdgp_core.tables.smiles import holds_smiles
 from hdgp_core.tables.table import Origin, Table
 from hdgp_core.tables.units import unit_in_name, without_unit
 from hdgp_core.tables.vocabulary import is_identifier, is_just, mentions, words_in
 
 ROW_NUMBER, DATES, TIMES_OF_DAY, ROUND = "a row number or ID", "dates", "times of day", "the round"
-UNCERTAINTY, PREDICTION = "an uncertainty", "a prediction"
-MOST_LEVELS = 50
+UNCERTAINTY, PREDICTION, MOSTLY_EMPTY = "an uncertainty", "a prediction", "mostly empty"
+MOST_LEVELS = 50  # text with more different values is taken for IDs or remarks
 FEW_ROWS = 12  # so few may well have a level each
 NEAR_COLUMNS = 6
 
@@ -21,7 +21,7 @@ def reason_to_ignore(cells: pd.Series, table: Table) -> str:
     """Why the column is no input unless it is chosen, or nothing if it is one."""
     name, given = str(cells.name), cells.dropna()
     if 2 * len(given) < len(cells):
-        return "mostly empty"
+        return MOSTLY_EMPTY
     if is_datetime64_any_dtype(cells):
         return DATES
     if not is_numeric_dtype(cells):
@@ -51,6 +51,10 @@ def derived_figure(frame: pd.DataFrame, name: str) -> str:
     is_of_earlier = subject and any(subject <= set(words_in(other)) for other in earlier)
     is_bare = any(is_just(text, "bare_uncertainty") for text in (stem, name))
     return UNCERTAINTY if is_of_earlier or is_bare else ""
+
+
+def round_column(frame: pd.DataFrame) -> str | None:
+    return next((name for name, cells in frame.items() if numbers_rounds(cells)), None)
 
 
 def numbers_rounds(cells: pd.Series) -> bool:

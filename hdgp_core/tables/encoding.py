@@ -11,7 +11,7 @@ from hdgp_core.errors import InputError, quoted
 from hdgp_core.tables.batches import has_batches, tells_order, with_crossing
 from hdgp_core.tables.bookkeeping import TIMES_OF_DAY
 from hdgp_core.tables.cells import PENDING
-from hdgp_core.tables.descriptions import advice_on_smiles, describes, holds_smiles
+from hdgp_core.tables.descriptions import describes
 from hdgp_core.tables.features import (
     GAP,
     CategoryInput,
@@ -36,9 +36,10 @@ from hdgp_core.tables.roles import (
     Assignment,
     columns_in_role,
     describe_roles,
+    ignored_by_reason,
     role_cautions,
-    set_aside,
 )
+from hdgp_core.tables.smiles import advice_on_smiles, holds_smiles
 from hdgp_core.tables.table import RowNames, Table
 from hdgp_core.tables.vocabulary import is_just, mentions
 
@@ -73,7 +74,7 @@ class Encoding(Features):
         frame = table.frame.copy(deep=False)
         frame[target] = with_limits(frame[target], sides)
         measured = frame[frame[target].notna()]
-        inputs = [_input(name, measured, roles) for name in kinds]
+        inputs = [_input(name, frame, measured, roles) for name in kinds]
         ended = [k for k, word in table.words.get(target, {}).items() if word.meaning != PENDING]
         pending = int(frame[target].drop(index=ended).isna().sum())
         notes = tuple(_notes(measured, pending, roles, inputs))
@@ -195,11 +196,15 @@ class Encoding(Features):
         return [name for name in idle if self.roles[name].reason != NOT_CHOSEN]
 
 
-def _input(name: str, rows: pd.DataFrame, roles: Mapping[str, Assignment]) -> Input:
+def _input(
+    name: str, frame: pd.DataFrame, rows: pd.DataFrame, roles: Mapping[str, Assignment]
+) -> Input:
+    """`rows` are those with a result. A level's SMILES may stand in any row of the `frame`."""
     if roles[name].role == CATEGORY:
         beside = (column for column, given in roles.items() if given.reason == describes(name))
-        if smiles := next((each for each in (*beside, name) if holds_smiles(rows[each])), None):
-            return MoleculeInput.described(rows[name], rows[smiles])
+        if smiles := next((each for each in (*beside, name) if holds_smiles(frame[each])), None):
+            firsts = frame[smiles].groupby(frame[name], observed=True).transform("first")
+            return MoleculeInput.described(rows[name], rows[smiles].fillna(firsts))
     return INPUT_KINDS[roles[name].role](rows[name])
 
 
@@ -225,7 +230,7 @@ def _notes(
     notes = []
     if pending:
         notes.append(f"{pending:,} row(s) have no target (empty or NaN): pending, and not fitted.")
-    notes += [f"Set aside ({why}): {quoted(names)}." for why, names in set_aside(roles).items()]
+    notes += [f"Ignored ({why}): {quoted(each)}." for why, each in ignored_by_reason(roles).items()]
     for each in inputs:
         gaps = int(measured[each.name].isna().sum())
         if isinstance(each, CategoryInput):

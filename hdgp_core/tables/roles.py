@@ -8,19 +8,21 @@ from difflib import get_close_matches
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from hdgp_core.errors import InputError, quoted, require_choice
+from hdgp_core.errors import InputError, abridged, quoted, require_choice
 from hdgp_core.tables.batches import is_batch_column, numbers_settings
 from hdgp_core.tables.bookkeeping import (
     MOST_LEVELS,
+    MOSTLY_EMPTY,
     PREDICTION,
     ROUND,
     ROW_NUMBER,
     reason_to_ignore,
 )
-from hdgp_core.tables.descriptions import described_categories, describes, holds_smiles
+from hdgp_core.tables.descriptions import described_categories, describes
 from hdgp_core.tables.evidence import SURE, evidence_of_name
 from hdgp_core.tables.limits import is_limit_flag, sides_of
 from hdgp_core.tables.outcomes import Suspicion, weigh_inputs
+from hdgp_core.tables.smiles import holds_smiles
 from hdgp_core.tables.table import Table
 from hdgp_core.tables.target import default_target, require_numeric_target
 from hdgp_core.tables.tool_exports import recognize
@@ -65,6 +67,7 @@ def assign_roles(
     assigned = roles_in_rows(table, has_result, target, inputs, roles)
     categories = columns_in_role(assigned, CATEGORY)
     smiles = [name for name in categories if name not in roles and holds_smiles(table.frame[name])]
+    smiles += sparse_smiles(table.frame, assigned)
     named = described_categories(table.frame, categories, smiles) if smiles else {}
     return assigned | {name: Assignment(IGNORED, describes(of)) for name, of in named.items()}
 
@@ -91,7 +94,7 @@ def roles_in_rows(
         if is_limit_flag(frame[name]):
             return Assignment(IGNORED, LIMIT_FLAG)
         reason = _lack(cells, role) or reason_to_ignore(cells, table)
-        if reason in ("", "empty", "mostly empty", "constant") and evidence_of_name(name) == SURE:
+        if reason in ("", "empty", MOSTLY_EMPTY, "constant") and evidence_of_name(name) == SURE:
             return Assignment(OUTCOME)
         return (
             Assignment(IGNORED, reason) if reason else Assignment(role, _filled_word(cells, table))
@@ -113,6 +116,12 @@ def roles_in_rows(
     return assigned
 
 
+def sparse_smiles(frame: pd.DataFrame, assigned: Mapping[str, Assignment]) -> list[str]:
+    """Finds mostly empty columns of SMILES, which people often write once for each level."""
+    sparse = (name for name, given in assigned.items() if given.reason == MOSTLY_EMPTY)
+    return [name for name in sparse if holds_smiles(frame[name])]
+
+
 def listed_inputs(frame: pd.DataFrame, inputs: Collection[str] | None) -> list[str]:
     listed = [inputs] if isinstance(inputs, str) else () if inputs is None else inputs
     return [require_column(frame, name) for name in listed]
@@ -126,7 +135,7 @@ def role_cautions(assigned: Mapping[str, Assignment]) -> list[str]:
             guesses[given.role == OUTCOME, case.is_leak, case.why].append(name)
     sentences = []
     for (is_outcome, is_leak, why), names in guesses.items():
-        subject = _listed([repr(name) for name in names], LISTED)
+        subject = abridged([repr(name) for name in names], LISTED)
         subject = f"Each of {subject}" if len(names) > 1 else subject
         harm = "the fit leaks the answer" if is_leak else "it takes the credit from the settings"
         sentences.append(
@@ -145,7 +154,7 @@ def columns_in_role(assigned: Mapping[str, Assignment], *roles: str) -> list[str
 
 def describe_roles(assigned: Mapping[str, Assignment]) -> str:
     """The question being answered, in one line."""
-    aside = [f"{_listed(same, 3)} ({reason})" for reason, same in set_aside(assigned).items()]
+    ignored = [f"{abridged(same, 3)} ({why})" for why, same in ignored_by_reason(assigned).items()]
     inputs = [
         f"{name} ({assigned[name].reason})" if assigned[name].reason else name
         for name in columns_in_role(assigned, NUMBER, CATEGORY)
@@ -155,13 +164,12 @@ def describe_roles(assigned: Mapping[str, Assignment]) -> str:
         "Inputs": inputs or ["none"],
         "Other outcomes": columns_in_role(assigned, OUTCOME),
         "Groups": columns_in_role(assigned, GROUP),
-        "Set aside": ["; ".join(aside) or "no column"],
+        "Ignored": ["; ".join(ignored) or "no column"],
     }
-    return " ".join(f"{title}: {_listed(items)}." for title, items in parts.items() if items)
+    return " ".join(f"{title}: {abridged(items, 8)}." for title, items in parts.items() if items)
 
 
-def set_aside(assigned: Mapping[str, Assignment]) -> dict[str, list[str]]:
-    """The ignored columns, by reason."""
+def ignored_by_reason(assigned: Mapping[str, Assignment]) -> dict[str, list[str]]:
     by_reason = defaultdict(list)
     for name in columns_in_role(assigned, IGNORED):
         by_reason[assigned[name].reason].append(name)
@@ -170,12 +178,6 @@ def set_aside(assigned: Mapping[str, Assignment]) -> dict[str, list[str]]:
 
 def natural_role(cells: pd.Series) -> str:
     return NUMBER if is_numeric_dtype(cells) or is_datetime64_any_dtype(cells) else CATEGORY
-
-
-def _listed(items: list[str], most: int = 8) -> str:
-    if len(items) <= most + 1:
-        return ", ".join(items)
-    return f"{', '.join(items[:most])} and {len(items) - most:,} more"
 
 
 def _chosen_roles(

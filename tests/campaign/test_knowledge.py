@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 import hdgp_core as hd
+from hdgp_core.analysis.analysis import encode_table
 from hdgp_core.cli import main
 from hdgp_core.space import molecules
+from hdgp_core.tables.table import as_table
 
 CHAINS = {f"C{n}OH": "C" * n + "O" for n in range(1, 13)}
 ANGLES = pd.DataFrame({"cone": np.linspace(110, 200, 10)}, [f"L{k}" for k in range(10)])
@@ -83,6 +85,16 @@ def test_smiles_in_a_table_are_molecules(rng, is_named, tmp_path):
     assert best["SMILES"].item() == CHAINS["C11OH"] and best["predicted"].item() > 48
     campaign = hd.Campaign.from_table(rows, "y")
     assert set(campaign.ask(3)["SMILES"]) <= set(CHAINS.values())
+
+
+def test_smiles_written_once_for_each_level_are_molecules(rng):
+    rows = chain_rows(rng, [1, 2, 4, 5, 7, 8, 10, 12])
+    rows.insert(1, "SMILES", rows["alcohol"].map(CHAINS).mask(rows["alcohol"].duplicated()))
+    rows.loc[0, "y"] = np.nan  # the only row with that SMILES has no result yet
+    alcohol = hd.Campaign.from_table(rows, "y").space["alcohol"]
+    assert alcohol.smiles == {name: CHAINS[name] for name in rows["alcohol"]}
+    encoded = encode_table(as_table(rows), "y").inputs[0]
+    assert set(encoded.smiles) == set(alcohol.smiles.values())
 
 
 def test_short_codes_are_no_smiles(rng):

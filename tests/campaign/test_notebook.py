@@ -53,6 +53,18 @@ def test_the_grid_holds_a_whole_space():
     assert arguments["fixed"] == {"n": "4"}
 
 
+def test_dropping_an_input_that_a_rule_names_says_so(notebook):
+    notebook = notebook.with_setup(notebook.grid, "temp < 80")
+    message = "The constraint 'temp < 80' names 'temp', which would no longer be an input"
+    deleted = notebook.with_setup(notebook.grid.query("Name != 'temp'"), notebook.rules)
+    assert message in deleted.refusal and message in edited(notebook, "temp", Role="Ignore").refusal
+    campaign = hd.Campaign.of(notebook.state)
+    with pytest.raises(hd.InputError, match=message):
+        campaign.revise(drop=["temp"])
+    campaign.revise(drop=["temp"], constraints=[])
+    assert list(campaign.space) == ["solvent"]
+
+
 def test_whatever_is_typed_goes_into_the_users_file_and_the_saved_campaign(notebook):
     notebook = with_round(notebook, "41,5", None, "n.d.", "lots")
     notebook = notebook.with_cells({(notebook.state.runs[0], "yield"): "12"})

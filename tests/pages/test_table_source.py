@@ -34,7 +34,7 @@ def test_the_roles_are_stated_and_can_be_changed(visit, runs):
     app = upload(visit("table", method="AHGP"), runs)
     assert app.text[0].value == (
         "File runs.csv. Target: yield. Inputs: temperature, minutes, catalyst, stirring. "
-        "Set aside: run (a row number or ID)."
+        "Ignored: run (a row number or ID)."
     )
     next(box for box in app.multiselect if box.label == "Other outcomes").set_value(["stirring"])
     app = ran(next(box for box in app.selectbox if box.label == "Batches").set_value("catalyst"))

@@ -13,7 +13,7 @@ def encode(frame, **options):
     return encode_table(as_table(frame), "yield", **options)
 
 
-def test_ids_text_constants_and_sparse_columns_are_set_aside_and_listed(runs):
+def test_ids_text_constants_and_sparse_columns_are_ignored_and_listed(runs):
     runs = runs.assign(
         note=[f"went {k} well" for k in range(50)],
         lab="north",
@@ -81,7 +81,7 @@ def test_refusals(runs, change, message):
         encode(change(runs))
 
 
-def test_dates_that_lost_their_format_are_set_aside_like_others(runs):
+def test_dates_that_lost_their_format_are_ignored_like_others(runs):
     days = 45_000 + 3 * np.arange(50)
     runs = runs.assign(run_date=days, pressure=days[::-1], days_to_date=days % 40)
     assert {"run_date", "pressure", "days_to_date"} - set(encode(runs).names) == {"run_date"}

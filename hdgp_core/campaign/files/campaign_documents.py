@@ -97,7 +97,7 @@ def state_from(stored: StoredCampaign) -> CampaignState:
         state,
         record=_record_from(stored),
         sources=tuple(
-            EarlierCampaign(name, pd.DataFrame(cells, dtype=object))
+            EarlierCampaign.of_cells(pd.DataFrame(cells, dtype=object), name, state.columns)
             for name, cells in stored.sources.items()
         ),
         strategy_states=states,

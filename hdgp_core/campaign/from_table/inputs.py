@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import as_numbers
-from hdgp_core.errors import InputError, quoted
+from hdgp_core.errors import InputError, abridged, quoted
 from hdgp_core.space.inference import looks_logarithmic
 from hdgp_core.space.parameters import (
     Choice,
@@ -27,7 +27,7 @@ from hdgp_core.space.search_space import tidy
 from hdgp_core.tables.features import numbers_in
 
 FEWEST_STEPS_IN_BOUNDS, MOST_STEPS = 5, 100_000
-MISSPELLING = 0.75  # the likeness at which a new level is taken for a slip
+MISSPELLING = 0.75  # the likeness at which a new level is taken for a typo
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def category_input(cells: pd.Series, listed: pd.Series | None, stated: Stated) -
     elif stated.bounds is not None:
         wanted = [stated.bounds] if np.ndim(stated.bounds) == 0 else list(stated.bounds)
         allowed = [known.get(level_key(as_level(level)), level) for level in wanted]
-        _refuse_slips(name, list(map(level_key, allowed)), list(known))
+        _refuse_typos(name, list(map(level_key, allowed)), list(known))
     if not allowed:
         raise InputError(f"No level of {name!r} is allowed. Choose at least one.")
     kept = set(map(level_key, allowed))
@@ -122,7 +122,7 @@ def describe_inputs(
         if isinstance(each, Choice):
             tried = _levels(frame[name])
             new = [level_key(level) for level in each.levels if level_key(level) not in tried]
-            untried += [f"{name!r} ({some(new)})"] if new else []
+            untried += [f"{name!r} ({abridged(new)})"] if new else []
         elif said.parameter is None and said.fixed is None:
             ranges += [f"{name!r} {each.low:g} to {each.high:g}"] * (said.bounds is None)
             logs += [repr(name)] * (each.log and said.log is None)
@@ -135,11 +135,7 @@ def describe_inputs(
         "Read as molecules, so that similar ones inform each other: {}.": molecules,
         "Levels not tried yet: {}.": untried,
     }
-    return [sentence.format(some(items)) for sentence, items in sentences.items() if items]
-
-
-def some(items: list[str], most: int = 12) -> str:
-    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+    return [sentence.format(abridged(items)) for sentence, items in sentences.items() if items]
 
 
 def _levels(cells: pd.Series | None) -> dict[str, Level]:
@@ -148,7 +144,7 @@ def _levels(cells: pd.Series | None) -> dict[str, Level]:
     return {level_key(level): level for level in levels}
 
 
-def _refuse_slips(name: str, wanted: list[str], known: list[str]) -> None:
+def _refuse_typos(name: str, wanted: list[str], known: list[str]) -> None:
     others = {level.casefold(): level for level in known if level not in wanted}
     for level in (level for level in wanted if level not in known):
         if near := get_close_matches(level.casefold(), others, 1, MISSPELLING):

@@ -14,7 +14,7 @@ from hdgp_core.campaign.from_table.inputs import (
     number_input,
 )
 from hdgp_core.campaign.knowledge.columns import Columns
-from hdgp_core.campaign.knowledge.described import described
+from hdgp_core.campaign.from_table.described import described
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.optimize.region import Region
 from hdgp_core.space.constraints import AnyConstraint, Constraint

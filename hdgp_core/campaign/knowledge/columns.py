@@ -10,7 +10,6 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
 from hdgp_core.arrays import Array
-from hdgp_core.campaign.knowledge.roles import round_column
 from hdgp_core.campaign.records.record import ID, Record, as_cell
 from hdgp_core.campaign.records.results import is_unclear, outcomes_of, results_in
 from hdgp_core.errors import InputError, quoted
@@ -18,6 +17,7 @@ from hdgp_core.optimize.observations import DONE, FAILED, PENDING, Observations
 from hdgp_core.space.parameters import Choice, Integer, as_level, level_key
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target
+from hdgp_core.tables.bookkeeping import round_column
 from hdgp_core.tables.cells import Word
 from hdgp_core.tables.declared import read_declared
 from hdgp_core.tables.features import numbers_in

@@ -1,7 +1,7 @@
 """Earlier campaigns to learn from: their cells as given, and the same as a campaign's rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,8 +27,24 @@ MOST_SOURCES, MOST_EXTRA_INPUTS, LISTED = 10, 20, 5
 class EarlierCampaign:
     """`cells` has its inputs, and its results under the names of the campaign's outcomes."""
 
-    name: str
     cells: pd.DataFrame
+    source: Source  # the same rows as numbers, in the campaign's present space
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    def named(self, name: str) -> Self:
+        return replace(self, source=replace(self.source, name=name))
+
+    @classmethod
+    def of_cells(cls, cells: pd.DataFrame, name: str, columns: Columns) -> Self:
+        """A level that the campaign lacks counts as an input that only the earlier one has."""
+        known, foreign = _matched(cells, columns)
+        record = Record.of(known.set_axis(known.index.astype(str)), [0] * len(known))
+        extras = (_coordinates(each.infer_objects()) for _, each in foreign.items())
+        varied = tuple(each for each in extras if np.ptp(each, axis=0).any())
+        return cls(cells, Source(name, columns.observations_of(record), varied))
 
     @classmethod
     def of(cls, results: Any, name: str, columns: Columns, target: str | None = None) -> Self:
@@ -55,8 +71,8 @@ class EarlierCampaign:
         columns.require_clear_results(table, lenient=True)
         cells, kept = columns.cells_in(table), [*columns.names, *_other_inputs(table, columns)]
         cells = cells[[each for each in kept if each in cells]].reset_index(drop=True)
-        earlier = cls(name, cells)
-        outcomes = pd.DataFrame(earlier.as_source(columns).rows.outcomes)
+        earlier = cls.of_cells(cells, name, columns)
+        outcomes = pd.DataFrame(earlier.source.rows.outcomes)
         if (outcomes.nunique() < 2).all():
             raise InputError(f"{name!r} has no results that differ, so it can teach nothing.")
         return earlier
@@ -67,7 +83,7 @@ class EarlierCampaign:
 
     def differences(self, columns: Columns) -> Iterator[str]:
         """How it differs from the campaign."""
-        known, foreign = self._matched(columns)
+        known, foreign = _matched(self.cells, columns)
         names = columns.space.names
         if lacking := [name for name in names if name not in self.cells]:
             yield f"It has no column {quoted(lacking[:LISTED])}."
@@ -79,7 +95,7 @@ class EarlierCampaign:
             yield f"In {blanks[name]:,} of its rows {name!r} is blank, or a word for no number."
 
     def cautions(self, columns: Columns) -> Iterator[str]:
-        space, settings = columns.space, self.as_source(columns).rows.settings
+        space, settings = columns.space, self.source.rows.settings
         is_inside = (settings >= space.axes[:, 0]) & (settings <= space.axes[:, 1])
         for k in np.flatnonzero(~is_inside.any(0) & np.isfinite(settings).any(0)):
             yield (
@@ -87,30 +103,23 @@ class EarlierCampaign:
                 "If it has another unit there, convert it."
             )
 
-    def _matched(self, columns: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The cells that the campaign knows, and the inputs and levels that only this one has."""
-        cells, foreign = self.cells.copy(), self.cells.drop(columns=columns.names, errors="ignore")
-        for name, each in columns.space.inputs.items():
-            if name in cells and isinstance(each, Choice) and not each.ordered:
-                keys = cells[name].map(as_cell).map(level_key)
-                if isinstance(each, Substance):
-                    named = {canonical(text): level for level, text in each.smiles.items()}
-                    by_smiles = keys.map(canonical).map(named).fillna(keys)
-                    keys = keys.where(keys.isin(list(each.smiles)), by_smiles)
-                is_known = keys.isin([*map(level_key, each.known)])
-                cells[name], foreign[name] = (
-                    keys.where(is_known),
-                    keys.mask(is_known | (keys == "")),
-                )
-        return cells, foreign
 
-    def as_source(self, columns: Columns) -> Source:
-        """A level that the campaign lacks counts as an input that only the source has."""
-        cells, foreign = self._matched(columns)
-        record = Record.of(cells.set_axis(cells.index.astype(str)), [0] * len(cells))
-        rows = columns.observations_of(record)
-        extras = (_coordinates(each.infer_objects()) for _, each in foreign.items())
-        return Source(self.name, rows, tuple(each for each in extras if np.ptp(each, axis=0).any()))
+def _matched(given: pd.DataFrame, columns: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Splits the cells into those that the campaign knows, and inputs and levels that it lacks."""
+    cells, foreign = given.copy(), given.drop(columns=columns.names, errors="ignore")
+    for name, each in columns.space.inputs.items():
+        if name in cells and isinstance(each, Choice) and not each.ordered:
+            keys = cells[name].map(as_cell).map(level_key)
+            if isinstance(each, Substance):
+                named = {canonical(text): level for level, text in each.smiles.items()}
+                by_smiles = keys.map(canonical).map(named).fillna(keys)
+                keys = keys.where(keys.isin(list(each.smiles)), by_smiles)
+            is_known = keys.isin([*map(level_key, each.known)])
+            cells[name], foreign[name] = (
+                keys.where(is_known),
+                keys.mask(is_known | (keys == "")),
+            )
+    return cells, foreign
 
 
 def _gist(name: str) -> tuple[str, ...]:

@@ -11,34 +11,33 @@ import pandas as pd
 from hdgp_core.arrays import Array
 from hdgp_core.campaign.knowledge.candidates import Candidates
 from hdgp_core.campaign.knowledge.columns import Columns
-from hdgp_core.campaign.knowledge.described import columns_of_levels, still_described
+from hdgp_core.campaign.knowledge.levels import columns_of_levels, with_tried_levels
+from hdgp_core.campaign.knowledge.setup_checks import (
+    as_rules,
+    checked_columns,
+    checked_engine,
+    require_names_kept,
+    require_searchable,
+)
 from hdgp_core.campaign.knowledge.sources import MOST_SOURCES, EarlierCampaign
 from hdgp_core.campaign.records.circumstances import batches_in
 from hdgp_core.campaign.records.merging import Merge, merge_rows
-from hdgp_core.campaign.records.record import ID, Record, as_cell
+from hdgp_core.campaign.records.record import ID, Record
 from hdgp_core.campaign.records.results import is_unclear
-from hdgp_core.errors import InputError, quoted, require_choice, require_whole
+from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.optimize.context import ProposalContext
 from hdgp_core.optimize.engine import Engine
 from hdgp_core.optimize.observations import Observations
 from hdgp_core.optimize.states import StrategyState, state_before
-from hdgp_core.optimize.strategies import (
-    DEFAULT_STRATEGY,
-    STRATEGIES,
-    checked_options,
-    plain_options,
-)
+from hdgp_core.optimize.strategies import plain_options
 from hdgp_core.optimize.surrogates import Circumstances, Surrogates
 from hdgp_core.progress import OnProgress, ignore_progress
-from hdgp_core.space.constraints import as_constraints, linear_from
-from hdgp_core.space.feasibility import Feasibility
-from hdgp_core.space.parameters import Choice, Parameter, is_number, level_key
+from hdgp_core.space.constraints import linear_from
+from hdgp_core.space.parameters import Choice, Parameter, level_key
 from hdgp_core.space.precision import weighable
 from hdgp_core.space.search_space import SearchSpace, checked_inputs
 from hdgp_core.space.targets import checked_targets
 from hdgp_core.tables.table import Table, free_name
-
-MOST_LEVELS, MOST_CANDIDATE_CELLS = 1000, 50_000_000  # a model sees a column for each level
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,32 +81,11 @@ class CampaignState:
         **conventions: Any,
     ) -> Self:
         """From a `Campaign`'s arguments. `conventions` are the other fields of `Columns`."""
-        inputs, outcomes = checked_inputs(space), [each.name for each in checked_targets(targets)]
-        if both := [name for name in outcomes if name in inputs]:
-            raise InputError(f"{quoted(both)} is an input and a target. Make it one or the other.")
-        if ID in (*inputs, *outcomes):
-            raise InputError(f"{ID!r} is the column that identifies each run. Use another name.")
-        rules = (constraints,) if isinstance(constraints, str) else tuple(constraints or ())
-        parsed = as_constraints(rules, [*inputs, *outcomes])
-        on_inputs = [rule for rule in parsed if {*rule.names} <= inputs.keys()]
-        goals = checked_targets(
-            targets, [rule for rule in parsed if rule not in on_inputs], weights
-        )
-        groups = conventions.get("groups")
-        if groups in (*inputs, *outcomes) or not isinstance(groups, str | None):
-            raise InputError(f"groups is {groups!r}. Name a column that is no input and no target.")
-        columns = Columns(SearchSpace(inputs, on_inputs, fixed), goals, **conventions)
-        for rule in columns.space.rules:
-            rule.require_reachable(inputs)
-        if on_inputs and not Feasibility(columns.space).is_satisfiable():
-            texts = quoted(dict.fromkeys(map(str, on_inputs)))
-            raise InputError(
-                f"No point meets the constraints {texts} within the bounds, "
-                "steps and fixed values. Widen the bounds, or relax a constraint."
-            )
+        rules = as_rules(constraints)
+        columns = checked_columns(space, targets, rules, fixed, weights, **conventions)
         listed = None if candidates is None else Candidates.of(candidates, columns)
-        engine = _engine(columns, listed, seed, dict(options or {}))
-        return cls(columns, rules, listed, replace(engine, per_batch=_limits(per_batch, inputs)))
+        engine = checked_engine(columns, listed, seed, per_batch, dict(options or {}))
+        return cls(columns, rules, listed, engine)
 
     @property
     def space(self) -> dict[str, Parameter]:
@@ -146,7 +124,7 @@ class CampaignState:
     def searching_engine(self) -> Engine:
         """With a step for each input that lacks one, so that suggestions can be weighed out."""
         engine, settings = self.engine, self.observations.settings
-        _require_searchable(engine.space, engine.candidates)
+        require_searchable(engine)
         return (
             engine if self.candidates else replace(engine, space=weighable(engine.space, settings))
         )
@@ -156,7 +134,7 @@ class CampaignState:
         columns = self.columns
         others = self.record.cells.loc[self.runs].drop(columns=columns.names, errors="ignore")
         batches = batches_in(others, columns.groups)
-        sources = tuple(each.as_source(columns) for each in self.sources)
+        sources = tuple(each.source for each in self.sources)
         given = Circumstances(self.gaps, batches, columns.groups, columns.units, sources)
         return self.searching_engine.surrogates(self.observations, self._earlier_state, given)
 
@@ -221,7 +199,7 @@ class CampaignState:
             raise InputError(f"A campaign learns from {MOST_SOURCES} others at most. Forget one.")
         names = (f"{name} ({k})" if k > 1 else name for k in range(1, MOST_SOURCES + 1))
         name = next(each for each in names if all(each != other.name for other in others))
-        return replace(self, sources=(*others, replace(added, name=name)))
+        return replace(self, sources=(*others, added.named(name)))
 
     def forgetting(self, name: str) -> Self:
         require_choice("earlier campaign", name, [each.name for each in self.sources])
@@ -259,22 +237,24 @@ class CampaignState:
         goals = {each.name for each in checked_targets(arguments["targets"]) if each.is_optimized}
         arguments.setdefault("weights", self.weights if goals == self.weights.keys() else None)
         arguments["space"] = {
-            name: still_described(
-                with_tried_levels(each, record.standing.cells.get(name, ())), self.space.get(name)
-            )
+            name: with_tried_levels(each, record.standing.cells.get(name, ()), self.space.get(name))
             for name, each in checked_inputs(arguments["space"]).items()
         }
         if not changes and arguments["space"] == self.space:
             return replace(self, record=record)
+        rules = arguments["constraints"] = as_rules(arguments["constraints"])
+        texts = [rule for rule in rules if isinstance(rule, str)]
+        kept = [text for text in self.constraints if text in texts or "constraints" not in changes]
+        require_names_kept(kept, columns.names, [*arguments["space"], *arguments["targets"]])
         fresh = self.of(**arguments)
         is_same_search = (fresh.space, fresh.targets) == (self.space, self.targets)
         outdated = self._outdated_words(fresh)
-        for source in self.sources:
-            source.as_source(fresh.columns)  # it may have text where a number is now needed
         return replace(
             fresh,
             record=record,
-            sources=self.sources,
+            sources=tuple(
+                each.of_cells(each.cells, each.name, fresh.columns) for each in self.sources
+            ),
             strategy_states=self.strategy_states if is_same_search else {},
             assumed=_without(self.assumed, outdated),
             cautions=_without(self.cautions, outdated),
@@ -287,59 +267,6 @@ class CampaignState:
         return changed + [rule for rule in self.constraints if rule not in later.constraints]
 
 
-def _engine(
-    columns: Columns, listed: Candidates | None, seed: int, options: dict[str, Any]
-) -> Engine:
-    initial_points, strategy = (
-        options.pop("initial_points", 5),
-        options.pop("strategy", DEFAULT_STRATEGY),
-    )
-    engine = Engine(
-        columns.space,
-        goals := columns.targets,
-        require_whole("seed", seed),
-        require_whole("number of initial points", initial_points, 2),
-        strategy,
-        checked_options(strategy, options),
-        candidates=listed.settings if listed else None,
-    )
-    is_plain = len(goals) == 1 and goals[0].sign and not goals[0].is_limited
-    if not (is_plain or STRATEGIES[strategy].any_targets):
-        raise InputError(
-            f"The strategy {strategy!r} maximizes or minimizes one target, without limits on "
-            "it. Use the default for more."
-        )
-    return engine
-
-
-def _limits(per_batch: Any, inputs: Collection[str]) -> dict[str, int]:
-    if not isinstance(per_batch or {}, Mapping):
-        raise InputError(
-            f"per_batch is {per_batch!r}. Give a count for an input, as in {{'temp': 1}}."
-        )
-    return {
-        require_choice("input", name, inputs): require_whole(
-            f"count of {name!r} in a batch", most, 1
-        )
-        for name, most in (per_batch or {}).items()
-    }
-
-
-def _require_searchable(space: SearchSpace, candidates: Array | None) -> None:
-    widths = space.levels
-    widest = space.names[widths.argmax()]
-    if widths.max() > MOST_LEVELS:
-        raise InputError(
-            f"{widest!r} has {widths.max():,} levels, and {MOST_LEVELS:,} is the most. Group them, "
-            "or describe each by numbers in a list of candidates."
-        )
-    if candidates is not None and len(candidates) * len(space.owners) > MOST_CANDIDATE_CELLS:
-        raise InputError(
-            f"{len(candidates):,} candidates with {widths.sum():,} inputs and levels are too many. "
-            f"Keep {MOST_CANDIDATE_CELLS // widths.sum():,} of them, or fewer levels of {widest!r}."
-        )
-
-
 def _fill_gaps(rows: Observations, space: SearchSpace) -> None:
     """With each input's median, which places the row. The models know that it was blank."""
     for k in np.flatnonzero(np.isnan(rows.settings).any(0)):
@@ -348,17 +275,6 @@ def _fill_gaps(rows: Observations, space: SearchSpace) -> None:
             raise InputError(f"The input {name!r} is empty in every row with a result. Fill it in.")
         is_listed = isinstance(space.inputs[name], Choice)
         values[gaps] = np.nanquantile(values, 0.5, method="lower" if is_listed else "linear")
-
-
-def with_tried_levels(parameter: Parameter, cells: Iterable[Any]) -> Parameter:
-    """With each level that only those cells have among its excluded ones."""
-    if not isinstance(parameter, Choice):
-        return parameter
-    tried = {level_key(level): level for level in map(as_cell, dict.fromkeys(cells))}
-    known = {*map(level_key, parameter.known), *([""] if parameter.ordered else [])}
-    others = [level for key, level in tried.items() if key not in known]
-    others = list(filter(is_number, others)) if parameter.ordered else others
-    return parameter.excluding((*parameter.excluded, *others))
 
 
 def _without(sentences: Iterable[str], words: Collection[str]) -> tuple[str, ...]:

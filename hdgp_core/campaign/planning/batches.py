@@ -9,7 +9,7 @@ from hdgp_core.arrays import Array
 from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.campaign.planning.answers import with_predictions
 from hdgp_core.campaign.planning.best import admitted_rows, best_rows, with_replicates_averaged
-from hdgp_core.campaign.planning.remarks import cautions_of, notes_of, relatedness
+from hdgp_core.campaign.planning.remarks import cautions_of, notes_of, notes_on_sources, relatedness
 from hdgp_core.campaign.records.plates import WELL, pipetting_order, require_room, wells_of
 from hdgp_core.campaign.records.record import Record
 from hdgp_core.errors import InputError, require_whole
@@ -29,8 +29,8 @@ DESIGN_NOTE = "The results cannot guide a model yet, so these settings spread ov
 class SuggestionBatch:
     suggestions: pd.DataFrame  # the inputs, then a mean and a deviation for each outcome
     best: pd.DataFrame  # the best measured row and the best predicted, or else the Pareto set
-    heeded: Observations  # the record, less any slip
-    penalties: Array  # true for each of its outcomes that is one
+    rows: Observations  # the record, without the results that are left out as outliers
+    penalties: Array  # true for each result in `rows` that is taken as a penalty
     pending: Record  # the suggestions as runs
     is_design: bool
     explores: bool
@@ -42,7 +42,7 @@ class SuggestionBatch:
     @property
     def settings(self) -> pd.DataFrame:
         """The suggestions without their predictions."""
-        return self.suggestions.iloc[:, : -2 * self.heeded.outcomes.shape[1]]
+        return self.suggestions.iloc[:, : -2 * self.rows.outcomes.shape[1]]
 
     def accepted_by(self, state: CampaignState) -> CampaignState:
         """That state with these runs pending."""
@@ -78,7 +78,7 @@ def next_batch(
             "Every allowed setting is already measured or under way. Widen the bounds, shorten a "
             "step, add candidates, or allow settings to be measured again."
         )
-    rows = heeded_rows(campaign, on_progress)
+    rows = rows_without_outliers(campaign, on_progress)
     if plate is not None:
         limited = list(map(columns.space.names.index, engine.per_batch))
         distinct = distinct[pipetting_order(distinct, limited)]
@@ -95,7 +95,9 @@ def next_batch(
         cautions.append("Among the best rows so far is one that breaks a constraint on the inputs.")
     if not len(leaders) and rows.done.any():
         cautions.append("No row has every target measured and within its limits yet.")
-    notes = [*campaign.notes, *notes_of(campaign), *[DESIGN_NOTE] * proposal.is_design]
+    correlations = relatedness(campaign)
+    notes = [*campaign.notes, *notes_of(campaign), *notes_on_sources(campaign, correlations)]
+    notes += [DESIGN_NOTE] * proposal.is_design
     if len(distinct) < count:
         notes.append(
             f"Only {len(distinct)} allowed setting(s) are left that have not been tried"
@@ -117,12 +119,14 @@ def next_batch(
         tuple(cautions),
         tuple(notes),
         None if explore and engine.strategy != DEFAULT_STRATEGY else proposal.strategy_state,
-        relatedness(campaign),
+        correlations,
     )
 
 
-def heeded_rows(campaign: CampaignState, on_progress: OnProgress = ignore_progress) -> Observations:
-    """Without the values that the models set aside."""
+def rows_without_outliers(
+    campaign: CampaignState, on_progress: OnProgress = ignore_progress
+) -> Observations:
+    """Returns the observations, with NaN for each result that is left out as an outlier."""
     outcomes = campaign.observations.outcomes.copy()
     for values, model in zip(
         outcomes.T, campaign.surrogates.models(on_progress).outcomes, strict=True

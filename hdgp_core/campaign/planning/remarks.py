@@ -1,6 +1,6 @@
 """What the user should know of how the models took the results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -56,7 +56,6 @@ def notes_of(campaign: CampaignState) -> Iterator[str]:
             findings = replace(findings, batches=replace(batches, confounded=own))
         said += findings.statements([space.names[k] for k in space.owners], is_log)
         yield from (f"{model.target.name!r}: {text}" for text in said)
-    yield from notes_on_sources(campaign)
 
 
 def relatedness(campaign: CampaignState) -> dict[str, float]:
@@ -76,9 +75,12 @@ def relation_in_words(correlation: float) -> str:
     return f"{degree} so far, with a correlation of {correlation:.2f}"
 
 
-def notes_on_sources(campaign: CampaignState) -> Iterator[str]:
-    for source, (name, value) in zip(campaign.sources, relatedness(campaign).items(), strict=True):
-        about = f"{name!r}, with {len(source.cells):,} rows, is {relation_in_words(value)}."
+def notes_on_sources(campaign: CampaignState, correlations: Mapping[str, float]) -> Iterator[str]:
+    for source in campaign.sources:
+        relation = relation_in_words(correlations[source.name])
+        about = (
+            f"The earlier campaign {source.name!r}, with {len(source.cells):,} rows, is {relation}."
+        )
         yield " ".join([about, *source.differences(campaign.columns)])
 
 

@@ -120,7 +120,8 @@ def show_plate(campaign: CampaignState, batch: SuggestionBatch) -> None:
     names = [name for name in campaign.space if name in rows and name not in campaign.columns.dates]
     if not names:
         return
-    name = st.selectbox("Show on the plate", names, width=320)
+    first_varied = next((k for k, name in enumerate(names) if rows[name].nunique() > 1), 0)
+    name = st.selectbox("Show on the plate", names, first_varied, width=320)
     is_category = isinstance(each := campaign.space[name], Choice) and not each.ordered
     notice = (
         "Like settings stand together, column by column. Point at a well for all of its settings."

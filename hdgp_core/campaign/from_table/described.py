@@ -1,7 +1,6 @@
 """Between a table's columns that only describe a level, and a Choice that carries them."""
 
-from collections.abc import Collection, Mapping, Sequence
-from copy import copy
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,9 +11,10 @@ from hdgp_core.campaign.records.record import as_cell
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.space.constraints import AnyConstraint
 from hdgp_core.space.feasibility import Feasibility
-from hdgp_core.space.parameters import Choice, Level, Parameter, Substance, level_key
+from hdgp_core.space.parameters import Choice, Level, Substance, level_key
 from hdgp_core.space.search_space import SearchSpace
-from hdgp_core.tables.descriptions import holds_smiles, usual_values
+from hdgp_core.tables.descriptions import usual_values
+from hdgp_core.tables.smiles import holds_smiles
 
 
 def described(choice: Choice, name: str, columns: Collection[str], rows: pd.DataFrame) -> Choice:
@@ -34,34 +34,6 @@ def described(choice: Choice, name: str, columns: Collection[str], rows: pd.Data
         return Substance({known[key]: as_cell(text) for key, text in smiles.items()}, **given)
     except InputError as error:
         raise InputError(f"In column {smiles.name!r}: {error}") from None
-
-
-def still_described(parameter: Parameter, earlier: Parameter | None) -> Parameter:
-    """With what was known of a level that is now only in the results."""
-    if not (isinstance(parameter, Choice) and isinstance(earlier, Choice) and parameter.excluded):
-        return parameter
-    kept, past = copy(parameter), set(map(level_key, parameter.excluded))
-
-    def with_past(now: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
-        return {**now, **{key: each for key, each in before.items() if key in past - {*now}}}
-
-    columns = parameter.descriptors.items()
-    descriptors = {name: with_past(now, earlier.descriptors.get(name, {})) for name, now in columns}
-    object.__setattr__(kept, "descriptors", descriptors)
-    if isinstance(kept, Substance) and isinstance(earlier, Substance):
-        object.__setattr__(kept, "smiles", with_past(kept.smiles, earlier.smiles))
-    return kept
-
-
-def columns_of_levels(parameter: Parameter, cells: pd.DataFrame) -> dict[str, Mapping[str, Level]]:
-    """For each column of the cells that describes the parameter, its value for each level."""
-    if not isinstance(parameter, Choice):
-        return {}
-    found = {name: each for name, each in parameter.descriptors.items() if name in cells}
-    if isinstance(parameter, Substance):
-        is_smiles = cells.isin(list(parameter.smiles.values())).sum() > cells.count() / 2
-        found |= dict.fromkeys(cells.columns[is_smiles], parameter.smiles)
-    return found
 
 
 def levels_within(

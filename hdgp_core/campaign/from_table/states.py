@@ -8,24 +8,22 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from hdgp_core.campaign.campaign import Campaign, as_earlier
-from hdgp_core.campaign.from_table.inputs import (
-    Stated,
-    some,
-)
+from hdgp_core.campaign.files.earlier import earlier_rows
+from hdgp_core.campaign.from_table.described import levels_within
+from hdgp_core.campaign.from_table.inputs import Stated
+from hdgp_core.campaign.from_table.roles import Roles, campaign_roles
 from hdgp_core.campaign.from_table.spaces import infer_space
-from hdgp_core.campaign.knowledge.described import levels_within
-from hdgp_core.campaign.knowledge.roles import Roles, campaign_roles
+from hdgp_core.campaign.knowledge.setup_checks import as_rules
 from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.campaign.records.record import ID
-from hdgp_core.errors import InputError, quoted
+from hdgp_core.errors import InputError, abridged, quoted
 from hdgp_core.optimize.observations import Observations
 from hdgp_core.space.constraints import AnyConstraint, as_constraints
 from hdgp_core.space.parameters import Parameter, Real, level_key
 from hdgp_core.space.search_space import checked_inputs
 from hdgp_core.space.targets import OBSERVE, checked_targets
 from hdgp_core.tables.declared import read_declared
-from hdgp_core.tables.descriptions import holds_smiles, slips_in
+from hdgp_core.tables.descriptions import odd_rows
 from hdgp_core.tables.gap_codes import without_gap_codes
 from hdgp_core.tables.new_rows import read_new_rows
 from hdgp_core.tables.roles import (
@@ -36,14 +34,16 @@ from hdgp_core.tables.roles import (
     TARGET,
     Assignment,
     columns_in_role,
+    ignored_by_reason,
     listed_inputs,
 )
+from hdgp_core.tables.smiles import holds_smiles
 from hdgp_core.tables.table import Table, as_table
 from hdgp_core.tables.target import default_target
 from hdgp_core.tables.vocabulary import mentions
 
 
-def campaign_from_table(
+def state_from_table(
     source: Any,
     targets: Any = None,
     *,
@@ -61,9 +61,15 @@ def campaign_from_table(
     roles: Mapping[str, str] | None = None,
     groups: str | None = None,
     learn_from: Any = (),
+    seed: int = 0,
+    weights: Mapping[str, float] | None = None,
+    per_batch: Mapping[str, int] | None = None,
     **options: Any,
-) -> tuple[Campaign, Roles]:
-    """`direction` is for a target that is only named, or left to be found."""
+) -> tuple[CampaignState, Roles]:
+    """Builds the state of a campaign that holds the table's rows, and says what each column became.
+
+    `suggest` documents the keywords. `direction` is the goal of a target that is given without one.
+    """
     table = read_declared(source, checked_inputs(space)) if space else as_table(source)
     chosen = dict.fromkeys({ID} & set(table.frame), IGNORED) | dict(roles or {})
     chosen |= {groups: GROUP} if isinstance(groups, str) else {}
@@ -79,7 +85,7 @@ def campaign_from_table(
     taken = [name for name, role in chosen.items() if role != TARGET]
     settings = [*listed_inputs(table.frame, inputs), *(n for wish in wishes.values() for n in wish)]
     frame, goals = table.frame, _goals(table, targets, direction, [*taken, *settings])
-    rules = [constraints] if isinstance(constraints, str) else list(constraints or ())
+    rules = list(as_rules(constraints))
     parsed = as_constraints(rules, list(frame.columns))
     limited = [name for rule in parsed if len(rule.names) == 1 for name in rule.names]
     chosen = {n: OUTCOME for n in limited if n in table.words and n not in settings} | chosen
@@ -111,24 +117,27 @@ def campaign_from_table(
     }
     inferred = infer_space(frame, stated, parsed, listed.frame if listed else None, infer_sums)
     rules += inferred.sums
-    campaign = Campaign(
+    state = CampaignState.of(
         inferred.inputs,
         goals,
         rules,
         listed and listed.frame,
-        fixed=fixed,
+        seed,
+        fixed,
+        options,
+        weights,
+        per_batch,
         groups=groups,
-        **options,
     )
     dates = tuple(name for name, cells in frame.items() if is_datetime64_any_dtype(cells))
-    columns = replace(campaign.state.columns, units={**table.units}, reading=table.reading)
-    state = replace(campaign.state, columns=replace(columns, dates=dates))
+    columns = replace(state.columns, units={**table.units}, reading=table.reading, dates=dates)
+    state = replace(state, columns=columns)
     state.columns.require_clear_results(table, lenient=True)
     state = replace(state, record=state.merge(table).record)
     earlier = learn_from if isinstance(learn_from, list | tuple) else [learn_from]
     for results in earlier:
-        state = state.learning_from(*as_earlier(results, None))
-    notes = [*table.notes, *_set_aside(given.assigned), *inferred.notes]
+        state = state.learning_from(*earlier_rows(results, None))
+    notes = [*table.notes, *_notes_on_ignored(given.assigned), *inferred.notes]
     notes += _count_unfinished(state.observations)
     notes += [f"Candidates: {note}" for note in (listed.notes if listed else ())]
     guessed = [name for name, goal in goals.items() if targets is None and goal == "maximize"]
@@ -147,11 +156,10 @@ def campaign_from_table(
     going_with += [
         f"On {table.place(row)}, {name!r} differs from other rows of its {of!r}. Correct it."
         for name, of in given.describing.items()
-        for row in frame.index[slips_in(frame, of, name)][:3]
+        for row in frame.index[odd_rows(frame, of, name)][:3]
     ]
     cautions = (*wrong_way, *going_with, *inferred.cautions, *given.cautions)
-    campaign.state = replace(state, assumed=tuple(notes), cautions=cautions)
-    return campaign, given
+    return replace(state, assumed=tuple(notes), cautions=cautions), given
 
 
 def describe_campaign(campaign: CampaignState, unused: Mapping[str, str]) -> str:
@@ -167,13 +175,13 @@ def describe_campaign(campaign: CampaignState, unused: Mapping[str, str]) -> str
         "Target": [f"{name} ({level_key(goal)})" for name, goal in campaign.targets.items()],
         "Inputs": [name + remark(name, each) for name, each in campaign.space.items()],
         "Constraints": campaign.constraints,
-        "Set aside": [
+        "Ignored": [
             name + f" ({reason})" * bool(reason)
             for name, reason in unused.items()
             if name not in (*campaign.targets, ID)
         ],
     }
-    return " ".join(f"{title}: {some(items, 8)}." for title, items in parts.items() if items)
+    return " ".join(f"{title}: {abridged(items, 8)}." for title, items in parts.items() if items)
 
 
 def warn_of_cautions(cautions: Iterable[str]) -> None:
@@ -229,7 +237,7 @@ def _limited_outcomes(constraints: list[AnyConstraint], roles: Roles) -> dict[st
     named = {name: roles.assigned[name] for rule in constraints for name in rule.names}
     for name in columns_in_role(named, IGNORED, GROUP):
         raise InputError(
-            f"A constraint names {name!r}, which is set aside ({roles.unused[name]}). Make it an "
+            f"A constraint names {name!r}, which is ignored ({roles.unused[name]}). Make it an "
             "input or an outcome."
         )
     return dict.fromkeys(columns_in_role(named, OUTCOME), OBSERVE)
@@ -244,15 +252,13 @@ def _read_candidates(source: Any, table: Table, inputs: Collection[str]) -> Tabl
     return read_new_rows(source, table.reading, inputs, texts, table.units)
 
 
-def _set_aside(assigned: Mapping[str, Assignment]) -> list[str]:
-    ignored = [name for name in columns_in_role(assigned, IGNORED) if name != ID]
-    reasons = dict.fromkeys(assigned[name].reason for name in ignored)
-    notes = []
-    for reason in reasons:
-        names = quoted(name for name in ignored if assigned[name].reason == reason)
-        cure = " Give bounds or levels to vary one." * (reason == "constant")
-        notes.append(f"Set aside ({reason}): {names}.{cure}")
-    return notes
+def _notes_on_ignored(assigned: Mapping[str, Assignment]) -> list[str]:
+    own = {name: given for name, given in assigned.items() if name != ID}
+    cure = " To vary such a column, give it bounds or levels."
+    return [
+        f"Ignored ({reason}): {quoted(names)}.{cure * (reason == 'constant')}"
+        for reason, names in ignored_by_reason(own).items()
+    ]
 
 
 def _count_unfinished(rows: Observations) -> list[str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hdgp_core.errors import InputError
-from hdgp_core.tables.bookkeeping import DATES, ROUND, numbers_rounds
-from hdgp_core.tables.descriptions import advice_on_smiles, described_categories, describes
+from hdgp_core.tables.bookkeeping import DATES, ROUND, round_column
+from hdgp_core.tables.descriptions import described_categories, describes
 from hdgp_core.tables.roles import (
     CATEGORY,
     GROUP,
@@ -23,7 +23,9 @@ from hdgp_core.tables.roles import (
     require_column,
     role_cautions,
     roles_in_rows,
+    sparse_smiles,
 )
+from hdgp_core.tables.smiles import advice_on_smiles
 from hdgp_core.tables.table import Table
 
 FEWEST_ROWS_TO_JUDGE = 8
@@ -89,10 +91,6 @@ def campaign_roles(
     )
 
 
-def round_column(frame: pd.DataFrame) -> str | None:
-    return next((name for name, cells in frame.items() if numbers_rounds(cells)), None)
-
-
 def _describing(
     frame: pd.DataFrame,
     assigned: Mapping[str, Assignment],
@@ -103,6 +101,7 @@ def _describing(
     if not (categories := columns_in_role(assigned, CATEGORY)):
         return {}
     others = [name for name in columns_in_role(assigned, NUMBER, CATEGORY) if name not in settled]
+    others += sparse_smiles(frame, assigned)
     return described_categories(
         pd.concat([frame, candidates], ignore_index=True), categories, others
     )
