@@ -6,7 +6,17 @@ from numbers import Integral, Real
 
 
 class InputError(ValueError):
-    """A refusal of bad input. The message names the cause and the cure."""
+    """The error that HDGP raises when it refuses an argument, a file or a table.
+
+    It is a `ValueError`. Its message says what is wrong and how to put it right.
+
+    Examples:
+        >>> try:
+        ...     hd.Integer(1, 2.5)
+        ... except hd.InputError as error:
+        ...     print("Give whole numbers" in str(error))
+        True
+    """
 
 
 class NumericalError(InputError):

@@ -37,9 +37,11 @@ def constant_start(events: tuple[Vanishing, ...], typed: str, points: int) -> No
         probabilities = parse_probabilities(typed)
     live("lemma42", lemmas.constant_start, [lemmas.CONSTANT_START], events, probabilities, points)
     st.markdown(
-        "**Lemma 4.2** is true but late, and speaks of one pair, uniform on the unit cube. A fit's "
-        "gradient is lost only when every pair is past τ: the more points (in the "
-        "sidebar), the farther right the curves lie."
+        "**Lemma 4.2** of Xu et al. bounds the chance that two random points on the unit cube lie "
+        "more than τ lengthscales apart. Their term in the gradient is then **lost**: it is "
+        "smaller than the threshold ξ. The bound is cautious, so the loss really comes at a "
+        "smaller d. A whole fit loses its gradient only when every pair's term is lost, so more "
+        "points (in the sidebar) move the curves to the right."
     )
     st.latex(
         r"P(\rho\ge\tau)>1-2\exp\!\Big(-\frac{(d-6\ell_0^2\tau^2)^2}{18d}\Big)"
@@ -47,18 +49,22 @@ def constant_start(events: tuple[Vanishing, ...], typed: str, points: int) -> No
     )
     question(
         "tight",
-        "From ℓ₀ = 1 in Xu's convention, the lemma needs d = 429 for SE to reach 95%. The truth "
-        "needs…",
+        "For SE from ℓ₀ = 1 in Xu's convention, the lemma promises a 95% chance of a lost term "
+        "from d = 429. At what d does the exact chance reach 95%?",
         ["about 430", "about 370", "about 290"],
         "about 290",
-        "The lemma uses only that each squared gap lies in [0, 1]. Its real variance, 7/180, is "
-        "far smaller than that allows, so distances concentrate much sooner.",
+        "The lemma uses only that the squared difference along each input lies in [0, 1]. The real "
+        "variance of that square is 7/180, far less than the lemma allows for, so distances "
+        "concentrate much sooner.",
     )
 
 
 def growing_start(events: tuple[Vanishing, ...]) -> None:
     live("lemma51", lemmas.growing_start, [lemmas.FACTOR], events)
-    st.markdown("**Lemma 5.1,** for one pair, uniform on the unit cube:")
+    st.markdown(
+        "**Lemma 5.1** of Xu et al. says that a start which grows as c√d keeps two random points "
+        "within τ lengthscales of each other, so that their term in the gradient is not lost:"
+    )
     st.latex(
         r"P(\rho\ge\tau)\le2\exp\!\Big(-2\big(c^2\tau^2-\tfrac16\big)^2d\Big)"
         r"\quad\text{for }\ell_0=c\sqrt d,\ c>\frac1{\sqrt6\,\tau}"
@@ -66,8 +72,14 @@ def growing_start(events: tuple[Vanishing, ...]) -> None:
 
 
 def propositions(events: tuple[Vanishing, ...]) -> None:
-    st.markdown("**Propositions 4.1 and 4.3:** past τ, a pair's term in the gradient is under ξ.")
-    notice = f"ρ and τ are in {lemmas.CONVENTION_LABELS[events[0].convention]}'s convention."
+    st.markdown(
+        "**Propositions 4.1 and 4.3** of Xu et al.: when two points lie more than τ lengthscales "
+        "apart, their term in the gradient is smaller than the threshold ξ. We then call it lost."
+    )
+    notice = (
+        "ρ is the distance between the two points, in lengthscales. Both ρ and τ are in "
+        f"{lemmas.CONVENTION_LABELS[events[0].convention]}'s convention."
+    )
     chart(thresholds(events), "thresholds", "A pair's gradient term against ρ", notice)
     st.markdown("As Xu et al. write them:")
     st.latex(
@@ -79,20 +91,19 @@ def propositions(events: tuple[Vanishing, ...]) -> None:
 
 def main() -> None:
     with st.sidebar:
-        points = st.select_slider(
-            "Points: one pair, or all pairs of n", lemmas.POINTS, **in_url("pairs", "points")
-        )
+        points = st.select_slider("Number of points n", lemmas.POINTS, **in_url("pairs", "points"))
         opening = ", ".join(map(str, SLIDE_PROBABILITIES))
-        typed = st.text_area("Probabilities", opening, 68, 120, **in_url("p"))
+        typed = st.text_area("Probabilities for the table", opening, 68, 120, **in_url("p"))
         xi = threshold()
         convention = switch(
             "SE convention", CONVENTIONS, "Xu", **in_url("convention", "convention")
         )
         xu, gpytorch = (Vanishing("se", xi, each).reach for each in CONVENTIONS.values())
         st.caption(
-            f"**SE has two τ.** Xu et al. write it exp(−ρ²), and τ is {xu:.2f}. GPyTorch writes "
-            f"exp(−ρ²/2), so the same τ is √2 times that: {gpytorch:.2f}. The calculator and the "
-            "other pages use GPyTorch's."
+            "A pair's term in the gradient is **lost** beyond a distance of τ lengthscales. Xu et "
+            f"al. write SE as exp(−ρ²), which gives τ = {xu:.2f}. GPyTorch writes exp(−ρ²/2), "
+            f"which gives τ = {gpytorch:.2f}. The tab “Am I at risk?” and the other pages follow "
+            "GPyTorch."
         )
     events = tuple(Vanishing(kernel, xi, convention) for kernel in KERNEL_NAMES)
     if "tab" not in st.session_state and any(key.startswith("my_") for key in st.query_params):

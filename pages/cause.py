@@ -32,8 +32,8 @@ def main() -> None:
         "Would Sobol or Latin-hypercube inputs rescue the gradient at d = 300?",
         ["Yes", "No"],
         "No",
-        "They spread points evenly, so their closest pair is about as far apart as a random one's, "
-        "or farther. Change “Inputs” to see it.",
+        "Both designs spread the points evenly, so their closest pair is at least about as far "
+        "apart as in a random sample. Change “Inputs” in the sidebar to see it.",
     )
 
 

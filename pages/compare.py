@@ -19,14 +19,20 @@ from hdgp_core.ui.lab.sweep_source import (
     stored_sweep,
 )
 from hdgp_core.ui.screen import on_phone
-from hdgp_core.ui.text import literal
+from hdgp_core.ui.text import GLOSSARY, literal
 from hdgp_core.ui.widgets import chart, download, in_url, stored_label
 
-FORMATS = {
-    **dict.fromkeys(("median", "worst", "best"), "%.5g"),
-    "mean rank": "%.2f",
-    "seconds a step": "%.3f",
-    "dead share": "percent",
+# The heading and the number format of each column of the standings.
+COLUMNS = {
+    "arm": ("Arm", None),
+    "seeds": ("Seeds", None),
+    "median": ("Median seed", "%.5g"),
+    "worst": ("Worst seed", "%.5g"),
+    "best": ("Best seed", "%.5g"),
+    "mean rank": ("Mean rank", "%.2f"),
+    "seconds a step": ("Seconds per step", "%.3f"),
+    "dead share": ("Dead steps", "percent"),
+    "failures": ("Failures", None),
 }
 
 
@@ -37,16 +43,19 @@ def bold(name: str) -> str:
 def chosen_step(runs: list[TrialResult]) -> int:
     if len(lengths := sorted({run.steps for run in runs})) == 1:
         return lengths[0]
-    where, hint = st if on_phone() else st.sidebar, "Arms that stop sooner are left out."
+    where, hint = (
+        st if on_phone() else st.sidebar,
+        "Arms that stop before this step are not compared.",
+    )
     options: dict[str, Any] = in_url("at_step") | {"help": hint}
     return where.radio("Compare at step", lengths, horizontal=True, **options)
 
 
 def picked_arm(arms: list[str]) -> str | None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Pick one out:", width="content")
+        st.caption("Highlight an arm:", width="content", help=GLOSSARY["arm"])
         options: dict[str, Any] = in_url("arm") | {"label_visibility": "collapsed"}
-        return st.pills("Pick one out", arms, format_func=literal, wrap=True, **options)
+        return st.pills("Highlight an arm", arms, format_func=literal, wrap=True, **options)
 
 
 def finding(finals: pd.DataFrame, picked: str | None) -> str:
@@ -80,21 +89,33 @@ def one_problem(
         curves = {arm: sweep_summary.curve(own) for arm, own in by_arm.items()}
         noisy = any(run.ever_falls for run in runs)
         figure = figures.curves(curves, styles, step, picked, noisy)
-        notice = f"{badge}Median and middle half over seeds. Higher is better."
+        notice = (
+            f"{badge}Each line is one arm, or method: its median over the seeds. A band covers the "
+            "middle half of the seeds. Higher is better."
+        )
         chart(figure, "curves", "Best value by step", notice)
     with right:
         figure = figures.violins(finals, styles, picked)
-        chart(figure, "violins", "Final values over seeds", "Each dot is a seed. By mean rank.")
+        chart(
+            figure,
+            "violins",
+            "Final values over seeds",
+            "Each dot is one seed's run. The best-ranked arm is at the top.",
+        )
     if stored:
         stored_label(sweep)
     table = sweep_summary.summary(runs, step).drop(columns=["problem", "step"])
     table = table.sort_values("mean rank", kind="stable")
-    columns = {name: st.column_config.NumberColumn(format=shape) for name, shape in FORMATS.items()}
+    columns = {
+        name: st.column_config.NumberColumn(heading, format=shape) if shape else heading
+        for name, (heading, shape) in COLUMNS.items()
+    }
     st.dataframe(table, hide_index=True, column_config=columns, alt="The arms' standings")
     st.caption(
-        f"A clear win takes {standings.LEAST_SHARE:.0%} of the seeds that two arms share, and at "
-        f"least {standings.FEWEST_SEEDS} seeds. Dead share: the steps at which the fit had "
-        "no gradient to follow. Times are rough, since a sweep's runs share their machine."
+        f"One arm clearly beats another if it wins on {standings.LEAST_SHARE:.0%} of the seeds "
+        f"that they share, and they share at least {standings.FEWEST_SEEDS}. “Dead steps” is the "
+        "share of steps at which the fit had no gradient to follow. Times are rough, because the "
+        "runs shared one machine."
     )
 
 
@@ -104,8 +125,9 @@ def all_problems(finals: pd.DataFrame, styles: dict[str, ArmStyle]) -> None:
         st.markdown(standings.over_all_problems(finals, bold))
     steps = ", ".join(map(str, sorted(set(finals["step"]))))
     notice = (
-        "A rank is 1, plus the share of seeds lost to each rival, over all the seeds and problems "
-        f"that the two share. It is taken at the last step that all arms reach ({steps})."
+        "An arm's mean rank is its average place among the arms, over all seeds and functions, so "
+        "1 is best. Each pair of arms is compared on the runs that both have, at the last step "
+        f"that all arms reach ({steps})."
     )
     figure = figures.ranks_and_times(sweep_summary.overall(finals), styles)
     chart(figure, "ranks", "Mean rank and time a step", notice)
@@ -119,7 +141,7 @@ def what_else_the_cure_needs() -> None:
         finals = sweep_summary.finals(sweep.on(problem))
         with column:
             st.markdown(f"**{literal(problem_title(problem, True))}**")
-            notice = f"{stored_badge('ingredients')}Each dot is a seed. Higher is better."
+            notice = f"{stored_badge('ingredients')}Each dot is one seed's run. Higher is better."
             figure = figures.violins(finals, styles, None)
             chart(figure, f"ingredients-{problem}", "Final values, by missing ingredient", notice)
             st.markdown(" ".join(contrasts.ingredients(finals, bold)))
@@ -137,7 +159,7 @@ def show(sweep: Sweep, stored: str | None) -> None:
         recompute(sweep, problem)
     all_problems(sweep_summary.finals(sweep.rows), styles)
     download("This sweep", sweep.to_bytes, "hdgp-sweep.json")
-    with st.expander("The plan that made it"):
+    with st.expander("The plan that made this sweep"):
         st.code(sweep.plan, "toml")
 
 

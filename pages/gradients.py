@@ -47,28 +47,33 @@ def measurement(choices: Any, controls: Any, table: Any, code: Any) -> None:
         largest = st.slider(
             "Largest dimension", 100, 2000, 1000, 50, **in_url("d_max", "dimension")
         )
-        seeds = st.slider("Seeds in the band", 1, 8, 5, **in_url("seeds"))
+        seeds = st.slider("Random samples (seeds)", 1, 8, 5, **in_url("seeds"))
         points = lesson.points_controls(largest, seeds)
     if not starts:
         raise InputError("No start is chosen. Pick at least one.")
     with st.container(horizontal=True):
         overlay = st.toggle("Overlay what GPyTorch returns", **in_url("gpytorch"))
-        whole_depth = st.toggle("Show the whole depth", **in_url("deep"))
+        whole_depth = st.toggle("Extend the axis to the smallest gradient", **in_url("deep"))
     if overlay:  # one sample, so that every gap between the two is GPyTorch's
         points = replace(points, seeds=1)
     arms = tuple(KernelStart(kernel, start) for kernel in KERNEL_LABELS for start in starts)
     figure, crossings, dimensions = lesson.gradient_view(points, arms, whole_depth, overlay)
     notice = (
-        "GPyTorch follows the true curve at first. Under about 10⁻⁶ in float32, and 10⁻¹² in "
-        "float64, round-off can throw it far off; where its marks end, it returns exactly zero."
+        "GPyTorch's gradient follows the true curve at first. Round-off can throw it far off below "
+        "about 10⁻⁶ in float32, or 10⁻¹² in float64. Where its marks end, it returns exactly "
+        "zero."
         if overlay
-        else "A constant start dives ever deeper as d grows; Matérn only dives later. A start c√d "
-        "levels off, but with a small c, such as 0.05, it has dived to a dead level by then."
+        else "From a constant starting lengthscale ℓ₀, the gradient keeps falling as d grows, and "
+        "Matérn only delays the fall. From ℓ₀ = c√d it levels off, but with a small c, such as "
+        "0.05, it levels off too low to train."
     )
-    notice += f" Median and range over {points.seeds} seed(s) of {points.description}."
+    notice += (
+        f" Lines are medians, and bands are ranges, over {points.seeds} sample(s) of "
+        f"{points.description}."
+    )
     chart(figure, "gradients", "Gradient against dimension", notice)
     with table:
-        st.subheader("The dimension at which each curve falls under…", anchor=False)
+        st.subheader("The dimension at which the gradient falls below each threshold", anchor=False)
         st.table(crossings, border="horizontal", hide_index=True)
     with code:
         middle_and_last = sorted({dimensions[len(dimensions) // 2], dimensions[-1]})
@@ -91,11 +96,12 @@ def main() -> None:
     with guess:
         question(
             "double",
-            "With SE, you double a constant start. The dimension at which the gradient dies…",
+            "With the SE kernel, you double a constant starting lengthscale. The dimension at "
+            "which the gradient vanishes…",
             ["stays the same", "doubles", "nearly quadruples"],
             "nearly quadruples",
-            "The gradient depends on ρ² ≈ d/(6ℓ₀²). That is why the cure is ℓ₀ ∝ √d. Compare 0.5 "
-            "with 1 in the float64 column.",
+            "The gradient depends on ρ² ≈ d/(6ℓ₀²), which is also why a start that grows as √d "
+            "cures it. Compare the starts 0.5 and 1 in the float64 column of the table.",
         )
 
 

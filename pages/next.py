@@ -49,9 +49,11 @@ def controls(session: CampaignSession) -> Asked:
         knowledge.sources_editor(session)
         plate = knowledge.plate_editor(session)
         with st.expander("Replicates, seed and candidates"):
-            runs = st.number_input("Runs of each", 1, 12, 1, **in_url_and_session("replicates"))
+            runs = st.number_input(
+                "Replicates of each experiment", 1, 12, 1, **in_url_and_session("replicates")
+            )
             seed = seed_input(keep=in_url_and_session)
-            listed = opened_file("Choose among a list of candidates", "candidates")
+            listed = opened_file("Suggest only from this list of candidates", "candidates")
     return Asked(int(count), int(runs), explore, seed, listed, plate)
 
 
@@ -63,7 +65,10 @@ def next_round(
         batch, plan = in_hand.batch, in_hand.plan
     if batch is None:
         return
-    st.markdown(f"{sections.headline(state, batch)} Type the results here, or fill in the file.")
+    st.markdown(
+        f"{sections.headline(state, batch)} Type the results here, or fill in the downloaded table "
+        "and upload it."
+    )
     editors.round_editor(session, batch, plan)
     with st.container(horizontal=True, vertical_alignment="center"):
         editors.round_buttons(session, batch, plan)
@@ -123,10 +128,12 @@ def answer(
     if not batch or batch.is_design:
         return
     with questions:
-        if answers := long_work("answers", made, "Looking ahead", partial(Answers.of, state)):
+        if answers := long_work(
+            "answers", made, "Estimating what more runs would gain", partial(Answers.of, state)
+        ):
             show_answers(state, answers, made)
             for doubt in answers.doubts:
-                verdict.markdown(f":orange-badge[Early days] {literal(doubt)}")
+                verdict.markdown(f":orange-badge[Few results] {literal(doubt)}")
 
 
 def saved_file(notebook: Notebook, seed: int, listed: Source | None) -> bytes:

@@ -15,27 +15,40 @@ from hdgp_core.ui.frame import run_page
 from hdgp_core.ui.lab.lockstep_runs import LockstepRuns
 from hdgp_core.ui.lab.run_source import chosen_run
 from hdgp_core.ui.lab.snippets import RUN_FILE, runs_snippet
-from hdgp_core.ui.text import literal
+from hdgp_core.ui.text import GLOSSARY, literal
 from hdgp_core.ui.widgets import chart, download, reproduce
 
 SECONDS_AN_ARM = 0.3  # between steps, when playing: a browser needs that to draw its charts
-SLICES = (
-    "Slices through the next point, the star: from the best point, then along the inputs with the "
-    "shortest lengthscales. A star on flat ground is a blind guess."
+ARMS = (
+    "Each **arm** is one optimizer. A name such as “SE from ln 2” gives its kernel, and the "
+    "lengthscale at which its fits start."
 )
-NOISE = " The best point is the one that measured best. With noise, a worse one can take its place."
+SLICES = (
+    "Each panel is a slice through the next point, which is the star. The first runs from the best "
+    "point so far, and the others follow the inputs with the shortest lengthscales. Where the "
+    "acquisition function is flat, the star is only a guess."
+)
+NOISE = (
+    " The chart shows the noise-free value at the point that measured best, so it can fall when a "
+    "worse point gets a lucky measurement."
+)
 OUR_PROTOCOL = (
-    "The standard GPs here follow our own quick protocol, as set under **More**. For the paper's, "
-    "choose the arm “Xu et al.”, or see its stored runs on Compare optimizers."
+    "The “Standard GP” arms use HDGP's own quick settings, which you can change under **More**. "
+    "For the paper's settings, choose the arm “Xu et al.”, or see its stored runs on the page "
+    "“Compare optimizers”."
 )
 
 
 def headline(run: Run, name: str, step: int) -> None:
     now, rows = run.steps[step], run.study.initial_points + step
-    best = "no value" if now.best is None else f"best **{now.best:.4g}**"
+    best = (
+        f"all {rows} points failed"
+        if now.best is None
+        else f"the best of {rows} values is **{now.best:.4g}**"
+    )
     belief = belief_at(run, step)
     badges = step_badges(now) + f" :violet-badge[belief: {belief}]" * bool(belief)
-    st.markdown(f"**{literal(name)}**, step {step}: {best} of {rows} points {badges}")
+    st.markdown(f"**{literal(name)}**, step {step}: {best} {badges}")
     if failures := [reason for row, reason in run.study.failures if row < rows]:
         st.warning(f"{len(failures)} failure(s) so far. The last: {literal(failures[-1])}")
 
@@ -43,11 +56,11 @@ def headline(run: Run, name: str, step: int) -> None:
 def why(lockstep: LockstepRuns, name: str, step: int, style: ArmStyle) -> None:
     run = lockstep.runs[name]
     if not (view := lockstep.view(name, step)):
-        st.caption("No model stands behind this point.")
+        st.caption("This point was not chosen by a model.")
         return
-    notice = SLICES if len(view) > 1 else "The star is the next point."
-    notice += " LogEI climbs EI's logarithm." * (acquisition_of(run) == "logei")
-    notice += " TuRBO looks only near its best point." * (run.study.strategy == "turbo")
+    notice = SLICES if len(view) > 1 else "The star is the next point to measure."
+    notice += " It maximizes the expected improvement (EI)." * (acquisition_of(run) == "logei")
+    notice += " TuRBO searches only near its best point." * (run.study.strategy == "turbo")
     figure = model(view, style.colour)
     chart(figure, f"model-{style.place}", "The posterior and the acquisition", notice)
 
@@ -56,7 +69,7 @@ def lengthscales(lockstep: LockstepRuns, name: str, step: int, style: ArmStyle) 
     problem, steps = lockstep.setup.problem, lockstep.runs[name].steps[: step + 1]
     if (now := steps[-1].lengthscales) is not None:
         notice = literal(name) if problem.dimension in GRID_POINTS else inputs_found(now, problem)
-        notice += " The coloured inputs matter; the grey do not." * ("embedded" in problem.tags)
+        notice += " Only the coloured inputs affect the function." * ("embedded" in problem.tags)
         figure = figures.lengthscales(steps, style, problem)
         chart(figure, f"lengthscales-{style.place}", "Lengthscales by step", notice)
 
@@ -86,8 +99,11 @@ def board(lockstep: LockstepRuns, step: int) -> None:
             second(lockstep, name, step, style)
     with score:
         tags = "".join(f" :blue-badge[{tag}]" for tag in problem.tags)
-        notice = f"{problem.label}.{tags} One run proves little: a dead model can score by luck."
-        notice += " Protocol: ours." * all(
+        notice = (
+            f"{problem.label}.{tags} One run proves little, because even a dead model can find a "
+            "good point by luck."
+        )
+        notice += " These runs use HDGP's quick settings, not the paper's." * all(
             run.study.strategy == "gp" for run in lockstep.runs.values()
         )
         notice += NOISE * (lockstep.setup.noise > 0)
@@ -95,22 +111,25 @@ def board(lockstep: LockstepRuns, step: int) -> None:
         chart(figure, "progress", "Best value by step", notice)
     with gradients:
         notice = (
-            "A model is dead when its fit has no gradient to follow. A search is blind when its "
-            "acquisition has none."
+            "A model is dead when the gradient of its lengthscales is too small to follow, so that "
+            "it cannot learn them. The search for the next point is blind when the acquisition "
+            "function has no gradient."
         )
         chart(figures.gradients(histories, styles), "slopes", "Gradients by step", notice)
     notice = (
-        "Distances are on the unit cube, where two random points lie about "
+        "Distances are measured with each input scaled to [0, 1]. Two random points then lie about "
         f"{(problem.dimension / 6) ** 0.5:.1f} apart."
     )
-    notice += " Inputs without effect count too, so a good search can stay as far." * (
-        "embedded" in problem.tags
+    notice += (
+        " Inputs that have no effect add to the distance, so even a good search can stay that far "
+        "away." * ("embedded" in problem.tags)
     )
     chart(figures.effort(histories, styles), "effort", "Distance and time by step", notice)
     reproduce(runs_snippet(lockstep.runs, step))
 
 
 def main() -> None:
+    st.caption(ARMS, help=GLOSSARY["start"])
     player = chosen_run()
     lockstep = player.steppable
     player.show(board, SECONDS_AN_ARM * (1 + len(lockstep.runs)))
@@ -118,7 +137,8 @@ def main() -> None:
         st.caption(OUR_PROTOCOL)
     download("Save this run", lambda: run_files.to_bytes(lockstep.runs), RUN_FILE)
     st.caption(
-        "Open it here again, or go on with `hdgp optimize --resume hdgp-run.json --steps 100`."
+        "You can open the saved run here again, or continue it with `hdgp optimize --resume "
+        "hdgp-run.json --steps 100`."
     )
 
 

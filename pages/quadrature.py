@@ -60,8 +60,8 @@ def restore(work: Integration) -> tuple[str, int]:
 
 def verdict(method: str, track: Track, truth: float) -> str:
     held = track.holds(truth)
-    badge = ":green-badge[holds]" if held[-1] else ":red-badge[misses]"
-    so_far = f" (held at {held.sum()} of {len(held)} steps)" * (len(held) > 1)
+    badge = ":green-badge[contains it]" if held[-1] else ":red-badge[misses it]"
+    so_far = f" (right at {held.sum()} of {len(held)} steps)" * (len(held) > 1)
     mean, low, high = (f"{at[-1]:.{track.decimals}f}" for at in (track.mean, track.low, track.high))
     return f"**{LABELS[method]}** {badge}{so_far}  \n**{mean}**, 95% from {low} to {high}"
 
@@ -73,14 +73,15 @@ def board(work: Integration, step: int) -> None:
     }
     truth, decimals = work.task.integral, max(tracks[method].decimals for method in METHODS)
     st.markdown(
-        f"The integral is **{truth:.{decimals}f}**. After **{INITIAL_POINTS + step} evaluations**, "
-        "does each method's 95% interval hold it?"
+        f"The true integral is **{truth:.{decimals}f}**. After **{INITIAL_POINTS + step} "
+        "evaluations**, does each method's 95% interval contain it?"
     )
     for column, method in zip(st.columns(3), [*METHODS, "monte-carlo"], strict=True):
         column.markdown(verdict(method, tracks[method], truth))
     notice = (
-        "A cross marks an interval that missed: an honest method has one in twenty. A smooth "
-        "integrand lets the GP pull far ahead. Sobol's points are not independent: no interval."
+        "A cross marks an interval that missed the true value, as one in twenty should. On a "
+        "smooth function, the GPs can be far more precise than sampling. Sobol sampling has no "
+        "interval, because its points are not independent."
     )
     chart(estimates(tracks, truth), "estimates", "Estimates by evaluation", notice)
     for column, (method, run) in zip(st.columns(2), work.runs.items(), strict=True):
@@ -88,8 +89,9 @@ def board(work: Integration, step: int) -> None:
             st.markdown(f"**{LABELS[method]}**: the fitted kernel's posterior")
             figure = model([quadrature_comparison.section(run, step)], STYLES[method][0])
             notice = (
-                "The star is where one more value would cut the integral's variance most. The "
-                "fitted kernel and a rough one take turns to judge that."
+                "The star is the next point: a value there would most reduce the integral's "
+                "variance. The fitted kernel and a rougher one take turns to choose it, in case "
+                "the fitted one is too smooth."
             )
             chart(figure, f"belief-{method}", "The posterior, and the variance reduction", notice)
     by_method = {method: tracks[method].decimals for method in METHODS}
@@ -103,7 +105,12 @@ def over_seeds(integrand: str) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         methods = {LABELS[way]: way for way in (*METHODS, "monte-carlo")}
-        method = switch("**The 95% intervals that hold**", methods, "AHGP", **in_url("holding"))
+        method = switch(
+            "**How often the 95% interval contains the true value**",
+            methods,
+            "AHGP",
+            **in_url("holding"),
+        )
         st.table(quadrature_comparison.coverage(rows, method), border="horizontal", hide_index=True)
     right.markdown(f"**The median error on {INTEGRANDS[integrand].label}**")
     errors = quadrature_comparison.median_errors(rows, integrand)
@@ -113,7 +120,9 @@ def over_seeds(integrand: str) -> None:
 def main() -> None:
     with main_controls():
         names = {task.label: name for name, task in INTEGRANDS.items()}
-        name = menu("Integrand, on ±3", names, next(iter(names)), **in_url_and_session("integrand"))
+        name = menu(
+            "Integrand, from −3 to 3", names, next(iter(names)), **in_url_and_session("integrand")
+        )
     with st.sidebar:
         seed = seed_input("integral_seed", in_url_and_session)
     player = Player.in_session(
@@ -128,8 +137,9 @@ def main() -> None:
         r"z_i=\int k(x,x_i)\,dx,\qquad Z=\iint k(x,x')\,dx\,dx'"
     )
     st.caption(
-        "That is for one kernel. With its mean and amplitude unknown, the normal becomes a "
-        "Student-t. The intervals above mix those over smoothness, lengthscale and noise."
+        "The formula holds for one known kernel. When the mean and the amplitude are unknown, the "
+        "normal distribution becomes a Student-t. The intervals above average such distributions "
+        "over smoothness, lengthscale and noise."
     )
     over_seeds(name)
 

@@ -12,7 +12,9 @@ from hdgp_core.vanishing.stalling import OUTLOOK_YARDSTICK
 
 MOST_POINTS, MOST_UNDOS = 40, 100
 GAPS = 40  # clicks snap to this many steps of x, so that the shortest ℓ parts every pair
-HINT = "Click to add a point. Drag ℓ down, and each point stops informing its neighbours."
+HINT = (
+    "Click the chart to add a point. As you drag ℓ down, each point stops informing its neighbours."
+)
 
 
 def history() -> list[Observations]:
@@ -48,24 +50,27 @@ def your_points(kernel: str) -> None:
 def warm_up() -> None:
     kernel = kernel_switch("warm_kernel")
     st.markdown(
-        "**1. A GP is a distribution over functions.** Its kernel says how alike the values at two "
-        "inputs are, and the lengthscale ℓ says how far that likeness reaches."
+        "**1. A GP is a distribution over functions.** Its kernel says how similar the values at "
+        "two points are. The lengthscale ℓ says over what distance they stay similar."
     )
     live("prior", foundations.prior, [foundations.PRIOR_LENGTHSCALE], kernel)
     st.markdown(
-        "**2. A measurement rules functions out.** Those that pass near it remain: the posterior. "
-        "The band narrows within about ℓ of each point, and nowhere else."
+        "**2. A measurement rules functions out.** The functions that pass near it remain, and "
+        "form the posterior. The band narrows only within about ℓ of each measured point."
     )
     live("conditioning", foundations.conditioning, [foundations.POINTS_SEEN], kernel)
-    st.markdown("**3. The data choose ℓ,** by making some values likelier than others.")
+    st.markdown(
+        "**3. The data choose the lengthscale.** Training looks for the ℓ under which the measured "
+        "values are most likely."
+    )
     your_points(kernel)
 
 
 def main() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
-            "A Gaussian process learns its lengthscales by following a gradient. With many inputs "
-            "that gradient vanishes, unless they start long enough.",
+            "A Gaussian process (GP) learns its lengthscales by following a gradient. With many "
+            "inputs that gradient vanishes, unless the starting lengthscale ℓ₀ is long enough.",
             width="stretch",
         )
         with st.container(width="content"):
@@ -82,7 +87,7 @@ def main() -> None:
         "The points are too many lengthscales apart to be correlated, so a small change in ℓ "
         "changes nothing. Adding dimensions moves points apart in just this way.",
     )
-    st.header("The way through", anchor=False)
+    st.header("Where to go next", anchor=False)
     for name, (title, about) in list(PAGES.items())[1:]:
         st.page_link(
             page_path(name), label=f"**{title}.** {about}", icon=":material/arrow_forward:"

@@ -34,14 +34,50 @@ UNCHANGED: Any = object()
 
 
 class Campaign(Displayable):
-    """Plans experiments in `space`, {name: Real, Integer, Choice or Substance}, towards `targets`.
+    """Plans experiments in rounds: ask for a batch, run it, and tell the results.
 
-    A target is "maximize", "minimize", a number to hit, or "observe". `constraints` are rules on
-    the inputs, or limit one outcome. With `candidates`, a table, only its rows are suggested.
-    `fixed` holds inputs at a value, `weights` trades goals off, `groups` names a column of batches,
-    and `per_batch` limits inputs to so many values in one `ask`. docs/campaigns.md has the rest.
+    The campaign keeps every run, fits a Gaussian process to each outcome, and suggests the
+    experiments that are expected to improve the targets most. A call that is refused leaves the
+    campaign as it was.
 
-    All that it knows is in `state`, a value. Each method replaces that whole, or not at all.
+    Args:
+        space: The inputs, as `{name: Real, Integer, Choice or Substance}`.
+        targets: The outcomes, as `{name: goal}`. A goal is "maximize", "minimize", or a number to
+            hit, and up to five outcomes can have one. An outcome with "observe" is only recorded
+            and predicted.
+        constraints: Rules that every suggestion must meet, as text. Examples are `"a + b + c ==
+            100"`, `"flow * time <= 10"`, `"count(a, b, c) <= 2"`, `"if solvent == 'DCM' then temp
+            <= 40"` and `"pressure == 0 unless gas == 'H2'"`. Put levels in quotes, and put a name
+            that could be a number in backticks. A sum can also be written as `({"a": 1, "b": -2},
+            "<=", 0)`. A constraint such as `"cost <= 5"` limits one outcome instead. The text is
+            parsed, and never run.
+        candidates: A table whose rows are the only settings that may be suggested. Its other
+            columns, such as a price, are copied to the suggestions.
+        seed: Fixes the random numbers, so that the same results give the same suggestions.
+        fixed: `{name: value}` for inputs to hold at one value within their bounds.
+        weights: `{name: weight}` for every goal, to seek one compromise in place of the whole
+            Pareto set. Each goal is divided by the range of its results before it is weighted.
+        groups: The name of a column in the results that tells plates or batches apart. The model
+            gives each batch an offset. By default, it tries columns named like a plate, batch, day
+            or date.
+        per_batch: `{name: count}` for inputs that can take only so many different values in one
+            `ask`, such as the temperature of a heating block.
+        initial_points: Until there are this many results, suggestions spread over the space.
+        strategy: The optimization strategy, as for a `Study`. Strategies other than the default
+            need a single target without limits.
+        **options: The strategy's own options, as for a `Study`.
+
+    Examples:
+        >>> campaign = hd.Campaign(
+        ...     {"temp": hd.Real(20, 120, step=5), "solvent": hd.Choice(["DCM", "toluene"])},
+        ...     {"yield": "maximize"},
+        ...     constraints=["if solvent == 'DCM' then temp <= 40"],
+        ... )
+        >>> batch = campaign.ask(3)
+        >>> batch["yield"] = [41.5, 63.0, "failed"]
+        >>> campaign.tell(batch)
+        >>> campaign
+        <Campaign to maximize 'yield': 2 done, 0 pending, 1 failed>
     """
 
     def __init__(
@@ -61,6 +97,7 @@ class Campaign(Displayable):
         **options: Any,
     ) -> None:
         options |= {"initial_points": initial_points, "strategy": strategy}
+        # All that the campaign knows, as a value. Each method replaces it whole, or not at all.
         self.state = CampaignState.of(
             space,
             targets,
@@ -77,16 +114,32 @@ class Campaign(Displayable):
 
     @classmethod
     def of(cls, state: CampaignState) -> "Campaign":
-        """A campaign in that state, which has no file yet."""
+        """Wraps an internal state in a campaign that has no file yet."""
         campaign = cls.__new__(cls)
         campaign.state, campaign._seen = state, {}
         return campaign
 
     @classmethod
     def from_table(cls, table: Any, targets: Any = None, **overrides: Any) -> "Campaign":
-        """With the table's rows told, and the space inferred from them; `notes` says how.
+        """Starts a campaign from a table of experiments, and infers the inputs from its columns.
 
-        `targets` may be a name, which is maximized. The keywords are those of `suggest`.
+        The campaign's `notes` say what was inferred.
+
+        Args:
+            table: A DataFrame, a `Table`, a file's path, or a file's bytes.
+            targets: The name of a column to maximize, or `{name: goal}`. By default, it is the
+                column that clearly looks like the result.
+            **overrides: The keywords of `suggest` that describe the set-up, such as `bounds`,
+                `steps`, `constraints` and `roles`.
+
+        Returns:
+            A campaign that already holds the table's rows.
+
+        Examples:
+            >>> runs = pd.DataFrame({"temp": [20, 40, 60, 80], "yield": [11.2, 35.9, 52.4, 41.7]})
+            >>> campaign = hd.Campaign.from_table(runs, "yield", steps={"temp": 5})
+            >>> campaign.space["temp"] == hd.Real(20, 80, step=5)
+            True
         """
         state = state_from_table(table, targets, **overrides)[0]
         warn_of_cautions(state.cautions)
@@ -94,39 +147,55 @@ class Campaign(Displayable):
 
     @property
     def space(self) -> dict[str, Parameter]:
+        """The inputs, by name. This is a copy: to change the inputs, call `revise`."""
         return self.state.space
 
     @property
     def targets(self) -> dict[str, str | float]:
+        """The goal of each outcome, by name. This is a copy: to change the goals, call `revise`."""
         return self.state.targets
 
     @property
     def constraints(self) -> list[str]:
+        """The constraints, as text. This is a copy: to change them, call `revise`."""
         return _Constraints(self.state.constraints)
 
     @property
     def notes(self) -> list[str]:
-        """What was inferred or assumed in setting the campaign up."""
+        """Sentences that say what was inferred or assumed, and how earlier campaigns relate."""
         state = self.state
         return [*state.cautions, *state.notes, *notes_on_sources(state, self.relatedness)]
 
     @property
     def history(self) -> pd.DataFrame:
-        """Every experiment, with its `round`, its `status` (pending, done or failed) and its ID."""
+        """A frame of every run as the model reads it, with results as numbers.
+
+        Besides the inputs and outcomes, it has each run's `round`, its `status` ("pending", "done"
+        or "failed") and its `hdgp_id`. An outcome that has results such as "<0.5" also has a column
+        `NAME_limit`, which holds "<" or ">".
+        """
         rows, columns = self.state.observations, self.state.columns
         history = with_columns(columns.results_of(rows), round=rows.rounds, status=rows.statuses)
         return with_values(history, {ID: list(self.state.runs)})
 
     @property
     def sheet(self) -> pd.DataFrame:
-        """Every cell as it was told, with words such as "failed" and columns such as notes."""
+        """A frame of every run as you told it, with words such as "failed" and extra columns."""
         return self.state.sheet
 
     @property
     def best(self) -> pd.DataFrame:
-        """The best measured setting within the limits on outcomes, or the Pareto set of them.
+        """A frame with the best measured setting, or the Pareto set if there are several goals.
 
-        A setting with replicates has their mean. A slip that was set aside does not count.
+        Only runs that meet the limits on outcomes count, and runs at the `fixed` values come first.
+        Replicates are averaged. A result that is left out as an outlier does not count. The frame's
+        index gives each run's position in `history`.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> campaign.tell({"temp": [20, 60, 100], "yield": [12, 71, 40]})
+            >>> campaign.best[["temp", "yield"]].to_numpy().tolist()
+            [[60.0, 71.0]]
         """
         rows, columns = (
             with_replicates_averaged(rows_without_outliers(self.state)),
@@ -137,15 +206,61 @@ class Campaign(Displayable):
 
     @property
     def recommended(self) -> pd.DataFrame:
-        """The model's best allowed setting, or up to ten trade-offs, with `predict`'s columns."""
+        """A frame with the setting that the model recommends, whether or not it was measured.
+
+        This is the allowed setting that is best even if each outcome turns out one standard
+        deviation worse than predicted. With several goals and no weights, the frame has up to ten
+        trade-offs. Its columns are those of `predict`.
+
+        The frame has no rows until there are five exact results, or if no setting is predicted to
+        meet every limit. Its `attrs["notes"]` then say why.
+        """
         return answers.recommended(self.state)
 
     def predict(self, settings: Any) -> pd.DataFrame:
-        """The given rows, with the mean, deviation and 95% interval of a new measurement."""
+        """Predicts what a new measurement would give at each of the settings.
+
+        Args:
+            settings: A DataFrame, a dict of columns or a file, with a value for every input.
+
+        Returns:
+            The same rows, with the prediction in `predicted`, its standard deviation in
+            `predicted_std`, and its 95% interval in `predicted_low` and `predicted_high`. With
+            several outcomes, the columns are `predicted_NAME` and so on. They are empty until an
+            outcome has five exact results. Once a run has failed, there is also
+            `chance_of_failure`.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> campaign.tell({"temp": [20, 40, 60, 80, 100], "yield": [10, 42, 66, 70, 55]})
+            >>> predicted = campaign.predict({"temp": [25, 70]})["predicted"]
+            >>> bool(predicted[0] < predicted[1])
+            True
+        """
         return answers.predict(self.state, settings)
 
     def outlook(self, runs: int = 10) -> Outlook:
-        """What so many more runs are expected to gain, and whether to stop. Print it to see why."""
+        """Estimates what further runs would gain, and advises whether to stop.
+
+        It draws functions from the model, and plays the next runs on each of them. A narrow peak
+        far from every run is in no model, so the outlook cannot foresee one.
+
+        Args:
+            runs: How many further runs to consider.
+
+        Returns:
+            The advice, which explains itself when printed. `expected_gain` is the mean gain in the
+            target's units, or a share of the ranges if there are several goals. `chance_of_gain` is
+            the chance of gaining over 2% of the range of the results. `should_stop` is True if that
+            chance is under 30%. While the results are too few to tell, both numbers are NaN and the
+            advice is to go on.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> campaign.tell({"temp": [20, 60, 100], "yield": [12, 71, 40]})
+            >>> campaign.outlook(runs=10).should_stop
+            False
+        """
         return outlook(self.state.context(0), runs)
 
     def ask(
@@ -157,21 +272,56 @@ class Campaign(Displayable):
         explore: bool = False,
         plate: int | None = None,
     ) -> pd.DataFrame:
-        """The next experiments, which are now pending: their inputs, predictions, and ID.
+        """Suggests the next experiments, and records them as pending.
 
-        Each setting comes `replicates` times. With `remeasure`, a measured one may come again.
-        With `explore` they are the most informative, in place of the most promising. With a
-        `plate` of 24, 96 or 384 wells, each has its `well`.
+        Settings that are measured, failed or pending are not suggested again.
+
+        Args:
+            count: How many different settings to suggest. With replicates, the limit is 384 rows.
+            replicates: How many rows each setting gets.
+            remeasure: Whether a setting that was already measured may be suggested again.
+            explore: Whether to suggest the experiments that teach the model most, in place of the
+                most promising ones.
+            plate: 24, 96 or 384, to give each row a `well` on a plate of that size. The plate is
+                filled column by column, with similar settings next to each other.
+
+        Returns:
+            A frame with a row for each experiment: its inputs, `predicted`, `predicted_std` and
+            `hdgp_id`. With several outcomes, the predictions are `predicted_NAME` and
+            `predicted_NAME_std`. They are empty until there are five exact results. Keep `hdgp_id`
+            with the rows, because `tell` recognizes a run by it. The frame's `attrs["notes"]` lists
+            warnings and assumptions.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> batch = campaign.ask(2, replicates=3)
+            >>> len(batch), list(batch.columns)
+            (6, ['temp', 'predicted', 'predicted_std', 'hdgp_id'])
         """
         batch = next_batch(self.state, count, replicates, remeasure, explore=explore, plate=plate)
         self.state = batch.accepted_by(self.state)
         return with_values(batch.suggestions, {ID: list(batch.pending.cells.index)})
 
     def tell(self, results: Any) -> None:
-        """Record rows by column name, asked for or not. A row that has an ID is that run.
+        """Records results, whether or not the campaign suggested those experiments.
 
-        A blank result is still pending. The word "failed", or infinity, is a failure. A run that
-        is told again with another value is corrected, with a warning.
+        A result is a number, a limit such as "<0.5" or "<LOD", or a value with its standard
+        deviation such as "80.5 ± 2". A blank result means that the run is still pending. The word
+        "failed", or infinity, marks a failed run, and later suggestions avoid similar settings.
+
+        A row with an `hdgp_id` is that run. A row without one is matched to a run by its settings
+        and results, or else is added. So you can tell a whole sheet again as it fills up. A new
+        value for a finished run corrects it, with a warning.
+
+        Args:
+            results: A DataFrame, a dict of columns or a file, with a column for each input and
+                outcome. Other columns, such as remarks, are kept in `sheet`.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> campaign.tell({"temp": [20, 60, 100], "yield": ["<5", "failed", None]})
+            >>> campaign.history["status"].tolist()
+            ['done', 'failed', 'pending']
         """
         state, columns = self.state, self.state.columns
         columns.require_clear_results(table := columns.read(results, columns.names))
@@ -190,35 +340,71 @@ class Campaign(Displayable):
             )
         if older := [str(each) for each in merge.conflicts if each.told is not None]:
             warnings.warn(
-                f"Did not change {abridged(older, 5)}, as that was corrected before. To change it "
-                "back, use `correct`.",
+                f"Did not change {abridged(older, 5)}, because that value was corrected earlier "
+                "and this may be an old copy of the sheet. To change it back, use `correct`.",
                 stacklevel=2,
             )
         self.state = replace(state, record=merge.record)
 
     def learn_from(self, results: Any, name: str | None = None, target: str | None = None) -> None:
-        """Let an earlier campaign inform the model: a frame, a file, or a Campaign.
+        """Lets the results of an earlier, related campaign inform the model.
 
-        Its inputs and levels need only overlap with these. `target` names its column of results,
-        if that has another name here. The model learns how related it is; see `relatedness`.
+        The model learns from your new results how closely the two campaigns are related, and stops
+        using an earlier one that does not help. See `relatedness`. The earlier rows never appear in
+        `best` or `history`. A campaign can learn from up to ten others.
+
+        Args:
+            results: A DataFrame, a table's file, a `Campaign`, or a saved campaign's file. Its
+                inputs and levels need only overlap with this campaign's. Columns are matched by
+                name, regardless of capitals and units. Molecules are matched by name or by SMILES.
+            name: What to call it in the notes. The default is the file's name, or a number.
+            target: Its column of results, if that is named differently from this campaign's first
+                goal. The same direction must be better in both.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> last_month = pd.DataFrame({"temp": [20, 60, 100], "yield": [9, 55, 31]})
+            >>> campaign.learn_from(last_month, name="substrate A")
+            >>> list(campaign.relatedness)
+            ['substrate A']
         """
         self.state = self.state.learning_from(*earlier_rows(results, name), target)
         for caution in self.state.sources[-1].cautions(self.state.columns):
             warnings.warn(caution, stacklevel=2)
 
     def forget(self, name: str) -> None:
-        """Stop learning from the earlier campaign of that name."""
+        """Stops learning from an earlier campaign.
+
+        Args:
+            name: The earlier campaign's name, as `relatedness` lists it.
+        """
         self.state = self.state.forgetting(name)
 
     @property
     def relatedness(self) -> dict[str, float]:
-        """Each earlier campaign's correlation with the first goal. NaN until five results tell."""
+        """How closely each earlier campaign correlates with this one's first goal, by name.
+
+        A value runs from 0 to 1. It is NaN until this campaign has five results, and 0 while the
+        earlier campaign is not used because it does not help. Consider `forget` for one that stays
+        under 0.5.
+        """
         return relatedness(self.state)
 
     def correct(self, results: Any) -> None:
-        """Replace cells of recorded runs with those given, even by blanks. It restores a run too.
+        """Replaces cells of runs that are already recorded, and restores any that were withdrawn.
 
-        Each row needs its run's ID, or else settings that only one run has.
+        Unlike `tell`, it also overwrites a cell with a blank, or with a value that it had before.
+
+        Args:
+            results: A DataFrame, a dict of columns or a file, with the cells to replace. Each row
+                needs its run's `hdgp_id`, or else settings that only one run has.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> campaign.tell({"temp": [20, 60, 100], "yield": [12, 71, 40]})
+            >>> campaign.correct({"temp": 60, "yield": 17})
+            >>> campaign.history["yield"].tolist()
+            [12.0, 17.0, 40.0]
         """
         state, columns = self.state, self.state.columns
         columns.require_clear_results(table := columns.read(results, ()))
@@ -232,12 +418,36 @@ class Campaign(Displayable):
         self.state = replace(state, record=state.record.edited(edits).with_withdrawn(runs, False))
 
     def withdraw(self, rows: Any) -> None:
-        """Take runs out of the campaign: rows of a frame, IDs, or places in `history`."""
+        """Takes runs out of the campaign, so that the model no longer sees them.
+
+        Telling their rows again does not bring them back, but `correct` does.
+
+        Args:
+            rows: The runs, as rows of a frame, as their `hdgp_id`s, or as positions in `history`.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> campaign.tell({"temp": [20, 60, 100], "yield": [12, 71, 40]})
+            >>> campaign.withdraw([0])
+            >>> campaign.history["yield"].tolist()
+            [71.0, 40.0]
+        """
         record = self.state.record.with_withdrawn(runs_named(self.state, rows))
         self.state = replace(self.state, record=record)
 
     def cancel(self, rows: Any = None) -> None:
-        """Withdraw pending rows that will not be run: these, or else all."""
+        """Withdraws pending runs that will not be done. One that later gets a result comes back.
+
+        Args:
+            rows: The runs, given as for `withdraw`. The default is every pending run.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> batch = campaign.ask(3)
+            >>> campaign.cancel(batch.head(2))
+            >>> len(campaign.history)
+            1
+        """
         pending = self.state.runs[self.state.observations.pending]
         runs = list(pending) if rows is None else runs_named(self.state, rows, only_pending=True)
         if not set(runs) <= set(pending):
@@ -258,10 +468,33 @@ class Campaign(Displayable):
         so_far: Mapping[str, Any] | None = None,
         drop: Collection[str] = (),
     ) -> None:
-        """Replace parts of the set-up. Every run keeps its cells and its round.
+        """Changes the set-up, and keeps every run and its round.
 
-        `so_far` gives the value that a new input had in the earlier runs. `drop` names inputs that
-        are no longer varied.
+        Each argument replaces that whole part of the set-up. Parts that you do not give stay as
+        they are.
+
+        Args:
+            space: All the inputs. A level that you remove stays in the results, but is no longer
+                suggested.
+            targets: All the outcomes and their goals. Changing which outcomes have a goal clears
+                the weights, unless you give new ones.
+            constraints: All the constraints.
+            candidates: The table of allowed settings, or None to search the whole space.
+            fixed: The inputs to hold at one value, or None to vary them all.
+            weights: The weight of each goal, or None to seek the Pareto set.
+            groups: The column that tells batches apart, or None to detect one.
+            per_batch: The limits on an input's number of values in one batch, or None for no
+                limits.
+            so_far: `{name: value}`, to say what value a new input had in the earlier runs.
+            drop: The names of inputs to remove.
+
+        Examples:
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> campaign.tell({"temp": [20, 60, 100], "yield": [12, 71, 40]})
+            >>> wider = campaign.space | {"hours": hd.Integer(1, 8)}
+            >>> campaign.revise(space=wider, so_far={"hours": 2})
+            >>> campaign.history["hours"].tolist()
+            [2, 2, 2]
         """
         state, dropped = self.state, [drop] if isinstance(drop, str) else list(drop)
         inputs = checked_inputs(state.space if space is UNCHANGED else space)
@@ -282,7 +515,7 @@ class Campaign(Displayable):
         for name in inputs.keys() - state.space.keys() if len(record.standing) else ():
             if name not in record.cells or not record.standing.cells[name].count():
                 raise InputError(
-                    f"The earlier runs have no value of {name!r}. Say what it was, as in "
+                    f"The earlier runs have no value of {name!r}. Say what value it had, as in "
                     f"so_far={{{name!r}: ...}}."
                 )
         if fixed is UNCHANGED:
@@ -293,9 +526,23 @@ class Campaign(Displayable):
         self.state = state.revised(record, space=inputs, fixed=fixed, **changes)
 
     def save(self, path: FilePath) -> None:
-        """What another campaign has changed in this one's file since is merged in, run by run.
+        """Writes the campaign to a JSON file, which `load`, the command and the page can open.
 
-        Anything else that would be lost is kept in a backup. Each comes with a warning.
+        If someone else has changed the file since this campaign read or wrote it, their changes are
+        merged in, run by run. Anything else that would be overwritten is first copied to a backup.
+        Both come with a warning.
+
+        Args:
+            path: The file to write.
+
+        Examples:
+            >>> import pathlib, tempfile
+            >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+            >>> campaign.tell({"temp": [20, 60, 100], "yield": [12, 71, 40]})
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     campaign.save(path := pathlib.Path(folder) / "campaign.json")
+            ...     hd.Campaign.load(path)
+            <Campaign to maximize 'yield': 3 done, 0 pending, 0 failed>
         """
         key = Path(path).resolve()
         self.state, saved = campaign_documents.save(self.state, path, self._seen.get(key))
@@ -303,7 +550,14 @@ class Campaign(Displayable):
 
     @classmethod
     def load(cls, path: FilePath | bytes) -> "Campaign":
-        """It goes on to the same proposals as if it had never stopped."""
+        """Opens a campaign that was written by `save`, by the command or by the page.
+
+        Args:
+            path: The file's path, or its contents as bytes.
+
+        Returns:
+            The campaign. It makes the same suggestions as if it had never been saved.
+        """
         stored = StoredCampaign.parse(path if isinstance(path, bytes) else read_file(path))
         campaign = cls.of(campaign_documents.state_from(stored))
         campaign._seen = {} if isinstance(path, bytes) else {Path(path).resolve(): stored}

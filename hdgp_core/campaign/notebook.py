@@ -316,8 +316,8 @@ def _with_earlier_values(record: Record, row: Mapping[str, Any]) -> Record:
         return record
     if value is None:
         raise InputError(
-            f"The earlier runs have no value of {name!r}. Type what it was under Value. Then clear "
-            "Value again, to let it vary."
+            f"The earlier runs have no value of {name!r}. In the set-up, type the value that it "
+            "had under Value. Then clear that cell again, so that the input can vary."
         )
     cell = value.strip() if row["Role"] in (CATEGORY, MOLECULE) else number_or_text(value)
     return record.edited({(run, name): cell for run in record.cells.index})

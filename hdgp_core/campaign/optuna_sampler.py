@@ -28,16 +28,32 @@ try:
 except ImportError as error:
     raise ImportError('OptunaSampler needs Optuna: pip install "hdgp[optuna]".') from error
 
-PROPOSED = (
-    "hdgp:proposed"  # a running trial's parameters, which Optuna stores only as it asks for them
-)
+# The key of a running trial's parameters, which Optuna itself stores only as it asks for them.
+PROPOSED = "hdgp:proposed"
 ATTEMPTS, CLASH = 4, 0.01  # two workers clash if their points are this near on the cube
 
 
 class OptunaSampler(BaseSampler):
-    """Running trials are pending, and failed ones are avoided. A pruned one counts as poor.
+    """An Optuna sampler that chooses trials with HDGP's optimizer.
 
-    Parameters that only some trials have are drawn at random. Workers may share a seed.
+    It needs Optuna: `pip install "hdgp[optuna]"`. It handles several objectives, and any number of
+    workers that share one Optuna storage.
+
+    New trials keep away from those that are running or have failed. A pruned trial counts as its
+    last reported value, but never as better than the median. Values given to `trial.set_constraint`
+    are modelled, and kept at or below 0. A parameter whose range changes is searched in its latest
+    range. Parameters that only some trials have are drawn at random.
+
+    Args:
+        seed: Fixes the random numbers. Workers may share a seed. By default it is random.
+        initial_points: How many trials spread over the space before a model chooses them.
+
+    Examples:
+        >>> import optuna
+        >>> study = optuna.create_study(sampler=hd.OptunaSampler(seed=0))
+        >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 1) ** 2, n_trials=3)
+        >>> len(study.trials)
+        3
     """
 
     def __init__(self, seed: int | None = None, *, initial_points: int = 10) -> None:
@@ -47,7 +63,7 @@ class OptunaSampler(BaseSampler):
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
-        """The parameters that every completed trial has, each in the range that it had last."""
+        """Returns the parameters that every completed trial has, each in its latest range."""
         trials = study.get_trials(deepcopy=False)
         complete = [set(each.params) for each in trials if each.state == TrialState.COMPLETE]
         latest = {name: kind for each in trials for name, kind in each.distributions.items()}
@@ -57,6 +73,7 @@ class OptunaSampler(BaseSampler):
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
+        """Chooses the trial's values of all the parameters in `search_space` together."""
         if not search_space:
             return {}
         goals = {f"value {k}": way.name.lower() for k, way in enumerate(study.directions)}
@@ -101,6 +118,7 @@ class OptunaSampler(BaseSampler):
         param_name: str,
         param_distribution: BaseDistribution,
     ) -> Any:
+        """Draws a random value for a parameter that `sample_relative` did not choose."""
         seed = np.random.SeedSequence([self.seed, trial.number, *param_name.encode()])
         sampler = RandomSampler(int(seed.generate_state(1)[0]))
         return sampler.sample_independent(study, trial, param_name, param_distribution)

@@ -184,7 +184,10 @@ def _goal(row: dict[str, Any]) -> str | float:
     if row["Role"] != HIT:
         return str(row["Role"]).lower()
     if isinstance(value := number_or_text(row["Value"] or ""), str):
-        raise InputError(f"{row['Name']!r} is to hit a value. Type that number under Value.")
+        raise InputError(
+            f"{row['Name']!r} has the role “Hit value”, but no value to hit. Type that number "
+            "under Value."
+        )
     return value
 
 

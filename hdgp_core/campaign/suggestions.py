@@ -31,13 +31,50 @@ def suggest(
     plate: int | None = None,
     **overrides: Any,
 ) -> pd.DataFrame:
-    """The next experiments: their inputs, with `predicted` and `predicted_std`.
+    """Suggests the next experiments, from a table of those done so far.
 
-    `target` is a name, or a Campaign's {name: goal}. `bounds` maps an input to (low, high), or a
-    category to its allowed levels; by default they are the table's. A constraint is text, or
-    (names or {name: weight}, "==" or "<=" or ">=", total). `candidates` is a table to choose from.
-    `space`, `steps`, `log` and `infer_sums` override the rest of what is inferred. Rows without a
-    result count as under way. The frame's `attrs["notes"]` lists what was assumed.
+    The inputs, their bounds and their steps are inferred from the table, unless you state them.
+    Rows without a result count as pending, and are not suggested again. This is
+    `Campaign.from_table` followed by one `ask`.
+
+    Args:
+        table: A DataFrame, a `Table`, a file's path, or a file's bytes.
+        target: The name of the column to optimize, or `{name: goal}` as for a `Campaign`. By
+            default, it is the column that clearly looks like the result.
+        direction: "maximize" or "minimize", for a target that is given without a goal.
+        count: How many different settings to suggest.
+        bounds: `{name: (low, high)}` for a number, or `{name: [levels]}` for a category. The
+            default is what the table holds. A column that never changed is varied only if it has
+            bounds.
+        integers: The names of inputs that take only whole numbers.
+        fixed: `{name: value}` for inputs to hold at one value.
+        constraints: Rules on the inputs, or limits on outcomes, written as for a `Campaign`.
+        candidates: A table whose rows are the only settings that may be suggested.
+        inputs: The names of the only columns to use as inputs.
+        roles: `{name: role}` for columns whose role should not be guessed. A role is "number",
+            "category", "outcome", "group" or "ignore".
+        seed: Fixes the random numbers, so that the same call gives the same suggestions.
+        replicates: How many rows each suggested setting gets.
+        remeasure: Whether a setting that was already measured may be suggested again.
+        explore: Whether to suggest the experiments that teach the model most, in place of the most
+            promising ones.
+        plate: 24, 96 or 384, to give each row a `well` on a plate of that size.
+        **overrides: Further keywords. `space={name: hd.Real(...)}` declares an input in full.
+            `steps={name: step}` replaces a step that was inferred from the decimals. `log={name:
+            bool}` turns a logarithmic scale on or off. `infer_sums=False` stops columns with a
+            constant total from being kept at that total. `learn_from` is an earlier campaign or a
+            list of them. `weights`, `groups`, `per_batch`, `initial_points` and `strategy` are as
+            for a `Campaign`.
+
+    Returns:
+        A frame with a row for each experiment: its inputs, and the predictions that `Campaign.ask`
+        describes. Its `attrs["notes"]` lists what was inferred or assumed.
+
+    Examples:
+        >>> runs = pd.DataFrame({"temp": [20, 40, 60, 80], "yield": [11.2, 35.9, 52.4, 41.7]})
+        >>> batch = hd.suggest(runs, target="yield", count=2, bounds={"temp": (20, 100)})
+        >>> list(batch.columns), len(batch)
+        (['temp', 'predicted', 'predicted_std'], 2)
     """
     state, _ = state_from_table(
         table,

@@ -104,8 +104,9 @@ def _values(f: Callable[[Array], Any], X: Array) -> Array:
         ) from error
     if np.isnan(y).any():
         raise InputError(
-            f"f has no finite value at {X[np.isnan(y)][0].tolist()}. It is tried anywhere in the "
-            "box, edges included: narrow the bounds, or change variables to remove a singularity."
+            f"f has no finite value at {X[np.isnan(y)][0].tolist()}. It can be evaluated anywhere "
+            "in the box, edges included. Narrow the bounds, or change variables to remove the "
+            "singularity."
         )
     return y
 
@@ -113,13 +114,36 @@ def _values(f: Callable[[Array], Any], X: Array) -> Array:
 def integrate(
     f: Callable[[Array], Any], bounds: Any, budget: int = 60, seed: int = 0, *, method: str = "ahgp"
 ) -> Integral:
-    """The integral of f over a box, and its standard deviation, from `budget` values of f.
+    """Integrates a function over a box from few evaluations, by Bayesian quadrature.
 
-    f maps (n, d) to (n,). The kernel is AHGP's, or with method="optimized" an SE kernel fitted by
-    likelihood. The pair's `interval` is the 95% one: docs/benchmarks.md has how often it holds.
+    The first ten points form a Latin hypercube. Each later point is placed where it most reduces
+    the variance of the integral under a GP.
+
+    Args:
+        f: The function. It takes an array of shape (n, d), and returns n finite values. It may be
+            evaluated anywhere in the box, including the edges.
+        bounds: A (low, high) pair for each of the d inputs.
+        budget: How many times to evaluate `f`, from 3 to 1,000.
+        seed: Fixes the random numbers, so that the same call gives the same result.
+        method: How the kernel is found. With "ahgp" the network predicts it. With "optimized" a
+            squared exponential kernel is fitted to the values.
+
+    Returns:
+        The estimate, which unpacks as `(mean, std)`. Its attribute `interval` holds the ends of the
+        central 95% interval. Prefer that to two standard deviations, because the estimate's
+        distribution has heavy tails.
+
+    Examples:
+        >>> result = hd.integrate(lambda X: np.sin(X[:, 0]), [(0, np.pi)], budget=12)
+        >>> round(result.mean, 1)
+        2.0
+        >>> low, high = result.interval
     """
     if not callable(f):
-        raise InputError(f"f is {type(f).__name__}. Give a function from (n, d) to (n,).")
+        raise InputError(
+            "f must be a function from an (n, d) array to n values, but it is of type "
+            f"{type(f).__name__}."
+        )
     if require_whole("budget", budget, FEWEST_POINTS) > MOST_POINTS:
         raise InputError(
             f"A budget of {budget:,} is too slow for a GP. Give {MOST_POINTS} at most."
@@ -130,8 +154,8 @@ def integrate(
         quadrature = quadrature.advanced()
     if not np.ptp(quadrature.y):
         warnings.warn(
-            f"All {budget} values of f are equal, so the interval takes it for a constant. If it "
-            "has a peak that they missed, narrow the bounds or raise the budget.",
+            f"All {budget} values of f are equal, so the interval assumes that f is constant. If f "
+            "has a peak that these points missed, narrow the bounds or raise the budget.",
             stacklevel=2,
         )
     return quadrature.integral_at(len(quadrature.steps) - 1)

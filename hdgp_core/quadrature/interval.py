@@ -36,7 +36,13 @@ class _Moments(NamedTuple):
 
 
 class Integral(_Moments):
-    """Unpacks as (mean, std). `interval` holds the ends of the central 95%."""
+    """An estimate of an integral, which unpacks as `(mean, std)`.
+
+    Attributes:
+        mean: The estimate.
+        std: Its standard deviation.
+        interval: The ends of its central 95% interval.
+    """
 
     interval: tuple[float, float]
 

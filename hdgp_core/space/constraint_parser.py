@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Collection
 
-from hdgp_core.errors import InputError, quoted
+from hdgp_core.errors import InputError, abridged
 
 NUMBER = r"(?>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"  # whole: 10 is never 1 times a column 0
 # Python's spelling of each sign and word. "if A then B" and "B if A" become "B or not (A)".
@@ -35,9 +35,9 @@ def syntax_tree(text: str, names: Collection[str]) -> ast.expr:
         pass
     where = f" at {text[end:].strip()[:40]!r}" if text[end:].strip() else ""
     raise InputError(
-        f"Cannot read the constraint {text[:200]!r}{where}. Compare the names "
-        f"{quoted(list(names)[:8])} with numbers or with levels in quotes, as in 'a + 2*b <= 10' "
-        "or \"if solvent == 'DCM' then temp <= 40\"."
+        f"Cannot read the constraint {text[:200]!r}{where}. The names that it can use "
+        f"are {abridged(list(map(repr, names)), 8)}. Compare them with numbers or with levels in "
+        "quotes, as in 'a + 2*b <= 10' or \"if solvent == 'DCM' then temp <= 40\"."
     )
 
 

@@ -16,6 +16,7 @@ STRICT_MARGIN = 1e-5  # how far "<" stays from its edge, as a share of the sum's
 PROJECTION_ROUNDS, MENDING_ROUNDS = 60, 12
 FEWEST_REPAIRED = 4  # with fewer than this, the slow and sure way is used too
 SEARCH_NODES = 2000
+# In a large space, rules count as impossible if no search from so many points meets them.
 ALTERNATIONS, TRIED_FOR_RULES = 3, 500
 
 

@@ -9,10 +9,11 @@ from hdgp_core.space.constraints import Constraint
 from hdgp_core.space.precision import decimal_step
 from hdgp_core.space.search_space import tidy
 
+# Values that span a wide ratio and crowd at its low end were chosen by ratios, as 1, 10, 100 are.
 LOG_RATIO, LOG_MEDIAN_SHARE = 50, 0.25
 USUAL_TOTALS = (1.0, 100.0)
 FEWEST_BLENDS = 3  # distinct rows that must agree on a usual total; twice as many for another
-AGREEING_SHARE = 0.9  # the other rows may hold slips
+AGREEING_SHARE = 0.9  # the other rows may hold typos
 FEWEST_FOR_EXTREME = 8
 MOST_PARTS, MOST_ROWS = 30, 500
 

@@ -87,7 +87,10 @@ def structure(smiles: str, width: int, height: int) -> str:
     try:
         from rdkit.Chem.Draw import rdMolDraw2D
     except ImportError as error:  # a bare Linux server lacks libXrender
-        raise InputError(f"RDKit cannot draw here ({error}). Install that library.") from None
+        raise InputError(
+            f"RDKit cannot draw structures on this machine ({error}). Install the missing library "
+            "to see them. Planning works without it."
+        ) from None
 
     drawer = rdMolDraw2D.MolDraw2DSVG(width, height)
     rdMolDraw2D.PrepareAndDrawMolecule(drawer, molecule(smiles))

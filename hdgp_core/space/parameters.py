@@ -19,9 +19,21 @@ ROUND_OFF = 1e-9  # of a step
 
 @dataclass(frozen=True)
 class Real:
-    """A number from `low` to `high`: any, or with a `step` only low, low + step, and so on.
+    """An input that is a number between two bounds.
 
-    With `log`, it is searched by ratios: 1 to 10 gets as much attention as 10 to 100.
+    Args:
+        low: The smallest value that may be suggested.
+        high: The largest value that may be suggested. It must be above `low`.
+        step: The finest setting that you can make. Only `low`, `low + step` and so on are then
+            suggested. Without a step, suggestions are rounded to a few significant figures.
+        log: Whether to search on a logarithmic scale, so that 1 to 10 gets as much attention as 10
+            to 100. Both bounds must then be positive.
+
+    Examples:
+        >>> temperature = hd.Real(20, 120, step=5)
+        >>> temperature.count
+        21
+        >>> rate = hd.Real(1e-6, 1, log=True)
     """
 
     low: float
@@ -36,29 +48,48 @@ class Real:
         object.__setattr__(self, "log", bool(self.log))
         bounds = f"The bounds are ({self.low:g}, {self.high:g})"
         if self.low >= self.high:
-            raise InputError(f"{bounds}. Put low below high; to hold an input, give it as fixed.")
+            raise InputError(
+                f"{bounds}. Make the low bound smaller than the high one. To hold an input at one "
+                "value, give it as fixed."
+            )
         if self.log and self.low <= 0:
-            raise InputError(f"{bounds}, and a log scale needs both above 0. Raise the low one.")
+            raise InputError(f"{bounds}, but a log scale needs both above 0. Raise the low bound.")
         if self.step is not None:
             object.__setattr__(self, "step", require_between("step", self.step, 0))
             if self.count < 2:
-                raise InputError(f"{bounds}, closer than one step of {self.step:g}. Shorten it.")
+                raise InputError(
+                    f"{bounds}, which is less than one step of {self.step:g}. Use a smaller step."
+                )
 
     @property
     def count(self) -> float:
-        """How many values it can take."""
+        """The number of values that the input can take, which is infinite without a step."""
         if self.step is None:
             return math.inf
         return math.floor((self.high - self.low) / self.step + ROUND_OFF) + 1
 
     def can_take(self, value: float) -> bool:
+        """Returns whether the value lies within the bounds and on a step."""
         steps = (value - self.low) / self.step if self.step else 0
         return self.low <= value <= self.high and abs(steps - round(steps)) <= ROUND_OFF
 
 
 @dataclass(frozen=True)
 class Integer(Real):
-    """A whole number from `low` to `high`, both included."""
+    """An input that is a whole number between two bounds.
+
+    Args:
+        low: The smallest value that may be suggested.
+        high: The largest value that may be suggested.
+        step: The distance between allowed values, counted from `low`. It must be a whole number.
+        log: Whether to search on a logarithmic scale. Both bounds must then be positive.
+
+    Examples:
+        >>> hd.Integer(1, 8).count
+        8
+        >>> hd.Integer(2, 8, step=2).can_take(5)
+        False
+    """
 
     _: KW_ONLY
     step: float | None = 1
@@ -67,18 +98,36 @@ class Integer(Real):
         super().__post_init__()
         whole = {name: getattr(self, name) or 0 for name in ("low", "high", "step")}
         if self.step is None or any(value % 1 for value in whole.values()):
-            raise InputError(f"{self} has a fraction. Give whole numbers, or use Real.")
+            raise InputError(
+                f"{self} has a bound or step that is not whole. Give whole numbers, or use Real."
+            )
         for name, value in whole.items():
             object.__setattr__(self, name, int(value))
 
 
 @dataclass(frozen=True, init=False)
 class Choice:
-    """One of `levels`, tried or not. If all are numbers, they keep their order and spacing.
+    """An input that takes one of a list of levels, such as a solvent or a stock concentration.
 
-    `excluded` levels may stand in results, which the model learns from, but are never suggested.
-    `ordered=False` makes numbers mere labels. `descriptors`, a frame with a row for each level,
-    tells the model which levels resemble each other.
+    Args:
+        levels: The levels that may be suggested, whether or not they have been tried. If all are
+            numbers, the model uses their order and spacing.
+        excluded: Levels that may appear in results but are never suggested. The model still learns
+            from those results.
+        ordered: Set this to False to treat numbers as plain labels, such as reactors 1, 2 and 3.
+        descriptors: Properties that tell the model which levels resemble each other, so that it can
+            predict a level that was never tried. Give a frame with a row for each level and a
+            column for each property, or `{property: {level: value}}`. A value is a number, a class
+            such as "biaryl", or blank. Rows are matched to levels by the frame's index, or by a
+            column of level names, or else by their order. Descriptors help only with three or more
+            levels.
+
+    Examples:
+        >>> hd.Choice(["water", "ethanol"], excluded=["benzene"]).levels
+        ('water', 'ethanol')
+        >>> bases = pd.DataFrame({"pKa": [4.8, 10.3, 12.3]}, index=["KOAc", "K2CO3", "K3PO4"])
+        >>> hd.Choice(bases.index, descriptors=bases).descriptors["pKa"]["KOAc"]
+        4.8
     """
 
     levels: tuple[Level, ...]
@@ -112,9 +161,11 @@ class Choice:
 
     @property
     def is_described(self) -> bool:
+        """Whether descriptors or molecular structures say which levels resemble each other."""
         return bool(self.descriptors) or isinstance(self, Substance)
 
     def can_take(self, value: float) -> bool:
+        """Returns whether the value is one of the levels, allowed or excluded."""
         return level_key(value) in map(level_key, self.known)
 
     def excluding(self, levels: Iterable[Level], earlier: "Parameter | None" = None) -> Self:
@@ -141,10 +192,12 @@ class Choice:
 
     @property
     def count(self) -> float:
+        """The number of levels that may be suggested."""
         return len(self.levels)
 
     @property
     def known(self) -> tuple[Level, ...]:
+        """The levels that may be suggested, followed by the excluded ones."""
         return self.levels + self.excluded
 
     def __repr__(self) -> str:
@@ -156,10 +209,24 @@ class Choice:
 
 @dataclass(frozen=True, init=False, repr=False)
 class Substance(Choice):
-    """One of several molecules: {name: SMILES}, or a list of SMILES. It needs RDKit.
+    """An input that is one of several molecules. It needs RDKit: `pip install "hdgp[chem]"`.
 
-    A level that is no molecule, such as "none", has None. Names among the `excluded` may stand in
-    results, but are never suggested.
+    The model compares the molecules by RDKit's descriptors and by their Morgan fingerprints, and
+    learns from the results how much each comparison counts. It can therefore predict a molecule
+    that was never tried.
+
+    Args:
+        molecules: `{name: SMILES}`, or a list of SMILES that serve as their own names. A level that
+            is not a molecule, such as "none", has None for its SMILES.
+        excluded: Names that may appear in results but are never suggested.
+        descriptors: Further properties of each molecule, given as for a `Choice`.
+
+    Examples:
+        >>> solvent = hd.Substance({"methanol": "CO", "ethanol": "CCO", "none": None})
+        >>> solvent.levels
+        ('methanol', 'ethanol', 'none')
+        >>> solvent.smiles["ethanol"]
+        'CCO'
     """
 
     smiles: Mapping[str, str] = field(hash=False)  # by level
@@ -184,6 +251,7 @@ class Substance(Choice):
 
     @property
     def by_level(self) -> dict[Level, str | None]:
+        """The SMILES of each level, or None for a level that is not a molecule."""
         return {level: self.smiles.get(level_key(level)) for level in self.known}
 
     def __repr__(self) -> str:
@@ -227,7 +295,9 @@ def _by_level(descriptors: Any, keys: list[str], needed: int) -> dict[str, dict[
     try:
         frame = pd.DataFrame(descriptors)
     except (TypeError, ValueError) as error:
-        raise InputError(f"The descriptors make no table ({error}). Give a frame.") from error
+        raise InputError(
+            f"The descriptors cannot be read as a table ({error}). Give a pandas DataFrame."
+        ) from error
     labels = {None: frame.index} | dict(frame.items())
     if isinstance(frame.index, pd.RangeIndex):  # its numbers are no levels
         del labels[None]

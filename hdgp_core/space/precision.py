@@ -10,7 +10,9 @@ from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.parameters import ROUND_OFF, Integer, Real
 from hdgp_core.space.search_space import KEPT_DIGITS, SearchSpace, tidy
 
-FEWEST_STEPS, MOST_STEPS = 100, 3000  # over an input's range, to within a factor of ten
+# Steps over an input's range, to within a factor of ten: fine enough to reach an optimum, and
+# coarse enough to weigh out.
+FEWEST_STEPS, MOST_STEPS = 100, 3000
 LOG_STEPS = 10  # at least, from a log input's low bound to twice that
 MOST_DECIMALS, FEWEST_DIGITS, MOST_DIGITS = 12, 2, 3
 

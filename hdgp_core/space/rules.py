@@ -78,8 +78,9 @@ class Rule:
         for name, value in self.exact_values():
             if not inputs[name].can_take(value):
                 raise InputError(
-                    f"The constraint {self.text!r} needs {name!r} to be able to be {value:g}, "
-                    "which its bounds, step or levels rule out. Change either."
+                    f"The constraint {self.text!r} needs {name!r} to be able to be {value:g}, but "
+                    "the input's bounds, step or levels do not allow that value. Change the input "
+                    "or the constraint."
                 )
 
     def require_fitting(self, inputs: Mapping[str, Parameter]) -> None:
@@ -121,7 +122,7 @@ class Rule:
         if first.dtype.kind != "f" or second.dtype.kind != "f":
             is_number = any(side.ndim and side.dtype.kind == "f" for side in (first, second))
             if is_number or relation not in (ast.Eq, ast.NotEq):
-                raise self._refusal("A category only equals a level or differs from it")
+                raise self._refusal("A category can be compared only with ==, != or in")
             keys = (side if side.ndim else level_key(side.item()) for side in (first, second))
             return (np.asarray(operator.eq(*keys)) != (relation is ast.Eq)) * 1.0
         size = np.abs(first) + np.abs(second)

@@ -223,7 +223,7 @@ class SearchSpace:
 def checked_inputs(inputs: Any) -> dict[str, Parameter]:
     if not isinstance(inputs, Mapping) or not inputs:
         raise InputError(
-            "The space is empty, or is no dict. Give at least one input, as in "
+            "The space is empty, or is not a dict. Give at least one input, as in "
             "{'temp': hd.Real(20, 120)}."
         )
     for name, parameter in inputs.items():
@@ -253,7 +253,7 @@ def _held_number(name: str, parameter: Real, value: Any) -> float:
             f"{parameter.high:g}. Change the value, or widen the bounds."
         )
     if isinstance(parameter.step, int) and number % 1:
-        raise InputError(f"The fixed value {value!r} of {name!r} is no whole number. Round it.")
+        raise InputError(f"The fixed value {value!r} of {name!r} is not a whole number. Round it.")
     return float(number)
 
 

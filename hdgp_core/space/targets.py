@@ -68,8 +68,9 @@ def checked_targets(
         raise InputError("No outcome has a goal. Maximize or minimize one, or give a value to hit.")
     if len(optimized) > MOST_TARGETS:
         raise InputError(
-            f"{quoted(optimized)} are {len(optimized)} targets, and {MOST_TARGETS} is the most. "
-            f"Make the others {OBSERVE!r}, with limits."
+            f"There are {len(optimized)} targets, {quoted(optimized)}, and at most {MOST_TARGETS} "
+            f"can be optimized. Give the others the goal {OBSERVE!r}, and limit them with "
+            "constraints."
         )
     for limit in limits:
         name = next(name for name in limit.names if name in targets)
@@ -109,7 +110,9 @@ def _limited(target: Target, limit: AnyConstraint) -> Target:
     else:
         target = replace(target, low=max(target.low, edge))
     if target.low >= target.high:
-        raise InputError(f"The limits on {target.name!r} leave it no room. Relax one of them.")
+        raise InputError(
+            f"No value of {target.name!r} meets all the limits on it. Relax one of them."
+        )
     return target
 
 

@@ -27,7 +27,9 @@ def main_block(grid: Grid) -> tuple[Grid, list[int]]:
             kept += block
         else:
             first = next(cell for row in part for cell in row if cell)
-            notes.append(f"Skipped the block beside the table that starts with {first[:40]!r}.")
+            notes.append(
+                f"Skipped a second block of cells beside the table. It starts with {first[:40]!r}."
+            )
     rows = ([row[k] for k in kept if k < len(row)] for row in grid.rows)
     cut = Grid.of(zip(grid.lines, rows, strict=True))
     return replace(grid, rows=cut.rows, lines=cut.lines, notes=notes), kept

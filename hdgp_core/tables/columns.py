@@ -106,8 +106,9 @@ class ColumnReader:
             return None
         if doubtful and proven is None:
             self.notes.append(
-                f"In column {name!r}, dates such as {doubtful!r} can be read two ways: took the "
-                f"{'day' if day_first else 'month'} first. Write them as 2024-01-31 to be sure."
+                f"In column {name!r}, dates such as {doubtful!r} can be read two ways. They were "
+                f"read with the {'day' if day_first else 'month'} first. To be sure, write them as "
+                "2024-01-31."
             )
         self.day_first = day_first
         spelling = Spelling(date=times.date_format(present[-1], bool(day_first)))
@@ -122,7 +123,9 @@ class ColumnReader:
         unknown = [word.text for word in words.values() if word.meaning == UNKNOWN]
         if any(text[0].isdigit() for text in unknown) or not are_few(len(unknown), present):
             return None
-        self.notes.append(f"In column {name!r}, read times as {pattern}, and counted minutes.")
+        self.notes.append(
+            f"In column {name!r}, read times as {pattern}, and converted them to minutes."
+        )
         note_words(name, words, lines, self.notes)
         values = pd.Series([minutes.get(cell, np.nan) for cell in cells])
         return TypedColumn(values, Spelling(clock=pattern), "min", words)
@@ -162,7 +165,7 @@ def merge_spellings(cells: pd.Series, notes: list[str]) -> pd.Series:
     if not changed:
         return cells
     notes.append(
-        f"In column {cells.name!r}, levels that differ only in their typing are one: read "
+        f"In column {cells.name!r}, merged levels that differ only in spelling: read "
         f"{quoted(changed[:4])} as {quoted(merged[level] for level in changed[:4])}."
     )
     return cells.map(merged).astype(cells.dtype)

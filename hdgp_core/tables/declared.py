@@ -201,7 +201,9 @@ def _layout(
     cells = [tuple(row[k] if k < len(row) else "" for row in rows) for k in places.columns.values()]
     notes = [*grid.notes]
     if skipped := sorted(below.keys() - lines):
-        notes.append(f"Skipped {len(skipped)} line(s) with no run, from line {skipped[0]}.")
+        notes.append(
+            f"Skipped {len(skipped)} line(s) that hold no run, starting at line {skipped[0]}."
+        )
     return Layout(list(places.columns), cells, units, places, notes)
 
 

@@ -97,7 +97,10 @@ class Encoding(Features):
                 "Choose at least one input that varies, or check the separator."
             )
         if len(encoding.labels) * len(frame) > MOST_ENCODED_CELLS:
-            raise InputError("The categories have too many levels for so many rows. Ignore some.")
+            raise InputError(
+                "The category columns have too many levels for a table this long. Ignore some of "
+                "those columns."
+            )
         return encoding
 
     @property
@@ -229,7 +232,9 @@ def _notes(
 ) -> list[str]:
     notes = []
     if pending:
-        notes.append(f"{pending:,} row(s) have no target (empty or NaN): pending, and not fitted.")
+        notes.append(
+            f"{pending:,} row(s) have no target value. They count as pending, and are not fitted."
+        )
     notes += [f"Ignored ({why}): {quoted(each)}." for why, each in ignored_by_reason(roles).items()]
     for each in inputs:
         gaps = int(measured[each.name].isna().sum())
@@ -237,5 +242,7 @@ def _notes(
             extra = ", one of them for its empty cells" if gaps else ""
             if isinstance(each, MoleculeInput):
                 extra += f", with {len(each.descriptors)} descriptors of their molecules"
-            notes.append(f"Encoded {each.name!r} as {len(each.levels)} levels{extra}.")
+            notes.append(
+                f"Read column {each.name!r} as a category with {len(each.levels)} levels{extra}."
+            )
     return [*notes, *advice_on_smiles(measured)]

@@ -185,7 +185,8 @@ def _descriptors(smiles: pd.Series, names: tuple[str, ...]) -> Array:
     for row, text in enumerate(smiles if names else ()):
         if text and molecule(text) is None:
             raise InputError(
-                f"In column {smiles.name!r}, {text[:80]!r} is no SMILES. Correct it, or empty it."
+                f"In column {smiles.name!r}, {text[:80]!r} is not a valid SMILES. Correct that "
+                "cell, or empty it."
             )
         values[row] = descriptors(text, names) if text else np.nan
     return values
@@ -289,7 +290,7 @@ def numbers_in(cells: pd.Series, place: Callable[[int], str] = DATA_ROWS) -> Arr
         fault = "infinity" if np.isinf(values[huge][0]) else f"{values[huge][0]:g}"
         raise InputError(
             f"Column {cells.name!r} holds {fault} in {place(cells.index[huge][0])}. "
-            "Empty that cell, correct it, or leave the column out."
+            "Empty that cell, correct it, or ignore the column."
         )
     return values
 

@@ -26,5 +26,8 @@ def without_gap_codes(table: Table, inputs: Collection[str]) -> Table:
             emptied[name] = cells.mask(is_code)
             places = ", ".join(map(table.place, rows[:LISTED_ROWS]))
             more = f" and {len(rows) - LISTED_ROWS:,} more" * (len(rows) > LISTED_ROWS)
-            notes.append(f"In column {name!r}, read {cells[rows[0]]:g} as a gap: {places}{more}.")
+            notes.append(
+                f"In column {name!r}, read {cells[rows[0]]:g} as a code for a missing value: "
+                f"{places}{more}."
+            )
     return replace(table, frame=with_values(table.frame, emptied), notes=(*table.notes, *notes))

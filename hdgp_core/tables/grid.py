@@ -75,8 +75,8 @@ def read_text(content: bytes, separator: str | None, encoding: str | None) -> Gr
     text, encoding = _decode(content, encoding)
     if is_detected and encoding == "cp1252" and (garbled := OTHER_SCRIPT.search(text)):
         raise InputError(
-            f"Line {text.count(chr(10), 0, garbled.start()) + 1} reads {garbled[0][:20]!r}, so the "
-            f"text is in another script. {NAME_THE_ENCODING}"
+            f"Line {text.count(chr(10), 0, garbled.start()) + 1} reads {garbled[0][:20]!r}, which "
+            f"suggests text in another script and an older encoding. {NAME_THE_ENCODING}"
         )
     text = text.removeprefix("\ufeff")
     if control := CONTROL_CHARACTER.search(text):

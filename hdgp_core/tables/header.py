@@ -71,8 +71,8 @@ class Header:
         notes = {
             "Found no header: the columns are named by their position.": not joined,
             f"Joined {joined} header rows into one name for each column.": joined > 1,
-            f"Took a row under the names as units: {', '.join(units[:12]) or 'none'}.": self.units,
-            "Skipped a row of codes under the names.": CODE in self.shape,
+            f"Read a row under the names as units: {', '.join(units[:12]) or 'none'}.": self.units,
+            "Skipped a row of codes under the column names.": CODE in self.shape,
         }
         return [note for note, applies in notes.items() if applies]
 
@@ -86,7 +86,10 @@ def find_header(grid: Grid, body: Body, stated: bool | int | None) -> Header:
 
     if stated and not isinstance(stated, bool):
         if stated not in grid.lines:
-            raise InputError(f"Line {stated} is empty or absent. Give the line of the names.")
+            raise InputError(
+                f"Line {stated} is empty or absent, so it cannot be the header. Give the line that "
+                "holds the column names."
+            )
         return header(grid.lines.index(stated), (NAME,))
     if not body.numeric:
         return header(0, (NAME,) * (stated is not False))
@@ -112,7 +115,7 @@ def distinct_names(names: list[str], notes: list[str]) -> list[str]:
             while (new := f"{base} ({copies[base]})") in taken:
                 copies[base] += 1
         if new != name:
-            notes.append(f"Column {position} had no name of its own: called it {new!r}.")
+            notes.append(f"Column {position} had no name of its own, so it is called {new!r}.")
         taken.add(new)
         distinct.append(new)
     return distinct
@@ -156,7 +159,7 @@ def _kinds_of_row(grid: Grid, index: int, body: Body) -> Iterator[str]:
         return
     is_spanning = count_filled(row) >= min(2, body.width) or not row[0]
     if is_spanning and (
-        body.fresh_words(row) or _climbs_alone(row, grid.rows[index + 1 : index + 2])
+        body.fresh_words(row) or _counts_up_alone(row, grid.rows[index + 1 : index + 2])
     ):
         yield NAME
     has_unit = any(cell == "%" or (len(cell) > 1 and cell in SIZES) for cell in row)
@@ -184,7 +187,7 @@ def _points_of(header: Header, grid: Grid, body: Body) -> float:
     ):
         return -ALL_WORDS
     words = {name for name in names if not (is_value(name) or is_missing(name))}
-    if _climbs_alone(first, grid.rows[header.end : header.end + 1]):
+    if _counts_up_alone(first, grid.rows[header.end : header.end + 1]):
         words = set(names)
     share = len(words) / max(body.width - (not names[0]), count_filled(names), 1)
     known = sum(any(NAMES.parse(cell)) for cell in header.rows[joined][:CELLS_WEIGHED])
@@ -210,16 +213,18 @@ def _uncommented(row: Row, width: int) -> Row:
     return row if name.startswith("of ") else [name, *row[1:]]
 
 
-def _climbs_alone(row: Row, below: list[Row]) -> bool:
-    """Years, wavelengths or 0, 1, 2 as names: an even climb, which the next row does not share."""
+def _counts_up_alone(row: Row, below: list[Row]) -> bool:
+    """Years, wavelengths or 0, 1, 2 as names: they rise evenly, and the next row does not."""
     numbers = list(filter(is_number, row))
     if len(numbers) < 2 or not all(map(is_plain_number, numbers)):
         return False
     steps = {round(b - a, 6) for a, b in pairwise(map(float, numbers))}
     are_years = all(n.isdigit() and 1800 <= float(n) <= 2100 for n in numbers)
     is_counter = len(row) > 2 and row == [str(k) for k in range(len(row))]
-    climbs = min(steps) > 0 and (are_years or is_counter or (len(numbers) > 4 and len(steps) == 1))
-    return climbs and not (below and _climbs_alone(below[0], []))
+    counts_up = min(steps) > 0 and (
+        are_years or is_counter or (len(numbers) > 4 and len(steps) == 1)
+    )
+    return counts_up and not (below and _counts_up_alone(below[0], []))
 
 
 def _are_mostly(verdicts: Iterator[bool]) -> bool:

@@ -68,7 +68,10 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
     shift = len(grid.rows[top + last]) - len(head.rows[last]) if head.rows else 0
     if names and len(names) == len(columns) - 1 and _is_row_label(columns[0]):
         names, units, shift = ["", *names], ["", *units], shift - 1
-        notes.append("The header is one name short: took the first column as row names.")
+        notes.append(
+            "The header has one name fewer than there are columns, so the first column was read as "
+            "row names."
+        )
     require_size(len(rows), len(columns))
     columns += [("",) * len(rows)] * (len(names) - len(columns))
     names += [""] * (len(columns) - len(names))
@@ -172,7 +175,10 @@ def _require_even_rows(
     usual = widths.most_common(1)[0][0]
     if mark in (WHITESPACE, ALIGNED):
         odd = [k for k, row in enumerate(rows) if len(row) != usual]
-        cure = "Between spaces a gap is invisible: write NA in it, or quote text with spaces."
+        cure = (
+            "An empty cell cannot be seen between spaces. Write NA in each empty cell, and quote "
+            "text that has spaces."
+        )
         has_loose_unit = any(cell in SIZES or cell == "%" for cell in rows[0][1:])
         if (names > usual or (0 < names < usual and has_loose_unit)) and not odd:
             raise InputError(f"The header has {names} names for {usual} columns. {cure}")

@@ -77,9 +77,9 @@ def settle_nd(table: Table, target: str, settings: pd.DataFrame) -> tuple[list[i
     shifts = _rank_shifts(terms[is_nd | is_known], is_nd[is_nd | is_known])
     if np.abs(shifts).max(initial=0) ** 2 > BEYOND_CHANCE**2 + 2 * np.log(max(len(shifts), 1)):
         raise AmbiguousNdError(
-            f"Does {first} mean not detected or not determined? Those rows, from "
-            f"{table.place(rows[0])} on, have similar settings, but the results beside them are "
-            "not low.",
+            f"Does {first} mean not detected or not determined? The table does not settle it: "
+            f"those rows, from {table.place(rows[0])} on, have similar settings, but the results "
+            "near them are not low.",
             f"Say which with the reading option nd, or {cure}.",
         )
     return [], [

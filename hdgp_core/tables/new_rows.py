@@ -77,18 +77,24 @@ def _in_unit(table: Table, name: str, wanted: str) -> Table:
     if unit == wanted or (not unit and unit_in_name(name)):
         return table
     if not wanted:
-        note = f"Column {name!r} is in {unit} here, and had no unit in the first table: check it."
+        note = (
+            f"Column {name!r} is in {unit} in the new rows, but had no unit in the first table. "
+            "Check that both use the same unit."
+        )
     elif not unit:
         note = (
-            f"Column {name!r} has no unit here: took it to be in {wanted}, as in the first table."
+            f"Column {name!r} has no unit in the new rows. It was taken to be in {wanted}, as in "
+            "the first table."
         )
     elif (factor := conversion(unit, wanted)) is None:
         raise InputError(
-            f"Column {name!r} is in {unit} here, but in {wanted} in the first table. Convert it."
+            f"Column {name!r} is in {unit} in the new rows, but in {wanted} in the first table. "
+            f"Convert it to {wanted}."
         )
     else:
         note = (
-            f"Column {name!r} is in {unit} here: converted it to the first table's unit, {wanted}."
+            f"Column {name!r} is in {unit} in the new rows. It was converted to the first table's "
+            f"unit, {wanted}."
         )
         frame = with_values(table.frame, {name: table.frame[name] * factor})
         table = replace(table, frame=frame, units={**table.units, name: wanted})

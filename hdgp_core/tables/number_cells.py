@@ -27,6 +27,8 @@ from hdgp_core.tables.vocabulary import WORDS, is_just, mentions, names_a_result
 
 PLAIN_CHARACTERS = re.compile(r"[-+0-9.eE\n]*")
 ROOM_CELSIUS = 25.0
+# The share of words that a column of numbers may hold. Varied numbers are hardly the levels of a
+# category, so more words may stand among them.
 STRAY_SHARE, STRAY_SHARE_OF_MEASUREMENTS = 0.15, 0.4
 MOST_WORDS = 300  # more different words than numbers, after which a long column is text
 
@@ -194,7 +196,9 @@ class NumberCells:
         if self.unit == "%" and (bare := [c for c, q in quantities if not q.unit and values[c]]):
             remarks.append(f"read {bare[0]!r}, which has no percent sign, as {values[bare[0]]:g}%.")
         if room := next(filter(_is_room_temperature, self.quantities), None):
-            remarks.append(f"read {room!r} as {ROOM_CELSIUS:g} °C. Type a number if it was not.")
+            remarks.append(
+                f"read {room!r} as {ROOM_CELSIUS:g} °C. If that is wrong, type the temperature."
+            )
         if limit := next((c for c, q in quantities if q.is_limit), None):
             remarks.append(f"read limits such as {limit!r} as values beyond that number.")
         if spread := next((c for c, q in quantities if q.deviation), None):
@@ -202,7 +206,9 @@ class NumberCells:
         if marked := next((c for c, q in quantities if q.has_remark), None):
             remarks.append(f"read cells such as {marked!r} as their first number.")
         if len(+self.marks) > 1:
-            remarks.append("both points and commas mark decimals: read each as such.")
+            remarks.append(
+                "both points and commas are used as decimal marks, and both were read so."
+            )
         return remarks
 
     def _settle_brackets(

@@ -19,13 +19,14 @@ from hdgp_core.tables.relations import (
 )
 
 # Signs of being measured, and their points on top of a column's name and shape.
-COPY, TERM = "it all but equals the target", "the target is calculated from it"
-TRACKS, EFFECT = "it moves with the target", "the settings predict it"
-AFTER, BESIDE = "it stands after the target", "it stands beside the target"
-AMONG_RESULTS, NAMED = "it stands among the results", "it is named like a result"
+COPY, TERM = "it is almost a copy of the target", "the target is calculated from it"
+TRACKS, EFFECT = "it correlates strongly with the target", "the other inputs predict it"
+AFTER, BESIDE = "it comes after the target in the table", "it is next to the target in the table"
+AMONG_RESULTS, NAMED = "it is among the result columns", "it is named like a result"
 POINTS = {COPY: 2.5, TERM: 2.5, EFFECT: 2, AFTER: 2, TRACKS: 1.5, AMONG_RESULTS: 1, BESIDE: 1}
-IS_OUTCOME, IS_DOUBTFUL = 4.0, 3.0
+IS_OUTCOME, IS_DOUBTFUL = 4.0, 3.0  # a doubtful column stays an input, with a warning
 
+# A copy, such as IC50 beside pIC50, agrees less than exactly once it is rounded or cut off.
 EXACT_CORRELATION, COPY_AGREEMENT, CLOSE_AGREEMENT = 0.9999, 0.99, 0.8
 MOST_TERMS, MOST_SUSPECTS = 8, 12
 

@@ -9,7 +9,7 @@ from pandas.api.types import is_numeric_dtype
 
 from hdgp_core.arrays import Array, standardize
 
-SLIPS = 0.05  # the share of rows, and at least one, that may break a relation
+TYPO_SHARE = 0.05  # the share of rows, and at least one, that may break a relation
 FEWEST_VALUES = 7  # fewer fall in the target's order by chance, or as the levels of a real cause
 FEWEST_ROWS = 8
 EXACT = 0.03  # what rounding leaves of a formula, as a share of the target's spread
@@ -31,7 +31,7 @@ def agreement(values: pd.Series, y: pd.Series) -> float:
     sign = np.copysign(1, _correlation(*ranks.T))
     if len(pairs) > FEWEST_ROWS:
         misfits = np.abs(standardize(ranks) @ [1, -sign])
-        pairs = pairs[np.argsort(misfits)[: -int(np.ceil(SLIPS * len(pairs)))]]
+        pairs = pairs[np.argsort(misfits)[: -int(np.ceil(TYPO_SHARE * len(pairs)))]]
     straight = abs(_correlation(*pairs.T))
     if min(len(np.unique(column)) for column in pairs.T) < FEWEST_VALUES:
         return straight

@@ -136,14 +136,18 @@ def role_cautions(assigned: Mapping[str, Assignment]) -> list[str]:
     sentences = []
     for (is_outcome, is_leak, why), names in guesses.items():
         subject = abridged([repr(name) for name in names], LISTED)
-        subject = f"Each of {subject}" if len(names) > 1 else subject
-        harm = "the fit leaks the answer" if is_leak else "it takes the credit from the settings"
+        subject = f"Each of {subject}" if len(names) > 1 else f"Column {subject}"
+        harm = (
+            "it gives the model the answer, and the scores are too good"
+            if is_leak
+            else "it takes the credit that belongs to the real inputs"
+        )
         sentences.append(
-            f"{subject} looks measured rather than set: {why}. It is taken as an outcome. If you "
-            "do set it, make it an input."
+            f"{subject} looks measured rather than set: {why}. It is treated as another outcome, "
+            "and is not used to predict. If you do set it yourself, make it an input."
             if is_outcome
-            else f"{subject} may be measured rather than set: {why}. If so, {harm}: mark it as an "
-            "outcome."
+            else f"{subject} may be measured rather than set: {why}. If it is measured, {harm}. In "
+            "that case, mark it as an outcome."
         )
     return sentences
 

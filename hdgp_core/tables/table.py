@@ -70,10 +70,28 @@ class RowNames:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`frame` has every data row, in file order, typed. `notes` lists what was assumed.
+    """A table as `read_table` read it, with a record of what was assumed.
 
-    By column: `units`; the `deviations` of cells such as "5.1 ± 0.2"; and by row, the `words`
-    among its numbers, such as "failed" and "<0.01".
+    Every function that takes a table also takes a Table, so read a file once if it needs reading
+    options.
+
+    Attributes:
+        frame: Every data row, in the file's order. Each column holds numbers, dates or text.
+        notes: A sentence for each thing that was skipped or assumed.
+        sheets: The names of a workbook's sheets. It is empty for a text file.
+        sha256: The SHA-256 digest of the file.
+        units: Each column's unit, if its cells or a row of units gave one.
+        deviations: For each column with cells such as "5.1 ± 0.2", their standard deviations.
+        words: For each column of numbers, its cells such as "failed" or "<0.01", by row. Each has
+            its `text` and its `meaning`, which is "failed", "pending", "below", "above" or
+            "unknown".
+
+    Examples:
+        >>> table = hd.read_table(b"time,yield\\n20 min,71\\n30 min,failed\\n1 h,84\\n2 h,88\\n")
+        >>> table.frame["time"].tolist(), table.units["time"]
+        ([20.0, 30.0, 60.0, 120.0], 'min')
+        >>> table.words["yield"][1].meaning
+        'failed'
     """
 
     frame: pd.DataFrame
@@ -89,7 +107,7 @@ class Table:
 
     @property
     def suffix(self) -> str:
-        """For the name of a file of the same kind."""
+        """The file name extension, such as ".csv", for writing a file of the same kind."""
         if not isinstance(self.origin, Origin):
             return ".csv"
         if self.origin.separator is None:
@@ -98,7 +116,7 @@ class Table:
 
     @cached_property
     def place(self) -> "RowNames":
-        """Called with a row of the frame, it tells where the user finds that row."""
+        """A function that names a row of `frame` as the user sees it: "Sample S12 (line 56)"."""
         ids = (cells for name, cells in self.frame.items() if is_identifier(str(name)))
         unique = next((cells for cells in ids if cells.is_unique and cells.notna().all()), None)
         is_sheet = isinstance(self.origin, Origin) and self.origin.sheet is not None
@@ -106,7 +124,7 @@ class Table:
 
     @property
     def lines(self) -> list[int] | None:
-        """The line of the file on which each row stands."""
+        """The line of the file on which each row stands, or None if there was no file."""
         return self.origin.places.lines if isinstance(self.origin, Origin) else None
 
 
@@ -120,11 +138,32 @@ def read_table(
     encoding: str | None = None,
     nd: str | None = None,
 ) -> Table:
-    """Read a table from a path or from bytes. Each option overrides what is otherwise detected.
+    """Reads a CSV, TSV, space-separated or .xlsx file, as a person would have meant it.
 
-    `separator` is one character; a space means any run of whitespace. `decimal` is "." or ",".
-    `header` is the line that holds the names, counted from 1, or False if there are none. `nd` says
-    what a result of "n.d." means: "not detected" or "not determined".
+    The reader detects the file's format. It skips titles, comments and summary rows, and
+    understands units, limits such as "<0.5" and words such as "failed". Each option below overrides
+    what it would detect. A file can have up to 50 MB, 200,000 rows and 5,000 columns.
+
+    Args:
+        source: The file's path, or its contents as bytes.
+        sheet: The name of a workbook's sheet. The default is the first visible sheet with numbers.
+        separator: The character between cells. A space stands for any run of whitespace.
+        decimal: The decimal mark, "." or ",".
+        header: The line that holds the column names, counted from 1, or False if there are none.
+        encoding: The text's encoding, such as "shift_jis". UTF-8, UTF-16 and cp1252 are detected.
+        nd: What a result of "n.d." means: "not detected" or "not determined". By default this is
+            judged from where such rows lie among the other results.
+
+    Returns:
+        A `Table`. Its `frame` holds the data, and its `notes` say what was assumed.
+
+    Raises:
+        InputError: If the file cannot be read safely. The message names the line and the remedy.
+
+    Examples:
+        >>> table = hd.read_table(b"temp;yield\\n20,5;11\\n40,0;35\\n60,5;52\\n")
+        >>> table.frame["temp"].tolist()
+        [20.5, 40.0, 60.5]
     """
     table = read_content(content_of(source), Reading(sheet, separator, header, encoding), decimal)
     if not any(map(is_numeric_dtype, table.frame.dtypes)):  # results may all be still to come

@@ -36,6 +36,7 @@ AT_THE_END, LAST, FIRST = 2.0, 0.5, 0.5
 ANNOTATED = 2.0  # limits, deviations or "pending" stand among its numbers
 ONLY_EFFECT = 2.5
 WEIGHING, SUMMARY, REPLICATE = -4.0, 2.0, -5.0
+# A wrong target would spoil every answer, so without a clear lead the user is asked.
 CLEAR_LEAD, LIKELY_LEAD, MOST_LISTED = 2.0, 3.0, 4
 FEWEST_RESULTS = 3
 

@@ -54,8 +54,9 @@ def read_workbook(content: bytes, sheet: str | None) -> Grid:
         _fill_merged(grid, merged)
         if blanks:
             grid.notes.append(
-                f"Took {len(blanks):,} formula(s) as empty, from row {min(blanks)[0]}: each has no "
-                "value yet, or gives 0 from an empty cell."
+                f"Read {len(blanks):,} formula cell(s) as empty, starting in row {min(blanks)[0]}. "
+                "Each has not been calculated yet, or gives 0 only because it refers to an empty "
+                "cell."
             )
         grid.sheet, grid.sheets = page.title, tuple(each.title for each in book.worksheets)
     if len(grid.sheets) > 1:
@@ -186,4 +187,6 @@ def _fill_merged(grid: Grid, ranges: list[str]) -> None:
             rows[line][left - 1] = rows[top][left - 1]
             filled += 1
     if filled:
-        grid.notes.append(f"Gave {filled:,} merged cell(s) the value of their first.")
+        grid.notes.append(
+            f"Filled {filled:,} merged cell(s) with the value that is shown across them."
+        )

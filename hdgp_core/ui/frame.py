@@ -23,17 +23,35 @@ P = ParamSpec("P")
 
 # A page's file name is its URL, which links rely on. The first page is at the root.
 PAGES = {
-    "start": ("Start", "The failure and its cure, in ten seconds."),
-    "gradients": ("Gradients", "Measure the gradient against dimension, for any start."),
-    "cause": ("Cause", "Follow it from distances, to the kernel matrix, to the gradient."),
-    "bounds": ("Bounds", "The paper's lemmas, the exact law, and your own risk."),
-    "starts": ("Compare starts", "Train several starts live, and see where the lesson breaks."),
-    "table": ("Your table", "Learn which inputs matter, and whether to trust that."),
-    "next": ("Next experiments", "Get the settings to try next."),
-    "ahgp": ("Inside AHGP", "See how a network predicts a kernel."),
-    "optimization": ("Step through BO", "Watch Bayesian optimization choose, SE against Matérn."),
-    "compare": ("Compare optimizers", "Settle it over seeds: starts, rivals, or your own sweep."),
-    "quadrature": ("Quadrature", "Integrate with a GP, against Monte Carlo."),
+    "start": ("Start", "See in ten seconds how a fit fails in high dimensions, and what cures it."),
+    "gradients": (
+        "Gradients",
+        "Measure the gradient against dimension, for any starting lengthscale.",
+    ),
+    "cause": ("Cause", "Follow the failure from distances, to the kernel matrix, to the gradient."),
+    "bounds": (
+        "Bounds",
+        "See when the gradient vanishes in theory, and check your own model's risk.",
+    ),
+    "starts": (
+        "Compare starts",
+        "Train from several starting lengthscales, and see where the simple rule fails.",
+    ),
+    "table": ("Your table", "Learn which of your inputs matter, and how far to trust the model."),
+    "next": ("Next experiments", "Get suggestions for the experiments to run next."),
+    "ahgp": ("Inside AHGP", "See how AHGP, a neural network, predicts a kernel from a table."),
+    "optimization": (
+        "Step through BO",
+        "Watch Bayesian optimization (BO) choose its points, one step at a time.",
+    ),
+    "compare": (
+        "Compare optimizers",
+        "Compare optimizers over many seeds, in stored runs or your own.",
+    ),
+    "quadrature": (
+        "Quadrature",
+        "Integrate a function with a GP, and compare that with Monte Carlo.",
+    ),
 }
 LAB, LAB_PAGES = "BO lab", 3  # the last pages share a menu, so that the bar fits a projector
 STYLE = f"<style>{Path(__file__).with_name('page.css').read_text('utf-8')}</style>"

@@ -61,6 +61,11 @@ GLOSSARY = {
     "noise": "**Noise:** the standard deviation of the error added to each measurement, as a "
     "multiple of the initial values' standard deviation. The charts show the noise-free value at "
     "the point that measured best.",
+    "initial": "**Initial points** are measured before the model chooses any. By default there are "
+    "twice as many as inputs, but at least 5 and at most 20.",
+    "problem": "A number in brackets is how many inputs affect the function. “In 300” means that "
+    "inputs with no effect are added, to make 300 in all.",
+    "sweep": "A **sweep** runs several arms (methods) on several functions, with several seeds.",
     "acquisition": "**Acquisition function:** a score for how useful it would be to measure a "
     "point. The point with the highest score is measured next. EI is the expected improvement, and "
     "UCB the upper confidence bound.",

@@ -182,7 +182,7 @@ def test_an_input_is_added_and_a_result_counts_though_its_cell_was_still_open(pa
     page.keyboard.press("Enter")
     page.locator("#portal textarea").fill("22.5")
     page.get_by_role("button", name="Record this round").click()
-    expect(page.get_by_text("1 earlier row(s) are under way")).to_be_visible()
+    expect(page.get_by_text("1 earlier run(s) are still pending")).to_be_visible()
     history = hd.Campaign.load(downloaded(page, "Save the campaign")).history
     assert history["result"][:2].tolist() == [11.5, 22.5]
     assert history["time"].equals(history["time"].round(1))

@@ -29,7 +29,7 @@ def test_two_rounds_with_molecules_an_earlier_campaign_and_a_plate(page, tmp_pat
     earlier.assign(result=result_of(earlier) + 3).to_csv(tmp_path / "May.csv", index=False)
     page.get_by_text("Learn from an earlier campaign").click()
     page.locator(".st-key-earlier input[type=file]").set_input_files(tmp_path / "May.csv")
-    expect(page.get_by_text("May is taken as related").first).to_be_visible()
+    expect(page.get_by_text("May is assumed to be related").first).to_be_visible()
     page.get_by_text("Plates", exact=True).click()
     option = page.get_by_role("option", name="temperature")
     for _ in range(20):  # the list closes while the expander unfolds, or a plan comes in
@@ -39,7 +39,7 @@ def test_two_rounds_with_molecules_an_earlier_campaign_and_a_plate(page, tmp_pat
         page.locator(".st-key-limited input").click()
     option.click()
     page.keyboard.press("Escape")
-    page.get_by_label("Values of temperature, at most").fill("2")
+    page.get_by_label("Different values of temperature, at most").fill("2")
     with rerun(socket.value):
         page.keyboard.press("Enter")
 

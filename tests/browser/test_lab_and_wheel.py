@@ -14,7 +14,7 @@ def test_a_run_steps_plays_pauses_outlives_its_page_and_a_new_setting(page):
     expect(status).to_contain_text("step 0")
     settle(page)
     page.get_by_role("button", name="Step", exact=True).click()
-    expect(status).to_contain_text("of 6 points")
+    expect(status).to_contain_text("of 6 values")
     settle(page)
     page.get_by_role("button", name="Play").click()
     expect(status).to_contain_text(re.compile(r"step ([2-9]|\d\d+)"))

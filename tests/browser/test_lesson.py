@@ -37,7 +37,7 @@ def test_the_landing_page_redraws_under_the_hand_without_the_server(page):
     headline, slider = page.locator(".headline").first, page.get_by_role("slider").first
     expect(headline).to_have_text(re.compile("At d = 301, from ℓ₀ = ln 2.* dead"))
     expect(page.locator("[data-key=gradient] .plot")).to_be_in_viewport(ratio=1)
-    expect(page.get_by_text("The way through")).to_be_attached()
+    expect(page.get_by_text("Where to go next")).to_be_attached()
     settle(page)
     before, box, matrix = len(sent), slider.bounding_box(), page.locator("[data-key=matrix] .plot")
     identity = matrix.inner_html()

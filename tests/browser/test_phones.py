@@ -96,7 +96,7 @@ def test_a_page_works_on_a_phone(tab, name):
 
 def test_the_lesson_file_works_offline_on_a_phone(tab, tmp_path):
     go(page := tab, "/")
-    expect(page.get_by_text("The way through")).to_be_attached()
+    expect(page.get_by_text("Where to go next")).to_be_attached()
     settle(page)
     page.get_by_role("button", name="The lesson as one file").click()
     page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()

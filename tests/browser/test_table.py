@@ -21,7 +21,7 @@ def test_an_upload_gives_the_commands_lengthscales_and_then_suggestions(
     expect(page.get_by_text("A clear signal")).to_be_visible()
     expect(page.get_by_role("tab", name="What matters")).to_be_in_viewport()
     page.locator(".st-key-upload input[type=file]").set_input_files(tmp_path / "runs.csv")
-    warning = page.get_by_role("alert").filter(has_text="all but equals")
+    warning = page.get_by_role("alert").filter(has_text="almost a copy")
     expect(warning.first).to_contain_text(hostile)
     settle(page)
     assert page.locator("img[src*='should-not-load']").count() == 0

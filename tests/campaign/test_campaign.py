@@ -103,7 +103,7 @@ def test_a_plate_of_384_repeats_nothing():
     campaign.tell(plate[:30].assign(y=plate["p"].map(ord)))
     rest = campaign.ask(200)
     assert len(rest) == 128 and "Only 128" in rest.attrs["notes"][-1] and rest["p"][0] == "H"
-    with pytest.raises(hd.InputError, match="already measured or under way"):
+    with pytest.raises(hd.InputError, match="already measured or pending"):
         campaign.ask()
     assert len(campaign.ask(remeasure=True).merge(plate[:30], on=list("pqr"))) == 1
 
@@ -230,7 +230,7 @@ def test_a_damaged_file_is_refused(damage, root):
         ({"space": {"a": (0, 1)}}, "'a'"),
         ({"targets": {}}, "targets"),
         ({"targets": {"y": "most"}}, "'most'"),
-        ({"targets": dict.fromkeys("uvwxyz", "maximize")}, "5 is the most"),
+        ({"targets": dict.fromkeys("uvwxyz", "maximize")}, "at most 5 can be optimized"),
         ({"targets": {"temp": "maximize"}}, "an input and a target"),
         ({"fixed": {"temp": 500}}, "500 of 'temp' is outside its bounds"),
         ({"fixed": {"ligand": "dppf"}}, "'dppf'"),

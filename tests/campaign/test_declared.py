@@ -139,8 +139,11 @@ def test_a_level_that_a_spreadsheet_respelled_is_found_only_if_it_can_be_no_othe
     ("inputs", "message"),
     [
         ('a = {low = 0, high = 9}\nconstraints = ["a < 5"]', "'constraints' stands under .inputs"),
-        ("a = {low = 0, high = 9, excluded = [5]}", "'excluded' goes with levels"),
-        ("a = {levels = [1, 2], log = true}", "'log' goes with a range"),
+        (
+            "a = {low = 0, high = 9, excluded = [5]}",
+            "'excluded' applies only to an input with levels",
+        ),
+        ("a = {levels = [1, 2], log = true}", "'log' applies only to a range"),
     ],
 )
 def test_a_key_that_would_have_no_effect_is_refused(inputs, message):

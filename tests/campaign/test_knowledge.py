@@ -198,7 +198,9 @@ def test_inputs_and_levels_need_only_overlap(rng):
     assert peak(first)[0] > 80 and first["base"][0] == "DBU"
     campaign.tell(first.assign(y=peak(first), plate=np.arange(20) % 4))
     notes = " ".join(campaign.ask().attrs["notes"])
-    assert "no column 'new'" in notes and "Only it has the 'base' 'NaH'" in notes
+    assert (
+        "no column 'new'" in notes and "levels of 'base' that this campaign lacks: 'NaH'" in notes
+    )
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_a_row_with_a_blank_input_is_not_taken_for_a_slip(rows, rng):
     table = rows.assign(y=100 * rows["a"] + rng.normal(0, 0.5, 36))
     table.loc[table["a"].idxmin(), "a"] = np.nan
     notes = " ".join(hd.suggest(table, "y", count=1).attrs["notes"])
-    assert "set aside" not in notes and "blank input" in notes
+    assert "left out as an outlier" not in notes and "blank input" in notes
 
 
 def test_a_stated_error_reaches_the_prediction(rows):

@@ -38,7 +38,7 @@ def test_a_sheet_told_again_corrects_its_runs(campaign, sheet, has_ids, column, 
     assert campaign.sheet[column].tolist()[:3] == newer[column].tolist()[:3]
     assert len(campaign.history) == 4 and (column == "a" or campaign.best["y"].item() < 713)
     if has_ids or column == "y":
-        with pytest.warns(UserWarning, match="corrected before"):
+        with pytest.warns(UserWarning, match="corrected earlier"):
             campaign.tell(sheet)
         assert campaign.sheet[column][1] == cell
 
@@ -110,7 +110,7 @@ def test_a_revised_campaign_keeps_its_runs_and_rounds(campaign, sheet):
         (lambda c, _: c.revise(targets={"y": "minimize"}, constraints=["a > 100"]), "No point"),
         (lambda c, rows: c.correct(rows.assign(y=1, base="LiOH")), "'LiOH'"),
         (lambda c, rows: c.correct(rows.assign(y="lots")), "'lots'"),
-        (lambda c, _: c.correct({ID: "r9-9-x", "y": 1}), "fits none"),
+        (lambda c, _: c.correct({ID: "r9-9-x", "y": 1}), "matches none"),
         (lambda c, _: c.withdraw([0, 9]), "no run 9"),
         (lambda c, rows: c.cancel(rows), "Not all"),
     ],
@@ -128,7 +128,7 @@ def test_a_saved_campaign_keeps_every_cell_and_remembers_its_corrections(campaig
     loaded = hd.Campaign.load(tmp_path / "c.json")
     assert ys(loaded) == [55.5, 71.3, "<0.5", "n.d."] and loaded.sheet["z"][0] == "failed"
     assert loaded.sheet["note"].tolist() == list("pqrs") and loaded.history["y"][2] == 0.5
-    with pytest.warns(UserWarning, match="corrected before"):
+    with pytest.warns(UserWarning, match="corrected earlier"):
         loaded.tell(sheet[1:2])
 
 

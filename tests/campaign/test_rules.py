@@ -65,8 +65,8 @@ def test_a_mixture_of_at_most_two_of_eight_finds_the_two(tmp_path):
     [
         ("solvent == 'DMC'", "Unknown level of 'solvent' 'DMC'"),
         ("solvent == DCM", "at 'DCM'"),
-        ("solvent > 'DCM'", "A category only equals"),
-        ("temp == 'hot'", "A category only equals"),
+        ("solvent > 'DCM'", "A category can be compared only"),
+        ("temp == 'hot'", "A category can be compared only"),
         ("solvent * temp < 3", "arithmetic with a category"),
         ("temp * time", "must compare"),
         ("temp * time < 1", "No point meets"),

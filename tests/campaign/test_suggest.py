@@ -134,16 +134,16 @@ def test_a_failed_run_is_avoided_and_a_blank_one_is_pending():
 def test_a_slip_is_not_chased_but_a_lone_hit_among_noise_is_kept(runs, rng):
     table = runs.head(30).copy()
     table.loc[table["temperature"].idxmin(), "yield"] *= 20
-    with pytest.warns(UserWarning, match="It is set aside"):
+    with pytest.warns(UserWarning, match="It is left out as an outlier"):
         first = hd.suggest(table, count=1).iloc[0]
     assert abs(first["temperature"] - 70) < 10 and first["predicted"] < 90
-    with pytest.warns(UserWarning, match="steers the search"):
+    with pytest.warns(UserWarning, match="the suggestions will follow it"):
         hd.suggest(table[:14].assign(**{"yield": np.append(rng.random(13), 90)}), count=1)
 
 
 def test_a_bound_that_rests_on_a_slip_is_named(runs):
     runs.loc[3, "temperature"] = 700
-    with pytest.warns(UserWarning, match="'temperature' rests on one far value, 700"):
+    with pytest.warns(UserWarning, match="'temperature' comes from one value, 700"):
         hd.Campaign.from_table(runs)
 
 
@@ -179,7 +179,7 @@ def test_with_every_setting_as_a_candidate_it_matches_a_campaign(rng):
         ({"fixed": {"z": 1}}, "Unknown input 'z'"),
         ({"direction": "up"}, "Unknown direction"),
         ({"fixed": {"a": 90}, "bounds": {"a": (0, 50)}}, "outside its bounds"),
-        ({"fixed": {"a": 150}}, "table's own"),
+        ({"fixed": {"a": 150}}, "inferred from your rows"),
         ({"count": 0}, "count"),
         ({"candidates": pd.DataFrame({"a": [1.0]})}, "lack 'b', 'c'"),
     ],

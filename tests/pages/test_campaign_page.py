@@ -33,6 +33,34 @@ def test_the_sample_campaign_plays_on_and_comes_back_from_its_file(visit, tmp_pa
     pd.testing.assert_frame_equal(suggestions(another_day), suggestions(app))
 
 
+def test_not_saved_clears_only_for_the_notebook_that_was_downloaded(visit):
+    def with_rule(app, rule):
+        return ran(app.text_area(key="rules").set_value(rule))
+
+    def save_button(app):
+        return next(each for each in app.download_button if each.label == "Save the campaign")
+
+    def is_saved(app):
+        return "Not saved" not in text_of(app)
+
+    app = with_rule(visit("next", sample="A blank space"), "temperature < 90")
+    assert not is_saved(app)
+    assert is_saved(ran(save_button(app).click()))
+    older = save_button(app).id
+    assert not is_saved(with_rule(app, "temperature < 80"))
+
+    late = save_button(app)  # a browser that lags still shows the older file's button
+    late.id = older
+    assert not is_saved(ran(late.click()))
+    assert is_saved(click(app, "Undo")) and not is_saved(click(app, "Redo"))
+
+
+def test_the_plate_opens_on_an_input_that_varies(visit):
+    app = visit("next", sample="A blank space", plate="24 wells", count=3)
+    app = ran(app.multiselect(key="limited").set_value(["temperature"]))
+    assert next(box for box in app.selectbox if box.label == "Show on the plate").value == "solvent"
+
+
 def test_a_table_gives_the_librarys_numbers_and_the_set_up_outlasts_an_upload(
     visit, runs, tmp_path, monkeypatch
 ):

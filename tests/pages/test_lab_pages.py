@@ -97,7 +97,8 @@ def test_the_optimization_snippet_gives_each_arms_best_value(visit, query, capsy
     printed = printed_by_snippet(app, capsys)
     assert len(printed) == query.get("arm_count", 2)
     for name, best in printed:
-        assert f"**{name}**, step 2: best **{best.removeprefix('best ')}**" in text_of(app)
+        (line,) = (each.value for each in app.markdown if f"**{name}**, step 2: " in each.value)
+        assert f"values is **{best.removeprefix('best ')}**" in line
 
 
 def test_the_snippet_for_a_lasso_on_the_visitors_table(

@@ -35,8 +35,8 @@ def test_another_unit_is_converted_with_a_note_or_refused(features):
     new = features.read(rows.format("0.5 g").encode())
     assert new.frame["dose"][0] == 500 and "converted" in new.notes[-1]
     assert features.read(new).frame["dose"][0] == 500
-    assert "took it to be in mg" in features.read(rows.format("5").encode()).notes[-1]
-    with pytest.raises(hd.InputError, match="in mL here, but in mg"):
+    assert "taken to be in mg" in features.read(rows.format("5").encode()).notes[-1]
+    with pytest.raises(hd.InputError, match="in mL in the new rows, but in mg"):
         features.read(rows.format("5 mL").encode())
     with pytest.raises(hd.InputError, match=r"If 'dose \(g\)' is meant"):
         features.read(rows.replace("dose", "dose (g)").format(5).encode())
@@ -63,7 +63,7 @@ def test_a_saved_fit_predicts_into_the_file_as_it_was_typed(tmp_path, capsys, mo
     (tmp_path / "new.csv").write_text("\n".join(typed))
     assert main(["fit", "first.csv", "--method", "ahgp", "--save", "fit.json"]) == 0
     assert main(["predict", "fit.json", "new.csv", "--out", "out.csv"]) == 0
-    assert "converted it to the first table's unit, mg" in capsys.readouterr().err
+    assert "converted to the first table's unit, mg" in capsys.readouterr().err
     lines = (tmp_path / "out.csv").read_text().splitlines()
     assert all(line.startswith(old + ";") for line, old in zip(lines, typed, strict=True))
     in_mg = pd.DataFrame({"lot": ["007", "1.10"], "dose": [4, 5], "mass": [3.5, 4.5]})

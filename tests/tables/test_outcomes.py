@@ -105,7 +105,8 @@ def test_a_code_for_a_gap_is_no_setting():
     table = hd.read_table(CASES / "missing_code_in_input.csv")
     encoding, lines = encode_table(table, None), table.frame.index[table.frame["Temp"] == -999] + 2
     assert np.isnan(encoding.X_with_gaps).sum() == 3
-    assert f"-999 as a gap: line {lines[0]}, line {lines[1]}, line" in encoding.cautions[0]
+    assert f"missing value: line {lines[0]}, line {lines[1]}, line" in encoding.cautions[0]
+    assert "read -999 as a code" in encoding.cautions[0]
     assert hd.Campaign.from_table(table).space["Temp"].low >= 0
     assert encoding.read(table).frame["Temp"].isna().sum() == 3
     potentials = pd.DataFrame({"mV": [-1200, -999, -600, -300, 0], "y": [1.5, 2, 4, 3, 7]})

@@ -149,7 +149,7 @@ REFUSALS = {
     "Line 3 has 3 cells": lambda: b"a,b\n1.5,2\n1,2,3\n4,5\n6,7\n",
     "semicolons": lambda: b"a,b\n1,5,2,5\n3,5,4,5\n7,1,2,2\n",
     "never closes": lambda: b'a,b,c\n1,2,"x\n3,4,y\n5,6,z\n',
-    "write NA": lambda: b"a b c\n1 2 3\n4 6\n7 8 9\n1 1 1\n",
+    "Write NA": lambda: b"a b c\n1 2 3\n4 6\n7 8 9\n1 1 1\n",
     "old .xls": lambda: b"\xd0\xcf\x11\xe0rest",
     "damaged workbook": lambda: b"PK\x03\x04rest",
     "50 MB": lambda: bytes(51 * 2**20),

@@ -214,6 +214,6 @@ def test_a_workbook_states_the_type_that_its_name_promises():
     parts |= {"xl/vbaProject.bin": b"macros", links: parts[links].replace(b"</Rel", link)}
     table = hd.read_table(zipped(parts))
     assert parts_of(write_back(table))["xl/vbaProject.bin"] == b"macros"
-    with pytest.warns(UserWarning, match="holds no macros"):
+    with pytest.warns(UserWarning, match="cannot hold macros"):
         plain = parts_of(write_back(table, suffix=".xlsx"))
     assert not re.search(b"macro|vbaProject", b"".join(plain.values()))

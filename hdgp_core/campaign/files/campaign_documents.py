@@ -141,7 +141,10 @@ def _merged_with(
         return state, "", False
     news = [f"added or changed {len(changed)} run(s)"] * bool(changed)
     news += ["revised the set-up"] * follows
-    remark = f"another writer {' and '.join(news)}. That is merged in." * bool(news)
+    remark = (
+        f"another writer {' and '.join(news)}. Those changes were merged into this campaign."
+        * bool(news)
+    )
     return state, remark, not merge.conflicts and follows == is_revised
 
 

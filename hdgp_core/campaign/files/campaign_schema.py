@@ -70,7 +70,7 @@ class StoredInput(Part):
                 return Integer(self.low, self.high, step=self.step or 1, log=self.log)
             return Real(self.low, self.high, step=self.step, log=self.log)
         except InputError as error:
-            raise InputError(f"The input {name!r} is refused. {error}") from None
+            raise InputError(f"The input {name!r} is not set up correctly. {error}") from None
 
     def _require_one_kind(self) -> None:
         """A key of the other kind would have no effect."""
@@ -78,12 +78,13 @@ class StoredInput(Part):
         is_listed = self.levels is not None or self.smiles is not None
         if not is_listed and (stray := given & LEVEL_KEYS):
             raise InputError(
-                f"It is a range, and {quoted(sorted(stray))} goes with levels. List its levels, or "
-                "keep it from those values by its bounds."
+                f"It is a range of numbers, but {quoted(sorted(stray))} applies only to an input "
+                "with levels. List its levels, or narrow its bounds instead."
             )
         if is_listed and (stray := given - LEVEL_KEYS):
             raise InputError(
-                f"It has levels, and {quoted(sorted(stray))} goes with a range. Drop either."
+                f"It has levels, but {quoted(sorted(stray))} applies only to a range of numbers. "
+                "Remove one or the other."
             )
 
 
@@ -120,8 +121,9 @@ class Setup(Part):
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"][:3]))
             raise InputError(
-                f"The set-up is wrong at {place!r}: {fault['msg']}. It holds constraints, groups "
-                "and learn_from, then [inputs], [targets], [fixed], [weights] and [per_batch]."
+                f"The set-up is wrong at {place!r}: {fault['msg']}. A set-up file can hold "
+                "constraints, groups and learn_from, followed by [inputs], [targets], [fixed], "
+                "[weights] and [per_batch]."
             ) from None
 
     @property
@@ -137,8 +139,8 @@ def _require_keys_first(written: dict[str, Any]) -> None:
                 entries[key], list | str
             ):
                 raise InputError(
-                    f"In the set-up, {key!r} stands under [{table}], which makes it one of them. "
-                    f"Write {key} = [...] at the top, above the first [heading]."
+                    f"In the set-up, {key!r} stands under [{table}], so it is read as an entry of "
+                    f"that section. Write {key} = [...] at the top, above the first [heading]."
                 )
 
 

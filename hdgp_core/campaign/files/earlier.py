@@ -17,6 +17,7 @@ def earlier_rows(results: Any, name: str | None) -> tuple[Any, str | None]:
     """
     if isinstance(results, str | os.PathLike):
         results, name = read_file(results), name or Path(results).stem
-    is_saved = isinstance(results, bytes) and results.lstrip().startswith(b"{")
-    state = state_from(StoredCampaign.parse(results)) if is_saved else getattr(results, "state", None)
+    state = getattr(results, "state", None)  # a Campaign's; that class is built on this module
+    if isinstance(results, bytes) and results.lstrip().startswith(b"{"):
+        state = state_from(StoredCampaign.parse(results))
     return state.sheet[state.columns.names] if isinstance(state, CampaignState) else results, name

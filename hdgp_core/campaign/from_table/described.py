@@ -49,5 +49,7 @@ def levels_within(
     space = SearchSpace(inputs, limits)
     settings = Columns(space, ()).settings_in(usual)
     if not (allowed := usual.index[Feasibility(space).allows(settings)].tolist()):
-        raise InputError(f"No {category!r} meets {quoted(map(str, limits))}. Relax that.")
+        raise InputError(
+            f"No level of {category!r} meets {quoted(map(str, limits))}. Relax those limits."
+        )
     return allowed

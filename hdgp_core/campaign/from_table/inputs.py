@@ -94,7 +94,7 @@ def number_input(
             return Integer(low, high, step=stated.step or 1, log=log)
         plain = Real(low, high, step=stated.step, log=log)
     except InputError as error:
-        raise InputError(f"The input {name!r} is refused. {error}") from None
+        raise InputError(f"The input {name!r} is not set up correctly. {error}") from None
     step = decimal_step(tidy(values)) if len(values) and listed is None else None
     if stated.step or not step or stated.fixed is not None or math.isinf(fineness):
         return plain
@@ -129,10 +129,10 @@ def describe_inputs(
             if each.step and not (said.step or said.is_integer):
                 steps.append(f"{name!r} {each.step:g}")
     sentences = {
-        "Bounds are the values' own range: {}.": ranges,
-        "Searched on a log scale, as the values span wide ratios: {}.": logs,
-        "Steps follow the precision of the table: {}.": steps,
-        "Read as molecules, so that similar ones inform each other: {}.": molecules,
+        "These bounds are the smallest and largest values in the table: {}.": ranges,
+        "These inputs span wide ratios, and are searched on a log scale: {}.": logs,
+        "These steps follow the number of decimals in the table: {}.": steps,
+        "These inputs are read as molecules, and compared by structure: {}.": molecules,
         "Levels not tried yet: {}.": untried,
     }
     return [sentence.format(abridged(items)) for sentence, items in sentences.items() if items]
@@ -149,8 +149,8 @@ def _refuse_typos(name: str, wanted: list[str], known: list[str]) -> None:
     for level in (level for level in wanted if level not in known):
         if near := get_close_matches(level.casefold(), others, 1, MISSPELLING):
             raise InputError(
-                f"Unknown level of {name!r} {level!r}. Is {quoted([others[near[0]]])} meant? "
-                "To add a new level so like it, list them both."
+                f"Unknown level of {name!r} {level!r}. Did you mean {quoted([others[near[0]]])}? "
+                "If it really is a new level, list them both."
             )
 
 

@@ -71,7 +71,10 @@ def campaign_roles(
     for name in columns_in_role(assigned, IGNORED):
         was_left_out = assigned[name].reason == NOT_CHOSEN
         if was_left_out and name in stated:
-            raise InputError(f"Unknown input {name!r}: it is left out. Use it, or drop its limits.")
+            raise InputError(
+                f"Unknown input {name!r}: that column is ignored, but it was given bounds or a "
+                "value. Make it an input, or remove those."
+            )
         is_asked_for = name in stated or (name in wanted and assigned[name].reason == "empty")
         if is_asked_for or (
             not was_left_out and _varies_elsewhere(name, assigned, frame, candidates)

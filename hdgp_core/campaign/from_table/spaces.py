@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hdgp_core.campaign.from_table.described import described
 from hdgp_core.campaign.from_table.inputs import (
     Stated,
     category_input,
@@ -14,7 +15,6 @@ from hdgp_core.campaign.from_table.inputs import (
     number_input,
 )
 from hdgp_core.campaign.knowledge.columns import Columns
-from hdgp_core.campaign.from_table.described import described
 from hdgp_core.errors import InputError, quoted
 from hdgp_core.optimize.region import Region
 from hdgp_core.space.constraints import AnyConstraint, Constraint
@@ -66,12 +66,13 @@ def infer_space(
     if sums and not Feasibility(space).is_satisfiable():
         raise InputError(
             f"No point meets {quoted(map(str, limits))} within the bounds and fixed values. The "
-            "sum is the table's own: widen the bounds, or do not infer sums."
+            "sum among these was inferred from your rows. Widen the bounds, or turn off the "
+            "inferring of sums."
         )
-    kept = [f"The rows keep {rule}, so the suggestions do too." for rule in sums]
+    kept = [f"Your rows keep {rule}, so the suggestions keep it too." for rule in sums]
     cautions = [
-        f"A bound of {name!r} rests on one far value, {extreme:g}. If that is a slip, correct it "
-        "or give bounds: suggestions may go that far."
+        f"A bound of {name!r} comes from one value, {extreme:g}, that is far from all the others. "
+        "Suggestions may go that far. If the value is a mistake, correct it or give bounds."
         for name, each in inputs.items()
         if isinstance(each, Real) and not each.log and candidates is None
         if stated[name].bounds is None and stated[name].parameter is None and name not in fixed

@@ -142,19 +142,21 @@ def state_from_table(
     notes += [f"Candidates: {note}" for note in (listed.notes if listed else ())]
     guessed = [name for name, goal in goals.items() if targets is None and goal == "maximize"]
     wrong_way = [
-        f"{name!r} was taken as the target and is maximized, though less of it sounds better. "
-        "Choose the target and its direction."
+        f"{name!r} was taken as the target and is maximized, but its name suggests that less is "
+        "better. Choose the target and its direction."
         for name in guessed
         if mentions(name, "unwanted")
     ]
     going_with = [
-        f"Each {name!r} has one value of {quoted(said.described_by[:5])}. Such a column is taken "
-        "to describe the level, and goes with it. If you set it on its own, make it an input."
+        f"Each level of {name!r} always has the same value of {quoted(said.described_by[:5])}. "
+        "Such a column is taken to describe the level, and is not varied on its own. If you can "
+        "set it independently, make it an input."
         for name, said in stated.items()
         if any(not holds_smiles(frame[column]) for column in said.described_by)
     ]
     going_with += [
-        f"On {table.place(row)}, {name!r} differs from other rows of its {of!r}. Correct it."
+        f"On {table.place(row)}, {name!r} differs from other rows that have the same {of!r}. "
+        "Correct that cell."
         for name, of in given.describing.items()
         for row in frame.index[odd_rows(frame, of, name)][:3]
     ]
@@ -263,7 +265,7 @@ def _notes_on_ignored(assigned: Mapping[str, Assignment]) -> list[str]:
 
 def _count_unfinished(rows: Observations) -> list[str]:
     notes = {
-        "{:,} row(s) have no value yet: pending, and not suggested again.": rows.pending.sum(),
-        "{:,} row(s) failed: settings like theirs are avoided.": rows.failed.sum(),
+        "have no result yet. They count as pending, and are not suggested again.": rows.pending,
+        "failed. Suggestions avoid settings like theirs.": rows.failed,
     }
-    return [note.format(count) for note, count in notes.items() if count]
+    return [f"{marked.sum():,} row(s) {note}" for note, marked in notes.items() if marked.any()]

@@ -35,7 +35,7 @@ class Candidates:
         allowed = allowed[(moved < SAME_POINT) & Feasibility(space).allows(whole)]
         if not len(allowed):
             raise InputError(
-                "No candidate meets the bounds and constraints. Relax them, or add some."
+                "No candidate meets the bounds and constraints. Relax those, or add candidates."
             )
         if outside := len(whole) - len(allowed):
             notes.append(f"Left out {outside:,} candidate(s) outside the bounds or constraints.")

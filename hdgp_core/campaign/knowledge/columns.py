@@ -59,7 +59,10 @@ class Columns:
         table = read_declared(source, self.space.inputs, [*self.outcomes, ID], self.reading)
         if absent := [name for name in needed if name not in table.frame]:
             unknown = [name for name in table.frame if name not in (*self.names, ID)]
-            cure = f"Unknown to the campaign: {quoted(unknown[:8])}. Rename or add columns."
+            cure = (
+                f"They have columns that the campaign does not know: {quoted(unknown[:8])}. Rename "
+                "or add columns."
+            )
             raise InputError(
                 f"The rows lack {quoted(absent[:8])}. {cure if unknown else 'Add them.'}"
             )
@@ -99,9 +102,9 @@ class Columns:
             for row, cell in results_in(table, name).items():
                 if is_unclear(cell) and not Word.of(cell).is_nd:
                     raise InputError(
-                        f"The result {cell[:40]!r} for {name!r} on {table.place(row)} is no "
-                        "number. Give a number, the word 'failed', or nothing if it is still "
-                        "under way."
+                        f"The result {cell[:40]!r} for {name!r} on {table.place(row)} is not a "
+                        "number. Give a number or the word 'failed', or leave it empty while the "
+                        "run is pending."
                     )
 
     def settings_in(self, frame: pd.DataFrame) -> Array:
@@ -189,4 +192,6 @@ def _as_frame(rows: dict[str, Any] | list[Any] | pd.Series) -> pd.DataFrame:
     try:
         return pd.DataFrame(rows)
     except (ValueError, TypeError) as error:
-        raise InputError(f"The rows make no table ({error}). Give a frame.") from error
+        raise InputError(
+            f"The rows cannot be read as a table ({error}). Give a pandas DataFrame."
+        ) from error

@@ -44,8 +44,8 @@ def runs_of_rows(
         fitting = [run] * (run in state.record) if isinstance(run, str) else alike[row]
         if not fitting or (must_be_alone and len(fitting) > 1):
             raise InputError(
-                f"Row {len(runs) + 1} fits {len(fitting) or 'none'} of the runs in question. Give "
-                f"its {ID!r}, from the campaign's history."
+                f"Row {len(runs) + 1} matches {len(fitting) or 'none'} of the runs, and must match "
+                f"exactly one. Give its {ID!r}, from the campaign's history."
             )
         runs.append(fitting.pop(0))
     return runs

@@ -20,7 +20,8 @@ from hdgp_core.tables.table import Table
 from hdgp_core.tables.units import without_unit
 from hdgp_core.tables.vocabulary import words_in
 
-MOST_SOURCES, MOST_EXTRA_INPUTS, LISTED = 10, 20, 5
+MOST_SOURCES, MOST_EXTRA_INPUTS = 10, 20  # each adds coordinates to every model of the campaign
+LISTED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +62,13 @@ class EarlierCampaign:
         if not any(table.frame[each].count() for each in inputs if each in table.frame):
             raise InputError(
                 f"{name!r} has no input in common with the campaign, whose inputs are "
-                f"{quoted(inputs[:8])}. Rename its columns, {theirs}."
+                f"{quoted(inputs[:8])}. Its own columns are {theirs}. Rename those that mean the "
+                "same."
             )
         if not set(columns.outcomes) & set(table.frame):
             raise InputError(
-                f"{name!r} has no column {goal!r}, but {theirs}. If one of those means the same, "
-                "and is better the same way, rename it or give it as the target."
+                f"{name!r} has no column {goal!r}. Its columns are {theirs}. If one of them "
+                "measures the same thing, rename it or give it as the target."
             )
         columns.require_clear_results(table, lenient=True)
         cells, kept = columns.cells_in(table), [*columns.names, *_other_inputs(table, columns)]
@@ -74,7 +76,10 @@ class EarlierCampaign:
         earlier = cls.of_cells(cells, name, columns)
         outcomes = pd.DataFrame(earlier.source.rows.outcomes)
         if (outcomes.nunique() < 2).all():
-            raise InputError(f"{name!r} has no results that differ, so it can teach nothing.")
+            raise InputError(
+                f"{name!r} has no results that differ from each other, so there is nothing to "
+                "learn from it."
+            )
         return earlier
 
     def has_the_rows_of(self, other: "EarlierCampaign") -> bool:
@@ -89,10 +94,13 @@ class EarlierCampaign:
             yield f"It has no column {quoted(lacking[:LISTED])}."
         for name in filter(foreign.columns.__contains__, names):
             if len(levels := foreign[name].dropna().unique()):
-                yield f"Only it has the {name!r} {quoted(levels[:LISTED])}."
+                yield (
+                    f"It has levels of {name!r} that this campaign lacks: "
+                    f"{quoted(levels[:LISTED])}."
+                )
         blanks = (known.isna() & self.cells.isna()).sum()
         for name in (name for name in names if blanks.get(name)):
-            yield f"In {blanks[name]:,} of its rows {name!r} is blank, or a word for no number."
+            yield f"In {blanks[name]:,} of its rows, {name!r} is blank or is not a number."
 
     def cautions(self, columns: Columns) -> Iterator[str]:
         space, settings = columns.space, self.source.rows.settings

@@ -174,8 +174,9 @@ class CampaignState:
             is_open = np.isnan(rows.outcomes[:, self.columns.outcomes.index(name)]) & ~rows.failed
             if unclear := [cell for cell in cells[name][is_open].unique() if is_unclear(cell)]:
                 sentences.append(
-                    f"{quoted(text[:40] for text in unclear[:5])} in {name!r} is no plain number, "
-                    "and counts as no result yet. Give a number, 'not detected' or 'failed'."
+                    f"{quoted(text[:40] for text in unclear[:5])} in {name!r} is not a plain "
+                    "number, so it counts as no result yet. Give a number, 'not detected' or "
+                    "'failed'."
                 )
         return sentences
 
@@ -196,7 +197,9 @@ class CampaignState:
         added, taken = EarlierCampaign.of(results, name, self.columns, target), self.sources
         others = [each for each in taken if not added.has_the_rows_of(each)]
         if len(others) >= MOST_SOURCES:
-            raise InputError(f"A campaign learns from {MOST_SOURCES} others at most. Forget one.")
+            raise InputError(
+                f"A campaign can learn from at most {MOST_SOURCES} earlier ones. Forget one first."
+            )
         names = (f"{name} ({k})" if k > 1 else name for k in range(1, MOST_SOURCES + 1))
         name = next(each for each in names if all(each != other.name for other in others))
         return replace(self, sources=(*others, added.named(name)))

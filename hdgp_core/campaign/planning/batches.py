@@ -21,8 +21,10 @@ from hdgp_core.space.feasibility import Feasibility
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.tables.table import Table
 
-MOST_SUGGESTIONS = 384
-DESIGN_NOTE = "The results cannot guide a model yet, so these settings spread over the space."
+MOST_SUGGESTIONS = 384  # the wells of the largest plate
+DESIGN_NOTE = (
+    "There are not enough results to guide a model yet, so these settings spread over the space."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,8 @@ def next_batch(
         require_room(plate, size)
         if WELL in campaign.columns.names:
             raise InputError(
-                f"A plate adds the column {WELL!r}, which the campaign has. Rename it."
+                f"A plate needs a column named {WELL!r}, but the campaign already has one. Rename "
+                "that input or target."
             )
     engine, columns = campaign.searching_engine, campaign.columns
     context = replace(campaign.context(count, remeasure, on_progress), explore=explore)
@@ -75,7 +78,7 @@ def next_batch(
     distinct = context.region.settled(proposal.points, context.rng)
     if not len(distinct):
         raise InputError(
-            "Every allowed setting is already measured or under way. Widen the bounds, shorten a "
+            "Every allowed setting is already measured or pending. Widen the bounds, use a smaller "
             "step, add candidates, or allow settings to be measured again."
         )
     rows = rows_without_outliers(campaign, on_progress)
@@ -92,7 +95,10 @@ def next_batch(
     cautions += [proposal.failure] if proposal.failure else []
     limits = [rule for rule in engine.space.constraints if not rule.is_equation]
     if limits and not Feasibility(SearchSpace(engine.space.inputs, limits)).allows(leaders).all():
-        cautions.append("Among the best rows so far is one that breaks a constraint on the inputs.")
+        cautions.append(
+            "One of the best rows so far breaks a constraint on the inputs, so it cannot be "
+            "suggested."
+        )
     if not len(leaders) and rows.done.any():
         cautions.append("No row has every target measured and within its limits yet.")
     correlations = relatedness(campaign)
@@ -101,7 +107,8 @@ def next_batch(
     if len(distinct) < count:
         notes.append(
             f"Only {len(distinct)} allowed setting(s) are left that have not been tried"
-            + ", at the values of this batch" * bool(engine.per_batch)
+            + ", given the limits on how many values an input takes in one batch"
+            * bool(engine.per_batch)
             + "."
         )
     suggestions.attrs["notes"] = [*cautions, *notes]

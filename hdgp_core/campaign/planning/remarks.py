@@ -11,7 +11,7 @@ from hdgp_core.optimize.ensemble import OutcomeEnsemble
 from hdgp_core.optimize.surrogates import far_ahead
 from hdgp_core.vanishing.health import FEWEST_ROWS_FOR_NONE
 
-EXPLORING = "So these suggestions mostly explore."
+EXPLORING = "These suggestions therefore mostly explore the space."
 LISTED_ROWS = 6
 DEGREES = ((0.85, "closely related"), (0.5, "partly related"), (0.0, "hardly related"))
 
@@ -26,23 +26,28 @@ def cautions_of(campaign: CampaignState) -> Iterator[str]:
         name, merits = repr(model.target.name), model.target.merit(values)
         if (bad := model.warp.penalties_among(values)).any():
             yield (
-                f"{name} is far worse in {_rows(bad, values)} than anywhere else. Taken as "
-                "penalties: such settings are avoided, however large those values are."
+                f"{name} is far worse in {_rows(bad, values)} than anywhere else. The model treats "
+                "such values as penalties: it avoids those settings, and disregards how bad the "
+                "values are."
             )
         for row in model.set_aside[:LISTED_ROWS]:
             yield (
-                f"Row {row + 1} has {values[row]:g} for {name}, where the others predict "
-                f"{model.summary(points[[row]])[0, 0]:.3g}. It is set aside: correct it if it is a "
-                "slip, or else repeat that experiment."
+                f"Row {row + 1} has {values[row]:g} for {name}, but the other rows predict "
+                f"{model.summary(points[[row]])[0, 0]:.3g} there. It is left out as an outlier. If "
+                "it is a mistake, correct it. If not, repeat that experiment."
             )
         known = np.setdiff1d(np.flatnonzero(np.isfinite(values)), model.set_aside)
         for row in known[far_ahead(merits[known])] if model.target.sign else ():
             yield (
-                f"Row {row + 1} has {values[row]:g} for {name}, far beyond all others. It steers "
-                "the search: correct it if it is a slip, or else repeat that experiment."
+                f"Row {row + 1} has {values[row]:g} for {name}, far beyond all other rows, so the "
+                "suggestions will follow it. If it is a mistake, correct it. If not, repeat that "
+                "experiment to confirm it."
             )
         if model.findings.rows >= FEWEST_ROWS_FOR_NONE and _lacks_signal(model):
-            yield f"No signal was found in {name} on held-out rows. {EXPLORING}"
+            yield (
+                f"No signal was found in {name}: the model predicts held-out rows no better than "
+                f"chance. {EXPLORING}"
+            )
 
 
 def notes_of(campaign: CampaignState) -> Iterator[str]:
@@ -68,9 +73,9 @@ def relatedness(campaign: CampaignState) -> dict[str, float]:
 
 def relation_in_words(correlation: float) -> str:
     if np.isnan(correlation):
-        return "taken as related, until five results here can tell"
+        return "assumed to be related, until this campaign has five results to compare with it"
     if not correlation:
-        return "left out for now, as the results here are predicted better without it"
+        return "not used for now, because this campaign's results are predicted better without it"
     degree = next(words for least, words in DEGREES if correlation >= least)
     return f"{degree} so far, with a correlation of {correlation:.2f}"
 
@@ -87,8 +92,8 @@ def notes_on_sources(campaign: CampaignState, correlations: Mapping[str, float])
 def doubts_of(campaign: CampaignState) -> list[str]:
     """A sentence for each goal whose results are still too few to show a pattern."""
     return [
-        f"The {model.findings.rows} results show no sure pattern in {model.target.name!r} yet. "
-        + EXPLORING
+        f"With only {model.findings.rows} results, the model cannot yet tell a real pattern in "
+        f"{model.target.name!r} from chance. " + EXPLORING
         for model, _ in _modelled(campaign)
         if model.findings.rows < FEWEST_ROWS_FOR_NONE and _lacks_signal(model)
     ]

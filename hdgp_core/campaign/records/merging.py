@@ -106,7 +106,7 @@ def merge_records(mine: Record, theirs: Record, outcomes: Sequence[str]) -> Merg
         for record in (mine, theirs)
         if run in record.withdrawn and not any(record.history_of(run, n) for n in outcomes)
     ]
-    merged = _moved_aside(merged.with_withdrawn(cancelled, False), sorted(twice))
+    merged = _with_new_ids(merged.with_withdrawn(cancelled, False), sorted(twice))
     added = theirs.without(set(shared) - twice)
     return Merge(merged + added, list(added.cells.index), newer, conflicts)
 
@@ -132,7 +132,7 @@ def _with_histories(record: Record, source: Record, cells: Sequence[Difference])
     return replace(record, earlier={**record.earlier, **taken})
 
 
-def _moved_aside(record: Record, runs: list[str]) -> Record:
+def _with_new_ids(record: Record, runs: list[str]) -> Record:
     """Give the runs new IDs. The file keeps the old ones, as other people may hold them too."""
     moved = record.cells.loc[runs]
     ids = dict(zip(runs, record.new_ids(moved, record.rounds[runs]), strict=True))

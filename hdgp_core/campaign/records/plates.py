@@ -17,7 +17,8 @@ SHAPES = {24: (4, 6), 96: (8, 12), 384: (16, 24)}  # rows and columns
 def require_room(plate: int, runs: int) -> None:
     if runs > int(require_choice("plate", str(plate), list(map(str, SHAPES)))):
         raise InputError(
-            f"{runs} runs do not fit a plate of {plate}. Ask for fewer, or a larger one."
+            f"{runs} runs do not fit a plate of {plate} wells. Ask for fewer runs, or use a larger "
+            "plate."
         )
 
 
@@ -34,9 +35,25 @@ def pipetting_order(settings: Array, first: list[int]) -> Array:
 
 
 def plate_map(batch: pd.DataFrame, column: str | None = None) -> pd.DataFrame:
-    """A batch from `ask(plate=...)`, as its plate: one column's values, or else all the inputs."""
+    """Lays a batch out as its plate, with a cell for each well.
+
+    Args:
+        batch: Suggestions from `Campaign.ask` or `suggest`, asked for with `plate=`.
+        column: The column whose values fill the wells. By default, each well lists all its inputs.
+
+    Returns:
+        A frame with the plate's rows A, B, ... and columns 1, 2, ... An unused well is NaN.
+
+    Examples:
+        >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
+        >>> plate = hd.plate_map(campaign.ask(6, plate=24), "temp")
+        >>> plate.shape
+        (4, 6)
+    """
     if not isinstance(batch, pd.DataFrame) or WELL not in batch:
-        raise InputError(f"The batch has no column {WELL!r}. Give what ask(plate=96) gave.")
+        raise InputError(
+            f"The batch has no column {WELL!r}. Give a batch from ask(count, plate=96)."
+        )
     fitting = [size for size in SHAPES if set(batch[WELL]) <= set(wells_of(size))]
     if not fitting or batch[WELL].duplicated().any():
         raise InputError("Each row needs a well of its own, from A1 to P24. Give one batch.")

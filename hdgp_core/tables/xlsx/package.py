@@ -78,7 +78,10 @@ class Package:
     def to_bytes(self, suffix: str) -> bytes:
         """The file to save under that suffix. Excel refuses one whose type says otherwise."""
         for macros in self.linked(self.workbook, "vbaProject") if suffix == ".xlsx" else ():
-            warnings.warn("An .xlsx holds no macros. To keep them, name it .xlsm.", stacklevel=2)
+            warnings.warn(
+                "An .xlsx file cannot hold macros. To keep them, end the file name with .xlsm.",
+                stacklevel=2,
+            )
             self.drop(self.workbook, macros)
         types, name = self[CONTENT_TYPES], "/" + self.workbook
         stated = [each for each in types if each.get("PartName") == name]

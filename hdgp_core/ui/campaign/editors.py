@@ -27,20 +27,34 @@ from hdgp_core.ui.widgets import in_url, switch
 
 MOST_SHOWN_ROWS, MOST_OTHER_COLUMNS = 2000, 12
 EXACT = "%.10g"
-RESULT_HELP = "A number, a limit such as <0.5, the word failed, or nothing while it is under way."
+RESULT_HELP = (
+    "Type a number, a limit such as <0.5, or the word failed. Leave it empty while the run is "
+    "pending."
+)
 SETUP_COLUMNS: dict[str, Any] = {
     "Role": st.column_config.SelectboxColumn(
         options=[*INPUT_ROLES, *OUTCOME_ROLES, IGNORE],
-        help="The first four are set by you. The next four are measured.",
+        help="Number, Integer, Category and Molecule are inputs, which you set. Maximize, "
+        "Minimize, Hit value and Observe are outcomes, which you measure. An ignored column is "
+        "kept, but not used.",
     ),
     "Low": st.column_config.NumberColumn(format=EXACT),
     "High": st.column_config.NumberColumn(format=EXACT),
-    "Step": st.column_config.NumberColumn(format=EXACT, help="The finest that you can set it."),
-    "Log": st.column_config.CheckboxColumn(help="Search by ratios.", default=False),
-    "Levels": st.column_config.TextColumn(
-        width="medium", help="With commas between, tried or not."
+    "Step": st.column_config.NumberColumn(
+        format=EXACT, help="The smallest change that you can make to this input."
     ),
-    "Value": st.column_config.TextColumn(help="Holds an input there, or is the value to hit."),
+    "Log": st.column_config.CheckboxColumn(
+        help="Search on a log scale, so that 1 to 10 gets as much attention as 10 to 100.",
+        default=False,
+    ),
+    "Levels": st.column_config.TextColumn(
+        width="medium",
+        help="The allowed values, separated by commas. They can include values that you have not "
+        "tried.",
+    ),
+    "Value": st.column_config.TextColumn(
+        help="For an input: hold it at this value. For the role “Hit value”: the value to aim for."
+    ),
 }
 
 
@@ -80,15 +94,16 @@ def setup_editor(session: CampaignSession) -> None:
     if st.session_state.get("rules") != session.notebook.rules:
         st.session_state["rules"] = session.notebook.rules
     st.text_area(
-        "Constraints, one a line",
+        "Constraints, one on each line",
         key="rules",
         on_change=on_rules,
         placeholder="Such as a + b + c == 100, or cost < 5, or if solvent == 'DCM' then temp < 40",
         height=68,
         max_chars=20_000,
-        help="Compare inputs, or their sums, products and ratios. Join comparisons with and, or, "
-        "not, unless, or if … then. Put a level in quotes. count(a, b, c) counts those that are "
-        "not 0. Or limit one outcome.",
+        help="A constraint compares inputs, or their sums, products and ratios. Join comparisons "
+        "with and, or, not, unless, or if … then. Put a level in quotes. count(a, b, c) is the "
+        "number of those inputs that are not 0. A constraint can also limit one outcome, as cost < "
+        "5 does.",
     )
 
 
@@ -132,7 +147,7 @@ def round_buttons(session: CampaignSession, batch: SuggestionBatch, plan: Hashab
     def button(label: str, results: Edits, **options: Any) -> None:
         st.button(label, f"{label}-{first}", on_click=record, args=(results,), **options)
 
-    about = "Plan the next round. Rows without a result stay under way."
+    about = "Record these results and plan the next round. Rows without a result stay pending."
     button("Record this round", {}, type="primary", disabled=not is_open, help=about)
     state = session.notebook.whole_state
     if session.present.start == SIMULATED and set(state.space) == set(sample_campaign.SPACE):
@@ -141,8 +156,8 @@ def round_buttons(session: CampaignSession, batch: SuggestionBatch, plan: Hashab
         is_blank = state.record.cells.reindex_like(made).isna().stack()
         button("Simulate its results", made.stack()[is_blank].to_dict())
     if not is_open:
-        about = "Record these rows without results, and plan more."
-        button("Leave it under way", {}, type="tertiary", help=about)
+        about = "Record these rows as pending, with no results yet, and plan more experiments."
+        button("Record it as pending", {}, type="tertiary", help=about)
 
 
 def history_editor(session: CampaignSession) -> None:
@@ -171,7 +186,7 @@ def history_editor(session: CampaignSession) -> None:
         st.caption("No round is recorded yet.")
         return
     st.caption(
-        f"The last {len(shown):,} runs. " * (len(shown) == MOST_SHOWN_ROWS)
+        f"Only the last {len(shown):,} runs are shown. " * (len(shown) == MOST_SHOWN_ROWS)
         + "An edit takes effect at once. To delete a run, tick its row and press the bin."
     )
     live_grid(
@@ -186,7 +201,7 @@ def history_editor(session: CampaignSession) -> None:
     in_hand = session.notebook.open_round.runs if session.notebook.open_round else []
     if waiting := set(state.runs[state.observations.pending]) - set(in_hand):
         st.button(
-            "Cancel the rows under way",
+            "Cancel the pending runs",
             on_click=session.edit,
             args=(lambda old: old.without_runs(waiting),),
         )

@@ -45,7 +45,8 @@ def molecules_editor(session: CampaignSession) -> None:
         on_change=on_paste,
         placeholder="PPh3 c1ccc(P(c2ccccc2)c2ccccc2)cc1",
         max_chars=200_000,
-        help="Paste two columns from a spreadsheet. For a level that is no molecule, type: none -",
+        help="Paste two columns from a spreadsheet. For a level that is not a molecule, type a "
+        "dash in place of the SMILES.",
     )
     state = session.notebook.state
     if state and isinstance(substance := state.space.get(name), Substance):
@@ -76,9 +77,12 @@ def sources_editor(session: CampaignSession) -> None:
 
     with st.expander("Learn from an earlier campaign"), st.container(key="earlier"):
         about = (
-            "Its inputs and levels need only overlap with these. An unrelated one is discounted."
+            "The earlier campaign's inputs and levels need only overlap with this one's. If its "
+            "results turn out to be unrelated, the model stops using them."
         )
-        st.file_uploader("Its table, or its campaign.json", key=key, on_change=learn, help=about)
+        st.file_uploader(
+            "Upload its table, or its campaign.json", key=key, on_change=learn, help=about
+        )
         for k, source in enumerate(state.sources):
             forget = partial(Notebook.without_source, name=source.name)
             label = literal(f"Forget {source.name}")
@@ -104,12 +108,17 @@ def plate_editor(session: CampaignSession) -> int | None:
         if state is None:
             return wells
         st.session_state["limited"] = list(state.engine.per_batch)
-        about = "Such as the temperature of a heating block. The values are chosen for you."
-        label = "Inputs with few values in a round"
+        about = (
+            "Use this for an input that many wells must share, such as the temperature of a "
+            "heating block. HDGP chooses the values."
+        )
+        label = "Inputs that take few values in a round"
         st.multiselect(label, list(state.space), key="limited", on_change=limit, help=about)
         for name, most in state.engine.per_batch.items():
             st.session_state[key := f"most-{name}"] = most
-            st.number_input(literal(f"Values of {name}, at most"), 1, key=key, on_change=limit)
+            st.number_input(
+                literal(f"Different values of {name}, at most"), 1, key=key, on_change=limit
+            )
     return wells
 
 
@@ -124,6 +133,7 @@ def show_plate(campaign: CampaignState, batch: SuggestionBatch) -> None:
     name = st.selectbox("Show on the plate", names, first_varied, width=320)
     is_category = isinstance(each := campaign.space[name], Choice) and not each.ordered
     notice = (
-        "Like settings stand together, column by column. Point at a well for all of its settings."
+        "The plate is filled column by column, with similar settings next to each other. Point at "
+        "a well to see all its settings."
     )
     chart(plate(rows, name, is_category, on_phone()), "plate", "The round's plate", notice)

@@ -42,7 +42,10 @@ def weights_editor(session: CampaignSession) -> None:
         session.edit(lambda old: old.with_weights(typed if st.session_state["weighs"] else None))
 
     st.session_state["weighs"] = bool(state.weights)
-    about = "Seek one best compromise, and not every trade-off. Each goal counts by its range."
+    about = (
+        "Seek one best compromise between the goals, in place of all the trade-offs. Each goal is "
+        "divided by the range of its results, and then multiplied by its weight."
+    )
     st.toggle("Weigh the goals", key="weighs", on_change=weigh, help=about)
     for name, weight in state.weights.items():
         st.session_state[key := f"weight-{name}"] = weight
@@ -56,9 +59,13 @@ def show_answers(campaign: CampaignState, answers: Answers, key: Hashable) -> No
     st.subheader("If you stopped now", anchor=False)
     advice = ":green-badge[Stop here]" if answers.outlook.should_stop else ":blue-badge[Go on]"
     st.markdown(f"{advice} {literal(answers.outlook.reason)}")
-    which = "These are the model's best trade-offs" if len(best) > 1 else "This is the model's best"
+    which = (
+        "These are the model's best trade-offs, whether or not you have measured them."
+        if len(best) > 1
+        else "This is the model's best setting, whether or not you have measured it."
+    )
     st.dataframe(_with_intervals(campaign, best), hide_index=True, alt="The recommended settings")
-    st.caption(f"{which}, measured or not. A new measurement lies in the brackets 19 times in 20.")
+    st.caption(f"{which} The brackets give the 95% interval for a new measurement.")
     with st.expander("Predict other settings", icon=":material/query_stats:"):
         typed = st.data_editor(
             as_shown(best[list(campaign.space)].head(1), campaign),

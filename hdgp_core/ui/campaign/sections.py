@@ -2,6 +2,7 @@
 
 from functools import partial
 from typing import Any
+from zlib import crc32
 
 import pandas as pd
 import streamlit as st
@@ -21,7 +22,7 @@ CAMPAIGN_FILE = "campaign.json"
 
 
 def toolbar(session: CampaignSession, saved_file: bytes) -> None:
-    """The file is made beforehand. Streamlit forgets a function for it at the next rerun."""
+    """Draws Undo, Redo and Save. The file comes ready, as a rerun would lose a function for it."""
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, action, steps in (
             ("Undo", session.undo, session.past),
@@ -33,16 +34,22 @@ def toolbar(session: CampaignSession, saved_file: bytes) -> None:
             "Save the campaign",
             saved_file,
             CAMPAIGN_FILE,
-            key="save-campaign",
+            # So that a late click on an older file does not mark this one as saved.
+            key=f"save-{crc32(saved_file)}",
             on_click=session.mark_saved,
             args=(session.notebook,),
             disabled=session.notebook.state is None,
-            help="The set-up and every run, with all that you typed, to open here another day.",
+            help="Download the set-up and every run as one file. Upload it here later to go on.",
             icon=":material/save:",
             type="tertiary",
         )
         if session.is_unsaved:
-            st.badge("Not saved", color="orange", help="Reloading or closing this tab loses it.")
+            st.badge(
+                "Not saved",
+                color="orange",
+                help="Your changes will be lost if you reload or close this tab. Click “Save the "
+                "campaign” to keep them.",
+            )
 
 
 def remarks(session: CampaignSession) -> None:
@@ -55,22 +62,27 @@ def remarks(session: CampaignSession) -> None:
     if not notebook.conflicts:
         return
     st.warning(
-        f"In {len(notebook.conflicts):,} cell(s) the file is empty, or has a value that was "
-        "corrected since. It may be an older copy, so the campaign's values were kept."
+        f"The uploaded file disagrees with the campaign in {len(notebook.conflicts):,} cell(s): it "
+        "is empty there, or has a value that you corrected since. It may be an older copy, so the "
+        "campaign's values were kept. Choose which are right."
     )
     rows = [(d.run, d.column, level_key(d.recorded), level_key(d.told)) for d in notebook.conflicts]
     columns = [ID, "Column", "In the campaign", "In the file"]
     st.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True, alt="The conflicts")
     buttons = st.container(horizontal=True)
-    for label, takes in (("Keep the campaign's", False), ("Take the file's", True)):
+    for label, takes in (("Keep the campaign's values", False), ("Take the file's values", True)):
         settle = partial(Notebook.with_conflicts_settled, takes_the_file=takes)
         buttons.button(label, on_click=session.edit, args=(settle,))
 
 
 def headline(campaign: CampaignState, batch: SuggestionBatch) -> str:
     rows, best, count = campaign.observations, batch.best, len(batch.suggestions)
-    purpose = "to spread over the space" if batch.is_design else f"to {campaign.columns.aims}"
-    purpose = "to learn the most" if batch.explores and not batch.is_design else purpose
+    purpose = (
+        "to cover the space before a model can guide you"
+        if batch.is_design
+        else f"to {campaign.columns.aims}"
+    )
+    purpose = "to teach the model the most" if batch.explores and not batch.is_design else purpose
     which = f"these {count}" if count > 1 else "this"
     sentence = f"**Round {batch.pending.rounds.iloc[0]}: try {which}**, {literal(purpose)}."
     optimized = [each.name for each in campaign.columns.targets if each.is_optimized]
@@ -80,7 +92,7 @@ def headline(campaign: CampaignState, batch: SuggestionBatch) -> str:
     elif len(best) and not campaign.weights:
         sentence += f" Of {rows.done.sum():,} results, {len(best)} are on the Pareto front."
     if pending := rows.pending.sum():
-        sentence += f" {pending:,} earlier row(s) are under way."
+        sentence += f" {pending:,} earlier run(s) are still pending."
     return sentence
 
 
@@ -90,24 +102,34 @@ def charts(campaign: CampaignState, batch: SuggestionBatch | None) -> None:
     left, right = st.columns(2) if len(aimed) > 1 else (st.container(), None)
     with left:
         box = st.container()
-        name = st.selectbox("Progress in", names, names.index(aimed[0])) if names[1:] else names[0]
+        name = (
+            st.selectbox("Show progress in", names, names.index(aimed[0]))
+            if names[1:]
+            else names[0]
+        )
         with box:
-            notice = "A suggestion predicted below the best is worth trying for its wide interval."
+            notice = (
+                "A suggestion can be predicted to do worse than the best so far. It is still worth "
+                "trying if its interval is wide, because it may turn out better."
+            )
             figure = progress(campaign, batch, name)
             chart(figure, "progress", "Results by round, and predictions for the next", notice)
     if right:
         with right:
             box = st.container()
             others = [each for each in aimed if each != name]
-            across = st.selectbox("Against", others) if others[1:] else others[0]
+            across = st.selectbox("Plot it against", others) if others[1:] else others[0]
             up = name if name in aimed else next(each for each in aimed if each != across)
             with box:
-                notice = "No measured row beats one on the front in every target."
+                notice = (
+                    "A row is on the Pareto front if no other measured row is better in every "
+                    "target."
+                )
                 chart(trade_off(campaign, batch, across, up), "pareto", "The Pareto front", notice)
 
 
 def best_so_far(batch: SuggestionBatch | None, outcomes: list[str]) -> None:
-    """The batch's own best rows, among which is none that it set aside."""
+    """Shows the batch's best rows. A result that is left out as an outlier is never among them."""
     if batch is None or not len(best := batch.best.dropna(axis=1, how="all")):
         return
     st.subheader("Best so far", anchor=False)
@@ -117,8 +139,9 @@ def best_so_far(batch: SuggestionBatch | None, outcomes: list[str]) -> None:
     st.dataframe(shown.reindex(columns=outcomes_first), alt="The best rows so far")
     if is_labelled:
         st.caption(
-            "The best measured setting, with any replicates averaged, may have been lucky. The "
-            "best predicted one allows for noise."
+            "The best measured setting may have been lucky, even with its replicates averaged. The "
+            "best predicted one is the measured setting that the model rates highest, allowing for "
+            "noise."
         )
 
 

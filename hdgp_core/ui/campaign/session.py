@@ -22,7 +22,7 @@ class OpenCampaign:
 
 @dataclass(eq=False)
 class CampaignSession:
-    """A download reads this when it is clicked, and so holds all that was typed by then."""
+    """The campaign on the page, and the states that Undo and Redo lead to."""
 
     present: OpenCampaign
     past: list[OpenCampaign] = field(default_factory=list)

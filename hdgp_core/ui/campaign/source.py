@@ -40,8 +40,9 @@ BLANK_GRID = (
 )
 OWN = "own"  # in the URL while the campaign is the visitor's, which the URL cannot bring back
 LOST = (
-    "Your campaign is no longer here, as the page was reloaded or the server restarted. This is a "
-    "fresh one. Upload your saved campaign.json, or your table, to go on."
+    "Your campaign is no longer here, because the page was reloaded or the server restarted. The "
+    "campaign below is a new one. To go on with yours, upload your saved campaign.json or your "
+    "table."
 )
 
 
@@ -54,7 +55,7 @@ def open_campaign() -> CampaignSession:
         start = menu("Or start from", STARTS, next(iter(STARTS)), **in_url_and_session("sample"))
         restart = st.container()
     with st.sidebar.expander("Open a saved campaign"):
-        saved = opened_file("A campaign.json from this page", "saved-campaign")
+        saved = opened_file("Upload a campaign.json that was saved on this page", "saved-campaign")
     with _once("start", start) as is_new:
         if is_new and not (source and find_session() is None):
             _begin(start)
@@ -73,7 +74,10 @@ def open_campaign() -> CampaignSession:
     session = find_session()
     assert session is not None
     if session.present.start != start or session.present.is_worked_on:
-        restart.button("Start afresh from it", on_click=_begin, args=(start,), type="tertiary")
+        about = "Replace this campaign with the one chosen above. Undo brings yours back."
+        restart.button(
+            "Start a new campaign", help=about, on_click=_begin, args=(start,), type="tertiary"
+        )
         st.session_state["_campaign-is-lost"] = False
         if OWN not in st.query_params:
             st.query_params[OWN] = "1"

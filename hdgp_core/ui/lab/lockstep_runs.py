@@ -29,8 +29,8 @@ def require_light(setup: RunSetup, arm: ArmOptions, steps: int = 0) -> None:
     for name, (size, most) in sizes.items():
         if size > most:
             raise InputError(
-                f"That is {size:,} {name}, and the dashboard takes up to {most:,}. Use fewer, or "
-                "the command “hdgp”, which has no such limit."
+                f"This run needs {size:,} {name}, and the dashboard takes up to {most:,}. Use "
+                "fewer, or run it with the command “hdgp”, which has no such limit."
             )
 
 

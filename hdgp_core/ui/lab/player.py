@@ -35,7 +35,7 @@ Played = TypeVar("Played", bound=Steppable)
 class Player(Generic[Played]):
     """Kept in the visitor's session, so that a change of page loses nothing.
 
-    One that has taken steps is never dropped: whatever replaces it sets it aside, for Undo.
+    One that has taken steps is never dropped: if something replaces it, it is kept for Undo.
     """
 
     steppable: Played
@@ -57,16 +57,16 @@ class Player(Generic[Played]):
         begin: Callable[[], Played],
         restore: Callable[[Played], Hashable],
     ) -> "Player[Played]":
-        current, aside = visitors_cache(slot), _aside(slot)
+        current, undoable = visitors_cache(slot), _undo_stack(slot)
 
         def replacement() -> "Player[Played]":
-            if player := next((each for each in reversed(aside) if each.key == key), None):
-                aside.remove(player)
+            if player := next((each for each in reversed(undoable) if each.key == key), None):
+                undoable.remove(player)
             else:
                 steppable = begin()
                 player = cls(steppable, slot, key, restore, steppable.last, steppable.last)
             for replaced in current.values():
-                replaced._set_aside(aside.append)
+                replaced._keep_for_undo(undoable.append)
             return player
 
         return remembered(slot, key, replacement, "Fitting the initial points…")
@@ -107,7 +107,7 @@ class Player(Generic[Played]):
             while self.steppable.last < self.viewed:
                 self.steppable.advance()
 
-    def _set_aside(self, keep: Callable[["Player[Played]"], None]) -> None:
+    def _keep_for_undo(self, keep: Callable[["Player[Played]"], None]) -> None:
         self.pause()
         if self.steppable.last > self.opened_at:
             keep(self)
@@ -115,15 +115,15 @@ class Player(Generic[Played]):
     def _reset(self) -> None:
         if visitors_cache(self.slot).pop(self.key, None) is self:  # else it was clicked twice
             self.key = None
-            self._set_aside(_aside(self.slot).append)
+            self._keep_for_undo(_undo_stack(self.slot).append)
 
     def _bring_back(self) -> None:
         """The run that it replaces goes to the far end, so that Undo comes round to every one."""
-        current, aside = visitors_cache(self.slot), _aside(self.slot)
-        if self in aside:
-            aside.remove(self)
+        current, undoable = visitors_cache(self.slot), _undo_stack(self.slot)
+        if self in undoable:
+            undoable.remove(self)
             for replaced in current.values():
-                replaced._set_aside(aside.appendleft)
+                replaced._keep_for_undo(undoable.appendleft)
             self.key, self.viewed = self.restore(self.steppable), self.steppable.last
             current[self.key] = self
 
@@ -146,17 +146,17 @@ class Player(Generic[Played]):
                 on_click=self.pause if self.playing else lambda: self.play(pace),
             )
             st.button("Reset", icon=":material/replay:", on_click=self._reset)
-            if aside := _aside(self.slot):
-                earlier = aside[-1].steppable
+            if undoable := _undo_stack(self.slot):
+                earlier = undoable[-1].steppable
                 st.button(
                     f"Undo: back to step {earlier.last}",
                     "undo",
-                    f"Your run on {literal(earlier.label)} was set aside. This brings it back.",
+                    f"Bring back your earlier run on {literal(earlier.label)}, with its settings.",
                     icon=":material/undo:",
-                    on_click=aside[-1]._bring_back,
+                    on_click=undoable[-1]._bring_back,
                 )
             if self.playing:
-                st.container(height=44, border=False).caption("Pause to scrub back.")
+                st.container(height=44, border=False).caption("Pause to look at earlier steps.")
                 return
             st.session_state["scrub"] = self.viewed
             st.slider(
@@ -170,5 +170,5 @@ class Player(Generic[Played]):
             )
 
 
-def _aside(slot: str) -> "deque[Player[Any]]":
-    return st.session_state.setdefault(f"_aside-{slot}", deque(maxlen=MOST_UNDOS))
+def _undo_stack(slot: str) -> "deque[Player[Any]]":
+    return st.session_state.setdefault(f"_undo_stack-{slot}", deque(maxlen=MOST_UNDOS))

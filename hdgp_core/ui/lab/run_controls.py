@@ -89,7 +89,10 @@ def current_settings() -> dict[str, Any]:
 
 def problem_control() -> str:
     return menu(
-        "Problem, to maximize", PROBLEMS, next(iter(PROBLEMS)), **in_url_and_session("problem")
+        "Function to maximize",
+        PROBLEMS,
+        next(iter(PROBLEMS)),
+        **in_url_and_session("problem", "problem"),
     )
 
 
@@ -105,7 +108,7 @@ def setup_controls(name: str) -> tuple[RunSetup, str]:
     with left:
         seed = seed_input("run_seed", in_url_and_session)
     noise = right.number_input("Noise", 0.0, 2.0, 0.0, 0.05, **in_url_and_session("noise", "noise"))
-    options = {"placeholder": "2d, from 5 to 20", **in_url_and_session("initial")}
+    options = {"placeholder": "Automatic", **in_url_and_session("initial", "initial")}
     initial_points = st.number_input("Initial points", 2, MOST_INITIAL_POINTS, None, **options)
     return RunSetup(name, seed, noise, initial_points, table), key
 
@@ -141,7 +144,10 @@ def _sized() -> str:
 
 def arm_controls() -> dict[str, ArmOptions]:
     count = switch(
-        "Arms", {str(k): k for k in range(1, MOST_ARMS + 1)}, "2", **in_url_and_session("arm_count")
+        "Arms (methods to compare)",
+        {str(k): k for k in range(1, MOST_ARMS + 1)},
+        "2",
+        **in_url_and_session("arm_count", "arm"),
     )
     chosen = {}
     for letter in list(OPENING_ARMS)[:count]:
@@ -187,7 +193,7 @@ def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, ArmOptions]:
     with left:
         kernel = menu("Kernel", KERNELS, kernel, **of_arm("kernel"))
     with right:
-        start = menu("Start", STARTS, "ln 2", **of_arm("start"))
+        start = menu("Start ℓ₀", STARTS, "ln 2", **of_arm("start"))
     label = f"{KERNEL_LABELS[kernel]} from {parse_start(start)}"
     if strategy == "xu":
         return f"{label} ({known.label})", arm | {"kernel": kernel, "start": start}
@@ -196,7 +202,7 @@ def _arm(strategy: str, letter: str, kernel: str) -> tuple[str, ArmOptions]:
             "optimizer": switch("Optimizer", OPTIMIZERS, "Adam", **of_arm("optimizer")),
             "prior": menu("Prior", PRIORS, "None", **of_arm("prior")),
             "prior_mean": switch("Prior mean", PRIOR_MEANS, "Average", **of_arm("prior_mean")),
-            "warm": st.toggle("Start each fit from the last", **of_arm("warm")),
+            "warm": st.toggle("Start each fit from the previous one", **of_arm("warm")),
             "acquisition": _acquisition(letter),
             "near_best": st.toggle("Also search near the best points", **of_arm("near_best")),
         }

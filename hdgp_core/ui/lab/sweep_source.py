@@ -42,7 +42,7 @@ Default = {}
 def chosen_sweep() -> tuple[Sweep | None, str | None]:
     """The sweep, once there is one, and its name if it is a stored one."""
     with main_controls():
-        source = menu("Sweep", SOURCES, next(iter(SOURCES)), **in_url("sweep"))
+        source = menu("Sweep", SOURCES, next(iter(SOURCES)), **in_url("sweep", "sweep"))
     if source == "own":
         return _own(), None
     if source == "file":
@@ -59,7 +59,7 @@ def chosen_problem(sweep: Sweep, is_stored: bool) -> str:
     titles = {problem_title(name, is_stored): name for name in names}
     if len(titles) < len(names):  # two names for one problem
         titles = {name: name for name in names}
-    label, options = "Problem, to maximize", in_url("sweep_problem")
+    label, options = "Function to maximize", in_url("sweep_problem")
     if on_phone():
         return titles[st.selectbox(label, list(titles), **options)]
     return titles[st.sidebar.radio(label, list(titles), format_func=literal, **options)]
@@ -114,7 +114,10 @@ def _own() -> Sweep | None:
     plan = SweepPlan.of(text)
     _require_showable([trial.key for trial in plan.trials])
     if any(is_slow(trial.options) for trial in plan.trials):
-        raise InputError("BoTorch's strategies take seconds a step. Run this with “hdgp sweep”.")
+        raise InputError(
+            "This plan has one of BoTorch's strategies, which are too slow for this page. Save the "
+            "plan as a file, and run it with “hdgp sweep”."
+        )
     if (steps := sum(trial.steps for trial in plan.trials)) > MOST_STEPS_IN_ALL:
         raise InputError(
             f"The plan has {steps:,} steps in all, and this page runs up to "
@@ -122,7 +125,10 @@ def _own() -> Sweep | None:
         )
     outcomes = _performed("sweep", plan.trials)
     if 0 < len(outcomes) < len(plan.trials):
-        st.warning(f"This shows the {len(outcomes)} of {len(plan.trials)} runs that finished.")
+        st.warning(
+            f"Only {len(outcomes)} of {len(plan.trials)} runs have finished, and the charts show "
+            "only those."
+        )
     return empty_sweep(plan, "hdgp sweep").plus(outcomes) if outcomes else None
 
 
@@ -140,7 +146,7 @@ def _performed(slot: str, trials: Sequence[Trial]) -> tuple[TrialResult, ...]:
         return True
 
     total = sum(trial.steps for key, trial in wanted.items() if key not in finished)
-    long_work(slot, tuple(wanted), f"Running {total:,} steps", compute, resumes=True)
+    long_work(slot, tuple(wanted), f"Running {total:,} optimization steps", compute, resumes=True)
     return tuple(finished[key] for key in wanted if key in finished)
 
 
@@ -165,6 +171,7 @@ def recompute(sweep: Sweep, problem: str) -> None:
     if rows:
         st.dataframe(rows, hide_index=True, alt="Stored and recomputed final values")
     st.caption(
-        "Another processor rounds differently, which can send a run down another path. BoTorch's "
-        "arms are left to the command."
+        "The values can differ, because another processor rounds differently and that can send a "
+        "run down another path. Arms that use BoTorch's strategies are too slow to recompute "
+        "here."
     )

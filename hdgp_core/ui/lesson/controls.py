@@ -130,4 +130,4 @@ def offer_inputs(points: Points) -> None:
     if (table := points.table) is not None:
         names = [f"input {k + 1}" for k in range(table.X.shape[1])]
         frame = pd.DataFrame(on_unit_cube(table.X), columns=names).assign(target=table.y)
-        download("The scaled inputs that the code reads", lambda: to_csv(frame), TABLE_FILE)
+        download("Your scaled table, for the code above", lambda: to_csv(frame), TABLE_FILE)

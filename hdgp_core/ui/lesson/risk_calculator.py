@@ -33,10 +33,13 @@ def calculator() -> None:
         rows = st.number_input("My points n", value=100, **in_url_and_session("my_n", "points"))
         scale = menu("My inputs", SCALES, "Unit cube", **in_url_and_session("my_scale", "scale"))
         input_range = scale or st.number_input(
-            "Largest minus smallest", value=10.0, format="%g", **in_url_and_session("my_range")
+            "Range of each input", value=10.0, format="%g", **in_url_and_session("my_range")
         )
         start = st.text_input(
-            "My start", "ln 2", max_chars=20, **in_url_and_session("my_start", "start")
+            "My starting lengthscale",
+            "ln 2",
+            max_chars=20,
+            **in_url_and_session("my_start", "start"),
         )
         kernel = switch("Kernel", KERNELS, "SE", **in_url_and_session("my_kernel", "kernel"))
     mine, *others = risks = _assess(kernel, parse_start(start), dimension, rows, input_range)
@@ -53,10 +56,10 @@ def calculator() -> None:
         download("CSV", lambda: to_csv(exported), "hdgp-risk.csv", type="tertiary")
         download("LaTeX", lambda: to_latex(exported), "hdgp-risk.tex", type="tertiary")
     st.caption(
-        f"Measured, not bounded: the median of three samples, each input uniform over a range of "
-        f"{input_range:.3g}. Starts are in those units and in GPyTorch's convention, as your model "
-        f"has them. {OUTLOOK_YARDSTICK} A safe start moves; it does not promise a good optimum. To "
-        "ask about your own model and data, call `hd.diagnose(model)`."
+        "Each gradient is the median over three random samples, in which every input is uniform "
+        f"over a range of {input_range:.3g}. Starting lengthscales are in the inputs' units and in "
+        f"GPyTorch's convention. {OUTLOOK_YARDSTICK} A safe start lets training begin, but does "
+        "not promise a good fit. To check your own model and data, call `hd.diagnose(model)`."
     )
 
 

@@ -213,7 +213,7 @@ def _entry(letter: str, kernel: str, start: str, complaints: DeltaGenerator) -> 
 
 
 def _custom_start(letter: str, complaints: DeltaGenerator) -> str:
-    """The last start that could be read, so that a slip of the hand leaves the charts up."""
+    """The last start that could be read, so that a typo leaves the charts up."""
     typed = st.text_input("Custom start", CUSTOM_START, max_chars=20, **in_url(f"{letter}_own"))
     slot = f"_{letter}_last_start"
     try:
