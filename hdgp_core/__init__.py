@@ -7,6 +7,9 @@ from hdgp_core.errors import InputError
 
 if TYPE_CHECKING:
     from hdgp_core.analysis.analysis import Analysis, analyze
+    from hdgp_core.bench.comparison import Comparison, compare
+    from hdgp_core.bench.gradients import Gradients, gradients
+    from hdgp_core.bench.sweep import sweep
     from hdgp_core.campaign.campaign import Campaign
     from hdgp_core.campaign.optuna_sampler import OptunaSampler as OptunaSampler
     from hdgp_core.campaign.records.plates import plate_map
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
     from hdgp_core.space.parameters import Choice, Integer, Real, Substance
     from hdgp_core.tables.table import Table, read_table
     from hdgp_core.vanishing.bounds import vanishing_dimension
-    from hdgp_core.vanishing.diagnosis import diagnose
+    from hdgp_core.vanishing.diagnosis import Diagnosis, diagnose
 
 __version__ = "0.1.0"
 # OptunaSampler is left out, so that `import *` works without its optional library.
@@ -28,7 +31,10 @@ __all__ = [
     "Analysis",
     "Campaign",
     "Choice",
+    "Comparison",
+    "Diagnosis",
     "Fit",
+    "Gradients",
     "InputError",
     "Integer",
     "Real",
@@ -37,13 +43,16 @@ __all__ = [
     "Substance",
     "Table",
     "analyze",
+    "compare",
     "diagnose",
     "fit",
+    "gradients",
     "integrate",
     "plate_map",
     "problem",
     "read_table",
     "suggest",
+    "sweep",
     "vanishing_dimension",
 ]
 
@@ -52,7 +61,10 @@ _HOMES = {
     "Analysis": "analysis.analysis",
     "Campaign": "campaign.campaign",
     "Choice": "space.parameters",
+    "Comparison": "bench.comparison",
+    "Diagnosis": "vanishing.diagnosis",
     "Fit": "models.fit",
+    "Gradients": "bench.gradients",
     "Integer": "space.parameters",
     "OptunaSampler": "campaign.optuna_sampler",
     "Real": "space.parameters",
@@ -61,13 +73,16 @@ _HOMES = {
     "Substance": "space.parameters",
     "Table": "tables.table",
     "analyze": "analysis.analysis",
+    "compare": "bench.comparison",
     "diagnose": "vanishing.diagnosis",
     "fit": "models.methods",
+    "gradients": "bench.gradients",
     "integrate": "quadrature.integration",
     "plate_map": "campaign.records.plates",
     "problem": "lab.problems.catalogue",
     "read_table": "tables.table",
     "suggest": "campaign.suggestions",
+    "sweep": "bench.sweep",
     "vanishing_dimension": "vanishing.bounds",
 }
 

@@ -4,6 +4,7 @@ This is the one module that imports a layer above it. It does so inside its meth
 numerical packages import without Plotly or Matplotlib.
 """
 
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -46,6 +47,24 @@ class Displayable:
         from hdgp_core.figures.plots import figure_of
 
         return figure_of(self, kind, **options).to_plotly(check=True)
+
+    def save_plot(self, path: str | PathLike[str], kind: str | None = None, **options: Any) -> None:
+        """Writes one of the figures of `plot` to an image file. It needs no browser.
+
+        Args:
+            path: A name that ends in .svg, .png or .pdf. The image has the shape of a slide.
+            kind: The figure to draw, as for `plot`.
+            **options: That figure's options, as for `plot`.
+
+        Examples:
+            >>> import pathlib, tempfile
+            >>> path = pathlib.Path(tempfile.mkdtemp(), "gradients.svg")
+            >>> hd.gradients([10, 100], rows=20, seeds=1).save_plot(path)
+        """
+        from hdgp_core.figures.plots import figure_of
+        from hdgp_core.figures.slides import Slide
+
+        Slide.of(figure_of(self, kind, **options)).save(path)
 
     def _repr_html_(self) -> str:
         from hdgp_core.figures.summaries import html_of

@@ -7,7 +7,7 @@ from hdgp_core.figures.sections import model
 from hdgp_core.figures.style import ArmStyle, arm_styles
 from hdgp_core.lab import run_files
 from hdgp_core.lab.inputs_found import inputs_found
-from hdgp_core.lab.runs import Run
+from hdgp_core.lab.runs import Run, frame_of
 from hdgp_core.lab.sections import GRID_POINTS
 from hdgp_core.lab.views import acquisition_of, belief_at
 from hdgp_core.ui.badges import step_badges
@@ -77,7 +77,7 @@ def lengthscales(lockstep: LockstepRuns, name: str, step: int, style: ArmStyle) 
 def board(lockstep: LockstepRuns, step: int) -> None:
     """Up to two dimensions the model comes first. Above that, the score and the lengthscales."""
     problem, styles = lockstep.setup.problem, arm_styles(lockstep.runs)
-    histories = {name: run.steps[: step + 1] for name, run in lockstep.runs.items()}
+    histories = {name: frame_of(run.steps[: step + 1]) for name, run in lockstep.runs.items()}
     count, drawn_whole = len(styles), problem.dimension in GRID_POINTS
     if drawn_whole:
         upper = [cell for _ in range(0, count, 2) for cell in st.columns(2)]

@@ -29,6 +29,13 @@ def test_study_version_1(fixtures):
     assert (study.names, study.direction, study.seed) == (("a", "b"), "minimize", 7)
     np.testing.assert_allclose(study.y[:12], Y)
     assert np.isnan(study.y[12]) and study.failures[0][0] == 12 and study.ask(2).shape == (2, 2)
+    assert study.steps["verdict"].tolist()[-2:] == ["", "alive"]  # only the new step has a record
+
+
+def test_study_version_2(fixtures):
+    study = hd.Study.load(fixtures / "study-2.json", acquisition="ucb")
+    assert study.steps["verdict"][0] == "dead for Adam and L-BFGS-B" and len(study.steps) == 3
+    assert study.ask().shape == (1, 2)
 
 
 def test_run_version_1(fixtures):

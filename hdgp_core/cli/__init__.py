@@ -17,6 +17,7 @@ COMMANDS = {
     "suggest": "suggest the next experiments for a table",
     "bounds": "print the dimensions at which the gradient vanishes",
     "lesson": "write the lesson as one file, which works offline",
+    "figure": "write a figure for a slide, as SVG, PNG or PDF",
     "optimize": "run Bayesian optimization on a test problem",
     "sweep": "compare optimization strategies over problems and seeds",
     "train": "train an AHGP network on synthetic tasks",
@@ -26,6 +27,7 @@ REFUSED, INTERRUPTED = 2, 130
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """Returns the parser of the command and all its subcommands."""
     parser = argparse.ArgumentParser("hdgp", description="Gaussian processes in high dimensions.")
     parser.add_argument("--version", action="version", version=f"hdgp {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -38,6 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command, and returns its exit status. A refusal is one line on standard error."""
     arguments = build_parser().parse_args(argv)
     # One thread, as in the app, so that both give the same digits. torch reads this on import.
     os.environ.setdefault("OMP_NUM_THREADS", "1")

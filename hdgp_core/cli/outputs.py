@@ -32,6 +32,7 @@ def _output_of(kind: str, *suffixes: str) -> Callable[[str], Path]:
 TABLE_FILE = _output_of("text or an .xlsx workbook", ".csv", ".tsv", ".xlsx", ".xlsm")
 HTML_FILE = _output_of("a web page", ".html", ".htm")
 JSON_FILE = _output_of("JSON", ".json")
+IMAGE_FILE = _output_of("an image", ".svg", ".png", ".pdf")
 PYTHON_FILE = _output_of("a Python script", ".py")
 
 

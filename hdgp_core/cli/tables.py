@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+def add_table_arguments(parser: argparse.ArgumentParser, with_json: bool = True) -> None:
+    """Declares the table's file, the roles of its columns, and how to read it."""
     parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, text or .xlsx")
     parser.add_argument("--target", metavar="NAME", help="needed if no column clearly is it")
     parser.add_argument("--inputs", nargs="+", metavar="NAME", help="use only these columns")
@@ -20,7 +21,8 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--outcomes", nargs="+", default=[], metavar="NAME", help="other results")
     parser.add_argument("--groups", metavar="NAME", help="tells which rows share a batch")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    if with_json:
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
     reading = add_reading_arguments(parser)
     reading.add_argument("--nd", metavar="MEANING", help="'not detected' or 'not determined'")
 

@@ -11,39 +11,46 @@ from hdgp_core.figures.training import path_traces
 from hdgp_core.lab.problems.catalogue import Problem
 from hdgp_core.lab.runs import RunSetup, RunStep
 
-Histories = Mapping[str, Sequence[RunStep]]  # by arm
+Histories = Mapping[str, pd.DataFrame]  # by arm, with the columns of `lab.runs.frame_of`
 GRADIENTS = {
-    "fit_gradient": "The fit's first gradient",
-    "acquisition_gradient": "The acquisition's gradient",
+    "gradient": "Lengthscale gradient as each fit starts",
+    "acquisition_gradient": "Acquisition gradient",
 }
 EFFORT = {
     "distance": "Distance from the best point",
-    "fit_seconds": "Seconds fitting",
-    "propose_seconds": "Seconds proposing",
+    "fit_seconds": "Seconds to fit",
+    "propose_seconds": "Seconds to propose",
 }
 MOST_MARKERS = 30
+MOST_INPUTS_FOR_OPTIMUM = 10  # with more that matter, the optimum is far out of reach
 
 
-def best(histories: Histories, styles: Mapping[str, ArmStyle], setup: RunSetup) -> Figure:
-    problem, title = setup.problem, best_title(setup.noise > 0)
+def best(
+    histories: Histories, styles: Mapping[str, ArmStyle], setup: RunSetup | None = None
+) -> Figure:
+    """Draws each arm's best value by step, and the optimum of the setup's problem if it is near."""
+    title = best_title(noisy=setup is not None and setup.noise > 0)
     figure = canvas("Step", title, 290 if len(styles) <= 2 else 260)
     figure.update_layout(margin_t=14 + 20 * len(styles))  # its legend may take a row for each arm
     _by_step(figure, histories, styles, {"best": title})
-    if problem.optimum is not None and problem.effective <= 10:  # else far out of reach
+    problem = setup.problem if setup else None
+    if problem and problem.optimum is not None and problem.effective <= MOST_INPUTS_FOR_OPTIMUM:
         mark(figure, "y", problem.optimum, "optimum", yanchor="top", x=0, xanchor="left")
     return figure
 
 
 def gradients(histories: Histories, styles: Mapping[str, ArmStyle]) -> Figure:
+    """Draws the gradients of each step's fit and acquisition function, on log axes."""
     figure = _by_step(_panels(GRADIENTS), histories, styles, GRADIENTS)
     for panel, measure in enumerate(GRADIENTS, start=1):
-        norms = [getattr(step, measure) or 1 for steps in histories.values() for step in steps]
-        limits = [np.log10(min(1e-4, *norms)) - 0.5, np.log10(max(1, *norms)) + 0.5]
-        figure.update_yaxes(col=panel, type="log", range=limits, nticks=6)
+        norms = np.concatenate([steps[measure] for steps in histories.values()])
+        ends = np.log10([norms[norms > 0].min(initial=1e-4), norms[norms > 0].max(initial=1)])
+        figure.update_yaxes(col=panel, type="log", range=[ends[0] - 0.5, ends[1] + 0.5], nticks=6)
     return figure
 
 
 def effort(histories: Histories, styles: Mapping[str, ArmStyle]) -> Figure:
+    """Draws how far each step moved from the best point, and how long it took."""
     return _by_step(_panels(EFFORT), histories, styles, EFFORT).update_yaxes(rangemode="tozero")
 
 
@@ -62,7 +69,7 @@ def _by_step(
 ) -> Figure:
     for name, steps in histories.items():
         for panel, (measure, title) in enumerate(measures.items(), start=1):
-            values = np.array([getattr(step, measure) for step in steps], dtype=float)
+            values = steps[measure].to_numpy()
             trace = line(
                 np.arange(len(steps)),
                 values,
@@ -75,6 +82,7 @@ def _by_step(
                 width=2.5 if measure == "best" else 1.5,
                 legendgroup=styles[name].label,
                 showlegend=panel == 1,
+                connectgaps=True,  # a batch is several steps with one proposal
                 meta=f"{styles[name].label}: {title}",
             )
             figure.add(trace, col=panel)
@@ -82,6 +90,7 @@ def _by_step(
 
 
 def lengthscales(steps: Sequence[RunStep], style: ArmStyle, problem: Problem) -> Figure:
+    """Draws every lengthscale by step, with those of the inputs that matter in colour."""
     figure = canvas("Step", "Lengthscale (unit cube)", 250)
     missing = np.full(problem.dimension, np.nan)
     paths = np.array(

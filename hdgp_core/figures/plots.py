@@ -5,15 +5,35 @@ from collections.abc import Callable, Sequence
 from functools import partial, singledispatch
 from typing import Any
 
+import numpy as np
+
 from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.analysis.slices import slice_through
 from hdgp_core.analysis.verdict import Status
+from hdgp_core.bench.comparison import Comparison
+from hdgp_core.bench.gradients import Gradients
 from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.campaign.study import Study
 from hdgp_core.errors import InputError, quoted, require_choice
-from hdgp_core.figures import campaigns, lengthscales, measurements, tables, training
+from hdgp_core.figures import (
+    campaigns,
+    lengthscales,
+    measurements,
+    optimization,
+    sweeps,
+    tables,
+    training,
+)
+from hdgp_core.figures.charting import chart_of
+from hdgp_core.figures.diagnostics import matrix_panel, prediction_panels
+from hdgp_core.figures.gradients import gradient_panels
 from hdgp_core.figures.spec import Figure
-from hdgp_core.figures.style import ACCENT
+from hdgp_core.figures.style import ACCENT, ARM_COLOURS, arm_styles
+from hdgp_core.lab.sweep_files import Sweep
+from hdgp_core.lesson.anatomy import MATRIX_ROWS
 from hdgp_core.models.fit import Fit
+from hdgp_core.optimize.strategies import STRATEGIES
+from hdgp_core.vanishing.diagnosis import Diagnosis
 
 Drawings = dict[str, Callable[..., Figure]]  # by kind, with the default first
 
@@ -102,6 +122,59 @@ def _of_campaign(campaign: Campaign) -> Drawings:
         return campaigns.trade_off(state, None, *pair)
 
     return {"progress": progress, "pareto": pareto}
+
+
+@drawings.register
+def _of_study(study: Study) -> Drawings:
+    if (steps := study.steps).empty:
+        raise InputError(
+            f"The study has {len(study.y)} of its {study.initial_points} initial results, so it "
+            "has made no step to draw. Tell it more results first."
+        )
+    histories = {STRATEGIES[study.strategy].label: steps}
+    return {
+        "best": lambda: optimization.best(histories, arm_styles(histories)),
+        "gradients": lambda: optimization.gradients(histories, arm_styles(histories)),
+    }
+
+
+@drawings.register
+def _of_diagnosis(diagnosis: Diagnosis) -> Drawings:
+    gp, scores = diagnosis.gp, diagnosis.scores
+
+    def predictions() -> Figure:
+        yours = "Your model, on held-out rows", ACCENT, scores.predictions(gp)
+        ours = "HDGP's fit, on held-out rows", ARM_COLOURS["HDGP"][0], scores.our_predictions
+        return chart_of(prediction_panels(scores.y, [yours, ours]), shared_yaxes=True)
+
+    def matrix() -> Figure:
+        corner = gp.take(np.arange(len(gp.targets))[:MATRIX_ROWS]).covariance()
+        return chart_of([matrix_panel("The kernel matrix", gp.normalized(corner).numpy())], 400)
+
+    return {"predictions": predictions, "matrix": matrix}
+
+
+@drawings.register
+def _of_gradients(measured: Gradients) -> Drawings:
+    return {
+        "gradients": lambda whole_depth=False: gradient_panels(measured.curves, whole_depth, {})
+    }
+
+
+@drawings.register
+def _of_comparison(comparison: Comparison) -> Drawings:
+    by_arm = comparison.frame.groupby("arm", sort=False)
+    styles = arm_styles(comparison.frame["arm"].unique())
+    medians = {arm: rows.groupby("step").median(numeric_only=True) for arm, rows in by_arm}
+    return sweeps.standings(comparison.runs, styles, comparison.sign) | {
+        "gradients": lambda: optimization.gradients(medians, styles)
+    }
+
+
+@drawings.register
+def _of_sweep(sweep: Sweep) -> Drawings:
+    """The sweep holds runs on one problem."""
+    return sweeps.standings(sweep.rows, arm_styles(sorted({run.arm for run in sweep.rows})))
 
 
 def _chosen(what: str, given: str | Sequence[str], names: Sequence[str]) -> tuple[str, ...]:

@@ -1,15 +1,18 @@
-"""A model above the worth of trying each point: as curves, maps or slices."""
+"""A posterior and its acquisition function: as curves, maps or slices."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import INTERVAL, Array
+from hdgp_core.figures.charting import chart_of
+from hdgp_core.figures.scene import TEXT_COLOUR, Axis, Mark, Panel
 from hdgp_core.figures.spec import Figure, Spec
-from hdgp_core.figures.style import NEUTRAL, band, canvas, dots, line, note, translucent
+from hdgp_core.figures.style import NEUTRAL, canvas, dots, note
 from hdgp_core.lab.sections import Section
 
 OUTLINE = {"line": {"width": 1.5, "color": "white"}}
@@ -20,11 +23,12 @@ IN_FULL = {
     "EI": "Expected improvement",
     "UCB": "Upper confidence bound",
     "Thompson": "One draw from the posterior",
-    "Gain": "Cut in the integral's variance",
+    "Gain": "Reduction in the integral's variance",
 }
 
 
 def model(sections: Sequence[Section], colour: str) -> Figure:
+    """Draws maps for a function of two inputs, and otherwise a column for each section."""
     drawn = _maps(sections[0], colour) if len(sections[0].axes) == 2 else _lines(sections, colour)
     return drawn.with_data(lambda: pd.concat(map(_table, sections)))
 
@@ -41,57 +45,55 @@ def _table(section: Section) -> pd.DataFrame:
     return table.assign(slice=section.label) if section.label else table
 
 
+def section_panels(section: Section, colour: str, up: Axis) -> tuple[Panel, Panel]:
+    """Describes a section along a line: the posterior on the axis `up`, and the acquisition."""
+    (x,), mean, reach = section.axes, section.mean, INTERVAL * section.std
+    known, name = "best" if section.label else "tried", IN_FULL[section.acquisition]
+    posterior = [
+        Mark("band", "95% interval", colour, x, None, mean - reach, mean + reach, legend=""),
+        Mark("line", "posterior", colour, x, mean),
+        Mark("dots", known, TEXT_COLOUR, section.X[:, 0], section.y, size=4.5),
+    ]
+    if section.truth is not None:
+        posterior.insert(1, Mark("line", "truth", NEUTRAL, x, section.truth, dash="dot", size=1.5))
+    height = np.interp(section.proposal, x, section.worth)
+    acquisition = [
+        Mark("area", name.lower(), colour, x, section.worth, size=1.5, legend=""),
+        Mark("cursor", "next", colour, section.proposal, height, symbol="star"),
+    ]
+    across = Axis("" if section.label else "x", x[0], x[-1])
+    scaled = Axis(section.acquisition, 0, 1.1, ticks=[], column=f"{name.lower()}, from 0 to 1")
+    return (
+        Panel("posterior", section.label, across, up, posterior),
+        Panel("acquisition", name, across, scaled, acquisition),
+    )
+
+
+def value_axis(sections: Sequence[Section]) -> Axis:
+    """Returns the axis of f(x). For a whole function it is the same at every step."""
+    if len(sections) == 1 and (truth := sections[0].truth) is not None:
+        return Axis.around("f(x)", [truth], margin=0.25)
+    ends = [each.mean + side * INTERVAL * each.std for each in sections for side in (-1, 1)]
+    truths = [each.truth for each in sections if each.truth is not None]
+    return Axis.around("f(x)", [*ends, *truths, *(each.y for each in sections)], margin=0.08)
+
+
 def _lines(sections: Sequence[Section], colour: str) -> Figure:
-    sliced, worth = len(sections) > 1, sections[0].acquisition
-    figure = canvas(
-        None if sliced else "x",
-        "f(x)",
-        290 if sliced else 340,
-        rows=2,
-        cols=len(sections),
+    up = value_axis(sections)
+    upper, lower = zip(*(section_panels(each, colour, up) for each in sections), strict=True)
+    figure = chart_of(
+        [*upper, *(replace(panel, row=1) for panel in lower)],
+        290 if len(sections) > 1 else 340,
         shared_xaxes=True,
         shared_yaxes=True,
         row_heights=[0.63, 0.37],
         vertical_spacing=0.04,
         horizontal_spacing=0.04,
-        **({"subplot_titles": [each.label for each in sections]} if sliced else {}),
     )
-    for panel, section in enumerate(sections, start=1):
-        upper, lower = _curves(section, colour, "best" if sliced else "tried", panel == 1)
-        figure.add(*upper, col=panel).add(*lower, row=2, col=panel)
-    if not sliced and (truth := sections[0].truth) is not None:
-        margin = 0.25 * np.ptp(truth)
-        figure.update_yaxes(range=[truth.min() - margin, truth.max() + margin], row=1)
     suffix = figure.suffix(row=2)
     corner = {"xref": f"x{suffix} domain", "yref": f"y{suffix} domain", "x": 0, "y": 1}
-    note(figure, IN_FULL[worth], **corner, xanchor="left", yanchor="top", font_size=13)
-    figure.update_yaxes(row=2, col=1, title_text=worth).update_xaxes(nticks=6)
-    return figure.update_yaxes(showticklabels=False, showgrid=False, range=[0, 1.55], row=2)
-
-
-def _curves(
-    section: Section, colour: str, known: str, in_legend: bool
-) -> tuple[list[Spec], list[Spec]]:
-    worth = section.acquisition
-    (x,), mean, reach = section.axes, section.mean, INTERVAL * section.std
-
-    def named(name: str, shown: bool = True) -> dict[str, object]:
-        return {"meta": f"{section.label} {name}".strip(), "showlegend": in_legend and shown}
-
-    upper = [band(x, mean - reach, mean + reach, "95% interval", colour)]
-    if section.truth is not None:
-        upper += [line(x, section.truth, "truth", NEUTRAL, "dot", width=1.5, **named("truth"))]
-    upper += [
-        line(x, mean, "posterior", colour, **named("posterior")),
-        dots(section.X[:, 0], section.y, known, NEUTRAL, 9, marker=OUTLINE, **named(known)),
-    ]
-    area = {"fill": "tozeroy", "fillcolor": translucent(colour), "width": 1.5}
-    height = np.interp(section.proposal, x, section.worth)
-    star = {"marker": STAR, "cliponaxis": False, **named("next")}
-    return upper, [
-        line(x, section.worth, worth, colour, **area, **named(worth, False)),
-        dots(section.proposal, height, "next", colour, 15, **star),
-    ]
+    note(figure, lower[0].title, **corner, xanchor="left", yanchor="top", font_size=13)
+    return figure.update_xaxes(nticks=6).update_yaxes(range=[0, 1.55], row=2)  # room for the note
 
 
 def _levels(z: Array) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ START_STYLES = {
     "0.1": ("#9272CE", "triangle-down"),
     "0.5": ("#CC79A7", "diamond"),
     "ln 2": ("#E69F00", "square"),
+    "0.693": ("#E69F00", "square"),
     "1": ("#999933", "x"),
     "10": ("#A87C5F", "triangle-up"),
     "0.1√d": ("#56B4E9", "cross"),
@@ -33,6 +34,7 @@ ARM_COLOURS = {
     "SE from √d": (START_STYLES["√d"][0],),
     "Matérn from √d": ("#9272CE",),
     "SE ": (KERNEL_COLOURS["se"],),
+    "SE,": (KERNEL_COLOURS["se"],),
     "Matérn": (KERNEL_COLOURS["matern"],),
     "AHGP": (AHGP_COLOUR,),
     "Random search": (NEUTRAL,),
@@ -43,12 +45,24 @@ LONGEST_LABEL = 34
 
 
 def start_style(start: Start) -> tuple[str, str]:
-    """A colour and a marker, so that colour is never the only cue."""
+    """Returns a start's colour and marker, so that colour is never the only cue."""
     return START_STYLES.get(str(start), CUSTOM_START)
+
+
+def start_styles(starts: Sequence[Start]) -> list[tuple[str, str]]:
+    """Returns each start's style, with a spare colour where an earlier start has taken its own."""
+    own, used = [start_style(start) for start in starts], list[str]()
+    reserved = {colour for colour, _ in own}
+    for colour, _ in own:
+        spare = (each for each in SPARE_COLOURS if each not in reserved)
+        used.append(min((colour, *spare), key=used.count))
+    return [(colour, symbol) for colour, (_, symbol) in zip(used, own, strict=True)]
 
 
 @dataclass(frozen=True)
 class ArmStyle:
+    """How one arm, that is one of the methods being compared, looks in every figure."""
+
     place: int
     label: str
     colour: str
@@ -56,7 +70,7 @@ class ArmStyle:
 
 
 def arm_styles(names: Iterable[str]) -> dict[str, ArmStyle]:
-    """An arm named after the cure, a kernel or the network keeps its colour. Dashes differ too."""
+    """Gives each arm a colour and a dash. One named after a kernel or AHGP keeps that colour."""
     styles: dict[str, ArmStyle] = {}
     for place, name in enumerate(names):
         taken = [style.colour for style in styles.values()]
@@ -67,28 +81,39 @@ def arm_styles(names: Iterable[str]) -> dict[str, ArmStyle]:
 
 
 def best_title(noisy: bool) -> str:
-    """Under noise the curve can fall, which a best so far cannot."""
+    """Returns the title of the score's axis. Under noise it can fall, as a best so far cannot."""
     return "True value of the best point" if noisy else "Best value so far"
 
 
 def plain(text: object) -> str:
-    """Users' text, shortened, and made safe from Plotly's markup and hover templates."""
+    """Returns a user's text, shortened and escaped, for use in a chart."""
+    return escaped(shortened(text))
+
+
+def shortened(text: object) -> str:
+    """Returns the text with its middle left out, if it is too long for a label."""
     shown, half = str(text), LONGEST_LABEL // 2
-    shown = shown if len(shown) <= LONGEST_LABEL else f"{shown[:half]}…{shown[-half:]}"
-    return html.escape(shown, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+    return shown if len(shown) <= LONGEST_LABEL else f"{shown[:half]}…{shown[-half:]}"
+
+
+def escaped(text: str) -> str:
+    """Makes text safe from Plotly's markup, hover templates and mathematics."""
+    return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
 def translucent(colour: str, opacity: float = 0.27) -> str:
+    """Returns a colour such as "#1F9E89" with that opacity."""
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
 
 
 def kernel_title(kernel: str, rest: str = "") -> str:
+    """Returns a kernel's name in its colour, in Plotly's markup."""
     return f'<b style="color:{KERNEL_COLOURS[kernel]}">{KERNEL_LABELS[kernel]}</b>{rest}'
 
 
 def canvas(x_title: str | None, y_title: str | None, height: int = 340, **grid: Any) -> Figure:
-    """An empty figure. `grid` holds make_subplots' options, if it has several panels."""
+    """Returns an empty figure. `grid` holds make_subplots' options, if it has several panels."""
     figure = Figure(**grid)
     titled = "subplot_titles" in grid
     figure.update_layout(
@@ -109,23 +134,26 @@ def canvas(x_title: str | None, y_title: str | None, height: int = 340, **grid: 
 
 
 def with_fixed_margins(figure: Figure, left: int = 75, bottom: int = 55) -> Figure:
-    """For charts under a slider: to find its own margins, Plotly draws everything twice more."""
+    """Fixes the margins of a chart under a slider. To find them, Plotly would draw twice more."""
     figure.update_xaxes(automargin=False).update_yaxes(automargin=False)
     return figure.update_layout(margin={"l": left, "b": bottom, "autoexpand": False})
 
 
 def line(x: Any, y: Any, name: str, colour: str, dash: Any = "solid", **options: Any) -> Spec:
+    """Returns a trace that joins the points."""
     stroke = {"color": colour, "dash": dash, "width": options.pop("width", 2.5)}
     stroke["shape"] = options.pop("shape", "linear")
     return Spec(type="scatter", x=x, y=y, name=name, line=stroke, **{"mode": "lines", **options})
 
 
 def dots(x: Any, y: Any, name: str, colour: str, size: int = 8, **options: Any) -> Spec:
+    """Returns a trace with a marker at each point."""
     marker = {"color": colour, "size": size, **options.pop("marker", {})}
     return Spec(type="scatter", x=x, y=y, name=name, mode="markers", marker=marker, **options)
 
 
 def band(x: Any, low: Array, high: Array, name: str, colour: str, **options: Any) -> Spec:
+    """Returns a trace that shades the area between `low` and `high`."""
     return Spec(
         type="scatter",
         x=np.concatenate([x, x[::-1]]),
@@ -139,7 +167,7 @@ def band(x: Any, low: Array, high: Array, name: str, colour: str, **options: Any
 
 
 def mark(figure: Figure, axis: str, at: float, label: str, panel: int = 1, **text: Any) -> None:
-    """A labelled, dashed line across one panel, at a place on its "x" or "y" axis."""
+    """Draws a labelled, dashed line across one panel, at a place on its "x" or "y" axis."""
     suffix, other = figure.suffix(col=panel), "y" if axis == "x" else "x"
     refs = {f"{axis}ref": axis + suffix, f"{other}ref": f"{other}{suffix} domain"}
     ends = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1}
@@ -154,20 +182,33 @@ def mark(figure: Figure, axis: str, at: float, label: str, panel: int = 1, **tex
 
 
 def note(figure: Figure, text: str, **place: Any) -> None:
+    """Writes text on the figure, at a place given as for a Plotly annotation."""
     figure.layout["annotations"].append(Spec(text=text, showarrow=False, **place))
 
 
-def power_ticks(low: float, high: float) -> dict[str, Any]:
-    """A log axis drawn from exponents, which goes on where float64 ends."""
+def power_labels(low: float, high: float) -> dict[int, str]:
+    """Returns a few round exponents between the two, each with a label such as "10^-5"."""
     sizes = (step * 10**power for power in range(9) for step in (1, 2, 5))
     step = next(size for size in sizes if (high - low) / size <= 8)
-    ticks = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
-    labels = [f"10<sup>{tick}</sup>".replace("-", "−") if tick else "1" for tick in ticks]
-    return {"range": [low, high], "tickvals": list(ticks), "ticktext": labels}
+    powers = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
+    return {power: f"10^{power}" if power else "1" for power in powers}
+
+
+def raised(label: str) -> str:
+    """Returns the label in Plotly's markup, with whatever follows "^" as an exponent."""
+    base, _, power = label.replace("-", "−").partition("^")
+    return f"{base}<sup>{power}</sup>" if power else base
+
+
+def power_ticks(low: float, high: float) -> dict[str, Any]:
+    """Returns the properties of a log axis drawn from exponents, which outlasts float64."""
+    labels = power_labels(low, high)
+    texts = list(map(raised, labels.values()))
+    return {"range": [low, high], "tickvals": list(labels), "ticktext": texts}
 
 
 def power_text(exponent: float, digits: int = 1) -> str:
-    """A number of any size, from its log10: 3 × 10⁻⁴¹."""
+    """Writes a number of any size from its log10, as in 3 × 10⁻⁴¹."""
     if exponent > -2:
         return f"{10**exponent:.{max(digits, 2)}g}"
     lead, carry = f"{10 ** (exponent % 1):.{digits - 1}e}".split("e")

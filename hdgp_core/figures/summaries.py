@@ -7,8 +7,12 @@ import pandas as pd
 
 from hdgp_core.analysis.analysis import Analysis
 from hdgp_core.analysis.relevance import readable
+from hdgp_core.bench.comparison import Comparison
+from hdgp_core.bench.gradients import Gradients
 from hdgp_core.campaign.campaign import Campaign
+from hdgp_core.campaign.study import Study
 from hdgp_core.models.fit import Fit
+from hdgp_core.vanishing.diagnosis import Diagnosis
 
 MOST_ROWS, MOST_COLUMNS = 24, 20
 Summary = tuple[list[str], pd.DataFrame]  # sentences, of which the first is a headline
@@ -66,3 +70,34 @@ def _of_campaign(campaign: Campaign) -> Summary:
         f"{rows.failed.sum():,} failed."
     )
     return [f"A campaign to {campaign.state.columns.aims}", counts], campaign.history
+
+
+@summary_of.register
+def _of_study(study: Study) -> Summary:
+    headline = f"A study to {study.direction} a function of {len(study.bounds):,} input(s)"
+    counts = f"The strategy {study.strategy!r} has {len(study.y):,} result(s) so far."
+    best = f"The best result is {study.best_y:.6g}." if pd.notna(study.y).any() else ""
+    return [headline, f"{counts} {best}"], study.steps
+
+
+@summary_of.register
+def _of_diagnosis(diagnosis: Diagnosis) -> Summary:
+    measures = {
+        "Held-out error (guessing the mean scores 1)": diagnosis.error,
+        "Held-out error of HDGP's fit": diagnosis.reference_error,
+        "Gradient in the log lengthscales": diagnosis.gradient,
+        "Correlation with the nearest neighbour": diagnosis.neighbour_correlation,
+    }
+    table = pd.DataFrame(measures.items(), columns=["measure", "value"])
+    return [diagnosis.headline, *diagnosis.reasons], table
+
+
+@summary_of.register
+def _of_gradients(measured: Gradients) -> Summary:
+    headline = "The lengthscale gradient at the start of a fit: the median over the seeds"
+    return [headline], measured.medians.map("{:.1e}".format).reset_index()
+
+
+@summary_of.register
+def _of_comparison(comparison: Comparison) -> Summary:
+    return ["The arms' best values at the last step", comparison.conclusion], comparison.standings

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import Array
+from hdgp_core.figures.charting import chart_of
+from hdgp_core.figures.diagnostics import prediction_panels
 from hdgp_core.figures.gradients import STALL_RULES
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
@@ -14,9 +16,7 @@ from hdgp_core.figures.style import (
     DASHES,
     FAINT,
     KERNEL_LABELS,
-    NEUTRAL,
     canvas,
-    dots,
     kernel_title,
     line,
     mark,
@@ -66,8 +66,14 @@ def _side_by_side(lanes: Sequence[Lane], x_title: str, y_title: str, height: int
     figure = canvas(
         x_title, y_title, height, cols=len(lanes), shared_yaxes=True, subplot_titles=titles
     )
-    top = 46 if "<br>" in titles[0] else 30
-    return figure.update_layout(showlegend=False, margin_t=top).update_annotations(font_size=13)
+    return _titled(figure, lanes)
+
+
+def _titled(figure: Figure, lanes: Sequence[Lane]) -> Figure:
+    """Titles each panel with its lane's name, in place of a legend."""
+    for title, lane in zip(figure.layout["annotations"], lanes, strict=False):
+        title.set(text=lane.title, font_size=13)
+    return figure.update_layout(showlegend=False, margin_t=46 if "<br>" in lanes[0].title else 30)
 
 
 def loss_and_gradient(lanes: Sequence[Lane]) -> Figure:
@@ -161,13 +167,10 @@ def lengthscale_paths(lanes: Sequence[Lane], relevant: Sequence[int]) -> Figure:
 def predictions(
     lanes: Sequence[Lane], observed: Array, predicted: Sequence[Array | None]
 ) -> Figure:
-    figure = _side_by_side(lanes, "Observed", "Predicted", 280)
-    ends = [observed.min(), observed.max()]
-    for panel, (lane, values) in enumerate(zip(lanes, predicted, strict=False), start=1):
-        ideal = line(ends, ends, "perfect", NEUTRAL, "dash", width=1, meta=False)
-        points = [] if values is None else [dots(observed, values, lane.name, lane.colour, 6)]
-        figure.add(ideal, *points, col=panel)
-    return figure
+    """Draws each lane's predictions of the test rows, once it has finished training."""
+    pairs = zip(lanes, predicted, strict=True)
+    panels = prediction_panels(observed, [(lane.name, lane.colour, each) for lane, each in pairs])
+    return _titled(chart_of(panels, 280, shared_yaxes=True), lanes)
 
 
 def verification(rows: pd.DataFrame, measure: str) -> Figure:

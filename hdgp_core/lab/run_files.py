@@ -1,14 +1,14 @@
 """The `hdgp-run` file. A loaded run goes on exactly as if it had never stopped."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from hdgp_core.arrays import as_inputs
-from hdgp_core.campaign.files.study_schema import StoredStudy
-from hdgp_core.campaign.study import RUN_FORMAT, RUN_VERSION, document_of, study_from
+from hdgp_core.campaign.files.study_schema import RUN_FORMAT, RUN_VERSION, StoredRecord, StoredStudy
+from hdgp_core.campaign.study import document_of, study_from
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.lab.runs import Run, RunSetup, RunStep
 from hdgp_core.optimize.strategies import strategy_for
@@ -23,17 +23,16 @@ class StoredSetup(Part):
     table: list[list[float]] | None
 
 
-class StoredStep(Part):
+class StoredStep(StoredRecord):
+    """A `RunStep`, as the file holds it."""
+
     best: float | None
     proposal: list[float]
     distance: float | None
     lengthscales: list[float] | None
     stop_reason: Stop | None
-    fit_gradient: float | None
-    acquisition_gradient: float | None
     fit_seconds: float
     propose_seconds: float
-    dead_for: tuple[Literal["adam", "lbfgs"], ...]
 
 
 class StoredArm(Part):

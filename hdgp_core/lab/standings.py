@@ -12,15 +12,18 @@ LEAST_SHARE = 0.9  # of the shared seeds, for a win to be clear
 Quote = Callable[[str], str]  # how to write an arm's name
 
 
-def on_one_problem(finals: pd.DataFrame, picked: str | None, quote: Quote) -> str:
-    """About the picked arm, or else the one with the best mean rank."""
+def on_one_problem(finals: pd.DataFrame, picked: str | None, quote: Quote, sign: float = 1) -> str:
+    """Says how the picked arm stands, or else the arm with the best mean rank.
+
+    A `sign` of -1 undoes the negation by which a minimized function was maximized.
+    """
     if finals["best"].isna().all():
         return "no run has a value: every evaluation failed."
     ranks = mean_ranks(finals).round(9)
     arm = picked if picked and picked in ranks else str(ranks.idxmin())
     own, ahead = finals[finals["arm"] == arm], (ranks < ranks[arm]).sum()
     step = own["step"].iloc[0]
-    median = f"with a median of {own['best'].median():,.5g} over {_seeds(len(own))}"
+    median = f"with a median of {sign * own['best'].median():,.5g} over {_seeds(len(own))}"
     if len(ranks) == 1:
         return f"only {quote(arm)} reaches step {step}, {median}."
     jointly = "jointly " * int((ranks == ranks[arm]).sum() > 1)

@@ -21,12 +21,23 @@ class Curve:
     median: Array
     high: Array
 
+    def times(self, sign: float) -> "Curve":
+        """Returns the curve of the values multiplied by `sign`, which is 1 or -1."""
+        return self if sign > 0 else Curve(self.steps, -self.high, -self.median, -self.low)
+
 
 def curve(outcomes: Sequence[TrialResult]) -> Curve:
+    """Returns the quartiles of the runs' best values, up to the last step that all reach."""
     last = min(outcome.steps for outcome in outcomes)
     steps = np.unique(np.linspace(0, last, CURVE_POINTS).round())
     bests = pd.DataFrame([outcome.best_at(steps) for outcome in outcomes])
     return Curve(steps, *bests.quantile([0.25, 0.5, 0.75]).to_numpy())
+
+
+def curves_by_arm(outcomes: Sequence[TrialResult]) -> dict[str, Curve]:
+    """Returns the curve of each arm, from runs on one problem."""
+    arms = dict.fromkeys(run.arm for run in outcomes)
+    return {arm: curve([run for run in outcomes if run.arm == arm]) for arm in arms}
 
 
 def finals(outcomes: Sequence[TrialResult], step: int | None = None) -> pd.DataFrame:

@@ -2,11 +2,11 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -23,13 +23,35 @@ from hdgp_core.storage.files import read_file, write_atomically
 CONNECT_SECONDS, FETCH_SECONDS, POLL_SECONDS = 20, 3, 0.5
 WORKERLESS_SECONDS = 60  # time enough for a lost worker to be replaced
 
+Done = TypeVar("Done")
+
 
 def perform(trial: Trial, on_progress: OnProgress = ignore_progress) -> TrialResult:
-    torch.set_num_threads(1)  # so that any machine's worker gives the same numbers
-    run = Run.begin(trial.setup, {"strategy": trial.default, **trial.options})
-    for _ in range(trial.steps):
-        on_progress()
-        run = run.advanced()
+    """Runs a trial, and returns what a sweep's file keeps of it."""
+    return result_of(trial, finished_run(trial, on_progress))
+
+
+def finished_run(trial: Trial, on_progress: OnProgress = ignore_progress) -> Run:
+    """Runs all of a trial's steps on one thread, so that any worker gives the same numbers."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        run = Run.begin(trial.setup, {"strategy": trial.default, **trial.options})
+        if trial.setup.own and np.isnan(run.truths).all():
+            raise InputError(
+                f"The objective failed at every initial point. {run.study.failures[0][1]} It must "
+                "take an (n, d) array and return n numbers."
+            )
+        for _ in range(trial.steps):
+            run = run.advanced()
+            on_progress()
+    finally:
+        torch.set_num_threads(threads)
+    return run
+
+
+def result_of(trial: Trial, run: Run) -> TrialResult:
+    """Returns what a sweep's file keeps of a finished run."""
     return TrialResult(
         problem=trial.setup.problem_name,
         arm=trial.arm,
@@ -45,18 +67,20 @@ def perform(trial: Trial, on_progress: OnProgress = ignore_progress) -> TrialRes
 
 
 def changes_in(bests: Sequence[float | None]) -> list[tuple[int, float]]:
+    """Returns each step at which the best value changed, with its new value to six digits."""
     changes = [(k, best) for k, best in enumerate(bests) if k == 0 or best != bests[k - 1]]
     return [(step, float(f"{best:.6g}")) for step, best in changes if best is not None]
 
 
 def empty_sweep(plan: SweepPlan, command: str) -> Sweep:
+    """Returns a sweep with no runs yet, labelled with its plan and this machine."""
     labels = {"hdgp_version": __version__, "hardware": describe_hardware(), "settings": plan.about}
     defaults = {each.arm: each.default for each in plan.trials if "strategy" not in each.options}
     return Sweep.of(command=command, **labels, plan=plan.text, defaults=defaults, rows=())
 
 
 def opened(plan: SweepPlan, path: Path, command: str) -> tuple[Sweep, list[Trial]]:
-    """What the file holds already, and the trials that it lacks."""
+    """Returns the sweep that the file already holds, and the trials that it lacks."""
     sweep = empty_sweep(plan, command)
     if path.exists():
         kept = Sweep.parse(read_file(path))
@@ -79,27 +103,28 @@ def opened(plan: SweepPlan, path: Path, command: str) -> tuple[Sweep, list[Trial
 def complete(
     sweep: Sweep, trials: Sequence[Trial], path: Path, jobs: int, scheduler: str | None
 ) -> Iterator[Sweep]:
-    """The sweep after each finished run, already saved. Hold the file's lock from `opened` on."""
+    """Yields the sweep after each finished run, once saved. The caller holds the file's lock."""
     write_atomically(path, sweep.to_bytes())  # an unwritable place is refused before any work
     if not trials:
         return
-    for outcome in _on_cluster(trials, scheduler) if scheduler else _on_cores(trials, jobs):
+    for outcome in _on_cluster(trials, scheduler) if scheduler else on_cores(perform, trials, jobs):
         sweep = sweep.plus([outcome])
         write_atomically(path, sweep.to_bytes())
         yield sweep
 
 
-def _on_cores(trials: Sequence[Trial], jobs: int) -> Iterator[TrialResult]:
+def on_cores(work: Callable[[Trial], Done], trials: Sequence[Trial], jobs: int) -> Iterator[Done]:
+    """Does the work for each trial in `jobs` processes, and yields the results as they finish."""
     from joblib import Parallel, delayed
     from joblib.externals.loky import BrokenProcessPool
 
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
     try:
-        yield from parallel(map(delayed(perform), trials))
+        yield from parallel(map(delayed(work), trials))
     except BrokenProcessPool as error:
         raise InputError(
-            "A worker process ended, perhaps out of memory. Finished runs are saved: run the "
-            "command again, with fewer --jobs."
+            "A worker process ended, perhaps out of memory. Run again with fewer jobs. A sweep "
+            "keeps the runs that it has finished."
         ) from error
 
 

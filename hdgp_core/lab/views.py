@@ -20,6 +20,7 @@ View = tuple[Section, ...]  # empty where no model stands behind the proposal
 
 
 def acquisition_of(run: Run) -> str:
+    """Returns the name of the acquisition function that the run maximizes."""
     if (strategy := run.study.strategy) == "turbo":
         return "thompson"
     return {**STRATEGIES[strategy].defaults, **run.arm}.get("acquisition", "logei")

@@ -72,12 +72,18 @@ class Points:
         )
 
 
+def design_samples(rows: int, dimension: int, seeds: Sequence[int], design: str) -> Array:
+    """Returns points in the unit cube, with shape (seeds, rows, dimension)."""
+    return np.array(
+        [DESIGNS[design](np.random.default_rng(seed), rows, dimension) for seed in seeds]
+    )
+
+
 def hartmann_samples(
     rows: int, dimension: int, seeds: Sequence[int], design: str = "Uniform"
 ) -> tuple[Tensor, Tensor]:
-    """The target is Hartmann6 of the first six inputs."""
-    width = max(dimension, FEWEST_INPUTS)
-    Xs = [DESIGNS[design](np.random.default_rng(seed), rows, width) for seed in seeds]
+    """Returns samples whose target is Hartmann6 of the first six inputs."""
+    Xs = design_samples(rows, max(dimension, FEWEST_INPUTS), seeds, design)
     return _stacked([(X[:, :dimension], hartmann6(X[:, :FEWEST_INPUTS])) for X in Xs])
 
 

@@ -16,6 +16,7 @@ from scipy.special import erfcx, log_ndtr, ndtr
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.optimize.ensemble import Moments, OutcomeEnsemble
+from hdgp_core.optimize.own_acquisition import OwnAcquisition
 from hdgp_core.space.targets import Target, on_front
 
 UCB_WIDTH = math.sqrt(1.5)  # Xu et al.'s
@@ -31,7 +32,7 @@ Gain = Callable[[Sequence[Moments]], Array | float]
 
 @dataclass(frozen=True, eq=False)
 class Improvement:
-    """The logarithm of the acquisition, averaged over the members."""
+    """The logarithm of the acquisition function, averaged over the ensemble's members."""
 
     models: Sequence[OutcomeEnsemble]
     gain: Gain
@@ -40,6 +41,7 @@ class Improvement:
         return _total(self.of_moments([model.moments(points) for model in self.models]))
 
     def of_moments(self, moments: Sequence[Moments]) -> Array:
+        """Returns each member's score, given its mean and deviation for every outcome."""
         pairs = list(zip(self._targets, moments, strict=True))
         gain = np.asarray(self.gain([pair for target, pair in pairs if target.is_optimized]))
         if not (chances := [log_chance(each, *pair) for each, pair in pairs if each.is_limited]):
@@ -51,7 +53,10 @@ class Improvement:
         return np.logaddexp(gain, np.log(LEAST_GAIN * doubt)) + chance - STEEPNESS * hopelessness
 
     def with_slopes(self, points: Array) -> tuple[Array, Array]:
-        """The slopes in each mean and deviation are differences: those cost no prediction."""
+        """Returns the scores and their gradients at the points.
+
+        The slopes in each mean and deviation are finite differences, which cost no prediction.
+        """
         parts = [model.moments_and_slopes(points) for model in self.models]
         # The first layer is as predicted. Each other has one mean or one deviation moved.
         moves = SLOPE_STEP * np.eye(1 + 2 * len(parts))[1:, :, None, None]
@@ -76,7 +81,10 @@ class Improvement:
 
 
 def gain_over(models: Sequence[OutcomeEnsemble], merits: Array) -> Gain:
-    """`merits` has a row for each setting within the limits. Until there is one, any will do."""
+    """Returns the expected improvement over `merits`, or in hypervolume for several goals.
+
+    `merits` has a row for each setting within the limits. With no such row, all points gain alike.
+    """
     aimed = [model for model in models if model.target.is_optimized]
     targets = [model.warped_target for model in aimed]
     if not len(merits):
@@ -89,7 +97,7 @@ def gain_over(models: Sequence[OutcomeEnsemble], merits: Array) -> Gain:
 
 
 def information(models: Sequence[OutcomeEnsemble]) -> Gain:
-    """What a measurement would tell of the outcomes, in nats."""
+    """Returns the information, in nats, that a measurement would give about the outcomes."""
     noises = [model.noise for model in models if model.target.is_optimized]
 
     def gain(moments: Sequence[Moments]) -> Array:
@@ -100,7 +108,7 @@ def information(models: Sequence[OutcomeEnsemble]) -> Gain:
 
 
 def upper_bound(models: Sequence[OutcomeEnsemble]) -> Gain:
-    """UCB, in deviations of the results. Several goals count alike."""
+    """Returns the upper confidence bound, in deviations of the results, summed over the goals."""
     aimed = [(each.warped_target, each.unit) for each in models if each.target.is_optimized]
     return lambda moments: sum(
         (target.merit(mean) + UCB_WIDTH * std) / unit
@@ -108,8 +116,25 @@ def upper_bound(models: Sequence[OutcomeEnsemble]) -> Gain:
     )
 
 
+def own_gain(models: Sequence[OutcomeEnsemble], merits: Array, own: OwnAcquisition) -> Gain:
+    """Returns a user's acquisition of the one goal, whose values it sees standardized."""
+    (model,) = (each for each in models if each.target.is_optimized)
+    target, unit = model.warped_target, model.unit
+    centre = float(target.merit(model.fitted).mean())
+    best = (float(merits.max()) - centre) / unit if len(merits) else 0.0
+
+    def gain(moments: Sequence[Moments]) -> Array:
+        ((mean, std),) = moments
+        return own((target.merit(mean) - centre) / unit, std / unit, best)
+
+    return gain
+
+
 def log_expected_improvement(mean: Array, std: Array, best: float) -> tuple[Array, Array, Array]:
-    """ln σ + ln(φ(z) + zΦ(z)), computed so that it has a slope where EI itself underflows."""
+    """Returns ln σ + ln(φ(z) + zΦ(z)), and its slopes in the mean and the deviation.
+
+    It is computed so that it keeps a slope where the expected improvement itself underflows.
+    """
     z = np.maximum((mean - best) / std, -1e4)
     log_density = -(z**2) / 2 - math.log(2 * math.pi) / 2
     low, high = np.minimum(z, -1), np.maximum(z, -1)
@@ -148,7 +173,7 @@ def _hypervolume_gain(
 
 
 def expected_excess(target: Target, mean: Array, std: Array, level: Array) -> Array:
-    """By how much the merit of a normal outcome is expected to exceed `level`."""
+    """Returns by how much the merit of a normal outcome is expected to exceed `level`."""
     merit = target.merit(mean)
     if target.sign:
         return _above(merit, std, level)
@@ -162,7 +187,7 @@ def _above(mean: Array, std: Array, edge: Array | float) -> Array:
 
 
 def open_boxes(merits: Array) -> Array:
-    """Boxes that tile what no row of `merits` dominates: their lower corners, then their upper."""
+    """Returns the lower and upper corners of boxes that tile what no row of `merits` dominates."""
     targets = merits.shape[1]
     if targets == 1:
         return np.array([[[merits.max()]], [[np.inf]]])
@@ -185,6 +210,7 @@ def open_boxes(merits: Array) -> Array:
 
 
 def log_chance(target: Target, mean: Array, std: Array) -> Array:
+    """Returns the log probability that a normal outcome lies within the target's limits."""
     low, high = (target.low - mean) / std, (target.high - mean) / std
     mirrored = low > -high  # work in the lower tail, where the logarithm keeps its digits
     inner, outer = (

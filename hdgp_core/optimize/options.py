@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hdgp_core.errors import InputError, require_choice
 from hdgp_core.gp.fitting import FitOptions
+from hdgp_core.optimize.own_acquisition import OwnAcquisition
 from hdgp_core.starts import parse_start
 
 AUTO = "auto"  # as suits the number of inputs
@@ -13,6 +14,8 @@ XU_INGREDIENTS = ("converged fit", "long climb", "bounded lengthscale", "learned
 
 @dataclass(frozen=True)
 class StrategyOptions:
+    """Holds every strategy's options, and refuses a bad value when it is made."""
+
     kernel: str = "matern"
     start: float | str = AUTO
     optimizer: str = "lbfgs"
@@ -20,14 +23,15 @@ class StrategyOptions:
     steps: int | None = None
     warm: bool | str = AUTO
     prior_mean: str = AUTO
-    acquisition: str = "logei"
+    acquisition: str | OwnAcquisition = "logei"
     near_best: bool = True
     without: str | None = None
     dense: bool = True  # whether a model in which all inputs are equal may lead
 
     def __post_init__(self) -> None:
-        parse_start(self.settings.start)  # the first checks its own five
-        require_choice("acquisition", self.acquisition, ACQUISITIONS)
+        parse_start(self.settings.start)  # FitOptions checks the other fitting options
+        if not isinstance(self.acquisition, OwnAcquisition):
+            require_choice("acquisition", self.acquisition, ACQUISITIONS)
         require_choice("prior mean", self.prior_mean, (AUTO, "worst", "average"))
         if self.without is not None:
             require_choice("ingredient", self.without, XU_INGREDIENTS)
@@ -37,13 +41,16 @@ class StrategyOptions:
 
     @property
     def settings(self) -> FitOptions:
-        """For a single GP, whose start and prior are BoTorch's unless others are named."""
+        """The options for fitting a single GP. Its start and prior default to BoTorch's."""
         start = "hvarfner" if self.start == AUTO else self.start
         prior = "hvarfner" if self.prior == AUTO else self.prior
         return FitOptions(self.kernel, start, self.optimizer, prior, self.steps)
 
     @property
     def is_warm(self) -> bool | str:
-        """Without a prior, or with the average as mean, a warm fit can keep an early mistake."""
+        """Whether each fit starts where the last one ended.
+
+        Without a prior, or with the average as its mean, a warm fit can keep an early mistake.
+        """
         is_safe = self.prior is not None and self.prior_mean != "average"
         return is_safe if self.warm == AUTO else self.warm

@@ -14,13 +14,20 @@ from scipy.linalg.blas import dnrm2
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.spherical import SphericalPosterior
-from hdgp_core.optimize.acquisition import Improvement, gain_over, information, upper_bound
+from hdgp_core.optimize.acquisition import (
+    Improvement,
+    gain_over,
+    information,
+    own_gain,
+    upper_bound,
+)
 from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.optimize.dense import WeighedFit
 from hdgp_core.optimize.designs import covering_design
 from hdgp_core.optimize.ensemble import OutcomeEnsemble
 from hdgp_core.optimize.maximize import LEADERS, WIDE, Search, maximize
 from hdgp_core.optimize.options import AUTO
+from hdgp_core.optimize.own_acquisition import OwnAcquisition
 from hdgp_core.optimize.pool import PoolLaw, leading_settings, promising
 from hdgp_core.optimize.region import Region
 from hdgp_core.optimize.sources import placed
@@ -42,6 +49,7 @@ DENSE_STD_MULTIPLIER = 2.0
 
 
 def propose(context: ProposalContext) -> Proposal:
+    """Returns the next batch. Until some model can guide it, the batch covers the space."""
     began, fitted = time.perf_counter(), context.surrogates.models(context.on_progress)
     if not (models := fitted.guiding):
         return covering_design(context)
@@ -119,7 +127,7 @@ def _as_searched(context: ProposalContext, model: OutcomeEnsemble) -> OutcomeEns
 def _explained(
     context: ProposalContext, model: OutcomeEnsemble, acquisition: Improvement, points: Array
 ) -> Proposal:
-    """With what the pages show of the first goal's model."""
+    """Returns the points as a proposal, with what the pages show of the first goal's model."""
 
     def landscape(where: Array) -> tuple[Array, Array, Array]:
         (mean, std), worth = model.mixed(where), acquisition(where)
@@ -146,6 +154,8 @@ def _acquisition(
 ) -> Improvement:
     if context.explore:
         return Improvement(models, information(models))
+    if isinstance(own := context.options.acquisition, OwnAcquisition):
+        return Improvement(models, own_gain(models, merits, own))
     is_bound = context.options.acquisition == "ucb"
     return Improvement(models, upper_bound(models) if is_bound else gain_over(models, merits))
 

@@ -17,7 +17,8 @@ from hdgp_core.optimize.baselines import (
     xu,
 )
 from hdgp_core.optimize.context import Proposal, ProposalContext
-from hdgp_core.optimize.options import StrategyOptions
+from hdgp_core.optimize.options import ACQUISITIONS, StrategyOptions
+from hdgp_core.optimize.own_acquisition import OwnAcquisition
 from hdgp_core.optimize.propose import propose
 from hdgp_core.optimize.states import (
     EnsembleState,
@@ -34,6 +35,8 @@ SEARCHING = ("prior_mean", "acquisition", "near_best")
 
 @dataclass(frozen=True)
 class Strategy:
+    """A way to propose points, with what the command and the dashboard must know about it."""
+
     label: str
     propose: Callable[[ProposalContext], Proposal]
     options: tuple[str, ...] = ()  # those that it reads
@@ -44,6 +47,7 @@ class Strategy:
 
     @property
     def is_ours(self) -> bool:
+        """Whether this is HDGP's own method, and not a published baseline."""
         return self.propose is propose
 
 
@@ -75,25 +79,33 @@ STRATEGIES = {
 
 
 def strategy_for(options: Mapping[str, Any]) -> str:
+    """Returns the strategy that the options name, or else the default."""
     named = options.get("strategy")
     return DEFAULT_STRATEGY if named is None else named
 
 
 def checked_options(strategy: str, options: Mapping[str, Any]) -> StrategyOptions:
+    """Returns the options over the strategy's defaults. One that it does not read is refused."""
     known = STRATEGIES[require_choice("strategy", strategy, STRATEGIES)].options
     for name in options:
         if name not in known:
             cure = f"Its options are: {', '.join(known)}." if known else "Leave it out."
             raise InputError(f"The strategy {strategy!r} has no option {name!r}. {cure}")
+    given = options.get("acquisition")
+    if callable(given) and not isinstance(given, OwnAcquisition):
+        raise InputError(
+            "Only Study and compare take an acquisition function of your own. Here, choose one "
+            f"of: {', '.join(ACQUISITIONS)}."
+        )
     return StrategyOptions(**{**STRATEGIES[strategy].defaults, **options})
 
 
 def plain_options(strategy: str, options: StrategyOptions) -> dict[str, Any]:
-    """Those that the strategy reads, for a file. NumPy's numbers are no JSON."""
+    """Returns the options that the strategy reads, with NumPy's numbers as Python's, for JSON."""
     return {name: np.array(getattr(options, name)).item() for name in STRATEGIES[strategy].options}
 
 
 def states_from(strategy: str, stored: Mapping[int, list[float]]) -> dict[int, StrategyState]:
-    """A state is only a warm start, so a search can do without an emptied one."""
+    """Rebuilds the stored states. A state is only a warm start, so an empty one is skipped."""
     kind = STRATEGIES[strategy].state
     return {seen: kind.of(np.array(each)) for seen, each in stored.items() if kind and each}

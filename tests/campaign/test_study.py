@@ -66,7 +66,7 @@ def test_a_saved_study_goes_on_exactly_also_in_threads(tmp_path):
         ('{"format": "hdgp-study", "vers', "damaged"),
         ("[1, 2]", "not an hdgp-study"),
         (json.dumps({"format": "hdgp-study", "version": 1}), "damaged"),
-        (json.dumps({"format": "hdgp-study", "version": 2}), "Upgrade"),
+        (json.dumps({"format": "hdgp-study", "version": 99}), "Upgrade"),
     ],
 )
 def test_bad_files_are_refused(tmp_path, content, message):

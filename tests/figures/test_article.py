@@ -9,7 +9,7 @@ import hdgp_core as hd
 from hdgp_core.cli import main
 from hdgp_core.figures import article
 from hdgp_core.figures.live.figure import Control, LiveFigure
-from hdgp_core.figures.live.scene import Axis, Mark, Panel, Scene
+from hdgp_core.figures.scene import Axis, Mark, Panel, Scene
 from hdgp_core.lesson.anatomy import dissect
 from hdgp_core.lesson.samples import Points
 from hdgp_core.starts import NAMED_STARTS

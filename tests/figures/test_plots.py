@@ -1,7 +1,7 @@
 """`plot`, and the tables that Jupyter shows."""
 
-import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -76,10 +76,14 @@ def test_jupyter_gets_tables_in_which_a_name_stays_text(analysis, campaign):
         assert "<table" in html and "&lt;img src=x&gt;" in html and "<img" not in html
 
 
-def test_results_and_their_tables_need_no_drawing_library():
-    program = (
-        "import sys; sys.modules.update(plotly=None, streamlit=None, matplotlib=None)\n"
-        "import hdgp_core as hd; [getattr(hd, name) for name in hd.__all__]\n"
-        "print(hd.Campaign({'x': hd.Real(0, 1)}, {'y': 'maximize'})._repr_html_())"
-    )
-    assert b"A campaign to" in subprocess.check_output([sys.executable, "-c", program])
+def test_results_and_their_tables_need_no_drawing_library(campaign, monkeypatch):
+    campaign._repr_html_()  # so that every module below has an original, to be put back
+    originals = {name: getattr(hd, name) for name in hd.__all__}
+    for name in list(sys.modules):
+        if name.startswith(("hdgp_core", "plotly", "streamlit", "matplotlib")):
+            monkeypatch.delitem(sys.modules, name)
+    for name in ("plotly", "streamlit", "matplotlib"):
+        monkeypatch.setitem(sys.modules, name, None)
+    bare = import_module("hdgp_core")
+    assert all(getattr(bare, name) is not each for name, each in originals.items())
+    assert "A study to maximize" in bare.Study([(0, 1)])._repr_html_()

@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import hdgp_core as hd
-from hdgp_core.vanishing.foreign.gpytorch_reader import GPyTorchReader
+from hdgp_core.vanishing.foreign.gpytorch_reader import gpytorch_reader
 from hdgp_core.vanishing.foreign.sklearn_reader import SklearnReader
 
 pytestmark = pytest.mark.filterwarnings(
@@ -173,7 +173,7 @@ def test_the_likelihood_its_gradient_and_predictions_are_gpytorchs(kernel):
     value = ExactMarginalLogLikelihood(model.likelihood, model)(model(X), y)
     raws = [kernel.raw_lengthscale, model.kernel.raw_outputscale, model.likelihood.raw_noise]
     by_raw = torch.cat([each.flatten() for each in torch.autograd.grad(value, raws)])
-    gp = GPyTorchReader(model, None, None).gp
+    gp = gpytorch_reader(model, None, None).gp
     ours, slopes = gp.likelihood()
     assert ours == pytest.approx(value.item(), rel=1e-6)
     np.testing.assert_allclose(slopes, by_raw * 2 * np.log(2), rtol=1e-3)  # ∂raw/∂log at raw = 0
@@ -196,8 +196,6 @@ def unreadable_models():
     X, y = tensors(20, 3)
     single, column = SingleTaskGP(X, y[:, None]), y[:, None]
     selecting = make_pipeline(SelectKBest(f_regression, k=2), GaussianProcessRegressor())
-    yield Tutorial(X, y, kernels.ScaleKernel(kernels.PeriodicKernel())), "PeriodicKernel"
-    yield Tutorial(X, y, kernels.RBFKernel() + kernels.LinearKernel()), "AdditiveKernel"
     yield Tutorial(X, y, kernels.RBFKernel(), torch.nn.Linear(3, 2).double()), "deep kernel"
     yield Tutorial(X, y, kernels.RBFKernel(batch_shape=torch.Size([2]))), "batch"
     yield Tutorial(X, y, kernels.RBFKernel(ard_num_dims=5)), "fails on its own rows"
@@ -231,8 +229,36 @@ def test_a_fast_wave_that_was_taken_for_noise_is_repaired(rng):
 
 def test_a_repair_that_falls_short_says_so(smooth, monkeypatch):
     model = GaussianProcessRegressor(sk.RBF([1e-3, 1e-7, 1e-3]), optimizer=None).fit(*smooth)
-    monkeypatch.setattr("hdgp_core.vanishing.foreign.repair._climb", lambda *_: diagnosis._gp)
+    monkeypatch.setattr("hdgp_core.vanishing.foreign.repair._optimized", lambda *_: diagnosis.gp)
     diagnosis = hd.diagnose(model)
     assert "Scale the inputs" in str(diagnosis)
     with pytest.warns(UserWarning, match="fell short"):
         diagnosis.repaired()
+
+
+def test_a_sum_of_kernels_has_gpytorchs_gradient_and_predictions():
+    X, y = tensors(20, 3)
+    parts = [kernels.RBFKernel(2, active_dims=[0, 2]), kernels.PeriodicKernel()]
+    kernel = kernels.ScaleKernel(parts[0]) + parts[1] * kernels.LinearKernel(active_dims=[1])
+    model = Tutorial(X, y, kernel).double()
+    value = ExactMarginalLogLikelihood(model.likelihood, model)(model(X), y)
+    by_raw = torch.autograd.grad(value, [part.raw_lengthscale for part in parts])
+    gp = gpytorch_reader(model, None, None).gp
+    expected = torch.cat(by_raw, 1)[0] * 2 * np.log(2)  # ∂raw/∂log at raw = 0
+    np.testing.assert_allclose(gp.lengthscale_slopes(), expected, rtol=1e-5)
+    np.testing.assert_allclose(gp.predict(gp.inputs / 2), model.eval()(X / 2).mean.detach())
+
+
+def test_a_dead_sum_is_named_term_by_term_drawn_and_repaired():
+    X, y = tensors(50, 150)
+    terms = (kernels.ScaleKernel(kernels.RBFKernel(150)) for _ in range(2))
+    model = Tutorial(X, y, kernels.AdditiveKernel(*terms)).double()
+    diagnosis = hd.diagnose(model)
+    assert diagnosis.dead_for == ("lbfgs",) and str(diagnosis).count("acts as noise") == 2
+    np.testing.assert_allclose(diagnosis.plot("matrix").data[0].z, np.eye(20), atol=1e-4)
+    yours, ours = (trace.y for trace in diagnosis.plot().data if trace.mode == "markers")
+    assert relative_rmse(yours, y.numpy()) > 0.9 > relative_rmse(ours, y.numpy())
+    assert "Dead for L-BFGS-B" in diagnosis._repr_html_()
+    X_new, y_new = rows_of(100, 150, seed=1)
+    assert relative_rmse(diagnosis.repaired()(torch.tensor(X_new)).mean, y_new) < 0.3
+    assert not model.kernel.kernels[0].base_kernel.raw_lengthscale.any()

@@ -1,13 +1,16 @@
 """What the start does to a fit and to an optimization, and a network that predicts it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.arrays import INTERVAL, Array
+from hdgp_core.arrays import Array
+from hdgp_core.figures.diagnostics import prediction_panels
 from hdgp_core.figures.live.dimension import STARTS
 from hdgp_core.figures.live.figure import Control, LiveFigure
-from hdgp_core.figures.live.scene import Axis, Mark, Panel, Scene
+from hdgp_core.figures.scene import Axis, Mark, Panel, Scene
+from hdgp_core.figures.sections import section_panels, value_axis
 from hdgp_core.figures.style import (
     ACCENT,
     AHGP_COLOUR,
@@ -28,6 +31,7 @@ AHGP_INPUTS, AHGP_ROWS = 20, (10, 15, 20, 30, 40, 60, 80, 100, 130, 160, 200, 25
 
 
 def starts_side_by_side() -> LiveFigure:
+    """Shows every lengthscale of three fits to the same data, as Adam trains them."""
     shape = TRAINING_INPUTS, TRAINING_ROWS, TRAINING_ROWS
     arms = [
         hartmann_fit(
@@ -46,7 +50,7 @@ def starts_side_by_side() -> LiveFigure:
         for place, ((kernel, start), arm) in enumerate(zip(ARMS, arms, strict=True)):
             now, colour = arm.fit.trace[: step + 1][-1], start_style(STARTS[start])[0]
             title = f"{kernel} from {start}: loss {now.loss:.2f}"
-            caption = f"At the end: {arm.judged(arms)}"
+            caption = f"The verdict after training: {arm.judged(arms)}"
             key = f"lengthscales-{place + 1}"
             panels.append(_lengthscales(key, title, now.lengthscales, up, colour, caption))
         return Scene(f"Every lengthscale after {step} step{'s' * (step != 1)} of Adam", panels)
@@ -55,39 +59,25 @@ def starts_side_by_side() -> LiveFigure:
 
 
 def optimization_run() -> LiveFigure:
+    """Shows Bayesian optimization of a function of one input, step by step."""
     sections = optimization_steps(OPTIMIZATION_STEPS)
-    (x,), truth = sections[0].axes, np.asarray(sections[0].truth)
-    across, margin = Axis("x", x[0], x[-1]), 0.2 * np.ptp(truth)
-    up = Axis("f(x)", truth.min() - margin, truth.max() + margin)
-    worth_axis = Axis("Worth", 0, 1.1, ticks=[], column="expected improvement, scaled from 0 to 1")
+    up = value_axis(sections[:1])
+    caption = "The line is the posterior mean, and the band is its 95% interval."
 
     def scene(step: int) -> Scene:
         now = sections[step]
-        (x,), truth = now.axes, np.asarray(now.truth)
-        reach, height = INTERVAL * now.std, np.interp(now.proposal, x, now.worth)
-        belief = [
-            Mark("band", "95% interval", ACCENT, x, None, now.mean - reach, now.mean + reach),
-            Mark("line", "mean", ACCENT, x, now.mean),
-            Mark("line", "the hidden function", NEUTRAL, x, truth, dash="dot", size=2),
-            Mark("dots", "tried", "currentColor", now.X[:, 0], now.y, size=4.5),
-        ]
-        worth = [
-            Mark("area", "acquisition", ACCENT, x, now.worth, size=1.5),
-            Mark("cursor", "next", ACCENT, now.proposal, height),
-        ]
+        posterior, acquisition = section_panels(now, ACCENT, up)
         return Scene(
-            f"The best of {len(now.y)} points is {now.y.max():.2f}, and the true peak "
-            f"{truth.max():.2f}. Next: x = {now.proposal[0]:.2f}",
-            [
-                Panel("belief", "What the GP believes", across, up, belief, share=2),
-                Panel("acquisition", "Expected improvement at each x", across, worth_axis, worth),
-            ],
+            f"After {len(now.y)} points, the best value is {now.y.max():.2f}. The true maximum is "
+            f"{np.max(np.asarray(now.truth)):.2f}. The next point is marked",
+            [replace(posterior, title="The GP's posterior", caption=caption, share=2), acquisition],
         )
 
     return LiveFigure([Control("step", "Step", tuple(range(len(sections))), 0)], scene)
 
 
 def ahgp_pass() -> LiveFigure:
+    """Shows the lengthscales that AHGP predicts, and its predictions, as it sees more rows."""
     passes = {
         rows: hartmann_fit(AHGP_INPUTS, rows, AHGP_ROWS[-1], "ahgp", scale="linear", keep="all")
         for rows in AHGP_ROWS
@@ -96,10 +86,10 @@ def ahgp_pass() -> LiveFigure:
 
     def scene(rows: int) -> Scene:
         one = passes[rows]
-        title = "The lengthscales that it predicts"
+        title = "The lengthscales that the network predicts"
         caption = "The longer an input's lengthscale, the less that input counts."
         return Scene(
-            f"One pass of the network over {rows} rows, with no training",
+            f"AHGP, a neural network, predicts the kernel from {rows} rows in one pass",
             [
                 _lengthscales("ahgp", title, one.fit.lengthscales, up, AHGP_COLOUR, caption),
                 _held_out(one),
@@ -125,18 +115,15 @@ def _lengthscales(
     )
     size = 2 if len(values) > 50 else 4
     marks = [
-        Mark("dots", "without effect", NEUTRAL, inputs[idle], values[idle], size=size),
-        Mark("dots", "matters", colour, inputs[real], values[real], size=size + 2),
+        Mark("dots", "input without effect", NEUTRAL, inputs[idle], values[idle], size=size),
+        Mark("dots", "input that matters", colour, inputs[real], values[real], size=size + 2),
     ]
     across = Axis("Input", -0.03 * len(values), 1.03 * len(values))
     return Panel(key, title, across, up, marks, caption=caption)
 
 
 def _held_out(tested: TestedFit) -> Panel:
-    ends = [tested.observed.min() - 0.4, tested.observed.max() + 0.4]
-    marks = [
-        Mark("line", "perfect", NEUTRAL, ends, ends, dash="dash", size=1.5),
-        Mark("dots", "a row", AHGP_COLOUR, tested.observed, tested.predicted, size=3, opacity=0.7),
-    ]
-    axes = Axis("Observed", ends[0], ends[1]), Axis("Predicted", ends[0], ends[1])
-    return Panel("held-out", "On unseen rows", *axes, marks, caption=tested.judged().reason)
+    model = "On unseen rows", AHGP_COLOUR, tested.predicted
+    (panel,) = prediction_panels(tested.observed, [model])
+    still = Axis.around("Predicted", [tested.observed], margin=0.15)  # under the slider
+    return replace(panel, y=still, caption=tested.judged().reason)

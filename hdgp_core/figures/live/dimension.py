@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from hdgp_core.arrays import Array
-from hdgp_core.figures.gradients import GRADIENT_RULES, USUAL_FLOOR
+from hdgp_core.figures.diagnostics import matrix_panel
+from hdgp_core.figures.gradients import gradient_panel
 from hdgp_core.figures.live.figure import Control, LiveFigure
-from hdgp_core.figures.live.scene import Axis, Cells, Mark, Panel, Rule, Scene
+from hdgp_core.figures.scene import Axis, Cells, Mark, Panel, Rule, Scene
 from hdgp_core.figures.style import (
     KERNEL_COLOURS,
     KERNEL_LABELS,
@@ -37,10 +38,7 @@ GLANCE_CONTROLS = (
 CAUSE_DIMENSION = Control("dim", "Dimension d", CAUSE_DIMENSIONS, 8, "dimension")
 UNCORRELATED = 0.01
 MAP_FLOOR = -20
-VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 CIVIDIS = ("#00224e", "#434e6c", "#7d7c78", "#bcae6c", "#fee838")
-GRADIENT_AXIS = Axis.of_powers("Gradient magnitude", USUAL_FLOOR, 1, "log10 gradient")
-RULES = [Rule("y", level, label) for label, level in GRADIENT_RULES.items()]
 
 
 def at_a_glance(controls: Sequence[Control] = GLANCE_CONTROLS) -> LiveFigure:
@@ -59,10 +57,11 @@ def at_a_glance(controls: Sequence[Control] = GLANCE_CONTROLS) -> LiveFigure:
         depth = curves[arms.index(arm)].log10_gradients[0, dimensions.index(dimension)]
         correlations = anatomy.correlations(X, arm, dimension)
         return Scene(
-            f"At d = {dimension}, from ℓ₀ = {start}, the gradient is {power_text(depth)}",
+            f"At d = {dimension}, from ℓ₀ = {start}, the {kernel} kernel's gradient is "
+            f"{power_text(depth)}",
             [
                 _dial("The gradient at the start", own, arm, dimension, depth, dial, share=5),
-                _matrix("The kernel matrix", correlations, matrix),
+                matrix_panel("The kernel matrix", correlations, matrix),
             ],
             outlook(depth),
             code=gradient_snippet(points, [arm], [dimension]).splitlines(),
@@ -91,10 +90,11 @@ def cause(
         shown = f"{largest:.2g}" if largest else "too small for float64"
         verdict = f"3. The start is {finding}"
         return Scene(
-            f"At d = {dimension}, from ℓ₀ = {lengthscale:.3g}, the gradient is {power_text(depth)}",
+            f"At d = {dimension}, from ℓ₀ = {lengthscale:.3g}, the {KERNEL_LABELS[arm.kernel]} "
+            f"kernel's gradient is {power_text(depth)}",
             [
                 _distances(pairs, arm),
-                _matrix(
+                matrix_panel(
                     f"2. {state}",
                     anatomy.correlations(X, arm, dimension),
                     f"Over all {X.shape[1]} points, the largest correlation is {shown}.",
@@ -126,31 +126,10 @@ def _dial(
     caption: str,
     share: float,
 ) -> Panel:
-    lines = [
-        Mark(
-            "line",
-            f"{KERNEL_LABELS[curve.arm.kernel]} from {curve.arm.start}",
-            start_style(curve.arm.start)[0],
-            curve.dimensions,
-            curve.log10_gradients[0],
-            size=3 if curve.arm == arm else 1.5,
-        )
-        for curve in curves
-    ]
+    panel = gradient_panel(curves, chosen=arm)
     here = Mark("cursor", "here", start_style(arm.start)[0], [dimension], [depth], legend="")
-    across = Axis("Dimension d", 0, int(curves[0].dimensions[-1]))
-    marks = [*lines, here]
-    return Panel("gradient", title, across, GRADIENT_AXIS, marks, RULES, None, caption, share)
-
-
-def _matrix(title: str, correlations: Array, caption: str) -> Panel:
-    count = len(correlations)
-    places, upper = np.arange(1, count + 1), correlations[np.triu_indices(count)]
-    ends = "correlation 0", "1"
-    cells = Cells("correlation", places, places, upper, 0, 1, ends, VIRIDIS, symmetric=True)
-    across = Axis(f"The first {count} points", 0.5, count + 0.5, ticks=[], column="point")
-    down = Axis("", 0.5, count + 0.5, ticks=[], column="other point")
-    return Panel("matrix", title, across, down, cells=cells, caption=caption)
+    marks = [*panel.marks, here]
+    return replace(panel, title=title, marks=marks, caption=caption, share=share, colour="")
 
 
 def _distances(pairs: anatomy.Anatomy, arm: KernelStart) -> Panel:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hdgp_core.figures.live.scene import Scene
+from hdgp_core.figures.scene import Scene
 
 SCRIPTS = ("frames.js", "plot.js", "downloads.js", "controls.js", "mount.js")
 NUMERIC_FIELDS = ("x", "y", "low", "high", "values")

@@ -6,7 +6,7 @@ import numpy as np
 
 from hdgp_core.arrays import INTERVAL
 from hdgp_core.figures.live.figure import Control, LiveFigure
-from hdgp_core.figures.live.scene import Axis, Mark, Panel, Scene
+from hdgp_core.figures.scene import Axis, Mark, Panel, Scene
 from hdgp_core.figures.style import KERNEL_COLOURS
 from hdgp_core.lesson.warm_up import (
     GRID,

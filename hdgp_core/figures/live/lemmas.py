@@ -9,7 +9,7 @@ import numpy as np
 
 from hdgp_core.arrays import Array
 from hdgp_core.figures.live.figure import Control, LiveFigure
-from hdgp_core.figures.live.scene import Axis, Mark, Panel, Scene, Table
+from hdgp_core.figures.scene import Axis, Mark, Panel, Scene, Table
 from hdgp_core.figures.style import KERNEL_COLOURS, KERNEL_LABELS, power_text
 from hdgp_core.lesson.chances import (
     Chances,

@@ -1,6 +1,6 @@
 // One panel as SVG. Text and grid lines take the page's colour, so any theme works.
 
-const DASHES = { solid: "none", dash: "8 5", dot: "2 4" };
+const DASHES = { solid: "none", dash: "8 5", dot: "2 4", dashdot: "8 4 2 4" };
 const SHADES = 48; // cells of one shade share a path, which keeps a frame quick
 
 const escaped = (text) => String(text).replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
@@ -20,13 +20,13 @@ function label(x, y, text, anchor, more = {}) {
 
 // From an axis' values to pixels, and back.
 function scale({ low, high, log }, from, to) {
-  const [bend, unbend] = log ? [Math.log, Math.exp] : [Number, Number];
-  const slope = (to - from) / (bend(high) - bend(low));
+  const [warp, unwarp] = log ? [Math.log, Math.exp] : [Number, Number];
+  const slope = (to - from) / (warp(high) - warp(low));
   const place = (value) => {
-    const pixel = from + slope * (bend(value) - bend(low));
+    const pixel = from + slope * (warp(value) - warp(low));
     return Math.round(10 * Math.min(Math.max(pixel, -1e6), 1e6)) / 10;
   };
-  return Object.assign(place, { value: (pixel) => unbend(bend(low) + (pixel - from) / slope) });
+  return Object.assign(place, { value: (pixel) => unwarp(warp(low) + (pixel - from) / slope) });
 }
 
 function ticksOf({ low, high, log, ticks }, room) {

@@ -1,19 +1,22 @@
 """The lesson file's stored optimizations: the paper's cure, what else it needs, and our default."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hdgp_core.figures.live.figure import LiveFigure
-from hdgp_core.figures.live.scene import Axis, Mark, Panel, Scene
-from hdgp_core.figures.style import NEUTRAL, arm_styles, best_title
+from hdgp_core.figures.scene import Panel, Scene
+from hdgp_core.figures.style import arm_styles
+from hdgp_core.figures.sweeps import curves_panel
 from hdgp_core.lab import contrasts, standings
 from hdgp_core.lab.sweep_files import PROTOCOLS, Sweep, TrialResult
-from hdgp_core.lab.sweep_summary import curve, finals
+from hdgp_core.lab.sweep_summary import curves_by_arm, finals
 
 PROBLEMS = {"hartmann6-in-300": "Hartmann6, d = 300", "ackley-150": "Ackley, d = 150"}
 OUR_DEFAULT = "HDGP's default"
 
 
 def starts() -> LiveFigure:
+    """Shows the runs from ln 2 against those from √d, for both kernels."""
     by_problem = _runs_of("starts")
     panels = [
         _panel(problem, runs, " ".join(contrasts.starts(finals(runs), str)))
@@ -23,6 +26,7 @@ def starts() -> LiveFigure:
 
 
 def ingredients() -> LiveFigure:
+    """Shows the paper's protocol against the same with one ingredient left out."""
     by_problem = _runs_of("ingredients")
     panels = [
         _panel(problem, runs, " ".join(contrasts.ingredients(finals(runs), str)), "ingredients")
@@ -32,7 +36,7 @@ def ingredients() -> LiveFigure:
 
 
 def our_default() -> LiveFigure:
-    """The two sweeps share their seeds, and so their initial points."""
+    """Shows HDGP's default against the paper's cure. Their sweeps share their initial points."""
     problem = next(iter(PROBLEMS))
     runs = [run for run in Sweep.shipped("rivals").on(problem) if run.arm == OUR_DEFAULT]
     runs += [
@@ -41,7 +45,7 @@ def our_default() -> LiveFigure:
         if run.arm in (contrasts.WHOLE, contrasts.RANDOM)
     ]
     panel = _panel(problem, runs, standings.on_one_problem(finals(runs), OUR_DEFAULT, str), "ours")
-    return _figure(f"our default, beside SE from √d under {PROTOCOLS['starts']}", [panel])
+    return _figure(f"HDGP's default, beside SE from √d under {PROTOCOLS['starts']}", [panel])
 
 
 def _runs_of(name: str) -> dict[str, list[TrialResult]]:
@@ -50,23 +54,10 @@ def _runs_of(name: str) -> dict[str, list[TrialResult]]:
 
 
 def _figure(protocol: str, panels: Sequence[Panel]) -> LiveFigure:
-    return LiveFigure([], lambda: Scene(f"Stored: {protocol}", panels))
+    return LiveFigure([], lambda: Scene(f"Stored runs: {protocol}", panels))
 
 
 def _panel(problem: str, runs: list[TrialResult], caption: str, key: str = "starts") -> Panel:
-    styles, marks = arm_styles(sorted({run.arm for run in runs})), []
-    curves = {arm: curve([run for run in runs if run.arm == arm]) for arm in styles}
-    for arm, each in curves.items():
-        colour = styles[arm].colour
-        spread = f"{arm}, quartiles", colour, each.steps, None, each.low, each.high
-        median = arm, colour, each.steps, each.median
-        marks += [
-            Mark("band", *spread, opacity=0.35, legend=""),
-            Mark("line", *median, dash="dot" if colour == NEUTRAL else "solid"),
-        ]
-    low = min(each.low.min() for each in curves.values())
-    high = max(each.high.max() for each in curves.values())
-    margin = 0.03 * (high - low)
-    across = Axis("Step", 0, max(run.steps for run in runs))
-    up = Axis(best_title(noisy=False), low - margin, high + margin)
-    return Panel(f"{key}-{problem}", PROBLEMS[problem], across, up, marks, caption=caption)
+    curves = curves_by_arm(runs)
+    panel = curves_panel(curves, arm_styles(sorted(curves)))
+    return replace(panel, key=f"{key}-{problem}", title=PROBLEMS[problem], caption=caption)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from hdgp_core.arrays import Array, as_inputs
+from hdgp_core.arrays import Array, as_bounds, as_inputs
 from hdgp_core.errors import InputError
 from hdgp_core.lab.problems import control, rover, supplied, tuning
 from hdgp_core.lab.problems.data_files import rows_for
@@ -41,6 +41,10 @@ class Problem:
     @property
     def tags(self) -> tuple[str, ...]:
         return ("additive",) * self.additive + ("embedded",) * (self.effective < self.dimension)
+
+    def negated(self) -> "Problem":
+        """Returns the problem of minimizing this function, as one of maximizing its negative."""
+        return replace(self, function=lambda X: np.negative(self.function(X)), optimum=None)
 
     def __call__(self, X: Any) -> Array:
         return self.function(as_inputs(X, self.dimension)[:, : self.effective])
@@ -201,7 +205,25 @@ def problem(name: str, table: Any = None) -> Problem:
     return ON_DATA[name].problem(name, as_inputs(rows))
 
 
+def own_problem(name: str, f: Any, bounds: Any) -> Problem:
+    """Returns a user's function as a problem. One that is already a `Problem` needs no bounds."""
+    if not callable(f):
+        raise InputError(
+            f"The objective is a {type(f).__name__}. Give a function from an (n, d) array to n "
+            "values."
+        )
+    if bounds is not None:
+        return _whole(name, f, as_bounds(bounds))
+    if not isinstance(f, Problem):
+        raise InputError(
+            f"The objective {name!r} has no bounds. Give bounds, with a (low, high) pair for each "
+            "input."
+        )
+    return f
+
+
 def label_of(name: str) -> str:
+    """Returns the title of the problem with that name."""
     return LABELS.get(name) or problem_named(name).label
 
 

@@ -12,7 +12,7 @@ from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.minimizer import WARM_STEPS
 from hdgp_core.gp.mixture_fitting import climb_mixture, cold_start
 from hdgp_core.gp.posterior import Posterior, moments_in_units
-from hdgp_core.optimize.baselines.acquisitions import ACQUISITIONS, Acquisition
+from hdgp_core.optimize.baselines.acquisitions import Acquisition, acquisition_of
 from hdgp_core.optimize.baselines.box_search import BoxSearch, best_point, long_climbs, short_climbs
 from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.optimize.states import KernelState, MixtureState
@@ -79,7 +79,7 @@ def acquire(
             believed = believed.given(
                 fit.data.tensor(latest), believed.mean(fit.data.tensor(latest))
             )
-        acquisitions.append(ACQUISITIONS[options.acquisition](believed, rng))
+        acquisitions.append(acquisition_of(options.acquisition, believed, rng))
         point, gradient = (
             (choose(acquisitions[-1], believed), None)
             if choose

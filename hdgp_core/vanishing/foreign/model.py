@@ -1,10 +1,11 @@
 """Another library's GP in our terms: its rows as its kernel sees them, and its hyperparameters."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -38,11 +39,12 @@ def _rational_quadratic(alpha: float, rho_squared: Tensor) -> tuple[Tensor, Tens
 
 
 def rational_quadratic(alpha: float) -> Profile:
+    """Returns the profile of the rational quadratic kernel with that α."""
     return partial(_rational_quadratic, alpha)
 
 
 def matern(nu: float) -> Profile:
-    """An infinite ν gives the RBF kernel."""
+    """Returns the profile of the Matérn kernel with that ν. An infinite ν gives the RBF kernel."""
     profiles: dict[float, Profile] = {
         0.5: _matern12,
         1.5: _matern32,
@@ -55,64 +57,125 @@ def matern(nu: float) -> Profile:
 
 
 def unreadable_kernel(name: str) -> InputError:
+    """Returns the refusal of a scikit-learn kernel that `diagnose` cannot read."""
     return InputError(
-        f"diagnose cannot read the kernel {name}. It reads one RBF, Matérn (ν = 1/2, 3/2 or 5/2) "
-        "or rational quadratic kernel, with or without a scale and noise. To judge the data "
-        "alone, use hd.analyze."
+        f"diagnose cannot read the kernel {name}. From scikit-learn it reads one RBF, Matérn "
+        "(ν = 1/2, 3/2 or 5/2) or rational quadratic kernel, with or without a scale and noise. "
+        "Build any other kernel in GPyTorch, or judge the data alone with hd.analyze."
     )
 
 
-@dataclass(frozen=True, eq=False)
-class ForeignGP:
-    """All in the units that the kernel and likelihood see, after the model's own transforms."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ForeignGP(ABC):
+    """A user's GP, in the units that its kernel and likelihood see after its own transforms."""
 
     inputs: Array
     targets: Array
-    profile: Profile
-    lengthscales: Array  # one for each input, or one for all
-    amplitude: float
     noise: float  # the variance that a fit may learn
     known_noise: Array  # (n,), the variances that it may not
     prior_mean: Array  # (n,)
-    offset_variance: float = 0.0  # of an added constant kernel
 
-    def take(self, rows: Array) -> "ForeignGP":
+    @property
+    @abstractmethod
+    def tuned_values(self) -> int:
+        """The number of distinct values that shape the kernel."""
+
+    @abstractmethod
+    def covariance(self, points: Array | None = None) -> Tensor:
+        """Returns the kernel between the points and the rows, or among the rows."""
+
+    @abstractmethod
+    def correlation_range(self) -> tuple[float, float]:
+        """Returns a typical row's correlation with its nearest neighbour, and the least of all."""
+
+    @abstractmethod
+    def lengthscale_slopes(self) -> Array:
+        """Returns the slopes of log p(y | X) / n in the logarithms of the lengthscales."""
+
+    def take(self, rows: Array) -> Self:
+        """Returns the same GP with only those rows."""
         by_row = ("inputs", "targets", "known_noise", "prior_mean")
         return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
 
     @cached_property
-    def scaled(self) -> Tensor:
-        return self._scale(self.inputs)
-
-    @cached_property
     def same_setting(self) -> Tensor:
+        """An (n, n) mask of the pairs of rows with identical inputs."""
         return coincident_pairs(torch.as_tensor(self.inputs))
-
-    @cached_property
-    def rho_squared(self) -> Tensor:
-        return squared_distances(self.scaled, self.scaled).masked_fill_(self.same_setting, 0)
-
-    @property
-    def nearest_rho_squared(self) -> Tensor:
-        """From a typical row to the nearest other setting."""
-        return self.rho_squared.masked_fill(self.same_setting, math.inf).amin(1).median()
-
-    def predict(self, points: Array) -> Array:
-        """The posterior mean at new points, less the prior's."""
-        correlation = self.profile(squared_distances(self._scale(points), self.scaled))[0]
-        weights = self._solve(self.profile(self.rho_squared)[0])[1]
-        return ((self.amplitude * correlation + self.offset_variance) @ weights).numpy()
 
     @property
     def misfit(self) -> float:
         """yᵀK⁻¹y / n, which is 1 if the model's variances are of the right size."""
-        weights = self._solve(self.profile(self.rho_squared)[0])[1]
+        weights = self.solve(self.covariance())[1]
         return float(np.mean((self.targets - self.prior_mean) * weights.numpy()))
 
+    def predict(self, points: Array) -> Array:
+        """Returns the posterior mean at new points, less the prior mean."""
+        return (self.covariance(points) @ self.solve(self.covariance())[1]).numpy()
+
+    def solve(self, covariance: Tensor) -> tuple[Tensor, Tensor]:
+        """Adds the noise to `covariance`, and returns its Cholesky factor and K⁻¹(y - mean)."""
+        covariance.diagonal().add_(torch.as_tensor(self.known_noise))
+        factor = factorize(covariance, self.noise)[0]
+        return factor, algebra.solve(factor, torch.as_tensor(self.targets - self.prior_mean))
+
+    @staticmethod
+    def normalized(covariance: Tensor) -> Tensor:
+        """Returns the correlations in a covariance matrix."""
+        deviations = covariance.diagonal().clamp(min=1e-300).sqrt()
+        return covariance / deviations / deviations[:, None]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RadialGP(ForeignGP):
+    """A foreign GP whose kernel is a function of the scaled distance ρ, which we compute."""
+
+    profile: Profile
+    lengthscales: Array  # one for each input, or one for all
+    amplitude: float
+    offset_variance: float = 0.0  # of an added constant kernel
+
+    @property
+    def tuned_values(self) -> int:
+        """The number of distinct lengthscales."""
+        return len(np.unique(self.lengthscales))
+
+    @cached_property
+    def scaled(self) -> Tensor:
+        """The inputs, centred and divided by the lengthscales."""
+        return self._scale(self.inputs)
+
+    @cached_property
+    def rho_squared(self) -> Tensor:
+        """The squared distance of every pair of rows, in lengthscales."""
+        return squared_distances(self.scaled, self.scaled).masked_fill_(self.same_setting, 0)
+
+    @property
+    def nearest_rho_squared(self) -> Tensor:
+        """The squared distance from a typical row to the nearest other setting."""
+        return self.rho_squared.masked_fill(self.same_setting, math.inf).amin(1).median()
+
+    def covariance(self, points: Array | None = None) -> Tensor:
+        """Returns the kernel between the points and the rows, or among the rows."""
+        rho_squared = (
+            self.rho_squared
+            if points is None
+            else squared_distances(self._scale(points), self.scaled)
+        )
+        return self.amplitude * self.profile(rho_squared)[0] + self.offset_variance
+
+    def correlation_range(self) -> tuple[float, float]:
+        """Returns a typical row's correlation with its nearest neighbour, and the least of all."""
+        nearest, farthest = self.nearest_rho_squared, self.rho_squared.max()
+        return float(self.profile(nearest)[0]), float(self.profile(farthest)[0])
+
+    def lengthscale_slopes(self) -> Array:
+        """Returns the slopes of log p(y | X) / n in the logarithms of the lengthscales."""
+        return self.likelihood()[1][:-2]
+
     def likelihood(self) -> tuple[float, Array]:
-        """log p(y | X) / n, and its slopes in the logs of the lengthscales, amplitude and noise."""
+        """Returns log p(y | X) / n, and its slopes in the log lengthscales, amplitude and noise."""
         correlation, slope = self.profile(self.rho_squared)
-        factor, weights = self._solve(correlation)
+        factor, weights = self.solve(self.amplitude * correlation + self.offset_variance)
         pull = -algebra.lower_surprise(factor, weights)  # ααᵀ - K⁻¹, from the diagonal down
         trace = float(pull.trace())
         by_amplitude = self.amplitude * (float((pull * correlation).sum()) - trace / 2)
@@ -129,12 +192,6 @@ class ForeignGP:
     def _scale(self, points: Array) -> Tensor:
         return torch.as_tensor((points - self.inputs.mean(0)) / self.lengthscales)
 
-    def _solve(self, correlation: Tensor) -> tuple[Tensor, Tensor]:
-        covariance = self.amplitude * correlation + self.offset_variance
-        covariance.diagonal().add_(torch.as_tensor(self.known_noise))
-        factor = factorize(covariance, self.noise)[0]
-        return factor, algebra.solve(factor, torch.as_tensor(self.targets - self.prior_mean))
-
 
 class Limits(NamedTuple):
     """What a model lets a fit do. A fixed or absent hyperparameter has equal ends."""
@@ -145,19 +202,3 @@ class Limits(NamedTuple):
     learns_mean: bool = True  # as a constant
     # Of the lengthscales, amplitude and noise: the log density, and its slopes in their logs.
     prior: Callable[[Array], tuple[float, Array]] | None = None
-
-
-class Reader(Protocol):
-    """Holds a private copy of a user's model, so that the original is never touched."""
-
-    gp: ForeignGP
-    limits: Limits
-    lifted_limits: Limits  # those of the copy that `rebuilt` makes
-    ard_profile: Profile  # of that copy, when it has one lengthscale for each input
-    single_precision: bool
-
-    def with_values(self, gp: ForeignGP) -> Any:
-        """A copy of the model as it is built, with gp's hyperparameters."""
-
-    def rebuilt(self, gp: ForeignGP) -> Any:
-        """The same, with a scale, a noise and a constant mean, and no priors or tight bounds."""

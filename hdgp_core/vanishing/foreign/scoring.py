@@ -23,19 +23,26 @@ LEAST_INDEPENDENCE = 0.5  # the share of the inputs' correlations that is put do
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
-    """One set of folds for every model of these rows. Repeats of a setting share a fold."""
+class HeldOutScores:
+    """Scores every model of these rows on the same folds. Repeats of a setting share a fold."""
 
     X: Array
     y: Array
+    rows: Array  # their places among all the rows of the user's model
 
     @cached_property
     def our_fit(self) -> Fit:
+        """HDGP's default fit to all the rows."""
         return Method().fit(Observations.of(self.X, self.y))
 
     @cached_property
     def our_score(self) -> Score:
-        """Refitted in every fold, so nothing in it has seen the rows that it predicts."""
+        """The score of HDGP's own predictions."""
+        return self._score(self.our_predictions)
+
+    @cached_property
+    def our_predictions(self) -> Array:
+        """HDGP's prediction of each row, from a new fit to the other folds alone."""
         predicted = self._means.copy()
         for held in self._folds:
             seen = np.random.default_rng(0).permutation(np.flatnonzero(~held))[:MOST_FOLD_ROWS]
@@ -45,26 +52,30 @@ class Comparison:
                     .fit(Observations.of(self.X[seen], self.y[seen]))
                     .predict(self.X[held])[0]
                 )
-        return self._score(predicted)
+        return predicted
 
     def score(self, gp: ForeignGP) -> Score:
-        """With gp's hyperparameters, which flatter it if they were tuned to these rows."""
+        """Scores gp with its hyperparameters, which flatter it if they were tuned to these rows."""
+        return self._score(self.predictions(gp))
+
+    def predictions(self, gp: ForeignGP) -> Array:
+        """Returns gp's prediction of each row from the other folds."""
         predicted = np.empty_like(self.y)
         for held in self._folds:
             # Its mean has seen every row, and a fold's may not.
             mean = gp.prior_mean + self.y[~held].mean() - self.y.mean()
             seen = replace(gp, prior_mean=mean).take(~held)
             predicted[held] = mean[held] + seen.predict(self.X[held])
-        return self._score(predicted)
+        return predicted
 
     def fair_score(self, gp: ForeignGP) -> Score:
-        """`score`, unless gp has so many tuned values that it could have learned noise by heart.
+        """Returns `score`, unless gp has so many tuned values that it could have overfitted.
 
         Its own training cannot be repeated in each fold. So it is then credited with no more than
         our fit earns, and charged half of the amount by which the two disagree at new points.
         """
         own, ours = self.score(gp), self.our_score
-        tuned = len(np.unique(gp.lengthscales)) + self.X.shape[1] * bool(np.ptp(gp.prior_mean))
+        tuned = gp.tuned_values + self.X.shape[1] * bool(np.ptp(gp.prior_mean))
         unaided = ours.has_signal or own.skill >= STRONG_SKILL
         if tuned == 1 or (unaided and len(self.y) >= ROWS_PER_TUNED_VALUE * tuned):
             return own

@@ -16,19 +16,22 @@ from sklearn.utils import get_tags
 from hdgp_core.arrays import Array
 from hdgp_core.errors import InputError
 from hdgp_core.vanishing.foreign.model import (
-    ForeignGP,
     Limits,
+    RadialGP,
     Range,
     matern,
     rational_quadratic,
     unreadable_kernel,
 )
+from hdgp_core.vanishing.foreign.repair import RadialReader
 
 RADIAL = (kernels.RBF, kernels.Matern, kernels.RationalQuadratic)
 ROOM = 1e5  # a rebuilt kernel's bounds lie this factor beyond its values
 
 
-class SklearnReader:
+class SklearnReader(RadialReader):
+    """Holds a private copy of a scikit-learn model with one radial kernel."""
+
     single_precision = False
     lifted_limits = Limits()
 
@@ -43,7 +46,7 @@ class SklearnReader:
             )
         parts = _Parts(regressor.kernel_)
         radial, rows = parts.radial, len(targets)
-        self.gp = ForeignGP(
+        self.gp = RadialGP(
             inputs=np.array(regressor.X_train_, dtype=np.float64),
             targets=targets.reshape(-1),
             profile=rational_quadratic(radial.alpha)
@@ -66,7 +69,8 @@ class SklearnReader:
             learns_mean=regressor.normalize_y,
         )
 
-    def with_values(self, gp: ForeignGP) -> Any:
+    def with_values(self, gp: RadialGP) -> Any:
+        """Returns a copy of the model as it is built, with gp's hyperparameters."""
         model = deepcopy(self._model)
         regressor = _regressor_in(model)
         parts = _Parts(kernel := deepcopy(regressor.kernel_))
@@ -78,7 +82,8 @@ class SklearnReader:
         _refit(regressor, kernel=kernel)
         return model
 
-    def rebuilt(self, gp: ForeignGP) -> Any:
+    def rebuilt(self, gp: RadialGP) -> Any:
+        """Returns a copy with a scale, a noise and a constant mean, and no priors."""
         model = deepcopy(self._model)
         regressor = _regressor_in(model)
         radial = deepcopy(_Parts(regressor.kernel_).radial)
@@ -197,5 +202,5 @@ def _around(values: Array | float) -> tuple[float, float]:
     return float(np.min(values) / ROOM), float(np.max(values) * ROOM)
 
 
-def _length_scale(gp: ForeignGP) -> Array | float:
+def _length_scale(gp: RadialGP) -> Array | float:
     return gp.lengthscales.copy() if len(gp.lengthscales) > 1 else float(gp.lengthscales[0])

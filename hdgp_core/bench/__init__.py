@@ -1,0 +1,1 @@
+"""Experiments for a notebook: measured gradients, and optimizers compared over seeds."""
