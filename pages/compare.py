@@ -67,7 +67,7 @@ def finding(finals: pd.DataFrame, picked: str | None) -> str:
     if not picked and (sentences := contrasts.ingredients(finals, bold)):
         return f"at step {step}: {' '.join(sentences)}"
     if not picked and (sentences := contrasts.starts(finals, bold)):
-        return "\n- ".join([f"at step {step}:", *sentences])
+        return "\n- ".join([f"at step {step}, by kernel and starting lengthscale:", *sentences])
     return standings.on_one_problem(finals, picked, bold)
 
 
@@ -125,7 +125,7 @@ def all_problems(finals: pd.DataFrame, styles: dict[str, ArmStyle]) -> None:
         st.markdown(standings.over_all_problems(finals, bold))
     steps = ", ".join(map(str, sorted(set(finals["step"]))))
     notice = (
-        "An arm's mean rank is its average place among the arms, over all seeds and functions, so "
+        "An arm's mean rank is its average place among the arms, over all seeds and problems, so "
         "1 is best. Each pair of arms is compared on the runs that both have, at the last step "
         f"that all arms reach ({steps})."
     )

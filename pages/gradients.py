@@ -12,7 +12,7 @@ from hdgp_core.starts import Start, parse_start
 from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.lesson import controls as lesson
 from hdgp_core.ui.screen import main_controls
-from hdgp_core.ui.text import GLOSSARY
+from hdgp_core.ui.text import GLOSSARY, STARTS_EXPLAINED
 from hdgp_core.ui.widgets import STARTS, chart, in_url, question, reproduce
 from hdgp_core.vanishing.gradients import KernelStart
 
@@ -86,6 +86,7 @@ def main() -> None:
     top, formula, table, guess, code = (st.container() for _ in range(5))
     with top:
         measurement(choices, st.sidebar.container(), table, code)
+    formula.caption(STARTS_EXPLAINED)
     formula.latex(
         r"\frac{\partial \log p}{\partial \ell_k}=\frac12\sum_{i\ne j}A_{ij}\,G(\rho_{ij})\,"
         r"\frac{\Delta_{ijk}^2}{\ell_k^3},\qquad G_{\text{SE}}=e^{-\rho^2/2},\qquad "

@@ -65,10 +65,7 @@ def next_round(
         batch, plan = in_hand.batch, in_hand.plan
     if batch is None:
         return
-    st.markdown(
-        f"{sections.headline(state, batch)} Type the results here, or fill in the downloaded table "
-        "and upload it."
-    )
+    st.markdown(f"{sections.headline(state, batch)} Type the results here or in your table.")
     editors.round_editor(session, batch, plan)
     with st.container(horizontal=True, vertical_alignment="center"):
         editors.round_buttons(session, batch, plan)

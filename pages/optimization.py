@@ -58,8 +58,10 @@ def why(lockstep: LockstepRuns, name: str, step: int, style: ArmStyle) -> None:
     if not (view := lockstep.view(name, step)):
         st.caption("This point was not chosen by a model.")
         return
-    notice = SLICES if len(view) > 1 else "The star is the next point to measure."
-    notice += " It maximizes the expected improvement (EI)." * (acquisition_of(run) == "logei")
+    notice = SLICES if len(view) > 1 else "The star marks the next point."
+    notice += " The next point is chosen by expected improvement (EI)." * (
+        acquisition_of(run) == "logei"
+    )
     notice += " TuRBO searches only near its best point." * (run.study.strategy == "turbo")
     figure = model(view, style.colour)
     chart(figure, f"model-{style.place}", "The posterior and the acquisition", notice)

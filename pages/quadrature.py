@@ -125,6 +125,10 @@ def main() -> None:
         )
     with st.sidebar:
         seed = seed_input("integral_seed", in_url_and_session)
+        st.caption(
+            "Two GPs are compared with random sampling. **AHGP** takes its kernel from a neural "
+            "network. **Optimized SE** fits a squared exponential kernel to the values."
+        )
     player = Player.in_session(
         "integration",
         (INTEGRANDS[name].label, seed),

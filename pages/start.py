@@ -7,6 +7,7 @@ from hdgp_core.lesson.warm_up import OPENING_POINTS, Observations
 from hdgp_core.ui.frame import PAGES, fragment, page_path, run_page
 from hdgp_core.ui.lesson.lesson_file import lesson_download
 from hdgp_core.ui.live import live
+from hdgp_core.ui.text import STARTS_EXPLAINED
 from hdgp_core.ui.widgets import kernel_switch, question
 from hdgp_core.vanishing.stalling import OUTLOOK_YARDSTICK
 
@@ -50,8 +51,9 @@ def your_points(kernel: str) -> None:
 def warm_up() -> None:
     kernel = kernel_switch("warm_kernel")
     st.markdown(
-        "**1. A GP is a distribution over functions.** Its kernel says how similar the values at "
-        "two points are. The lengthscale ℓ says over what distance they stay similar."
+        "**1. A Gaussian process (GP) is a distribution over functions.** Its kernel says how "
+        "similar the values at two points are. The lengthscale ℓ says over what distance they stay "
+        "similar."
     )
     live("prior", foundations.prior, [foundations.PRIOR_LENGTHSCALE], kernel)
     st.markdown(
@@ -69,14 +71,14 @@ def warm_up() -> None:
 def main() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
-            "A Gaussian process (GP) learns its lengthscales by following a gradient. With many "
-            "inputs that gradient vanishes, unless the starting lengthscale ℓ₀ is long enough.",
+            "A Gaussian process learns its lengthscales ℓ by following a gradient. With many "
+            "inputs, that gradient vanishes unless ℓ starts long enough.",
             width="stretch",
         )
         with st.container(width="content"):
             lesson_download()
     live("glance", dimension.at_a_glance, dimension.GLANCE_CONTROLS)
-    st.caption(OUTLOOK_YARDSTICK)
+    st.caption(f"{STARTS_EXPLAINED} {OUTLOOK_YARDSTICK}")
     st.header("Warm up in one dimension", anchor=False)
     warm_up()
     question(

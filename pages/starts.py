@@ -89,7 +89,7 @@ def board(running: start_comparison.StartComparison, live: bool) -> None:
     chart(figure, "predictions", "Predicted against observed", notice)
     st.caption(
         f"**What the badges mean.** {YARDSTICK} The reference fit is the best of the other arms "
-        "and AHGP, a neural network that predicts a kernel without training."
+        "and AHGP, a neural network that predicts a kernel in one pass."
     )
 
 

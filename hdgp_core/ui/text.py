@@ -7,14 +7,16 @@ import re
 ACTIVE = re.compile(r"[][<>*_`$~\\&#|@!]|:(?!$)|\w\.[a-zA-Z]|--")
 BULLET = re.compile(r"[-+=]+|\d+[.)]")  # active only as the first word
 
+STARTS_EXPLAINED = (
+    "The **start** ℓ₀ is the value that every lengthscale has before training, with each of the d "
+    "inputs scaled to [0, 1]. GPyTorch starts at ln 2 = 0.693. BoTorch starts at 0.2048√d, the "
+    "mode of its prior. Xu et al. propose √d."
+)
 GLOSSARY = {
     "lengthscale": "**Lengthscale ℓ:** how far an input must change before the function changes "
     "much. A short lengthscale lets the function vary quickly. A very long one means that the "
     "input has no effect.",
-    "start": "**Start ℓ₀:** the value that every lengthscale has before training, with each input "
-    "scaled to [0, 1]. GPyTorch starts at ln 2 = 0.693. Xu et al. propose √d, where d is the "
-    "number of inputs. Papenmeier et al. use 0.1√d. BoTorch starts at 0.2048√d, the mode of its "
-    "prior.",
+    "start": f"{STARTS_EXPLAINED} Papenmeier et al. use 0.1√d.",
     "kernel": "**Kernel:** the correlation between the function's values at two points that lie ρ "
     "lengthscales apart. SE (squared exponential) falls as exp(−ρ²/2). Matérn-5/2 falls far more "
     "slowly, roughly as exp(−√5ρ).",
@@ -65,7 +67,7 @@ GLOSSARY = {
     "twice as many as inputs, but at least 5 and at most 20.",
     "problem": "A number in brackets is how many inputs affect the function. “In 300” means that "
     "inputs with no effect are added, to make 300 in all.",
-    "sweep": "A **sweep** runs several arms (methods) on several functions, with several seeds.",
+    "sweep": "A **sweep** runs several arms (methods) on several problems, with several seeds.",
     "acquisition": "**Acquisition function:** a score for how useful it would be to measure a "
     "point. The point with the highest score is measured next. EI is the expected improvement, and "
     "UCB the upper confidence bound.",

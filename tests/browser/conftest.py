@@ -2,13 +2,13 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser
 from benchmarks.servers import listening
+from tests.browser.driving import assert_no_crash
 
 
 @pytest.fixture(scope="session")
@@ -42,15 +42,19 @@ def server(chromium, installed):
         yield f"http://{address}"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def screen():
     """A projector's. A test module may override it."""
     return {"viewport": {"width": 1280, "height": 720}}
 
 
-@contextmanager
-def opened(chromium, server, screen):
-    """A tab that may ask nothing of any other host."""
+@pytest.fixture
+def page(chromium, server, screen):
+    """The test's own tab and session. It may ask nothing of any other host.
+
+    Loading the app costs Chromium several seconds of script, which a warm cache hardly shortens. So
+    a test that visits several pages moves between them with `driving.go`.
+    """
     context, outside = chromium.new_context(base_url=server, **screen), []
     context.set_default_timeout(60_000)
 
@@ -59,27 +63,7 @@ def opened(chromium, server, screen):
         route.abort()
 
     context.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), refuse)
-    yield context.new_page()
-    context.close()
+    with context:
+        yield (tab := context.new_page())
+        assert_no_crash(tab)
     assert not outside
-
-
-@pytest.fixture(scope="module")
-def modules_tab(chromium, server, screen):
-    with opened(chromium, server, screen) as tab:
-        yield tab
-
-
-@pytest.fixture
-def tab(modules_tab):
-    """Shared by a module's tests, which move it with `driving.go`. No page may crash in it."""
-    yield modules_tab
-    assert modules_tab.get_by_test_id("stException").count() == 0
-
-
-@pytest.fixture
-def page(chromium, server, screen):
-    """The same for one test, with a new session. Loading the app costs Chromium many seconds."""
-    with opened(chromium, server, screen) as tab:
-        yield tab
-        assert tab.get_by_test_id("stException").count() == 0

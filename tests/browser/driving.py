@@ -1,8 +1,10 @@
 """Using a page in the browser."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlparse
 
+import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
@@ -16,6 +18,10 @@ def settle(page):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
+def assert_no_crash(page):
+    assert not page.get_by_test_id("stException").all_inner_texts()
+
+
 def go(page, address):
     """To another page as the browser's Forward button does, without loading the app again."""
     if urlparse(page.url).path in ("blank", urlparse(address).path):
@@ -26,6 +32,19 @@ def go(page, address):
         page.evaluate(FOLLOW, address)
         expect(page.locator("h1")).not_to_have_text(title)
     settle(page)
+    assert_no_crash(page)
+
+
+def choose(box, name):
+    """Picks from a list, which may close while an expander unfolds or the page is redrawn."""
+    option = box.page.get_by_role("option", name=name)
+    for _ in range(20):
+        settle(box.page)
+        if not option.count():
+            box.click()
+        with suppress(PlaywrightTimeoutError):
+            return option.click(timeout=5000)
+    pytest.fail(f"the option {name!r} never stayed open")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import hdgp_core as hd
-from tests.browser.driving import downloaded, rerun, settle
+from tests.browser.driving import choose, downloaded, rerun, settle
 
 SOLVENTS = {"methanol": "CO", "ethanol": "CCO", "butanol": "CCCCO", "<b>hexanol": "CCCCCCO"}
 
@@ -17,8 +17,11 @@ def test_two_rounds_with_molecules_an_earlier_campaign_and_a_plate(page, tmp_pat
     with page.expect_websocket() as socket:
         page.goto("/next?sample=A+blank+space&count=6&plate=24+wells")
     expect(page.get_by_text("Round 0: try these 6")).to_be_visible()
+    settle(page)
     page.get_by_text("Give the levels of an input as molecules").click()
     pasted = page.get_by_label("A name and its SMILES on each line").last
+    expect(pasted).to_be_visible()
+    settle(page)
     pasted.fill("\n".join(map("\t".join, SOLVENTS.items())))
     pasted.press("Control+Enter")
     expect(page.locator(".structures figcaption")).to_have_text(list(SOLVENTS))
@@ -31,15 +34,12 @@ def test_two_rounds_with_molecules_an_earlier_campaign_and_a_plate(page, tmp_pat
     page.locator(".st-key-earlier input[type=file]").set_input_files(tmp_path / "May.csv")
     expect(page.get_by_text("May is assumed to be related").first).to_be_visible()
     page.get_by_text("Plates", exact=True).click()
-    option = page.get_by_role("option", name="temperature")
-    for _ in range(20):  # the list closes while the expander unfolds, or a plan comes in
-        page.wait_for_timeout(500)
-        if option.count():
-            break
-        page.locator(".st-key-limited input").click()
-    option.click()
+    choose(page.locator(".st-key-limited input"), "temperature")
     page.keyboard.press("Escape")
-    page.get_by_label("Different values of temperature, at most").fill("2")
+    most = page.get_by_label("Different values of temperature, at most")
+    expect(most).to_be_visible()
+    settle(page)  # a run that is still under way would write over what is typed
+    most.fill("2")
     with rerun(socket.value):
         page.keyboard.press("Enter")
 

@@ -35,17 +35,13 @@ def test_a_run_steps_plays_pauses_outlives_its_page_and_a_new_setting(page):
     expect(page).to_have_url(re.compile("arm_count=1"))
 
 
-def test_the_maps_keep_their_colour_bars_at_every_step(page):
-    page.goto("/optimization?problem=Six-hump+camel+(2)&run_seed=3&arm_count=1")
-    for step in (1, 2):
-        page.get_by_role("button", name="Step", exact=True).click()
-        expect(page.get_by_text(f"step {step}:").first).to_be_visible()
-        settle(page)
-        expect(page.locator(".js-plotly-plot .cbfill").nth(12)).to_be_attached()
+def test_arms_train_live_to_a_verdict_and_the_headers_stop_pauses_a_sweep(page):
+    go(page, "/starts?task_d=300&task_n=60")
+    expect(page.get_by_text("dead for Adam and L-BFGS-B", exact=True)).to_be_visible()
+    expect(page.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)
+    settle(page)
 
-
-def test_the_headers_stop_ends_a_sweep_and_offers_to_resume_it(page):
-    page.goto("/compare?sweep=Run+your+own")
+    go(page, "/compare?sweep=Run+your+own")
     page.get_by_label("The plan").fill('problems = ["ackley-150"]\narms = ["xu"]\nsteps = 300')
     page.get_by_role("button", name="Run", exact=True).click()
     running, resume = page.get_by_text("Running 1,500"), page.get_by_role("button", name="Resume")

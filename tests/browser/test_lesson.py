@@ -6,7 +6,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from hdgp_core.figures.style import KERNEL_COLOURS, power_text
-from tests.browser.driving import downloaded, go, settle
+from tests.browser.driving import choose, downloaded, go, settle
 
 # Blanks a chart by hand, and looks in the very next frame, so that no timing matters.
 IS_COVERED_WHEN_BLANK = """async () => {
@@ -21,16 +21,39 @@ IS_COVERED_WHEN_BLANK = """async () => {
 }"""
 
 
-def test_a_cold_deep_link_restores_its_settings(tab):
-    """First of the browser's tests, so that the server has served nothing yet."""
-    go(tab, "/bounds?convention=GPyTorch")
-    expect(tab.get_by_role("cell", name="262", exact=True).first).to_be_visible()
-    expect(tab.get_by_role("link", name="Compare starts")).to_be_visible()
-    settle(tab)
-    assert b"SE (d), Lemma 4.2 & 262" in downloaded(tab, "LaTeX")
+def test_a_cold_deep_link_and_the_back_button_restore_each_view(page):
+    """It runs first of the browser's tests, so that the server has served nothing yet."""
+
+    def follow(link, title):
+        page.get_by_role("link", name=link).first.click()
+        expect(page.locator("h1")).to_have_text(title)
+        settle(page)
+
+    seed = page.get_by_role("spinbutton", name="Seed")
+    go(page, "/bounds?convention=GPyTorch")
+    expect(page.get_by_role("cell", name="262", exact=True).first).to_be_visible()
+    expect(page.get_by_role("link", name="Compare starts")).to_be_visible()
+    settle(page)
+    assert b"SE (d), Lemma 4.2 & 262" in downloaded(page, "LaTeX")
+
+    page.get_by_role("tab", name="A start that grows").click()
+    expect(page).to_have_url(re.compile(r"tab=A\+start"))
+    follow("Cause", "The cause")
+    seed.fill("3")
+    seed.press("Enter")
+    expect(page).to_have_url(re.compile("seed=3"))
+    follow("Gradients", "Vanishing gradients")  # which has a seed too
+    seed.press("ArrowUp")
+    expect(page).to_have_url(re.compile("seed=4"))
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("The cause")
+    expect(page.get_by_text("Measured on")).to_be_visible()
+    expect(seed).to_have_value("3")
+    page.go_back()
+    expect(page.get_by_role("tab", selected=True)).to_have_text("A start that grows")
 
 
-def test_the_landing_page_redraws_under_the_hand_without_the_server(page):
+def test_the_landing_page_redraws_without_the_server_and_its_warm_up_takes_a_point(page):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", sent.append))
     page.goto("/?d=301")
@@ -64,76 +87,43 @@ def test_the_landing_page_redraws_under_the_hand_without_the_server(page):
     page.reload()
     expect(headline).to_have_text(paused)
 
-
-def test_the_warm_up_takes_a_point_and_a_run_of_the_page_leaves_live_sliders_alone(tab):
-    go(tab, "/")
-    posterior, slider = tab.locator("[data-key=posterior]"), tab.get_by_role("slider").last
-    points, headline = posterior.locator("[data-name=points] circle"), tab.locator(".headline")
+    posterior, slider = page.locator("[data-key=posterior]"), page.get_by_role("slider").last
+    points, headlines = posterior.locator("[data-name=points] circle"), page.locator(".headline")
     expect(points).to_have_count(9)
-    settle(tab)
+    settle(page)
     slider.press("Home")
     posterior.locator(".plot").click(position={"x": 300, "y": 60})
     expect(points).to_have_count(10)
-    tab.get_by_role("radio", name="Matérn").click()
+    # This runs the page again, which must leave the live slider where it is.
+    page.get_by_role("radio", name="Matérn").click()
     expect(posterior.locator(f"path[stroke='{KERNEL_COLOURS['matern']}']").first).to_be_attached()
-    settle(tab)
-    expect(headline.last).to_contain_text("At ℓ = 0.003 ")
-    assert "ell=0.003" in tab.url and "warm_kernel=" in tab.url
+    settle(page)
+    expect(headlines.last).to_contain_text("At ℓ = 0.003 ")
+    assert "ell=0.003" in page.url and "warm_kernel=" in page.url
 
 
-def test_back_restores_each_view_and_a_link_holds_the_tab(tab):
-    def follow(link, title):
-        tab.get_by_role("link", name=link).first.click()
-        expect(tab.locator("h1")).to_have_text(title)
-        settle(tab)
-
-    seed, chosen = tab.get_by_role("spinbutton", name="Seed"), tab.get_by_role("tab", selected=True)
-    go(tab, "/bounds")
-    tab.get_by_role("tab", name="A start that grows").click()
-    expect(tab).to_have_url(re.compile(r"tab=A\+start"))
-    follow("Cause", "The cause")
-    seed.fill("3")
-    seed.press("Enter")
-    expect(tab).to_have_url(re.compile("seed=3"))
-    follow("Gradients", "Vanishing gradients")  # which has a seed too
-    seed.press("ArrowUp")
-    expect(tab).to_have_url(re.compile("seed=4"))
-    tab.go_back()
-    expect(tab.locator("h1")).to_have_text("The cause")
-    expect(tab.get_by_text("Measured on")).to_be_visible()
-    expect(seed).to_have_value("3")
-    tab.go_back()
-    expect(chosen).to_have_text("A start that grows")
-
-
-def test_the_last_drawing_covers_a_blank_chart(tab):
-    go(tab, "/gradients")
-    expect(tab.get_by_text("Reproduce this")).to_be_attached()
-    settle(tab)
-    expect(tab.locator(".js-plotly-plot .xtick").first).to_be_visible()
-    assert tab.evaluate(IS_COVERED_WHEN_BLANK)
-
-
-def test_a_charts_text_takes_the_theme(tab):
-    go(tab, "/compare")
-    tick = tab.locator(".js-plotly-plot .xtick text").first
+def test_charts_take_the_theme_and_are_redrawn_without_a_gap_or_a_leftover(page):
+    go(page, "/gradients")
+    expect(page.get_by_text("Reproduce this")).to_be_attached()
+    settle(page)
+    tick = page.locator(".js-plotly-plot .xtick text").first
+    expect(tick).to_be_visible()
     for scheme, channel in (("dark", r"2\d\d"), ("light", r"[1-5]\d")):
-        tab.emulate_media(color_scheme=scheme)
+        page.emulate_media(color_scheme=scheme)
         expect(tick).to_have_css("fill", re.compile(rf"rgb\({channel},"))
+    assert page.evaluate(IS_COVERED_WHEN_BLANK)
 
-
-def test_no_last_drawing_stays_over_a_chart_of_another_kind(tab):
-    go(tab, "/quadrature?integrand=Sombrero")
-    slot = tab.locator(".st-key-chart-belief-ahgp")
+    go(page, "/quadrature?integrand=Sombrero")
+    slot = page.locator(".st-key-chart-belief-ahgp")
     expect(slot.locator(".js-plotly-plot .contour").first).to_be_attached()
-    settle(tab)
-    tab.get_by_role("combobox", name="Integrand").click()
-    tab.get_by_role("option", name="Hennig 1-D").click()
+    choose(page.get_by_role("combobox", name="Integrand"), "Hennig 1-D")
     expect(slot.locator(".js-plotly-plot .js-fill").first).to_be_attached()
     expect(slot.locator(".contour")).to_have_count(0)
 
-
-def test_arms_train_live_to_a_verdict(tab):
-    go(tab, "/starts?task_d=300&task_n=60")
-    expect(tab.get_by_text("dead for Adam and L-BFGS-B", exact=True)).to_be_visible()
-    expect(tab.get_by_text("Test MSE", exact=False).filter(has_text="at step")).to_have_count(2)
+    # A map must keep its colour bar when it is drawn anew.
+    go(page, "/optimization?problem=Six-hump+camel+(2)&run_seed=3&arm_count=1")
+    for step in (1, 2):
+        page.get_by_role("button", name="Step", exact=True).click()
+        expect(page.get_by_text(f"step {step}:").first).to_be_visible()
+        settle(page)
+        expect(page.locator(".js-plotly-plot .cbfill").nth(12)).to_be_attached()

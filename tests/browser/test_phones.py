@@ -42,7 +42,7 @@ BROKEN_WORDS = r"""titles => titles.flatMap(title => {
 })"""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def screen():
     return {"viewport": {"width": WIDTH, "height": HEIGHT}, "has_touch": True, "is_mobile": True}
 
@@ -68,9 +68,7 @@ def assert_a_swipe_scrolls(page, chart):
     pytest.fail("a swipe over the chart does not scroll the page")
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_a_page_works_on_a_phone(tab, name):
-    go(page := tab, f"/{name}?{QUICK_SETTINGS}")
+def assert_it_suits_a_phone(page):
     expect(page.locator(DRAWN).first).to_be_attached()
     expect(page.locator(".modebar-btn")).to_have_count(0)  # once the server knows the width
     expect(page.get_by_text("training", exact=True)).to_have_count(0)
@@ -94,8 +92,16 @@ def test_a_page_works_on_a_phone(tab, name):
     assert_a_swipe_scrolls(page, chart)
 
 
-def test_the_lesson_file_works_offline_on_a_phone(tab, tmp_path):
-    go(page := tab, "/")
+@pytest.mark.timeout(900)  # eleven pages, perhaps on a busy machine
+def test_every_page_works_on_a_phone(page, subtests):
+    for name in PAGES:
+        with subtests.test(name):
+            go(page, f"/{name}?{QUICK_SETTINGS}")
+            assert_it_suits_a_phone(page)
+
+
+def test_the_lesson_file_works_offline_on_a_phone(page, tmp_path):
+    go(page, "/")
     expect(page.get_by_text("Where to go next")).to_be_attached()
     settle(page)
     page.get_by_role("button", name="The lesson as one file").click()

@@ -1,1 +1,1 @@
-"""All that a campaign knows: its state, and the columns, candidates and sources in it."""
+"""All that a campaign knows: its state, and the checked set-up and earlier campaigns in it."""

@@ -89,7 +89,7 @@ def current_settings() -> dict[str, Any]:
 
 def problem_control() -> str:
     return menu(
-        "Function to maximize",
+        "Problem to maximize",
         PROBLEMS,
         next(iter(PROBLEMS)),
         **in_url_and_session("problem", "problem"),

@@ -59,7 +59,7 @@ def chosen_problem(sweep: Sweep, is_stored: bool) -> str:
     titles = {problem_title(name, is_stored): name for name in names}
     if len(titles) < len(names):  # two names for one problem
         titles = {name: name for name in names}
-    label, options = "Function to maximize", in_url("sweep_problem")
+    label, options = "Problem to maximize", in_url("sweep_problem")
     if on_phone():
         return titles[st.selectbox(label, list(titles), **options)]
     return titles[st.sidebar.radio(label, list(titles), format_func=literal, **options)]
