@@ -141,7 +141,7 @@ def test_monte_carlos_interval_holds_as_often_as_it_says():
     ("f", "options", "message"),
     [
         (lambda X: X[:, 0] * np.nan, {}, "no finite value"),
-        (lambda X: np.where(X[:, 0] < 0.1, np.inf, 1), {}, r"at \[0\.0.*narrow the bounds"),
+        (lambda X: np.where(X[:, 0] < 0.1, np.inf, 1), {}, r"at \[0\.0.*Narrow the bounds"),
         (lambda X: 1.0, {}, "n finite values"),
         ("sin", {}, "function"),
         (np.sin, {"budget": 1}, "budget"),
