@@ -76,5 +76,5 @@ def results_file(plan: Path, out: FilePath | None) -> Path:
     """Returns where a plan's results go, which must not be the plan itself."""
     path = plan.with_suffix(".json") if out is None else Path(out)
     if path.resolve() == plan.resolve():
-        raise InputError("The results would overwrite the plan. Name another file with --out.")
+        raise InputError("The results would overwrite the plan. Name another file for them.")
     return path

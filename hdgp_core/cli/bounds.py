@@ -13,6 +13,7 @@ from hdgp_core.vanishing.bounds import (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the subcommand's arguments."""
     parser.add_argument("--kernel", help="se or matern; default: both")
     parser.add_argument("--lengthscale", type=float, default=0.5, help="the start; default: 0.5")
     parser.add_argument("--probability", type=float, nargs="+", default=SLIDE_PROBABILITIES)
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Prints the dimensions at which a pair's gradient term vanishes."""
     start, chances = arguments.lengthscale, arguments.probability
     options = {name: getattr(arguments, name) for name in ("convention", "exact", "xi")}
     kernels = [arguments.kernel] if arguments.kernel else KERNEL_NAMES

@@ -26,6 +26,7 @@ LISTED_INPUTS = 40
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the subcommand's arguments."""
     add_table_arguments(parser)
     parser.add_argument("--method", default="refined", help="refined (default), ahgp or optimized")
     parser.add_argument("--scale", default="auto", help="the target's: auto, linear or log")
@@ -43,13 +44,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=TABLE_FILE, metavar="FILE", help="for those predictions")
     optimized = parser.add_argument_group("for --method optimized")
     optimized.add_argument("--kernel", help="se or matern (default)")
-    optimized.add_argument("--start", help="a number, ln2, sqrt_d (default), 0.5*sqrt_d, ...")
+    optimized.add_argument(
+        "--start", help="the starting lengthscale: a number, ln2, sqrt_d (default), ..."
+    )
     optimized.add_argument("--optimizer", help="adam (default) or lbfgs")
     optimized.add_argument("--prior", help="hvarfner or gamma; default: none")
     optimized.add_argument("--steps", type=int)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Analyzes a table, prints the verdict, and writes the files that were asked for."""
     if (arguments.predict is None) != (arguments.out is None):
         raise InputError("--predict and --out go together. Name the new rows and the output file.")
     from hdgp_core.storage.files import require_distinct
@@ -110,7 +114,9 @@ def _print(analysis: "Analysis") -> None:
     )
     warnings = [f"Warning: {warning}" for warning in verdict.warnings]
     if rows := [str(index + 1) for index in analysis.outliers.index]:
-        warnings.append(f"To restore, add --keep {' '.join(rows) if len(rows) < 9 else 'all'}.")
+        warnings.append(
+            f"To fit those rows, add --keep {' '.join(rows) if len(rows) < 9 else 'all'}."
+        )
     for paragraph in (verdict.headline, " ".join(verdict.details), *warnings):
         print(textwrap.fill(paragraph, 100), end="\n\n")
     print(readable(analysis.relevance.head(LISTED_INPUTS)).to_string(index=False))

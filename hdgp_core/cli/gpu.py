@@ -10,6 +10,7 @@ BATCH_SIZES, TIMED_STEPS = (4, 16), 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the subcommand's arguments."""
     parser.add_argument("--only", metavar="WORD", help="check only the paths with WORD in the name")
     parser.add_argument(
         "--rows", type=int, nargs="+", metavar="N", help="sizes to time (default: 50 to 2,500)"
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Checks each path's results on the GPU against the CPU's, and times both."""
     import torch
 
     from hdgp_core.gp.device import ROWS_VARIABLE, gpu_fault, smallest_gpu_rows

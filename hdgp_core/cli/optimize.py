@@ -15,12 +15,13 @@ if TYPE_CHECKING:
 ARM = ("strategy", "kernel", "start", "optimizer", "prior", "prior_mean", "acquisition")
 SWITCHES = {
     "warm": "start each fit where the last one ended (default)",
-    "near_best": "also climb the acquisition from near the best points (default)",
+    "near_best": "also maximize the acquisition from near the best points (default)",
 }
 SETUP = ("seed", "noise", "initial_points")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the subcommand's arguments."""
     parser.add_argument("--problem", help="default: hartmann6; a wrong name lists them all")
     parser.add_argument("--table", type=Path, metavar="FILE", help="for a problem that reads data")
     parser.add_argument("--target", metavar="NAME", help="that table's; default: the last column")
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--initial-points", type=int, metavar="N")
     parser.add_argument("--strategy", help="default: adaptive; a wrong name lists all")
     parser.add_argument("--kernel", help="se or matern (default)")
-    parser.add_argument("--start", help="a number, ln2, sqrt_d, hvarfner, ...")
+    parser.add_argument("--start", help="the starting lengthscale: a number, ln2, sqrt_d, ...")
     parser.add_argument("--optimizer", help="adam or lbfgs (default)")
     parser.add_argument("--prior", help="hvarfner, gamma, xu or none")
     parser.add_argument("--prior-mean", help="worst or average")
@@ -46,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Optimizes a test problem, or resumes a saved run, and prints each step."""
     from hdgp_core.storage.files import locked
 
     out = arguments.out or arguments.resume
@@ -129,4 +131,4 @@ def _report(runs: "dict[str, Run]", as_json: bool) -> None:
     print(f"{problem.label}: best {best['best_y']:.6g}{against}.")
     for name, arm in arms.items():
         if arm["belief"]:
-            print(f"{name}, on which inputs matter: {arm['belief']}.")
+            print(f"What {name} concludes about the inputs: {arm['belief']}.")

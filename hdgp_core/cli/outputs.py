@@ -37,6 +37,7 @@ PYTHON_FILE = _output_of("a Python script", ".py")
 
 
 def write_output(path: Path, content: bytes) -> None:
+    """Writes a file, keeping a backup of any that it replaces, and says so."""
     from hdgp_core.storage.files import write_keeping_old
 
     write_keeping_old(path, content)
@@ -44,5 +45,6 @@ def write_output(path: Path, content: bytes) -> None:
 
 
 def print_notes(notes: Sequence[str]) -> None:
+    """Prints the notes as a list, if there are any."""
     if notes:
         print("\nNotes", *(f"- {note}" for note in notes), sep="\n")

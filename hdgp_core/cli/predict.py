@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the subcommand's arguments."""
     parser.add_argument("fit", type=Path, metavar="FIT.json", help="from hdgp fit --save")
     parser.add_argument("file", type=Path, metavar="FILE", help="the rows to predict")
     parser.add_argument(
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Predicts new rows with a saved fit."""
     from hdgp_core.storage.files import require_distinct
 
     require_distinct([arguments.out], [arguments.fit, arguments.file])
@@ -37,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
 def write_predictions(
     model: "Fit | Analysis", source: Path, out: Path | None, **reading: Any
 ) -> None:
-    """The rows as they were given, with new columns. Without `out` they are printed."""
+    """Writes the rows as they were given, with new columns. Without `out` it prints them."""
     from hdgp_core.models.fit import Fit
     from hdgp_core.tables.table import read_table
     from hdgp_core.tables.write_back import write_back

@@ -25,6 +25,7 @@ INFERENCE_FLAGS = ("target", "goals", "inputs", "bounds", "integers", "steps", "
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the subcommand's arguments."""
     parser.epilog = "With no table yet, FILE may itself be a set-up or a saved campaign."
     add_table_arguments(parser)
     parser.add_argument("--direction", default="maximize", help="maximize (default) or minimize")
@@ -62,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Suggests the next experiments, and writes the files that were asked for."""
     from hdgp_core.storage.files import read_file, require_distinct
 
     has_table = arguments.file.suffix.lower() not in (SETUP, SAVED)

@@ -28,6 +28,7 @@ def add_table_arguments(parser: argparse.ArgumentParser, with_json: bool = True)
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Declares the arguments that override how a file is read, and returns their group."""
     reading = parser.add_argument_group("reading the file (detected by default)")
     reading.add_argument("--sheet", metavar="NAME")
     reading.add_argument("--separator", metavar="CHARACTER", help="or the word tab or space")
@@ -38,12 +39,14 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> argparse._Argument
 
 
 def read(arguments: argparse.Namespace) -> "Table":
+    """Reads the table that the arguments name."""
     from hdgp_core.tables.table import read_table
 
     return read_table(arguments.file, nd=arguments.nd, **reading_options(arguments))
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Returns the arguments as keywords of `read_table`."""
     return {
         "sheet": arguments.sheet,
         "separator": SEPARATOR_WORDS.get(arguments.separator, arguments.separator),
@@ -54,6 +57,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def chosen_roles(arguments: argparse.Namespace) -> dict[str, str]:
+    """Returns the role that the arguments give each column that they name."""
     flags = {
         "category": arguments.categories,
         "outcome": arguments.outcomes,
@@ -64,6 +68,7 @@ def chosen_roles(arguments: argparse.Namespace) -> dict[str, str]:
 
 
 def load(arguments: argparse.Namespace) -> "tuple[Table, Encoding]":
+    """Reads the table, and encodes it for a fit."""
     table = read(arguments)
     from hdgp_core.analysis.analysis import encode_table  # after reading: a refusal is quick
 

@@ -35,7 +35,7 @@ def _kernel_and_spectrum(name: str, peak: float) -> Figure:
     titles = ["Kernel", "Spectral density"]
     figure = canvas(None, None, 330, cols=2, subplot_titles=titles, horizontal_spacing=0.12)
     figure.update_xaxes(title_text=f"Gap in {plain(name)}", col=1)
-    figure.update_xaxes(title_text="Cycles for each unit", col=2)
+    figure.update_xaxes(title_text="Frequency (cycles per unit)", col=2)
     top = np.log10(peak) + 0.3
     figure.update_yaxes(type="log", range=[top - DENSITY_DECADES, top], dtick=2, col=2)
     return figure.update_annotations(font_size=14)
@@ -54,7 +54,7 @@ def _add_pair(
 
 
 def mixture(curves: MixtureCurves, name: str) -> Figure:
-    """One input's factor, and the components that add up to it."""
+    """Draws one input's kernel and spectral density, with the components that add up to them."""
     figure = _kernel_and_spectrum(name, curves.densities.sum(0).max())
     _add_pair(figure, curves, slice(None), "sum", AHGP_COLOUR, width=4)
     for k in np.flatnonzero(curves.weights > 0):
@@ -67,6 +67,7 @@ def mixture(curves: MixtureCurves, name: str) -> Figure:
 
 
 def mixtures_compared(curves: Mapping[str, MixtureCurves], name: str) -> Figure:
+    """Draws one input's kernel and spectral density, as each source has them."""
     figure = _kernel_and_spectrum(
         name, max(each.densities.sum(0).max() for each in curves.values())
     )
@@ -76,16 +77,17 @@ def mixtures_compared(curves: Mapping[str, MixtureCurves], name: str) -> Figure:
 
 
 def wave_finding(finding: WaveFinding) -> Figure:
-    titles = ["Periodogram of the errors", "The fit, continued"]
+    """Draws the periodogram in which a periodic component is found, and the fit that results."""
+    titles = ["Periodogram of the residuals", "The fit, extrapolated"]
     figure = canvas(None, None, 340, cols=2, subplot_titles=titles, horizontal_spacing=0.1)
-    figure.update_xaxes(title_text="Cycles for each unit", col=1)
+    figure.update_xaxes(title_text="Frequency (cycles per unit)", col=1)
     figure.update_xaxes(title_text="x1", col=2)
-    figure.update_yaxes(title_text="Power (noise: 1)", rangemode="tozero", col=1)
+    figure.update_yaxes(title_text="Power (noise has 1)", rangemode="tozero", col=1)
     figure.update_yaxes(title_text="Target", col=2)
     cycles, powers = finding.frequencies, finding.powers
     figure.add(
         line(cycles[0], powers[0], "along x1", ACCENT, width=2),
-        line(cycles[1], powers[1], "along x2 (idle)", NEUTRAL, width=1.5),
+        line(cycles[1], powers[1], "along x2 (no effect)", NEUTRAL, width=1.5),
     )
     for frequency in finding.spectral_means[:1]:
         mark(figure, "x", frequency, f"μ = {frequency:.2f}", xshift=8)
@@ -102,7 +104,8 @@ def wave_finding(finding: WaveFinding) -> Figure:
 
 
 def attention(weights: Array, names: Sequence[str]) -> Figure:
-    figure = canvas("Looks at", "Token", 360)
+    """Draws the network's attention between the task's token and the inputs, as a heat map."""
+    figure = canvas("Token attended to", "Attending token", 360)
     labels = ["task", *names]
     figure.add(
         Spec(

@@ -18,7 +18,7 @@ from hdgp_core.vanishing.bounds import Vanishing
 
 
 def thresholds(events: Sequence[Vanishing]) -> Figure:
-    """ρ and τ are in the events' own convention."""
+    """Draws a pair's gradient term against ρ, with ρ and τ in the events' own convention."""
     figure = canvas("ρ", "A pair's term in the gradient", 300)
     level = math.log10(events[0].xi)
     rho = np.linspace(0.05, 1.15 * max(event.reach for event in events), 160)

@@ -20,7 +20,7 @@ MOST_NUMBERED, MOST_TICKS = 12, 12
 
 
 def progress(campaign: CampaignState, batch: SuggestionBatch | None, name: str) -> Figure:
-    """Each round's results, the best so far, and what the next round is predicted to give."""
+    """Draws each round's results, the best so far, and the next round's predictions."""
     rows, targets = _rows(campaign, batch), campaign.columns.targets
     column = list(campaign.targets).index(name)
     target, values, rounds = targets[column], rows.outcomes[:, column], rows.rounds
@@ -52,7 +52,7 @@ def progress(campaign: CampaignState, batch: SuggestionBatch | None, name: str) 
 def trade_off(
     campaign: CampaignState, batch: SuggestionBatch | None, across: str, up: str
 ) -> Figure:
-    """The measured rows in two targets, with the Pareto set marked."""
+    """Draws the measured rows in two targets, with the Pareto front marked."""
     rows, targets = _rows(campaign, batch), campaign.columns.targets
     pair = [list(campaign.targets).index(name) for name in (across, up)]
     means, targets = with_replicates_averaged(rows), tuple(replace(t, weight=None) for t in targets)

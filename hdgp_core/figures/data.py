@@ -11,10 +11,10 @@ from hdgp_core.figures.spec import Figure, Spec
 
 
 def figure_data(figure: Figure) -> pd.DataFrame:
-    """The table given to `Figure.with_data`, or else one row for each point drawn.
+    """Returns the table given to `Figure.with_data`, or else a row for each point drawn.
 
-    Columns then take the names of the axes, and a series that of its `meta` or its legend entry.
-    A trace whose `meta` is False is a decoration, and is left out.
+    Columns then take the names of the axes, and a series that of its `meta` or its legend entry. A
+    trace whose `meta` is False is a decoration, and is left out.
     """
     if figure.table is not None:
         return figure.table()

@@ -17,6 +17,8 @@ NAMED_BATCHES, BAND_POINTS = 30, 200
 
 @dataclass(frozen=True)
 class CaptionedFigure:
+    """A figure with its title, and a notice on how to read it."""
+
     title: str
     figure: Figure
     notice: str

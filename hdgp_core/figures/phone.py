@@ -12,6 +12,7 @@ PANEL_HEIGHT, AXIS_HEIGHT, TITLE_HEIGHT = 170, 62, 26
 
 
 def for_phone(wide: Figure) -> Figure:
+    """Returns a copy of the figure that is laid out for a narrow screen."""
     figure = copy(wide)
     figure.layout, figure.data = deepcopy(wide.layout), [copy(trace) for trace in wide.data]
     margin = figure.layout.setdefault("margin", Spec())

@@ -17,7 +17,7 @@ SHADES = [[0, "#DCEBF7"], [1, "#4E9BD6"]]
 
 
 def plate(batch: pd.DataFrame, column: str, is_category: bool, is_narrow: bool = False) -> Figure:
-    """Each well shows its value, or the number that its level has in the legend."""
+    """Draws a plate. Each well shows its value, or the number that its level has in the legend."""
     size = batch.attrs["plate"]
     rows, columns = SHAPES[size]
     width = NARROW_PLATE // columns if is_narrow else WELL_SIZES[size]

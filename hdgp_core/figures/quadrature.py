@@ -29,6 +29,7 @@ MISS = {"symbol": "x", "line": {"width": 1, "color": "white"}}
 
 
 def estimates(tracks: Mapping[str, Track], integral: float) -> Figure:
+    """Draws each method's estimate, error and fitting time, by the number of evaluations."""
     figure = canvas(
         "Evaluations",
         None,

@@ -34,7 +34,7 @@ tr { border-bottom: 1px solid #ddd }
 
 
 def html_report(analysis: Analysis, network: Fit | None = None) -> str:
-    """`network` is AHGP's one pass over the same table, if that is at hand."""
+    """Returns the report's HTML. `network` is AHGP's fit to the same table, if one is at hand."""
     verdict, title = analysis.verdict, escape(f"What explains {analysis.target}")
     look = "signal" if verdict.status is Status.SIGNAL and not verdict.leaks else "warning"
     return "\n".join(

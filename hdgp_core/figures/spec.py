@@ -28,6 +28,7 @@ class Spec(dict[str, Any]):
         self.set(**properties)
 
     def set(self, **properties: Any) -> Self:
+        """Sets properties, merging them into those that are nested, and returns the spec."""
         for name, value in properties.items():
             head, _, rest = (name, "", "") if name in WHOLE_NAMES else name.partition("_")
             if rest or isinstance(value, Mapping):
@@ -38,7 +39,7 @@ class Spec(dict[str, Any]):
 
 
 class Figure:
-    """`grid` holds make_subplots' options, if there are several panels."""
+    """A chart's traces and layout. `grid` holds make_subplots' options, for several panels."""
 
     def __init__(self, **grid: Any) -> None:
         self.data: list[Spec] = []
@@ -51,37 +52,42 @@ class Figure:
         self.layout["shapes"] = []
 
     def add(self, *traces: Spec, row: int = 1, col: int = 1) -> Self:
+        """Adds traces to one panel."""
         suffix = self.suffix(row, col)
         self.data += [trace.set(xaxis=f"x{suffix}", yaxis=f"y{suffix}") for trace in traces]
         return self
 
     def with_data(self, table: "Callable[[], pd.DataFrame]") -> Self:
-        """What the download holds, where the points drawn are thinned, shifted or rescaled."""
+        """Sets what the download holds, where the points drawn are thinned or rescaled."""
         self.table = table
         return self
 
     def suffix(self, row: int = 1, col: int = 1) -> str:
-        """What follows "x" and "y" in the names of a panel's axes."""
+        """Returns what follows "x" and "y" in the names of a panel's axes."""
         number = (row - 1) * self.cols + col
         return str(number) if number > 1 else ""
 
     def update_layout(self, **properties: Any) -> Self:
+        """Sets properties of the layout."""
         self.layout.set(**properties)
         return self
 
     def update_annotations(self, **properties: Any) -> Self:
+        """Sets properties of every annotation so far."""
         for annotation in self.layout["annotations"]:
             annotation.set(**properties)
         return self
 
     def update_xaxes(self, row: int = 0, col: int = 0, **properties: Any) -> Self:
+        """Sets properties of the x axes in that row and column. A 0 means all."""
         return self.update_layout(**dict.fromkeys(self._axes("x", row, col), properties))
 
     def update_yaxes(self, row: int = 0, col: int = 0, **properties: Any) -> Self:
+        """Sets properties of the y axes in that row and column. A 0 means all."""
         return self.update_layout(**dict.fromkeys(self._axes("y", row, col), properties))
 
     def to_plotly(self, check: bool = False) -> go.Figure:
-        """Unchecked, it is good only for Streamlit to send."""
+        """Returns a Plotly figure. Without `check`, it is good only for Streamlit to send."""
         if check:
             # Importing Streamlit fills the default template with placeholders.
             return go.Figure({"data": self.data, "layout": {**self.layout, "template": "none"}})

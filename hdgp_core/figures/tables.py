@@ -28,12 +28,15 @@ EFFECT_COLOURS = {
     CONFOUNDED: SET_ASIDE,
     UNDETECTED: NEUTRAL,
 }
-NOT_RANKED = "No input is ranked: without a signal, any order would be chance."
-HELD = "Other inputs stay at their median or commonest level. Intervals are for a new measurement."
+NOT_RANKED = "No input is ranked, because the model found no signal and any order would be chance."
+HELD = (
+    "The other inputs are held at their median, or at their commonest level. The interval is for "
+    "one new measurement."
+)
 
 
 def importance(relevance: pd.DataFrame) -> Figure:
-    """The leading inputs, with their range over the folds."""
+    """Draws the importance of the leading inputs, with its range over the folds."""
     with_effect = int((relevance["effect"] != UNDETECTED).sum())
     top = relevance.head(int(np.clip(with_effect + 3, *DRAWN_INPUTS)))
     figure = canvas("Share of the target's variance", None, max(120 + 22 * len(top), 330))
@@ -64,14 +67,15 @@ def importance(relevance: pd.DataFrame) -> Figure:
 
 
 def importance_table(relevance: pd.DataFrame) -> pd.DataFrame:
-    """As text. Lengthscales are left to where both methods' are shown and explained."""
+    """Returns the importances as text, without the lengthscales."""
     return readable(relevance).loc[:, :"Rank"]
 
 
 def held_out_notice(analysis: Analysis) -> str:
-    notice = "Good predictions hug the diagonal."
+    """Returns the caption of `predicted_against_observed`."""
+    notice = "A point on the diagonal was predicted perfectly."
     if analysis.held_out.sides.any():
-        notice += " An arrow is a limit, and points to where the true value lies."
+        notice += " An arrow marks a value known only as a limit, and points towards the truth."
     if analysis.fit.findings.batches:
         notice += " Each batch was held out whole, so its offset moves its rows off the diagonal."
     return notice + " A row set aside that lies off the chart is drawn at its edge." * bool(
@@ -80,6 +84,7 @@ def held_out_notice(analysis: Analysis) -> str:
 
 
 def predicted_against_observed(analysis: Analysis) -> Figure:
+    """Draws each row's held-out prediction against its measured value."""
     held_out, outliers = analysis.held_out, analysis.outliers
     target = analysis.encoding.with_unit(analysis.target)
     figure = canvas(f"Observed {plain(target)}", "Predicted without that row", 330)
@@ -90,7 +95,14 @@ def predicted_against_observed(analysis: Analysis) -> Figure:
     figure.add(
         line(ends, ends, "perfect", NEUTRAL, "dash", width=1.5, showlegend=False),
         dots(observed[held], mean[held], "in its 95% interval", translucent(ACCENT, 0.6), 6),
-        dots(observed[outside], mean[outside], "outside", MISSED, 7, marker={"symbol": "x"}),
+        dots(
+            observed[outside],
+            mean[outside],
+            "outside its interval",
+            MISSED,
+            7,
+            marker={"symbol": "x"},
+        ),
     )
     for side, name, symbol in (
         (-1, "below a limit", "arrow-left"),
@@ -148,7 +160,7 @@ def _set_aside(analysis: Analysis, on_log_axes: bool) -> Spec:
 
 
 def effect(cut: Slice, features: Features) -> Figure:
-    """The prediction along one input, with the interval for a new measurement."""
+    """Draws the prediction along one input, with the interval for a new measurement."""
     name, target = (plain(features.with_unit(each)) for each in (*cut.names, features.target))
     figure = canvas(name, target, 330)
     x = _positions(figure, cut.axes[0], "x")
@@ -162,6 +174,7 @@ def effect(cut: Slice, features: Features) -> Figure:
 
 
 def contours(cut: Slice, features: Features) -> Figure:
+    """Draws the prediction over two inputs, beside the width of its interval."""
     first, second, target = (
         plain(features.with_unit(name)) for name in (*cut.names, features.target)
     )

@@ -52,7 +52,7 @@ class Lane:
 
 
 def lane_colours(starts: Sequence[str]) -> list[str]:
-    """Each start's own colour, and a spare one for an arm whose start's is taken."""
+    """Returns each start's own colour, or a spare one if an earlier arm has taken it."""
     own = [
         AHGP_COLOUR if start == AHGP_START else start_style(parse_start(start))[0]
         for start in starts
@@ -77,7 +77,10 @@ def _titled(figure: Figure, lanes: Sequence[Lane]) -> Figure:
 
 
 def loss_and_gradient(lanes: Sequence[Lane]) -> Figure:
-    """The gradient's axis is fixed, or a dead arm's round-off would fill it and look lively."""
+    """Draws each lane's loss and gradient by step.
+
+    The gradient's axis is fixed, or a dead arm's round-off would fill it and look lively.
+    """
     titles = ["Loss, −log p / n", "Gradient magnitude"]
     figure = canvas("Step", None, 300, cols=2, subplot_titles=titles, horizontal_spacing=0.09)
     for lane, dash in zip(lanes, DASHES, strict=False):
@@ -108,7 +111,10 @@ def loss_and_gradient(lanes: Sequence[Lane]) -> Figure:
 
 
 def path_traces(paths: Array, relevant: Sequence[int], name: str, colour: str) -> list[Spec]:
-    """`paths` is (steps, d). Many lines make one trace, broken by NaN, which draws far quicker."""
+    """Returns traces of the lengthscales by step, from `paths` with shape (steps, d).
+
+    Many lines make one trace, broken by NaN, which draws far quicker.
+    """
     steps = np.unique(np.linspace(0, len(paths) - 1, DRAWN_STEPS).round().astype(int))
     others = np.setdiff1d(np.arange(paths.shape[1]), relevant)
     others = others[np.argsort(paths[-1, others])]
@@ -145,6 +151,7 @@ def path_traces(paths: Array, relevant: Sequence[int], name: str, colour: str) -
 
 
 def lengthscale_paths(lanes: Sequence[Lane], relevant: Sequence[int]) -> Figure:
+    """Draws every lengthscale by step, in a panel for each lane."""
     figure = _side_by_side(lanes, "Step", "Lengthscale", 300)
     paths = {lane.name: np.array([point.lengthscales for point in lane.trace]) for lane in lanes}
     for panel, lane in enumerate(lanes, start=1):
@@ -174,7 +181,7 @@ def predictions(
 
 
 def verification(rows: pd.DataFrame, measure: str) -> Figure:
-    """A violin over seeds for each start and dimension, with a line through the medians."""
+    """Draws a violin over seeds for each start and dimension, with a line through the medians."""
     titles = [kernel_title(kernel) for kernel in KERNEL_LABELS]
     figure = canvas(
         "Dimension d",

@@ -20,17 +20,22 @@ class Labelled(Document):
 
 
 class Results(Labelled):
+    """A benchmark's measurements, as rows of named values."""
+
     FORMAT, VERSION, KIND = "hdgp-results", 1, "file of results"
 
     rows: list[dict[str, Any]]
 
     def save(self, path: Path) -> None:
+        """Writes the results to a file."""
         write_atomically(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Reads results from a file."""
         return cls.parse(read_file(path))
 
     @classmethod
     def shipped(cls, name: str) -> Self:
+        """Reads the results of that name that come with HDGP."""
         return cls.load(SHIPPED / f"{name}.json")

@@ -10,19 +10,19 @@ WHOLE, WITHOUT = "SE from √d", "Without "
 
 
 def starts(finals: pd.DataFrame, quote: Quote) -> list[str]:
-    """Set √d against ln 2, and against random search, for each kernel on one problem."""
+    """Compares √d with ln 2, and with random search, for each kernel on one problem."""
     pairs, sentences = _pairs(finals), []
     for arm in sorted(set(finals["arm"]), reverse=True):
         kernel = arm.removesuffix(LONG)
         if (arm, short := kernel + SHORT) not in pairs.index:
             continue
         sentence = (
-            f"{quote(kernel)}: √d {record_in_words(pairs.loc[arm, short])} against ln 2, with "
-            f"medians of {_median(finals, arm)} and {_median(finals, short)}."
+            f"{quote(kernel)}: the start √d {record_in_words(pairs.loc[arm, short])} against the "
+            f"start ln 2, with medians of {_median(finals, arm)} and {_median(finals, short)}."
         )
         if (arm, RANDOM) in pairs.index:
             sentence += (
-                f" Against random search ({_median(finals, RANDOM)}) it "
+                f" Against random search (median {_median(finals, RANDOM)}), √d "
                 f"{record_in_words(pairs.loc[arm, RANDOM])}."
             )
         sentences.append(f"{sentence} {_deaths(finals, short, arm)}")
@@ -30,10 +30,11 @@ def starts(finals: pd.DataFrame, quote: Quote) -> list[str]:
 
 
 def ingredients(finals: pd.DataFrame, quote: Quote) -> list[str]:
-    """Set each arm that lacks an ingredient against the whole protocol, the worst first."""
+    """Compares each arm that lacks an ingredient with the whole protocol, the worst first."""
     pairs, medians = _pairs(finals), finals.groupby("arm")["best"].median().sort_values()
     sentences = [
-        f"{quote(arm)} it is {_median(finals, arm)}: that {record_in_words(pairs.loc[arm, WHOLE])}."
+        f"{quote(arm)} the median is {_median(finals, arm)}, and against the whole protocol that "
+        f"arm {record_in_words(pairs.loc[arm, WHOLE])}."
         for arm in medians.index
         if arm.startswith(WITHOUT) and (arm, WHOLE) in pairs.index
     ]
@@ -52,4 +53,7 @@ def _median(finals: pd.DataFrame, arm: str) -> str:
 
 def _deaths(finals: pd.DataFrame, short: str, long: str) -> str:
     shares = finals.groupby("arm")["dead"].mean()
-    return f"Dead fits: {shares[short]:.0%} from ln 2, {shares[long]:.0%} from √d."
+    return (
+        f"The fit was dead at {shares[short]:.0%} of the steps from ln 2, and at "
+        f"{shares[long]:.0%} from √d."
+    )

@@ -14,29 +14,35 @@ from hdgp_core.gp.device import FELL_BACK, forced
 from hdgp_core.lab.device_paths import example_table
 from hdgp_core.models.methods import fit
 
-# Of the largest number compared. The network is float32, and a climb can stop a step apart.
+# Of the largest number compared. The network is float32, and an optimizer can stop a step apart.
 TOLERANCE = 5e-3
 TIMED_INPUTS = 10
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The relative difference between a device's results and the CPU's, or why there is none."""
+
     difference: float = np.nan
     fault: str = ""
 
     @property
     def agrees(self) -> bool:
+        """Whether the difference is within the tolerance."""
         return self.difference <= TOLERANCE
 
 
 @dataclass(frozen=True)
 class Timing:
+    """The seconds that work of one size takes on the CPU and on the device."""
+
     size: int
     on_cpu: float
     on_device: float
 
 
 def compare(work: Callable[[], Array], device: str) -> Comparison:
+    """Does the work on the CPU and on the device, and compares the results."""
     with forced("cpu"):
         expected = work()
     before = _allocations(device)
@@ -53,12 +59,13 @@ def compare(work: Callable[[], Array], device: str) -> Comparison:
 
 
 def time_fit(rows: int, device: str) -> Timing:
+    """Times the default fit of a table with so many rows."""
     X, y = example_table(rows, TIMED_INPUTS)
     return time_work(lambda: fit(X, y).predict(X[:100]), rows, device)
 
 
 def time_work(work: Callable[[], object], size: int, device: str) -> Timing:
-    """The better of two runs, since the first also loads code and reserves memory."""
+    """Times the work on both. It keeps the better of two runs, since the first also loads code."""
 
     def seconds(where: str) -> float:
         began = time.perf_counter()
@@ -70,7 +77,7 @@ def time_work(work: Callable[[], object], size: int, device: str) -> Timing:
 
 
 def pays_from(timings: Sequence[Timing]) -> int | None:
-    """The least size from which the device is quicker at every size that was timed."""
+    """Returns the least size from which the device is quicker at every size that was timed."""
     last_loss = max((each.size for each in timings if each.on_device >= each.on_cpu), default=0)
     return min((each.size for each in timings if each.size > last_loss), default=None)
 

@@ -29,7 +29,7 @@ POINTS = 9
 
 
 def example_table(rows: int, inputs: int = 4, cycles: int = 0) -> tuple[Array, Array]:
-    """The last input is skewed, so that both views of the inputs are fitted."""
+    """Returns a small X and y. The last input is skewed, so that input warps are fitted too."""
     rng = np.random.default_rng(0)
     X = rng.random((rows, inputs))
     y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, -1] + np.sin(2 * np.pi * cycles * X[:, 1])
@@ -38,7 +38,7 @@ def example_table(rows: int, inputs: int = 4, cycles: int = 0) -> tuple[Array, A
 
 
 def fitted(method: str, rows: int = 60, cycles: int = 0, **options: Any) -> Array:
-    """A fit's predictions, directly, after saving and through BoTorch, and its importances."""
+    """Returns a fit's importances, and its predictions as fitted, reloaded and through BoTorch."""
     X, y = example_table(rows, cycles=cycles)
     model, points = fit(X, y, method, **options), X[:POINTS] + 0.01
     with TemporaryDirectory() as folder:
@@ -49,7 +49,10 @@ def fitted(method: str, rows: int = 60, cycles: int = 0, **options: Any) -> Arra
 
 
 def proposed(**options: Any) -> Array:
-    """The proposals themselves are not compared: round-off can move them to another peak."""
+    """Returns a study's predictions after it has proposed a batch.
+
+    The proposals themselves are not compared, since round-off can move them to another peak.
+    """
     X, y = example_table(15, 3)
     study = Study(np.column_stack([X.min(0), X.max(0)]), **options)
     study.tell(X, np.append(y[:-1], np.nan))
@@ -60,6 +63,7 @@ def proposed(**options: Any) -> Array:
 
 
 def swept() -> Array:
+    """Returns the starting gradients of both kernels, at three dimensions."""
     X = torch.as_tensor(np.random.default_rng(0).random((2, 40, 300)))
     arms = [KernelStart(kernel, parse_start("ln2")) for kernel in ("se", "matern")]
     curves = gradient_curves(X, X[..., :2].sum(-1) - 1, arms, [2, 50, 300])
@@ -67,7 +71,7 @@ def swept() -> Array:
 
 
 def diagnosed(longest: float) -> Array:
-    """A BoTorch model that lives on the device: its diagnosis, and its repaired copy's means.
+    """Returns the diagnosis of a BoTorch model on the device, and its repaired copy's means.
 
     If its `longest` lengthscale is too short, the repair also has to rebuild the model.
     """
@@ -86,7 +90,7 @@ def diagnosed(longest: float) -> Array:
 
 
 def trained(preset: str, steps: int = 2, batch_size: int = 1, workers: int = 0) -> Array:
-    """The losses of a few steps. Dropout is off, since each device has its own generator."""
+    """Returns the losses of a few steps. Dropout is off, as each device has its own generator."""
     recipe = replace(PRESETS[preset], steps=steps, batches_per_step=3, validation_batches=1)
     shape = replace(recipe.architecture, dropout=0.0)
     start = Checkpoint.untrained(replace(recipe, architecture=shape, batch_size=batch_size))

@@ -36,10 +36,12 @@ class Track:
 
     @property
     def evaluations(self) -> Array:
+        """The number of evaluations behind each estimate."""
         return INITIAL_POINTS + np.arange(len(self.mean))
 
     @property
     def has_interval(self) -> bool:
+        """Whether the method gives an interval."""
         return bool(np.isfinite(self.low).all())
 
     @property
@@ -48,17 +50,18 @@ class Track:
         return max(1 - math.floor(math.log10(self.high[-1] - self.low[-1])), 3)
 
     def holds(self, truth: float) -> Array:
+        """Returns whether each interval contains the true value."""
         return (self.low <= truth) & (truth <= self.high)
 
 
 def track_row(run: Quadrature, step: int) -> tuple[float, float, float, float]:
-    """A Track's fields, at one step."""
+    """Returns a Track's fields at one step."""
     integral = run.integral_at(step)
     return integral.mean, *integral.interval, run.steps[step].fit_seconds
 
 
 def sampled(integrand: Integrand, sampler: str, seed: int, step: int) -> Track:
-    """Running means, with Student's interval if the points are independent."""
+    """Returns a sampler's running means, with Student's interval if its points are independent."""
     from scipy.stats import qmc
 
     rng, count = np.random.default_rng(seed), INITIAL_POINTS + step
@@ -77,6 +80,7 @@ def sampled(integrand: Integrand, sampler: str, seed: int, step: int) -> Track:
 
 
 def section(run: Quadrature, step: int) -> Section:
+    """Tabulates the posterior, and the gain from each further point, at one step."""
     posterior = run.posterior_at(step)
     data, gain = posterior.data, gain_of(posterior)
 
@@ -89,7 +93,7 @@ def section(run: Quadrature, step: int) -> Section:
 
 
 def by_checkpoint(rows: pd.DataFrame) -> pd.DataFrame:
-    """The benchmark's rows, one for each integrand, method, seed and number of evaluations."""
+    """Reshapes the benchmark to a row for each integrand, method, seed and checkpoint."""
     measures = ["error", "width", "holds"]
     keys = ["integrand", "method", "seed"]
     table = pd.wide_to_long(rows, measures, keys, "evaluations", "_").reset_index()
@@ -101,7 +105,7 @@ def by_checkpoint(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def coverage(rows: pd.DataFrame, method: str) -> pd.DataFrame:
-    """The share of one method's 95% intervals that hold the truth, by integrand, as text."""
+    """Returns the share of one method's 95% intervals that hold the truth, by integrand."""
     own = by_checkpoint(rows[rows["method"] == method])
     shares = own.pivot_table("holds", "integrand", "evaluations").loc[rows["integrand"].unique()]
     labels = {name: task.label for name, task in INTEGRANDS.items()}
@@ -109,6 +113,7 @@ def coverage(rows: pd.DataFrame, method: str) -> pd.DataFrame:
 
 
 def median_errors(rows: pd.DataFrame, integrand: str) -> pd.DataFrame:
+    """Returns each method's median error on one integrand, as text."""
     own = by_checkpoint(rows).query("integrand == @integrand")
     return _readable(own.pivot_table("error", "method", "evaluations", "median"), "{:.2g}")
 

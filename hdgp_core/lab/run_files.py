@@ -16,6 +16,8 @@ from hdgp_core.storage.documents import Document, Part, require_shape
 
 
 class StoredSetup(Part):
+    """A `RunSetup`, as the file holds it."""
+
     problem_name: str
     seed: int
     noise: float
@@ -36,6 +38,8 @@ class StoredStep(StoredRecord):
 
 
 class StoredArm(Part):
+    """One arm's options, study, noise-free values and steps."""
+
     options: dict[str, Any]
     study: StoredStudy
     truths: list[float | None]
@@ -54,6 +58,8 @@ class StoredArm(Part):
 
 
 class StoredRun(Document):
+    """The arms of one setup, which have all made the same number of steps."""
+
     FORMAT, VERSION, KIND = RUN_FORMAT, RUN_VERSION, "saved run"
 
     setup: StoredSetup
@@ -67,7 +73,7 @@ class StoredRun(Document):
 
 
 def to_bytes(runs: Mapping[str, Run]) -> bytes:
-    """The arms of one setup, by name."""
+    """Returns the file for the arms of one setup, given by name."""
     arms = {
         name: {
             "options": dict(run.arm),
@@ -82,6 +88,7 @@ def to_bytes(runs: Mapping[str, Run]) -> bytes:
 
 
 def from_bytes(content: bytes) -> dict[str, Run]:
+    """Reads a file's arms, by name. A damaged file is refused."""
     stored = StoredRun.parse(content)
     table = None if stored.setup.table is None else as_inputs(stored.setup.table)
     setup = RunSetup(**stored.setup.model_dump(exclude={"table"}), table=table)

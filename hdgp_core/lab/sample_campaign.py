@@ -25,7 +25,7 @@ ROUNDS, BATCH, NOISE, CHARRING_TEMP = 3, 6, 1.5, 115
 
 
 def simulate(settings: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The settings with their results. From 115 degrees the mixture chars, and the run fails."""
+    """Returns the settings with their results. From 115 degrees the mixture chars and fails."""
     known = settings["ligand"].map(lambda name: LIGANDS.get(name, LIGANDS["PPh3"]))
     ceiling, best_temp, price = np.array(known.tolist()).T
     temp, hours, loading = settings[["temp", "hours", "loading"]].to_numpy(dtype=float).T
@@ -40,6 +40,7 @@ def simulate(settings: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def sample_campaign() -> Campaign:
+    """Returns the simulated campaign after its first three rounds."""
     campaign = Campaign(SPACE, {"yield": "maximize", "cost": "minimize"}, ["temp + 5*hours <= 150"])
     for number in range(ROUNDS):
         campaign.tell(simulate(campaign.ask(BATCH), number))

@@ -24,16 +24,19 @@ FRIEDMAN_RANGES = {f"x{k}": (0, 1) for k in range(1, 6)}
 
 @dataclass(frozen=True)
 class Sample:
+    """A sample table, with its title and its source."""
+
     label: str
     about: str
     frame: Callable[[], pd.DataFrame]
 
     def csv(self) -> bytes:
+        """Returns the table as a CSV file."""
         return self.frame().to_csv(index=False, float_format="%.6g", lineterminator="\n").encode()
 
 
 def borehole(X: Array) -> Array:
-    """Water flow through a borehole between two aquifers, in m³ a year."""
+    """Returns the flow of water through a borehole between two aquifers, in m³ a year."""
     radius, influence, upper, upper_head, lower, lower_head, length, conductivity = X.T
     reach = np.log(influence / radius)
     resistance = 1 + 2 * length * upper / (reach * radius**2 * conductivity) + upper / lower
@@ -41,9 +44,9 @@ def borehole(X: Array) -> Array:
 
 
 def friedman(X: Array) -> Array:
-    """Friedman's first function (1991) of the first five columns."""
-    wave = 10 * np.sin(np.pi * X[:, 0] * X[:, 1])
-    return wave + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 5 * X[:, 4]
+    """Returns Friedman's first function (1991) of the first five columns."""
+    interaction = 10 * np.sin(np.pi * X[:, 0] * X[:, 1])
+    return interaction + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 5 * X[:, 4]
 
 
 def _simulate(

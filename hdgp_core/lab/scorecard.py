@@ -41,10 +41,12 @@ def by_set(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 
 def geometric_ratio(table: pd.DataFrame, peer: pd.Series) -> pd.Series:
+    """Returns the geometric mean of each column's ratio to the peer."""
     return np.exp(np.log(table.div(peer, axis=0)).mean())
 
 
 def tables_summary(rows: pd.DataFrame) -> pd.DataFrame:
+    """Returns each method's error, coverage and speed over all tables, against its peers'."""
     rmse, seconds = by_set(rows, "rmse"), by_set(rows, "seconds")
     likelihood, counts = (
         by_set(rows, "log_likelihood"),
@@ -65,6 +67,7 @@ def tables_summary(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def uci_summary(rows: pd.DataFrame) -> pd.DataFrame:
+    """Returns the RMSE on each UCI set, with its ratio to the paper's."""
     theirs = {"their AHGP": THEIRS["rmse"]["ahgp"], "their best": THEIR_BEST_RMSE}
     table = by_set(rows, "rmse").join(pd.DataFrame(theirs, UCI_SETS))
     rated = table.loc[RATED_SETS]
@@ -74,11 +77,13 @@ def uci_summary(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def beside_theirs(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Returns one measure on each UCI set, for our methods and for the paper's."""
     theirs = pd.DataFrame(THEIRS[measure], UCI_SETS).add_prefix("their ")
     return by_set(rows, measure)[["refined", *THEIRS[measure]]].join(theirs)
 
 
 def inducing_sweep(rows: pd.DataFrame) -> pd.DataFrame:
+    """Returns the results on the concrete set by the share of inducing points, with the paper's."""
     means = rows[rows["set"] == "concrete"].groupby("method")[list(THEIR_SWEEP)].mean()
     names = ["sparse", *(f"sparse-{percent}" for percent in INDUCING_PERCENTS[1:])]
     theirs = pd.DataFrame(THEIR_SWEEP, names).add_prefix("their ")
@@ -87,7 +92,7 @@ def inducing_sweep(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def training_against_test(rows: pd.DataFrame) -> pd.DataFrame:
-    """Both for each row and on the standardized target, so that they can be compared."""
+    """Returns the training and test likelihoods, both per row and on the standardized target."""
     rows = rows[rows["method"].isin(["ahgp", "smp"])]
     training, test = (by_set(rows, f"{part}_likelihood") for part in ("training", "standard"))
     return training.add_suffix(", training").join(test.add_suffix(", test"))

@@ -15,7 +15,7 @@ POINTS_A_GAP = 8  # between two tried points, in one dimension
 
 @dataclass(frozen=True)
 class Section:
-    """Along a line, or on a grid whose first input varies fastest."""
+    """A model tabulated along a line, or on a grid whose first input varies fastest."""
 
     label: str
     axes: tuple[Array, ...]
@@ -31,14 +31,17 @@ class Section:
 
 
 def axis_through(low: float, high: float, count: int, *peaks: float) -> Array:
-    """Evenly spaced, and ever finer about each peak, which may be narrower than that spacing."""
+    """Returns evenly spaced points, with finer ones around each peak, which may be narrow."""
     offsets = (high - low) / count * np.r_[-NEARBY, 0, NEARBY]
     finer = np.add.outer(peaks, offsets).clip(low, high)
     return np.union1d(np.linspace(low, high, count), finer)
 
 
 def grid_over(bounds: Array, proposal: Array, X: Array) -> tuple[tuple[Array, ...], Array]:
-    """An acquisition falls at each tried point, so a narrow gap between two can hold a peak."""
+    """Returns the axes and the points of a grid over a box of one or two inputs.
+
+    An acquisition falls at each tried point, so a narrow gap between two can hold a peak.
+    """
     count = GRID_POINTS[len(bounds)]
     axes = [
         axis_through(low, high, count, at) for (low, high), at in zip(bounds, proposal, strict=True)
@@ -54,7 +57,7 @@ def grid_over(bounds: Array, proposal: Array, X: Array) -> tuple[tuple[Array, ..
 def layers(
     landscape: Landscape, f: Callable[[Array], Array] | None, X: Array, bounds: Array
 ) -> tuple[Array | None, Array, Array, Array]:
-    """A section's truth, mean, std and worth, at the points X, (..., d)."""
+    """Returns a section's truth, mean, std and acquisition at the points X, (..., d)."""
     shape, flat = X.shape[:-1], X.reshape(-1, len(bounds))
     mean, std, worth = (layer.reshape(shape) for layer in landscape(to_cube(flat, bounds)))
     truth = None if f is None else f(flat).reshape(shape)

@@ -32,13 +32,14 @@ def on_one_problem(finals: pd.DataFrame, picked: str | None, quote: Quote, sign:
 
 
 def over_all_problems(finals: pd.DataFrame, quote: Quote) -> str:
+    """Says which arm has the best mean rank over all of a sweep's problems."""
     ranks, count = mean_ranks(finals).round(2).sort_values(), finals["problem"].nunique()
     first = " and ".join(map(quote, ranks.index[ranks == ranks.min()]))
     return f"Over all {count} problems, the best mean rank is {ranks.min():.2f}, by {first}."
 
 
 def record_in_words(duel: pd.Series) -> str:
-    """Word a row of `duels`, as in "wins on 3, ties on 1 and loses on 1 of 5 seeds"."""
+    """Words a row of `duels`, as in "wins on 3, ties on 1 and loses on 1 of 5 seeds"."""
     ties = duel["seeds"] - duel["wins"] - duel["losses"]
     counts = {"wins": duel["wins"], "ties": ties, "loses": duel["losses"]}
     *first, last = (f"{verb} on {count}" for verb, count in counts.items() if count)

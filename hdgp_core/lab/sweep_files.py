@@ -16,7 +16,7 @@ SHIPPED_SWEEPS = SHIPPED / "sweeps"
 # What stands beside every curve of a shipped sweep. Its plan has the details.
 PROTOCOLS = {
     "starts": "the protocol of Xu et al.",
-    "ingredients": "the protocol of Xu et al., less one ingredient",
+    "ingredients": "the protocol of Xu et al., with one ingredient left out",
     "rivals": "our protocol",
     "ahgp": "our protocol, after Liu et al.",
     "real": "our protocol",
@@ -27,6 +27,8 @@ Number = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 
 
 class TrialResult(Part):
+    """What a sweep keeps of one run: its best values, its times and its troubles."""
+
     problem: str
     arm: str
     seed: Count
@@ -40,6 +42,7 @@ class TrialResult(Part):
 
     @property
     def key(self) -> tuple[str, str, int]:
+        """The problem, arm and seed, which identify the run within a sweep."""
         return self.problem, self.arm, self.seed
 
     @property
@@ -48,12 +51,14 @@ class TrialResult(Part):
         return any(later < earlier for (_, earlier), (_, later) in pairwise(self.changes))
 
     def best_at(self, steps: Array) -> Array:
-        """NaN until a first value is known."""
+        """Returns the best value at each of those steps, or NaN before the first value."""
         at, values = np.array([(-1, np.nan), *self.changes]).T
         return values[np.searchsorted(at, steps, side="right") - 1]
 
 
 class Sweep(Labelled):
+    """A plan, with the runs of it that have finished."""
+
     FORMAT, VERSION, KIND = "hdgp-sweep", 2, "sweep"
 
     plan: str  # the TOML text
@@ -61,12 +66,15 @@ class Sweep(Labelled):
     rows: tuple[TrialResult, ...]
 
     def plus(self, results: Iterable[TrialResult]) -> Self:
+        """Returns the sweep with more runs."""
         ordered = sorted((*self.rows, *results), key=lambda each: each.key)
         return self.model_copy(update={"rows": tuple(ordered)})
 
     def on(self, problem: str) -> list[TrialResult]:
+        """Returns the runs on one problem."""
         return [run for run in self.rows if run.problem == problem]
 
     @classmethod
     def shipped(cls, name: str) -> Self:
+        """Reads the sweep of that name that comes with HDGP."""
         return cls.parse(read_file(SHIPPED_SWEEPS / f"{name}.json"))

@@ -41,7 +41,10 @@ def curves_by_arm(outcomes: Sequence[TrialResult]) -> dict[str, Curve]:
 
 
 def finals(outcomes: Sequence[TrialResult], step: int | None = None) -> pd.DataFrame:
-    """A row for each run that reaches `step`: by default the last that all on its problem reach."""
+    """Returns a row for each run that reaches `step`, with its best value there.
+
+    By default the step is the last that all runs on the same problem reach.
+    """
     rows = pd.DataFrame(map(vars, outcomes)).drop(columns="changes")
     rows["step"] = rows.groupby("problem")["steps"].transform("min") if step is None else step
     rows["best"] = [float(run.best_at(at)) for run, at in zip(outcomes, rows["step"], strict=True)]
@@ -53,7 +56,7 @@ def finals(outcomes: Sequence[TrialResult], step: int | None = None) -> pd.DataF
 
 
 def duels(finals: pd.DataFrame) -> pd.DataFrame:
-    """For each problem, arm and rival: the seeds that both have run, and how many the arm won."""
+    """Counts, for each problem, arm and rival, the seeds that both ran and the arm's wins."""
     runs = finals[["problem", "seed", "arm"]].assign(best=finals["best"].fillna(-np.inf))
     rivals = runs.rename(columns={"arm": "rival", "best": "rivals_best"})
     pairs = runs.merge(rivals, on=["problem", "seed"]).query("arm != rival")
@@ -67,7 +70,7 @@ def duels(finals: pd.DataFrame) -> pd.DataFrame:
 
 
 def mean_ranks(finals: pd.DataFrame) -> pd.Series:
-    """By arm: 1, plus the share of seeds lost to each rival. A tie is half lost.
+    """Returns each arm's rank: 1, plus the share of seeds lost to each rival. A tie counts half.
 
     Where every arm has every run, that is the usual mean rank. Where one lacks some, the other
     pairs still use all of theirs. Problems weigh alike, and arms that never met are level.
@@ -79,11 +82,12 @@ def mean_ranks(finals: pd.DataFrame) -> pd.Series:
 
 
 def overall(finals: pd.DataFrame) -> pd.DataFrame:
-    """Each arm's mean rank, and its seconds a step."""
+    """Returns each arm's mean rank, and its seconds per step."""
     return finals.groupby("arm")[["seconds"]].mean().assign(rank=mean_ranks(finals))
 
 
 def summary(outcomes: Sequence[TrialResult], step: int | None = None) -> pd.DataFrame:
+    """Returns a row for each problem and arm, with its final values, its rank and its time."""
     columns = {
         "step": ("step", "first"),
         "seeds": ("seed", "size"),

@@ -27,6 +27,7 @@ def acquisition_of(run: Run) -> str:
 
 
 def belief_at(run: Run, step: int) -> str | None:
+    """Returns `Study.belief` as it was at that step."""
     return _study_at(run, step).belief
 
 
@@ -35,7 +36,7 @@ def _study_at(run: Run, step: int) -> Study:
 
 
 def view_of(run: Run, step: int) -> View:
-    """The whole space in one or two dimensions. Above that, slices through the next point."""
+    """Tabulates a step's model: whole in one or two dimensions, or else along slices."""
     problem, record = run.setup.problem, run.steps[step]
     study = _study_at(run, step)
     proposal = run.latest if run.latest and step == len(run.steps) - 1 else propose(study)
@@ -68,5 +69,5 @@ def view_of(run: Run, step: int) -> View:
 
 
 def illustrated(run: Run) -> tuple[Run, View]:
-    """The run and its latest view, as plain values that can cross between processes."""
+    """Returns the run and its latest view, as plain values that can cross between processes."""
     return replace(run, latest=None), view_of(run, len(run.steps) - 1)

@@ -19,7 +19,7 @@ MAP_STARTS = np.geomspace(0.1, 30, 14)
 
 @dataclass(frozen=True)
 class Anatomy:
-    """Distances are ρ, in lengthscales of GPyTorch's convention."""
+    """The pairs' distances ρ, in GPyTorch's lengthscales, and the kernel at those distances."""
 
     rho: Array  # bin centres
     pair_share: Array  # in each bin, scaled to peak at 1
@@ -31,7 +31,7 @@ class Anatomy:
 
 
 def dissect(X: Tensor, arm: KernelStart, dimension: int) -> Anatomy:
-    """For the first sample's first `dimension` inputs."""
+    """Measures the distances between the first sample's points, in its first `dimension` inputs."""
     kernel, tau = KERNELS[arm.kernel], Vanishing(arm.kernel).reach
     rho = np.sqrt(as_array(_rho_squared(X[0], arm, dimension))[np.triu_indices(X.shape[1], 1)])
     counts, edges = np.histogram(rho, BINS, (0, max(1.1 * rho.max(), 1.25 * tau)))
@@ -49,7 +49,7 @@ def dissect(X: Tensor, arm: KernelStart, dimension: int) -> Anatomy:
 
 
 def correlations(X: Tensor, arm: KernelStart, dimension: int) -> Array:
-    """A corner of the first sample's kernel matrix, small enough to draw."""
+    """Returns a corner of the first sample's kernel matrix, small enough to draw."""
     rho_squared = _rho_squared(X[0, :MATRIX_ROWS], arm, dimension)
     return as_array(KERNELS[arm.kernel].profile(rho_squared)[0])
 
@@ -61,6 +61,8 @@ def _rho_squared(X: Tensor, arm: KernelStart, dimension: int) -> Tensor:
 
 @dataclass(frozen=True)
 class GradientMap:
+    """One kernel's starting gradient, for every constant start and every dimension."""
+
     kernel: str
     dimensions: Array
     starts: Array
@@ -69,6 +71,7 @@ class GradientMap:
 
 
 def gradient_map(X: Tensor, y: Tensor, kernel: str, dimensions: list[int]) -> GradientMap:
+    """Measures the first sample's gradient from each of MAP_STARTS, at each dimension."""
     arms = [KernelStart(kernel, Start(float(start))) for start in MAP_STARTS]
     measured = [curve.median for curve in gradient_curves(X[:1], y[:1], arms, dimensions)]
     event = Vanishing(kernel, convention="gpytorch")  # as the measurements are

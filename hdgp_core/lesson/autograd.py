@@ -18,7 +18,7 @@ PRECISIONS = {"float64": torch.float64, "float32": torch.float32}
 def gpytorch_gradients(
     X: Tensor, y: Tensor, arm: KernelStart, dimensions: Sequence[int], precision: str
 ) -> Array:
-    """log10 of the gradient's norm for one sample; NaN where GPyTorch returns exactly zero."""
+    """Returns the log10 of GPyTorch's gradient on one sample, or NaN where that is exactly zero."""
     X, y = (each.to(pick_device(len(y)), PRECISIONS[precision]) for each in (X, y))
     norms = np.array([_gradient_norm(X[:, :d], y, arm) for d in dimensions])
     return np.log10(np.where(norms > 0, norms, np.nan))

@@ -33,17 +33,17 @@ class Chances:
 
 
 def last_dimension(event: Vanishing, lengthscale: float, points: int) -> int:
-    """Where Lemma 4.2 has risen to 99.9% for all pairs of `points` points."""
+    """Returns the d at which Lemma 4.2 has risen to 99.9% for all pairs of `points` points."""
     return event.certain_dimension(lengthscale, 1 - 1e-3 / math.comb(points, 2))
 
 
 def constant_start_chances(
     event: Vanishing, lengthscale: float, points: int, widest: int
 ) -> Chances:
-    """Lemma 4.2, for the closest pair of `points` points: over its rise, and at 1 and `widest`.
+    """Returns the chances for the closest pair of `points` points, as Lemma 4.2 rises.
 
-    For more than one pair, the lemma is extended by the union bound, and the exact law by
-    treating the pairs as independent, which is an approximation.
+    For more than one pair, the lemma is extended by the union bound, and the exact law by treating
+    the pairs as independent, which is an approximation.
     """
     first, last = event.critical_dimension(lengthscale), last_dimension(event, lengthscale, points)
     rise = np.geomspace(max(first / 3, 1), last, CURVE_POINTS)
@@ -53,7 +53,7 @@ def constant_start_chances(
 
 
 def growing_start_chances(event: Vanishing, factor: float, largest: int) -> Chances:
-    """Lemma 5.1, for one pair."""
+    """Returns the chances for one pair, with Lemma 5.1 as the bound."""
     rungs = _rungs(np.linspace(1, largest, CURVE_POINTS))
     lemma = [math.exp(event.log_upper_bound(factor, d)) for d in LADDER[rungs]]
     return _chances(event, Start(factor, grows=True), rungs, lemma, points=2)
@@ -80,7 +80,7 @@ def _chances(
 
 @lru_cache(maxsize=16)
 def closest_squares(points: int, rungs: int) -> list[Array]:
-    """At each dimension of the ladder, each trial's smallest ‖x - x'‖² among uniform points."""
+    """Simulates the smallest ‖x - x'‖² among uniform points, at each dimension of the ladder."""
     most, rng = min(MOST_TRIALS, PAIRS // points**2), np.random.default_rng(0)
     left, right = np.triu_indices(points, 1)
     squares, closest = np.zeros((most, len(left)), np.float32), []
@@ -98,6 +98,7 @@ def closest_squares(points: int, rungs: int) -> list[Array]:
 
 
 def wilson_interval(hits: Array, trials: Array | int) -> tuple[Array, Array]:
+    """Returns Wilson's 95% interval for a probability, from its hits and trials."""
     centre = hits + Z_95**2 / 2
     reach = Z_95 * np.sqrt(hits * (trials - hits) / trials + Z_95**2 / 4)
     low, high = (centre - reach) / (trials + Z_95**2), (centre + reach) / (trials + Z_95**2)

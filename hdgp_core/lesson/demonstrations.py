@@ -20,6 +20,8 @@ TEST_ROWS = 100
 
 @dataclass(frozen=True)
 class TestedFit:
+    """A fit with its predictions of held-out rows, and their score."""
+
     fit: Fit
     observed: Array  # the rows held out
     predicted: Array
@@ -27,7 +29,7 @@ class TestedFit:
     state: FitState | None  # where the optimizer left it, if one trained it
 
     def judged(self, rivals: Sequence["TestedFit"] = ()) -> Judgement:
-        """Against the best other fit of the same data, if there is one."""
+        """Judges the fit against the best other fit of the same data, if there is one."""
         scores = [rival.score for rival in rivals if rival is not self]
         return judge(
             self.score,
@@ -42,7 +44,7 @@ class TestedFit:
 def hartmann_fit(
     dimension: int, rows: int, most_rows: int, method: str, **options: Any
 ) -> TestedFit:
-    """On the first `rows` of `most_rows` uniform points. Only the first six inputs matter."""
+    """Fits Hartmann6 on the first `rows` of `most_rows` uniform points, and tests the fit."""
     X, y = (as_array(each[0]) for each in hartmann_samples(TEST_ROWS + most_rows, dimension, [0]))
     test, train = slice(TEST_ROWS), slice(TEST_ROWS, TEST_ROWS + rows)
     bounds = [(0, 1)] * dimension if method == "optimized" else None
@@ -54,7 +56,7 @@ def hartmann_fit(
 
 
 def optimization_steps(steps: int) -> list[Section]:
-    """Our default optimizer on Forrester's function, before each proposal is tried."""
+    """Tabulates the default optimizer's model of Forrester's function, at each step."""
     run, sections = Run.begin(RunSetup("forrester"), {}), list[Section]()
     for step in range(steps + 1):
         sections += view_of(run, step)

@@ -34,24 +34,28 @@ class KnownTask:
 
     @property
     def lengthscales(self) -> Array:
+        """The true kernel's lengthscale for each input."""
         return as_array(self.truth.summary_lengthscales(torch.ones(self.X.shape[1]).double()))
 
     @property
     def names(self) -> list[str]:
+        """The inputs' names."""
         return [f"x{k + 1}" for k in range(self.X.shape[1])]
 
     @property
     def idle_names(self) -> list[str]:
+        """The names of the inputs that have no effect."""
         return self.names[len(self.names) - len(self.names) // 3 :]
 
     def appended(self, extras: Sequence[str], seed: int) -> Array:
-        """X with more columns, each of unit variance."""
+        """Returns X with more columns, each of unit variance."""
         noise = np.random.default_rng([1, seed]).normal(size=len(self.y))
         columns = {NOISE_COLUMN: noise, COPY_COLUMN: self.y}
         return np.column_stack([self.X, *(columns[e] / columns[e].std() for e in extras)])
 
 
 def draw_known_task(rows: int, inputs: int, seed: int) -> KnownTask:
+    """Draws a spectral mixture kernel, and then a table from a GP with that kernel."""
     rng = np.random.default_rng(seed)
     reach = math.sqrt(inputs)
     lengthscales = reach * np.exp(rng.normal([0.4, -1.0], 0.4, (inputs, 2)))  # a broad, a fine one
@@ -66,19 +70,19 @@ def draw_known_task(rows: int, inputs: int, seed: int) -> KnownTask:
 
 
 def one_pass(X: Array, y: Array) -> FittedGP[Posterior]:
-    """The method "ahgp", on every row as it is."""
+    """Returns the network's fit to every row as it is, with no further training."""
     return network_fits(Dataset.of(X, y), shipped())[0]
 
 
 def shuffled_lengthscales(X: Array, y: Array, seed: int) -> Array:
-    """AHGP's lengthscales for the table with rows and columns shuffled, put back in order."""
+    """Returns AHGP's lengthscales for the shuffled table, put back in the columns' order."""
     rng = np.random.default_rng(seed)
     rows, columns = rng.permutation(len(y)), rng.permutation(X.shape[1])
     return one_pass(X[rows][:, columns], y[rows]).lengthscales[np.argsort(columns)]
 
 
 def mixture_in_units(fit: FittedGP[Posterior]) -> SpectralMixture:
-    """The leading member's mixture, for inputs in the user's units."""
+    """Returns the leading member's spectral mixture, for inputs in the user's units."""
     described = fit.posterior.describe()[0]["kernel"]
     parts = [described[name] for name in ("weights", "variances", "means")]
     weights, variances, means = torch.tensor(parts, dtype=torch.float64)
@@ -99,14 +103,14 @@ class MixtureCurves:
 
 
 def mixture_curves(mixture: SpectralMixture, index: int, span: float) -> MixtureCurves:
-    """Over separations up to `span`, and up to four cycles in that span or past any wave."""
+    """Tabulates one input's kernel up to a gap of `span`, and its spectrum past every peak."""
     w, v, mu = (
         as_array(p[index])[:, None] for p in (mixture.weights, mixture.variances, mixture.means)
     )
-    is_wave = (mu != 0) & (w > 0) & (v < mu**2 / 25)  # a peak that a plain grid would step over
-    fastest = np.abs(mu[is_wave]).max(initial=0)
+    is_periodic = (mu != 0) & (w > 0) & (v < mu**2 / 25)  # a peak that a plain grid would step over
+    fastest = np.abs(mu[is_periodic]).max(initial=0)
     gaps = np.linspace(0, span, max(CURVE_POINTS, math.ceil(POINTS_A_CYCLE * fastest * span)))
-    peaks = np.abs(mu[is_wave]) + np.sqrt(v[is_wave]) * np.linspace(-5, 5, 41)[:, None]
+    peaks = np.abs(mu[is_periodic]) + np.sqrt(v[is_periodic]) * np.linspace(-5, 5, 41)[:, None]
     frequencies = np.union1d(np.linspace(0, max(4 / span, 1.3 * fastest), CURVE_POINTS), peaks)
     kernels = w * np.exp(-2 * math.pi**2 * v * gaps**2) * np.cos(2 * math.pi * mu * gaps)
     bumps = sum(np.exp(-((frequencies - side * mu) ** 2) / (2 * v)) for side in (1, -1))
@@ -117,7 +121,7 @@ def mixture_curves(mixture: SpectralMixture, index: int, span: float) -> Mixture
 
 @torch.no_grad()
 def attention_across_inputs(data: Dataset) -> Array:
-    """(1 + d, 1 + d): the global transformers' attention, averaged over stages, layers and heads.
+    """Returns the attention across inputs, (1 + d, 1 + d), averaged over stages, layers and heads.
 
     Row i says where token i looks. Token 0 stands for the whole task.
     """

@@ -17,23 +17,27 @@ Z_SCORE_RANGE = math.sqrt(12)  # of a uniform input whose standard deviation is 
 
 @dataclass(frozen=True)
 class Risk:
+    """The gradient that one start would give."""
+
     start: Start
     lengthscale: float
     log10_gradient: float
 
     @property
     def dead_for(self) -> Optimizers:
+        """The optimizers that cannot follow this gradient."""
         return stalled_by(self.log10_gradient)
 
     @property
     def outlook(self) -> str:
+        """The verdict on the start, which is "safe" or names those optimizers."""
         return outlook(self.log10_gradient)
 
 
 def assess(
     kernel: str, start: Start, dimension: int, rows: int, input_range: float = 1.0
 ) -> list[Risk]:
-    """The measured gradient from the given start, the named ones, and √d times the range.
+    """Measures the gradient from the given start, the named starts, and √d times the range.
 
     Every start is in the inputs' own units, as it is in a model that does not rescale them.
     """

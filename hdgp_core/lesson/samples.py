@@ -57,6 +57,7 @@ class Points:
     table: "Encoding | None" = field(default=None, compare=False, repr=False)
 
     def draw(self) -> tuple[Tensor, Tensor]:
+        """Returns X, with shape (seeds, rows, d), and the standardized y."""
         seeds = range(self.seed, self.seed + self.seeds)
         if self.table is not None:
             return table_samples(self.table.X[:, : self.dimension], self.table.y, self.rows, seeds)
@@ -64,6 +65,7 @@ class Points:
 
     @property
     def description(self) -> str:
+        """The points in words, for a caption."""
         if self.table is not None:
             return f"up to {self.rows} rows of your table, on its first d inputs"
         return (
@@ -88,13 +90,14 @@ def hartmann_samples(
 
 
 def table_samples(X: Array, y: Array, rows: int, seeds: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """Random rows of a table, with each input scaled to the unit interval."""
+    """Returns random rows of a table, with each input scaled to the unit interval."""
     cube = on_unit_cube(X)
     picks = [np.random.default_rng(seed).permutation(len(y))[:rows] for seed in seeds]
     return _stacked([(cube[pick], y[pick]) for pick in picks])
 
 
 def on_unit_cube(X: Array) -> Array:
+    """Scales each column to run from 0 to 1."""
     span = np.ptp(X, axis=0)
     return (X - X.min(0)) / np.where(span > 0, span, 1)
 

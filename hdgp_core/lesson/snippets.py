@@ -50,6 +50,7 @@ for exact in (False, True):
 
 
 def gradient_snippet(points: Points, arms: Sequence[KernelStart], dimensions: Sequence[int]) -> str:
+    """Returns a program that prints each arm's median gradient at those dimensions."""
     if points.table is not None:
         sample = TABLE.format(file=TABLE_FILE, rows=points.rows)
     else:
@@ -65,6 +66,7 @@ def gradient_snippet(points: Points, arms: Sequence[KernelStart], dimensions: Se
 
 
 def dimensions_snippet(event: Vanishing, lengthscale: float, probabilities: Sequence[float]) -> str:
+    """Returns a program that prints the table of vanishing dimensions."""
     return DIMENSIONS.format(
         event=event, lengthscale=lengthscale, probabilities=list(probabilities)
     )

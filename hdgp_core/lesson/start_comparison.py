@@ -26,6 +26,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Result:
+    """One arm's fit, with its predictions of the test rows and their score."""
+
     fit: FittedGP[ExactPosterior]
     predicted: Array  # for the test rows
     score: Score
@@ -33,17 +35,19 @@ class Result:
 
     @classmethod
     def of(cls, task: Task, fit: FittedGP[ExactPosterior], optimizer: str = "") -> "Result":
+        """Tests a fit. `optimizer` names the one that trained it, if any did."""
         predicted = fit.predict(task.X_test)[0]
         score = Score.of(task.y_test, predicted, task.data.y_mean)
         return cls(fit, predicted, score, FitState.after(fit, optimizer) if optimizer else None)
 
 
 def network_result(task: Task) -> Result:
-    """AHGP's answer: a start for one arm, and a measure of what there was to learn."""
+    """Returns AHGP's fit, which is a start for one arm and a reference for all."""
     return Result.of(task, predict_fit(task.data, shipped()))
 
 
 def train_entry(task: Task, entry: Entry, network: Result, watch: Watcher | None = None) -> Result:
+    """Trains one arm on the task, and tests it."""
     options = FitOptions(entry.kernel, entry.start, entry.optimizer, entry.prior)
     if entry.start == AHGP_START:
         fit = optimize_from(network.fit.posterior, options, watch)
@@ -53,7 +57,7 @@ def train_entry(task: Task, entry: Entry, network: Result, watch: Watcher | None
 
 
 def judge_arm(task: Task, arm: Result, network: Result, others: Sequence[Result] = ()) -> Judgement:
-    """Against the best that anything else has done on this task."""
+    """Judges an arm against the best that the network or another arm has done on this task."""
     rivals = [network, *(other for other in others if other is not arm)]
     best = min(rivals, key=lambda each: (not each.score.has_signal, each.score.error))
     return judge(

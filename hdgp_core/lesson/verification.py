@@ -17,6 +17,8 @@ DIMENSIONS = (50, 100, 200, 300, 600)
 
 @dataclass(frozen=True)
 class Cell:
+    """One run of the grid."""
+
     kernel: str
     start: str
     dimension: int
@@ -24,7 +26,7 @@ class Cell:
 
 
 def verify(cell: Cell, watch: Watcher | None = None) -> dict[str, float]:
-    """Train with Adam, as the paper's figures do, and measure what they show."""
+    """Trains with Adam, as the paper's figures do, and measures what they show."""
     task = hartmann_task(cell.dimension, ROWS, cell.seed)
     fit = optimize(task.data, FitOptions(cell.kernel, cell.start, "adam"), watch)
     first, last = fit.trace[0].lengthscales, fit.trace[-1].lengthscales

@@ -28,6 +28,8 @@ OPENING_POINTS = tuple(
 
 @dataclass(frozen=True)
 class WarmUp:
+    """A GP's posterior on GRID, with a few draws from it."""
+
     kernel: str
     points: Array  # (n, 2)
     mean: Array
@@ -37,7 +39,7 @@ class WarmUp:
 
 
 def warm_up(points: Observations, kernel: str, lengthscale: float) -> WarmUp:
-    """Amplitude 1 and mean 0. The random draws are fixed, so samples bend smoothly with ℓ."""
+    """Conditions a GP with amplitude 1 and mean 0. Its draws change smoothly with ℓ."""
     posterior, grid = _conditioned(points, kernel, lengthscale), torch.as_tensor(GRID)[:, None]
     mean, variance = map(as_array, posterior.moments(grid))
     samples = draws(*posterior.joint(grid), 1e-9, SAMPLES, np.random.default_rng(0))
@@ -46,11 +48,12 @@ def warm_up(points: Observations, kernel: str, lengthscale: float) -> WarmUp:
 
 
 def log_likelihoods(points: Observations, kernel: str) -> Array:
-    """At each of LENGTHSCALES."""
+    """Returns the points' log marginal likelihood at each of LENGTHSCALES."""
     return np.array([_evidence(_conditioned(points, kernel, each)) for each in LENGTHSCALES])
 
 
 def correlation_at(gaps: Array, kernel: str, lengthscale: float) -> Array:
+    """Returns the kernel's correlation between inputs that lie those gaps apart."""
     return as_array(KERNELS[kernel].profile(torch.as_tensor((gaps / lengthscale) ** 2))[0])
 
 

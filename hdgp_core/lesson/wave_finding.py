@@ -18,6 +18,8 @@ MOST_CYCLES_DRAWN = 40
 
 @dataclass(frozen=True)
 class WaveFinding:
+    """The network's search for a periodic component, and the fit that results."""
+
     X: Array
     y: Array
     frequencies: Array  # (2, f), in cycles for each unit of an input
@@ -36,6 +38,8 @@ class WaveFinding:
 
 
 def find_wave(cycles: int, noise: float, seed: int) -> WaveFinding:
+    """Draws a noisy sine on a trend, and lets the network find its frequency."""
+
     def truth(x: Array) -> Array:
         return np.sin(2 * math.pi * cycles * x) + SLOPE * x
 

@@ -29,6 +29,8 @@ Landscape = Callable[[Array], tuple[Array, Array, Array]]
 
 @dataclass(frozen=True)
 class ProposalContext:
+    """All that a strategy may read: the region, the results so far, and its options."""
+
     region: Region
     targets: tuple[Target, ...]
     observations: Observations
@@ -44,19 +46,22 @@ class ProposalContext:
 
     @property
     def space(self) -> SearchSpace:
+        """The inputs that are searched."""
         return self.region.space
 
     @property
     def dimension(self) -> int:
+        """The number of coordinates of the cube, where a category may take several."""
         return len(self.space.owners)
 
     @cached_property
     def points(self) -> Array:
-        """All that are done or failed, in order."""
+        """The points that are done or failed, in order."""
         return self.space.to_cube(self.observations.settings[~self.observations.pending])
 
     @property
     def pending(self) -> Array:
+        """The points that have been asked for, and have no result yet."""
         return self.space.to_cube(self.observations.settings[self.observations.pending])
 
     @cached_property
@@ -73,23 +78,24 @@ class ProposalContext:
 
     @cached_property
     def data(self) -> Dataset:
-        """Centred on the prior mean. Expecting the worst keeps the search near what worked."""
+        """The successes, centred on the prior mean. Expecting the worst keeps a search local."""
         data = self.successes
         shift = 0.0 if self.options.prior_mean == "average" else float(data.targets.min())
         return data.centred_on(shift)
 
     @cached_property
     def successes(self) -> Dataset:
+        """The points that have a value, with those values."""
         good = np.isfinite(self.values)
         return on_cube(self.points[good], self.values[good])
 
     def since(self, row: int) -> "ProposalContext":
-        """Without the first `row` of `points`."""
+        """Returns the context without the first `row` of `points`."""
         rows = self.observations
         return replace(self, observations=rows[rows.pending | ((~rows.pending).cumsum() > row)])
 
     def in_box(self, mapped: Callable[[Array], Array]) -> "ProposalContext":
-        """The same results, with every point mapped to a plain cube of another size."""
+        """Returns the same results, with every point mapped to a plain cube of another size."""
         points = mapped(self.space.to_cube(self.observations.settings))
         region = Region(SearchSpace.box(unit_cube(points)), points)
         return replace(
@@ -115,4 +121,5 @@ class Proposal:
 
 
 def on_cube(points: Array, values: Array) -> Dataset:
+    """Returns a dataset of points that already lie on the unit cube."""
     return Dataset.of(points, values, unit_cube(points))

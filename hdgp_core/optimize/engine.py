@@ -48,7 +48,7 @@ class Engine:
         earlier: StrategyState | None = None,
         circumstances: Circumstances | None = None,
     ) -> Surrogates:
-        """A published method's options are its own, so they leave these models at the defaults."""
+        """Returns HDGP's own models of the results. A baseline's options do not apply to them."""
         is_listed = self.candidates is not None or self.space.is_small
         options = self.options if STRATEGIES[self.strategy].is_ours else StrategyOptions()
         known = self.space, self.targets, observations, self.seed, is_listed
@@ -62,6 +62,7 @@ class Engine:
         remeasure: bool = False,
         on_progress: OnProgress = ignore_progress,
     ) -> ProposalContext:
+        """Gathers what a strategy needs to propose `count` points."""
         taken = ~observations.done if remeasure else slice(None)
         region = Region(self.space, observations.settings[taken], self.candidates)
         return ProposalContext(
@@ -80,7 +81,7 @@ class Engine:
 
     @one_blas_thread()
     def propose(self, context: ProposalContext) -> Proposal:
-        """Points of the cube, with the reasons. If the model fails, they are random."""
+        """Returns points of the cube with their reasons. If the model fails, they are random."""
 
         def afresh() -> ProposalContext:
             return replace(context, rng=deepcopy(context.rng))

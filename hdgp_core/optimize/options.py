@@ -9,7 +9,7 @@ from hdgp_core.starts import parse_start
 
 AUTO = "auto"  # as suits the number of inputs
 ACQUISITIONS = ("ucb", "ei", "logei", "thompson")
-XU_INGREDIENTS = ("converged fit", "long climb", "bounded lengthscale", "learned mean")
+XU_INGREDIENTS = ("converged fit", "converged search", "bounded lengthscale", "learned mean")
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Vanishing:
         return (1 + math.sqrt(1 + math.log(1 / 5) - math.log(self.xi))) ** 2 / math.sqrt(5)
 
     def log_term(self, rho: float) -> float:
-        """ln of ρ²·exp(-ρ²) or ρ²·exp(-√5ρ): what the propositions bound."""
+        """Returns the logarithm of ρ²·exp(-ρ²) or ρ²·exp(-√5ρ), which the propositions bound."""
         return 2 * math.log(rho) - (rho**2 if self.kernel == "se" else math.sqrt(5) * rho)
 
     @property
@@ -51,16 +51,16 @@ class Vanishing:
         return self.tau * (math.sqrt(2) if converted else 1)
 
     def critical_dimension(self, lengthscale: float) -> float:
-        """6ℓ₀²τ²: Lemma 4.2 speaks only of larger d."""
+        """Returns 6ℓ₀²τ². Lemma 4.2 speaks only of larger d."""
         return 6 * (lengthscale * self.reach) ** 2
 
     def lower_bound(self, lengthscale: float, dimension: int) -> float:
-        """Lemma 4.2: P(ρ ≥ τ) exceeds this. It is 0 where the lemma says nothing."""
+        """Returns Lemma 4.2's lower bound on P(ρ ≥ τ), or 0 where the lemma says nothing."""
         excess = max(dimension - self.critical_dimension(lengthscale), 0)
         return max(1 - 2 * math.exp(-(excess**2) / (18 * dimension)), 0)
 
     def certain_dimension(self, lengthscale: float, probability: float) -> int:
-        """The smallest d at which Lemma 4.2 reaches `probability`: a quadratic in √d."""
+        """Returns the smallest d at which Lemma 4.2 reaches `probability`."""
         margin = math.sqrt(18 * math.log(2 / (1 - probability)))
         root = (margin + math.sqrt(margin**2 + 4 * self.critical_dimension(lengthscale))) / 2
         return math.ceil(root**2)
@@ -71,16 +71,18 @@ class Vanishing:
         return 1 / (math.sqrt(6) * self.reach)
 
     def log_upper_bound(self, factor: float, dimension: int) -> float:
-        """Lemma 5.1, for ℓ₀ = c√d: ln P(ρ ≥ τ) is at most this; 0 where it says nothing."""
+        """Returns Lemma 5.1's bound on ln P(ρ ≥ τ) for ℓ₀ = c√d, or 0 where it says nothing."""
         excess = max((factor * self.reach) ** 2 - 1 / 6, 0)
         return min(math.log(2) - 2 * excess**2 * dimension, 0)
 
     def exact_probability(self, lengthscale: float, dimension: int) -> float:
+        """Returns P(ρ ≥ τ) by the exact law of the distance."""
         from hdgp_core.vanishing.exact import distance_tail  # SciPy is slow to import
 
         return distance_tail((lengthscale * self.reach) ** 2, dimension)
 
     def exact_dimension(self, lengthscale: float, probability: float) -> int:
+        """Returns the smallest d at which the exact law reaches `probability`."""
         from hdgp_core.vanishing.exact import rough_dimension
 
         def reaches(dimension: int) -> bool:
@@ -102,9 +104,28 @@ def vanishing_dimension(
     exact: bool = False,
     xi: float = MACHINE_EPSILON,
 ) -> int:
-    """The smallest d at which one random pair's gradient term is below `xi` with `probability`.
+    """Returns the number of inputs from which a pair of points stops giving a gradient.
 
-    By Lemma 4.2, or by the exact law of the distance. The lemma is cautious, so its d is larger.
+    Two points are drawn uniformly from the unit cube. The result is the smallest dimension at which
+    their term in the lengthscale gradient is below `xi`, with the given probability.
+
+    Args:
+        kernel: "se" (squared exponential) or "matern" (Matérn-5/2).
+        lengthscale: The starting lengthscale. The default is GPyTorch's, ln 2.
+        probability: How sure it must be that the term is below `xi`.
+        convention: "gpytorch" writes the SE kernel as exp(-ρ²/2), and "xu" as exp(-ρ²).
+        exact: Whether to use the exact law of the distance. The default, Lemma 4.2 of Xu et al.,
+            is a cautious bound, and so gives a larger dimension.
+        xi: The size below which a term counts as vanished. The default is float64's precision.
+
+    Returns:
+        The dimension.
+
+    Examples:
+        >>> hd.vanishing_dimension("se", 0.5, convention="xu")
+        172
+        >>> hd.vanishing_dimension("se", 0.5, convention="xu", exact=True)
+        83
     """
     event = Vanishing(kernel, xi, convention)
     lengthscale = require_between("lengthscale", lengthscale, 0, LONGEST_LENGTHSCALE)

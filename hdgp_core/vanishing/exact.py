@@ -19,7 +19,7 @@ UNDERFLOW, ROUND_OFF = -745.0, -38.0  # ln of what float64 loses beside 0, and b
 
 @lru_cache(maxsize=2**16)
 def distance_tail(square: float, dimension: int) -> float:
-    """P(‖x - x'‖² ≥ square)."""
+    """Returns P(‖x - x'‖² ≥ square) for two points uniform on the unit cube."""
     if square >= dimension:
         return 0.0
     if dimension == 1:
@@ -43,7 +43,7 @@ def distance_tail(square: float, dimension: int) -> float:
 
 
 def rough_dimension(square: float, probability: float) -> int:
-    """Where the tail reaches `probability`, by Cornish and Fisher's expansion: mostly right."""
+    """Estimates the d at which the tail reaches `probability`, by a Cornish–Fisher expansion."""
     z = float(ndtri(probability))
     skew = TERM_THIRD_MOMENT / TERM_VARIANCE * (z**2 - 1) / 6
     spread = z * math.sqrt(TERM_VARIANCE)

@@ -20,34 +20,39 @@ from hdgp_core.starts import Start
 NEGLIGIBLE = -30.0  # ln of a ratio too small to count; flooring there avoids slow denormals
 NEAR_IDENTITY = -12.0  # ln of a slope so small that the kernel matrix needs no factoring
 WELL_APART = 0.05  # a squared distance on the unit cube
-# Denser at the low end, where the curves bend.
+# Denser at the low end, where the curves turn.
 LADDER = (1, 5, 15, 30, 60, 100, 160, 240, 340, 460, 600, 800, 1000, 1300, 1600, 2000)
 
 
 @dataclass(frozen=True)
 class KernelStart:
+    """A kernel's name, with the lengthscale at which it starts."""
+
     kernel: str
     start: Start
 
 
 @dataclass(frozen=True)
 class GradientCurve:
+    """The starting gradient of one kernel and start, for each seed and dimension."""
+
     arm: KernelStart
     dimensions: Array
     log10_gradients: Array  # (seeds, dimensions)
 
     @cached_property
     def median(self) -> Array:
+        """The median over the seeds, as a log10, at each dimension."""
         return np.median(self.log10_gradients, axis=0)
 
     def continued(self, end: "GradientCurve") -> "GradientCurve":
-        """What lies before `end`'s dimensions, then `end`."""
+        """Returns this curve up to where `end` begins, followed by `end`."""
         before = self.dimensions < end.dimensions[0]
         values = np.hstack([self.log10_gradients[:, before], end.log10_gradients])
         return GradientCurve(self.arm, np.append(self.dimensions[before], end.dimensions), values)
 
     def crossing(self, level: float) -> int | None:
-        """The d, interpolated, at which the median first falls under `level`."""
+        """Returns the interpolated d at which the median first falls under `level`, if it does."""
         under = np.flatnonzero(self.median < math.log10(level))
         if not len(under):
             return None
@@ -56,6 +61,7 @@ class GradientCurve:
 
 
 def dimension_grid(largest: int) -> list[int]:
+    """Returns the dimensions at which the page measures, ending with `largest`."""
     return [*(d for d in LADDER if d < largest), largest]
 
 
@@ -63,7 +69,7 @@ def dimension_grid(largest: int) -> list[int]:
 def gradient_curves(
     X: Tensor, y: Tensor, arms: Sequence[KernelStart], dimensions: Sequence[int]
 ) -> list[GradientCurve]:
-    """For each arm and rising d, the gradient on the first d columns of every sample."""
+    """Measures each arm's gradient on the first d columns of every sample, for rising d."""
 
     def sweep() -> list[GradientCurve]:
         device = pick_device(y.numel())

@@ -18,6 +18,8 @@ LEAST_SHORTFALL = 0.1  # of the variance; a score on a hundred rows is about thi
 
 
 class Health(StrEnum):
+    """The four verdicts on a fit."""
+
     DEAD = "dead"
     POOR = "poor"
     TOO_LITTLE_DATA = "too little data"
@@ -35,7 +37,7 @@ class Score:
     def of(
         cls, observed: Array, predicted: Array, guess: Array | float, groups: Array | None = None
     ) -> "Score":
-        """`guess` is the mean of the rows that the model did see.
+        """Scores predictions of held-out rows. `guess` is the mean of the rows that were fitted.
 
         Rows with the same label in `groups`, such as replicates, are one piece of evidence.
         """
@@ -59,18 +61,21 @@ class Score:
 
     @property
     def has_signal(self) -> bool:
+        """Whether the model explains some of the variance, and more than luck would."""
         eased = MOST_CHANCE_IF_STRONG * min(self.skill / STRONG_SKILL, 1) ** 2
         most_chance = max(MOST_CHANCE, eased)
         return self.skill > LEAST_SKILL and self.chance <= most_chance
 
     def falls_short_of(self, other: "Score") -> bool:
-        """Twice the other's squared error or half its skill, and by more than a test's luck."""
+        """Returns whether this is clearly worse: twice the squared error, or half the skill."""
         far_behind = self.error > 2 * other.error or self.skill < other.skill / 2
         return other.has_signal and far_behind and self.error - other.error > LEAST_SHORTFALL
 
 
 @dataclass(frozen=True)
 class Judgement:
+    """A verdict on a fit, with its reason."""
+
     health: Health
     reason: str  # a sentence or two, with this fit's numbers
     has_signal: bool  # a poor fit may have one too, when the reference finds much more
@@ -78,6 +83,7 @@ class Judgement:
 
     @property
     def label(self) -> str:
+        """The verdict in a few words. For a dead fit, it names the optimizers."""
         return dead_label(self.dead_for) if self.dead_for else self.health.value
 
     def __str__(self) -> str:
@@ -85,14 +91,12 @@ class Judgement:
 
 
 YARDSTICK = (
-    "Dead: the fit predicts nothing, and the optimizers named have no gradient to lead them out. "
-    "Healthy: on unseen rows the fit explains "
-    f"over {LEAST_SKILL:.0%} of the variance, and shuffled predictions do as well at most once in "
-    f"{1 / MOST_CHANCE:.0f} tries (easing to {1 / MOST_CHANCE_IF_STRONG:.0f} as it nears half). "
-    "Poor: it does not, or a reference fit explains "
-    f"{LEAST_SHORTFALL:.0%} more of the variance, with half its squared error or twice its share. "
-    f"Too little data: under {FEWEST_ROWS_FOR_SIGNAL} rows, or no fit finds a signal in under "
-    f"{FEWEST_ROWS_FOR_NONE} rows, or in fewer rows than inputs."
+    "A fit is dead if it predicts nothing and its gradient is too small for the optimizers named. "
+    f"A fit is healthy if it explains over {LEAST_SKILL:.0%} of the variance in unseen rows, and "
+    "a permutation test shows that this is not luck. A fit is poor if it is not healthy, or if a "
+    "reference fit predicts much better. The verdict is “too little data” if there are under "
+    f"{FEWEST_ROWS_FOR_SIGNAL} rows. It is the same if no fit finds a signal, and there are under "
+    f"{FEWEST_ROWS_FOR_NONE} rows or fewer rows than inputs."
 )
 
 
@@ -109,14 +113,14 @@ def judge(
 
     `stalled` comes from `FitState.stalled`. `reference` shows what can be learned from the rows.
     """
-    explains = f"It explains {_share(score.skill)} of the variance in unseen rows"
+    explains = f"The model explains {_share(score.skill)} of the variance in unseen rows"
     if stalled and not score.has_signal:
         others = listed(OPTIMIZER_LABELS.keys() - stalled)
-        hope = f", but {others} may still train it" if others else ""
-        reason = f"Its gradient is too small for {listed(stalled)}{hope}. {explains}."
+        hope = f", but {others} may still train the model" if others else ""
+        reason = f"The lengthscale gradient is too small for {listed(stalled)}{hope}. {explains}."
         return Judgement(Health.DEAD, reason, False, stalled)
     if rows < FEWEST_ROWS_FOR_SIGNAL:
-        reason = f"{explains}, but {rows} rows cannot tell a signal from chance."
+        reason = f"{explains}, but {rows} rows are too few to rule out luck."
         return Judgement(Health.TOO_LITTLE_DATA, reason, False)
     if reference:
         explains += f", and {reference_name} explains {_share(reference.skill)}"
@@ -126,9 +130,9 @@ def judge(
         return Judgement(Health.HEALTHY, f"{explains}.", True)
     # The rows are to blame only if they defeat every fit.
     if rows < max(FEWEST_ROWS_FOR_NONE, inputs) and not (reference and reference.has_signal):
-        reason = f"{explains}. {rows} rows for {inputs} input(s) cannot tell a signal from chance."
+        reason = f"{explains}. With {inputs} input(s), {rows} rows are too few to rule out luck."
         return Judgement(Health.TOO_LITTLE_DATA, reason, False)
-    reason = f"{explains}. Its own predictions cannot be told from chance."
+    reason = f"{explains}. The model's predictions are no better than luck would give."
     return Judgement(Health.POOR, reason, False)
 
 

@@ -19,10 +19,11 @@ LEAST_GRADIENTS = {
 UNRELATED, INDISTINGUISHABLE = 0.01, 0.999  # correlations between rows
 SAFE = "safe"
 
+# LEAST_GRADIENTS, in words.
 OUTLOOK_YARDSTICK = (
-    f"A start is dead for L-BFGS-B if the lengthscales' gradient is under "
-    f"{LEAST_GRADIENTS['lbfgs']:g}, and for Adam too if it is under {LEAST_GRADIENTS['adam']:g}. "
-    "Otherwise it is safe: both can move."
+    "An optimizer needs a gradient to move the lengthscales. L-BFGS-B stops if the gradient is "
+    "under 10⁻⁵, and Adam stalls if it is under 10⁻¹⁰. A starting lengthscale is called dead for "
+    "an optimizer that cannot move from it, and safe if both can."
 )
 
 Optimizers = tuple[str, ...]  # keys of OPTIMIZER_LABELS, in its order
@@ -36,10 +37,12 @@ def stalled_by(log10_gradient: float) -> Optimizers:
 
 
 def listed(optimizers: Collection[str]) -> str:
+    """Returns the optimizers' names, joined by "and"."""
     return " and ".join(label for name, label in OPTIMIZER_LABELS.items() if name in optimizers)
 
 
 def dead_label(optimizers: Collection[str]) -> str:
+    """Returns a verdict such as "dead for L-BFGS-B"."""
     return f"dead for {listed(optimizers)}"
 
 
@@ -72,10 +75,12 @@ class FitState:
 
     @property
     def is_identity(self) -> bool:
+        """Whether a typical row is all but uncorrelated even with its nearest neighbour."""
         return self.nearest < UNRELATED
 
     @property
     def is_constant(self) -> bool:
+        """Whether all rows are all but perfectly correlated."""
         return self.farthest > INDISTINGUISHABLE
 
     def stalled(self, rows_have_signal: bool = False) -> Optimizers:

@@ -66,7 +66,7 @@ def test_each_ingredient_changes_what_it_names(rng):
     assert len(fits["converged fit"].trace) == 31 < len(fits[None].trace)
     assert fits[None].lengthscales.max() <= 10 < fits["bounded lengthscale"].lengthscales.max()
     assert fits["learned mean"].data.y_mean == pytest.approx(y.mean()) != fits[None].data.y_mean
-    np.testing.assert_array_equal(fits["long climb"].lengthscales, fits[None].lengthscales)
-    assert not np.allclose(points["long climb"], points[None])
+    np.testing.assert_array_equal(fits["converged search"].lengthscales, fits[None].lengthscales)
+    assert not np.allclose(points["converged search"], points[None])
     with pytest.raises(hd.InputError, match="Unknown ingredient"):
         told(X, y, without="luck")

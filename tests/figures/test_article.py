@@ -52,6 +52,10 @@ def test_the_numbers_in_the_questions_are_true(root):
 
 
 def test_the_stored_figures_name_their_protocol_and_word_their_own_results():
-    for name, words in {"stored": "SE: √d", "ingredients": "Without", "ours": "ranks"}.items():
+    for name, words in {
+        "stored": "SE: the start √d",
+        "ingredients": "Without",
+        "ours": "ranks",
+    }.items():
         scene = scene_of(json.loads(article.FIGURES[name]().to_json()))
         assert "Xu et al." in scene["headline"] and words in scene["panels"][0]["caption"]

@@ -60,9 +60,11 @@ def test_each_kernels_starts_are_contrasted_whichever_wins():
     values = {"SE from ln 2": [1, 1, 1], "SE from √d": [3, 3, 2], "Random search": [2, 2, 2]}
     values |= {"Matérn from ln 2": [5, 5, 5], "Matérn from √d": [4, 4], "Lone from √d": [1]}
     se, matern = contrasts.starts(finals(runs_of(values)), str)
-    assert se.startswith("SE: √d wins on 3 of 3 seeds against ln 2, with medians of 3 and 1.")
-    assert "Against random search (2) it wins on 2 and ties on 1 of 3 seeds." in se
-    assert matern.startswith("Matérn: √d loses on 2 of 2 seeds")
+    assert se.startswith(
+        "SE: the start √d wins on 3 of 3 seeds against the start ln 2, with medians of 3 and 1."
+    )
+    assert "Against random search (median 2), √d wins on 2 and ties on 1 of 3 seeds." in se
+    assert matern.startswith("Matérn: the start √d loses on 2 of 2 seeds")
     assert not contrasts.starts(finals(runs_of({"a": [1]})), str)
 
 
@@ -70,6 +72,8 @@ def test_the_ingredient_that_is_missed_most_comes_first():
     values = {"SE from √d": [3, 3], "Without salt": [3, 4], "Without yeast": [1, 2]}
     assert contrasts.ingredients(finals(runs_of(values)), str) == [
         "With the whole protocol the median is 3.",
-        "Without yeast it is 1.5: that loses on 2 of 2 seeds.",
-        "Without salt it is 3.5: that wins on 1 and ties on 1 of 2 seeds.",
+        "Without yeast the median is 1.5, and against the whole protocol that arm loses on 2 of 2 "
+        "seeds.",
+        "Without salt the median is 3.5, and against the whole protocol that arm wins on 1 and "
+        "ties on 1 of 2 seeds.",
     ]

@@ -49,7 +49,7 @@ def test_the_inputs_that_the_demonstration_misses_are_said_to_be_weak():
     np.testing.assert_allclose(effects_of(problem), variances / variances.sum(), rtol=0.2)
     strong, weak = np.full((2, 300), 20.0)
     strong[4:10] = weak[:6] = 1
-    assert "under 1% of all the effect: so weak" in inputs_found(strong, problem)
+    assert "under 1% of the total effect: so weak" in inputs_found(strong, problem)
     assert "weak" not in inputs_found(weak, problem)
 
 

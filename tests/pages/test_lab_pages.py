@@ -61,7 +61,7 @@ def test_a_stored_curve_names_its_protocol(visit, label, name):
 def test_compare_opens_on_the_papers_contrast_and_then_shows_what_else_it_needs(visit):
     app = visit("compare")
     assert "Xu et al.] On Hartmann6 in 300" in text_of(app) and "ranks first" not in text_of(app)
-    assert "**SE**: √d" in text_of(app) and "**Matérn**: √d" in text_of(app)
+    assert "**SE**: the start √d" in text_of(app) and "**Matérn**: the start √d" in text_of(app)
     assert "With the whole protocol" in text_of(app)
 
 

@@ -62,6 +62,7 @@ def _packed(build: Callable[[], LiveFigure]) -> str:
 
 
 def article(on_progress: OnProgress = ignore_progress) -> str:
+    """Returns the lesson as one HTML page, with every frame of every figure computed."""
     figures = {}
     for place, (name, build) in enumerate(FIGURES.items(), start=1):
         announce(on_progress, f"figure {place} of {len(FIGURES)}")

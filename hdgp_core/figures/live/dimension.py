@@ -42,13 +42,14 @@ CIVIDIS = ("#00224e", "#434e6c", "#7d7c78", "#bcae6c", "#fee838")
 
 
 def at_a_glance(controls: Sequence[Control] = GLANCE_CONTROLS) -> LiveFigure:
+    """Shows the starting gradient and the kernel matrix, as the dimension grows."""
     dimensions, starts, kernels = (control.values for control in controls)
     points = Points(dimension=GLANCE_DIMENSIONS[-1])
     X, y = points.draw()
     arms = [KernelStart(KERNELS_BY_LABEL[k], STARTS[start]) for k in kernels for start in starts]
-    dial = "Under the first dashed line L-BFGS-B is stuck, and under the second Adam is too."
-    dial += " From √d the gradient stays above both." * ("√d" in starts)
-    matrix = "Where it is the identity, no point says anything about another."
+    dial = "Below each of the top two dashed lines, the optimizer named there cannot train."
+    dial += " From the start √d, the gradient stays above both lines." * ("√d" in starts)
+    matrix = "When this matrix is the identity, no point says anything about another."
     curves = gradient_curves(X, y, arms, dimensions)
 
     def scene(dimension: int, start: str, kernel: str) -> Scene:
@@ -73,7 +74,10 @@ def at_a_glance(controls: Sequence[Control] = GLANCE_CONTROLS) -> LiveFigure:
 def cause(
     controls: Sequence[Control], points: Points, arm: KernelStart, with_cure: bool = True
 ) -> LiveFigure:
-    """`with_cure` adds another start's curve, and the maps over all starts."""
+    """Shows the chain from distances, through the kernel matrix, to the gradient.
+
+    `with_cure` adds another start's curve, and the maps over all starts.
+    """
     dimensions, (X, y) = controls[0].values, points.draw()
     other = STARTS["ln 2" if arm.start == STARTS["√d"] else "√d"]
     arms = [arm, KernelStart(arm.kernel, other)] if with_cure else [arm]
@@ -138,12 +142,12 @@ def _distances(pairs: anatomy.Anatomy, arm: KernelStart) -> Panel:
     marks = [
         Mark("area", heap, NEUTRAL, rho, pairs.pair_share, size=1.5, legend="pairs"),
         Mark("line", "kernel", colour, rho, pairs.correlation),
-        Mark("line", "its slope in log ℓ", colour, rho, pairs.pull, dash="dot"),
+        Mark("line", "kernel's slope in log ℓ", colour, rho, pairs.pull, dash="dot"),
     ]
     motion = (
-        "ℓ₀ grows with √d, as distances do, so more inputs do not push the pile out."
+        "ℓ₀ grows with √d, as distances do, so more inputs do not move the pairs to the right."
         if arm.start.grows
-        else "More inputs push the pile to the right."
+        else "More inputs push these distances to the right."
     )
     converted = (
         f" (Xu et al. write SE as exp(−ρ²), which makes τ smaller by √2: {event.tau:.2f}.)"
@@ -158,7 +162,7 @@ def _distances(pairs: anatomy.Anatomy, arm: KernelStart) -> Panel:
         marks,
         [Rule("x", event.reach, f"τ = {event.reach:.2f}")],
         caption=f"The closest pair is at {pairs.closest:.3g}. {motion} Past the line τ, "
-        f"a pair's slope is lost in round-off.{converted}",
+        f"a pair's part of the gradient is below float64's precision.{converted}",
         share=3,
     )
 

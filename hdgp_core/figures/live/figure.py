@@ -28,13 +28,15 @@ class Control:
 
     @property
     def is_slider(self) -> bool:
+        """Whether the control's values are numbers."""
         return not isinstance(self.opening, str)
 
     def text(self, value: Any) -> str:
+        """Returns the value as it stands on the control and in a link."""
         return f"{value:g}" if self.is_slider else value
 
     def parse(self, text: str | None) -> Any:
-        """A link may hold any number in the slider's range. Anything else gives the opening."""
+        """Reads a value from a link. Anything outside the control's range gives the opening."""
         if not self.is_slider:
             return text if text in self.values else self.opening
         try:
@@ -45,6 +47,7 @@ class Control:
         return type(self.opening)(number) if within else self.opening
 
     def including(self, value: Any) -> Self:
+        """Returns the control with that value among its own."""
         if value in self.values:
             return self
         return replace(self, values=tuple(sorted([*self.values, value])))
@@ -52,12 +55,13 @@ class Control:
 
 @dataclass(frozen=True)
 class LiveFigure:
-    """`scene` takes one value of each control."""
+    """A scene for every setting of some controls. `scene` takes one value of each control."""
 
     controls: Sequence[Control]
     scene: Callable[..., Scene]
 
     def to_json(self, glossary: Mapping[str, str] | None = None) -> str:
+        """Computes every scene, and packs them for the browser with the controls."""
         controls = [
             {
                 "key": control.key,
@@ -83,7 +87,7 @@ class LiveFigure:
 
 @cache
 def renderer() -> tuple[str, str]:
-    """The script that defines `mountLive`, and its style sheet."""
+    """Returns the script that defines `mountLive`, and its style sheet."""
     folder = files(__package__)
     script = "\n".join((folder / name).read_text("utf-8") for name in SCRIPTS)
     return script, (folder / "live.css").read_text("utf-8")

@@ -33,6 +33,8 @@ NEAR, LEAST_DEPTH, FLAT = 0.1, 14, 0.01
 
 
 def prior(controls: Sequence[Control], kernel: str) -> LiveFigure:
+    """Shows draws from a GP's prior beside its kernel, as the lengthscale changes."""
+
     def scene(lengthscale: float) -> Scene:
         gaps, colour = GRID[::2], KERNEL_COLOURS[kernel]
         near = correlation_at(np.array([NEAR]), kernel, lengthscale)
@@ -43,21 +45,24 @@ def prior(controls: Sequence[Control], kernel: str) -> LiveFigure:
         draws = _gp("prior", "Four draws from the prior", warm_up((), kernel, lengthscale), "")
         axes = Axis("Gap between two inputs", 0, 1), Axis("Correlation", 0, 1.05)
         return Scene(
-            f"With ℓ = {lengthscale:g}, values {NEAR} apart have correlation {near[0]:.2f}",
-            [draws, Panel("kernel", "The kernel behind them", *axes, marks)],
+            f"With ℓ = {lengthscale:g}, the values at inputs {NEAR} apart have a correlation of "
+            f"{near[0]:.2f}",
+            [draws, Panel("kernel", "The prior's kernel", *axes, marks)],
         )
 
     return LiveFigure(controls, scene)
 
 
 def conditioning(controls: Sequence[Control], kernel: str) -> LiveFigure:
+    """Shows the posterior as points are measured one after another."""
+
     def scene(count: int) -> Scene:
         points = [OPENING_POINTS[place] for place in ORDER_SEEN[:count]]
-        belief = warm_up(points, kernel, OPENING_LENGTHSCALE)
+        posterior = warm_up(points, kernel, OPENING_LENGTHSCALE)
         return Scene(
-            f"After {count} point{'s' * (count != 1)}, the band is on average "
-            f"{belief.std.mean():.0%} as wide as the prior's",
-            [_gp("conditioning", f"The posterior, with ℓ = {OPENING_LENGTHSCALE}", belief, "")],
+            f"After {count} point{'s' * (count != 1)}, the 95% interval is on average "
+            f"{posterior.std.mean():.0%} as wide as the prior's",
+            [_gp("conditioning", f"The posterior, with ℓ = {OPENING_LENGTHSCALE}", posterior, "")],
         )
 
     return LiveFigure(controls, scene)
@@ -66,6 +71,7 @@ def conditioning(controls: Sequence[Control], kernel: str) -> LiveFigure:
 def lengthscale_effect(
     controls: Sequence[Control], kernel: str, points: Observations, hint: str = ""
 ) -> LiveFigure:
+    """Shows the posterior and the likelihood of the points, as the lengthscale changes."""
     colour, curve = KERNEL_COLOURS[kernel], log_likelihoods(points, kernel)
     top, plateau = float(curve.max()), float(curve[0])
     # However high the peak grows, the plateau on the left stays in view.
@@ -76,22 +82,22 @@ def lengthscale_effect(
     )
     is_flat = top - curve.min() < FLAT
     caption = (
-        "With under two distinct inputs, no ℓ is likelier than another."
+        "With fewer than two distinct points, every ℓ is equally likely."
         if is_flat
-        else "Training climbs this curve. Its left end is flat: high dimensions put you there."
+        else "Training maximizes this curve. With many inputs, it starts on the flat left end."
     )
 
     def scene(lengthscale: float) -> Scene:
-        belief = warm_up(points, kernel, lengthscale)
+        posterior = warm_up(points, kernel, lengthscale)
         marks = [
             Mark("line", "log likelihood", colour, LENGTHSCALES, curve),
-            Mark("cursor", "your ℓ", colour, [lengthscale], [belief.log_likelihood]),
+            Mark("cursor", "your ℓ", colour, [lengthscale], [posterior.log_likelihood]),
         ]
         peak = "" if is_flat else f"; it peaks near ℓ = {LENGTHSCALES[curve.argmax()]:.2g}"
         return Scene(
-            f"At ℓ = {lengthscale:g} the log likelihood is {belief.log_likelihood:.1f}{peak}",
+            f"At ℓ = {lengthscale:g} the log likelihood is {posterior.log_likelihood:.1f}{peak}",
             [
-                _gp("posterior", "The posterior", belief, hint),
+                _gp("posterior", "The posterior", posterior, hint),
                 Panel("likelihood", "How likely the points are", *axes, marks, caption=caption),
             ],
         )
@@ -99,23 +105,23 @@ def lengthscale_effect(
     return LiveFigure(controls, scene)
 
 
-def _gp(key: str, title: str, belief: WarmUp, hint: str) -> Panel:
+def _gp(key: str, title: str, posterior: WarmUp, hint: str) -> Panel:
     """With a hint to do so, a click adds a point."""
-    colour, reach = KERNEL_COLOURS[belief.kernel], INTERVAL * belief.std
-    limits = belief.mean - reach, belief.mean + reach
+    colour, reach = KERNEL_COLOURS[posterior.kernel], INTERVAL * posterior.std
+    limits = posterior.mean - reach, posterior.mean + reach
     marks = [
         Mark("band", "95% interval", colour, GRID, None, *limits, opacity=0.7),
         *(
             Mark("line", f"draw {k}", colour, GRID, draw, size=1, legend="draws" * (k == 1))
-            for k, draw in enumerate(belief.samples, start=1)
+            for k, draw in enumerate(posterior.samples, start=1)
         ),
-        Mark("line", "mean", colour, GRID, belief.mean, size=3),
+        Mark("line", "mean", colour, GRID, posterior.mean, size=3),
         Mark(
             "dots",
             "points",
             "currentColor",
-            belief.points[:, 0],
-            belief.points[:, 1],
+            posterior.points[:, 0],
+            posterior.points[:, 1],
             size=5,
             legend="",
         ),

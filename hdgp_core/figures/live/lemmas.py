@@ -36,7 +36,7 @@ def constant_start(
     probabilities: Sequence[float],
     points: int = 2,
 ) -> LiveFigure:
-    """Lemma 4.2. The axes stay still for every start and every number of points."""
+    """Shows Lemma 4.2 beside the exact law. The axes stay still for every start."""
     longest = controls[0].values[-1]
     widest = max(last_dimension(event, longest, POINTS[-1]) for event in events)
     who = "one pair" if points == 2 else f"all pairs of {points} points"
@@ -59,13 +59,17 @@ def constant_start(
             for event in events
         )
         caption = (
+            "Beyond τ lengthscales, a pair's part of the gradient vanishes. "
             f"Dashed: {names[0]}. Solid: {names[1]}. Dots: simulated, with 95% intervals. For one "
-            f"pair the lemma is vacuous, and drawn as 0, up to {silent}."
+            f"pair the lemma says nothing, and is drawn as 0, up to {silent}."
         )
         setting = _setting(events[0], f"ℓ₀ = {lengthscale:g}")
-        se, title = events[0], f"The chance that {who} {'is' if points == 2 else 'are'} past τ"
+        se, title = (
+            events[0],
+            f"The chance that {who} {'is' if points == 2 else 'are'} farther apart than τ",
+        )
         return Scene(
-            _when_lost(se, lengthscale, points),
+            _when_vanished(se, lengthscale, points),
             [Panel("lemma42", title, *axes, marks, caption=caption)],
             tables=[
                 _dimensions(tuple(events), lengthscale, tuple(probabilities), setting),
@@ -79,7 +83,7 @@ def constant_start(
 
 
 def growing_start(controls: Sequence[Control], events: Sequence[Vanishing]) -> LiveFigure:
-    """Lemma 5.1."""
+    """Shows Lemma 5.1 beside the exact law, for a start that grows with √d."""
     names, across = ("Lemma 5.1", "exact"), Axis("Dimension d", 0, LARGEST_GROWING)
     up = Axis.of_powers("P(ρ ≥ τ)", SMALLEST_SHOWN, 1, "log10 P(ρ ≥ τ)")
 
@@ -98,9 +102,10 @@ def growing_start(controls: Sequence[Control], events: Sequence[Vanishing]) -> L
         ]
         held = [KERNEL_LABELS[e.kernel] for e in events if factor > e.critical_factor]
         claim = (
-            f"more inputs make a lost pair ever less likely for {' and '.join(held)}"
+            f"more inputs make it ever less likely that a pair's gradient vanishes, for "
+            f"{' and '.join(held)}"
             if held
-            else "the lemma promises nothing: c is too small"
+            else "the lemma promises nothing, because the factor c is too small"
         )
         setting = f"one pair, {_setting(events[0], f'c = {factor:g}')}"
         table = _three_ways("lemma51-table", chances, names, setting, vacuous=1)
@@ -109,15 +114,17 @@ def growing_start(controls: Sequence[Control], events: Sequence[Vanishing]) -> L
     return LiveFigure(controls, scene)
 
 
-def _when_lost(se: Vanishing, lengthscale: float, points: int) -> str:
-    """Where SE's two curves reach 95%."""
+def _when_vanished(se: Vanishing, lengthscale: float, points: int) -> str:
+    """Says where SE's two curves reach 95%."""
     pairs = math.comb(points, 2)
     exact = se.exact_dimension(lengthscale, 0.95 ** (1 / pairs))
     lemma = se.certain_dimension(lengthscale, 1 - 0.05 / pairs)
-    who = "one SE pair is" if pairs == 1 else f"all SE pairs of {points} points are"
+    who = (
+        "a pair's SE gradient" if pairs == 1 else f"the SE gradient of all pairs of {points} points"
+    )
     return (
-        f"From ℓ₀ = {lengthscale:g}, {who} 95% sure to be lost by d {'=' if pairs == 1 else '≈'} "
-        f"{exact:,}; the lemma says {lemma:,}"
+        f"From ℓ₀ = {lengthscale:g}, {who} vanishes with 95% probability by d "
+        f"{'=' if pairs == 1 else '≈'} {exact:,}. The lemma says {lemma:,}"
     )
 
 
@@ -133,8 +140,8 @@ def _condition(event: Vanishing, factor: float) -> str:
         return "cτ ≥ 1: the cube's diagonal is shorter than τ, so the exact chance is 0 at every d."
     bound = power_text(event.log_upper_bound(factor, 100) / math.log(10), digits=3)
     return (
-        f"c > {least:.4g} holds, and at d = 100 the bound is {bound}. A bound of 1 is vacuous. "
-        "Simulations without a hit are not drawn."
+        f"c > {least:.4g} holds, and at d = 100 the bound is {bound}. A bound of 1 says nothing. "
+        "A simulation in which no pair was past τ is not drawn."
     )
 
 
@@ -145,7 +152,7 @@ def _marks(kernel: str, chances: Chances, names: tuple[str, str], log: bool) -> 
     def drawn(values: Array) -> Array:
         return np.log10(np.where(values > 0, values, np.nan)) if log else values
 
-    lemma, exact, sampled = (*names, "simulated") if log else ("", label, "")
+    lemma, exact, sampled = (*names, "simulated") if log else (f"{label}, lemma", label, "")
     low, high = drawn(chances.low[seen]), drawn(chances.high[seen])
     bound, law = drawn(chances.lemma), drawn(chances.exact)
     return [

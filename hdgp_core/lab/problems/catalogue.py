@@ -26,6 +26,15 @@ DNA_INPUTS = 180
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """A function to maximize. Call it on an (n, d) array to get n values.
+
+    Attributes:
+        label: The problem's title.
+        bounds: A (low, high) pair for each input, as an array.
+        optimum: The maximum value, or None if that is unknown.
+        effective: The number of inputs that have an effect. They are the first ones.
+    """
+
     label: str
     function: Function
     bounds: Array  # (d, 2)
@@ -36,10 +45,12 @@ class Problem:
 
     @property
     def dimension(self) -> int:
+        """The number of inputs."""
         return len(self.bounds)
 
     @property
     def tags(self) -> tuple[str, ...]:
+        """The kinds of structure that the problem has, of "additive" and "embedded"."""
         return ("additive",) * self.additive + ("embedded",) * (self.effective < self.dimension)
 
     def negated(self) -> "Problem":
@@ -64,6 +75,7 @@ class Family:
     additive: bool = False
 
     def problem(self, inputs: int, shifted: bool) -> Problem:
+        """Returns the family's problem with so many inputs."""
         shift = np.linspace(*self.shifts, inputs) if shifted and self.shifts else 0.0
         function = negated_botorch(self.botorch_name, shift, dim=inputs)
         label = f"{'Shifted ' * shifted}{self.label} ({inputs})"
@@ -84,6 +96,7 @@ def _real(label: str, function: Function, bounds: Array) -> Problem:
 
 
 def weighted_lasso(X: Array, y: Array, on: str = "your table") -> Problem:
+    """Returns the problem of tuning a lasso's penalty for each column of X."""
     if X.shape[1] > MOST_INPUTS:
         raise InputError(f"The table has over {MOST_INPUTS:,} inputs. Leave some out.")
     label = f"Weighted lasso on {on} ({X.shape[1]})"
@@ -108,6 +121,7 @@ class DataProblem:
     source: str = ""
 
     def problem(self, name: str, rows: Array | None) -> Problem:
+        """Returns the problem on these rows, which must have the published table's shape."""
         if rows is None or self.inputs not in (None, rows.shape[1] - 1):
             given = "None was given" if rows is None else f"This has {rows.shape[1] - 1}"
             raise InputError(
@@ -194,9 +208,25 @@ ON_DATA = {
 
 
 def problem(name: str, table: Any = None) -> Problem:
-    """A test problem: a function from (n, d) to (n,), to be maximized, with `bounds` and `optimum`.
+    """Returns a test problem for optimization. Every problem is to be maximized.
 
-    For a problem that reads data, `table` is its file, or its rows as numbers with the target last.
+    Args:
+        name: A fixed problem such as "branin", "hartmann6" or "rover", or a family with its number
+            of inputs, such as "ackley-150". The prefix "shifted-" moves a family's optimum off the
+            centre. The suffix "-in-300" adds inputs without effect, up to 300 in all. A wrong name
+            lists all the names.
+        table: The data of a problem that reads some, such as "lasso". It is a file, or an array
+            with the target in its last column.
+
+    Returns:
+        A function from an (n, d) array to n values, with `bounds`, `dimension` and `optimum`.
+
+    Examples:
+        >>> f = hd.problem("hartmann6-in-300")
+        >>> f.dimension, f.optimum
+        (300, 3.32237)
+        >>> f(np.full((2, 300), 0.5)).round(3).tolist()
+        [0.505, 0.505]
     """
     if table is None:
         return problem_named(name)
@@ -228,6 +258,7 @@ def label_of(name: str) -> str:
 
 
 def require_reads_table(name: object) -> None:
+    """Refuses a table for a problem that reads none."""
     if not (isinstance(name, str) and name in ON_DATA):
         raise InputError(
             f"Only the problem 'lasso' reads a table of your own, and {', '.join([*ON_DATA][1:])} "
@@ -236,6 +267,7 @@ def require_reads_table(name: object) -> None:
 
 
 def problem_named(name: object) -> Problem:
+    """Returns the problem of that name, among those that need no table."""
     embedded = EMBEDDED.fullmatch(name) if isinstance(name, str) else None
     inner, dimension = embedded.groups() if embedded else ("", None)
     shifted, family, inputs = sized.groups() if (sized := SIZED.fullmatch(inner)) else ("", "", "")

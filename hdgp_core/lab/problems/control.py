@@ -18,10 +18,12 @@ _simulating = threading.Lock()  # the dashboard's visitors share each environmen
 
 
 def is_installed() -> bool:
+    """Returns whether Gymnasium and MuJoCo can be imported."""
     return all(map(find_spec, ("gymnasium", "mujoco")))
 
 
 def require_installed() -> None:
+    """Refuses a control problem if its simulator is not installed."""
     if not is_installed():
         raise InputError(
             'This problem needs the MuJoCo simulator: pip install "hdgp[mujoco]", or in a '
@@ -30,7 +32,7 @@ def require_installed() -> None:
 
 
 def humanoid_standup(X: Array) -> Array:
-    """Xu et al.'s task: each row is a fixed sequence of torques, worth its mean reward a step."""
+    """Returns the mean reward per step of each row's sequence of torques, as in Xu et al."""
 
     def mean_reward(settings: Array) -> float:
         body = _environment("HumanoidStandup-v5")
@@ -43,7 +45,7 @@ def humanoid_standup(X: Array) -> Array:
 
 
 def linear_policy(environment: str, X: Array) -> Array:
-    """Each row is a matrix from observations to actions, worth the reward of one episode."""
+    """Returns one episode's reward for each row, which is a matrix from observations to actions."""
 
     def total_reward(weights: Array) -> float:
         body, total = _environment(environment), 0.0

@@ -20,7 +20,7 @@ OPERATION = re.compile("|".join(OPERATIONS))
 
 
 def rows_for(problem: str, source: FilePath | bytes, target: str | None = None) -> Array:
-    """Nothing is centred or scaled, and the rows keep their order."""
+    """Reads a problem's table as numbers, with the target last. Nothing is scaled or reordered."""
     if problem == "svm-388":
         return _sampled_slices(source if isinstance(source, bytes) else read_file(source))
     content = content_of(source)

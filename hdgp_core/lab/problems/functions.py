@@ -28,18 +28,21 @@ _HARTMANN_CENTRES = 1e-4 * np.array(
 
 
 def hartmann6(X: Array) -> Array:
-    """To be maximized. Not BoTorch's, whose import would hold up the first chart by seconds."""
+    """Returns Hartmann's function of six inputs, to be maximized.
+
+    It is not BoTorch's, whose import would hold up the first chart by seconds.
+    """
     distances = (_HARTMANN_WIDTHS * (X[:, None, :] - _HARTMANN_CENTRES) ** 2).sum(-1)
     return np.exp(-distances) @ _HARTMANN_HEIGHTS
 
 
 def forrester(X: Array) -> Array:
-    """Forrester et al. 2008, negated: one high peak and one that misleads."""
+    """Returns the function of Forrester et al. 2008, negated. It has a high peak and a decoy."""
     return -((6 * X[:, 0] - 2) ** 2) * np.sin(12 * X[:, 0] - 4)
 
 
 def negated_botorch(name: str, shift: Array | float = 0.0, **options: int) -> Function:
-    """One of BoTorch's functions, to be maximized, evaluated at x - shift."""
+    """Returns one of BoTorch's functions, negated to be maximized, and evaluated at x - shift."""
 
     def evaluate(X: Array) -> Array:
         import botorch

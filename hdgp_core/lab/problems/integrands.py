@@ -10,6 +10,8 @@ from hdgp_core.lab.problems.functions import Function
 
 @dataclass(frozen=True)
 class Integrand:
+    """A function whose integral over a box is known."""
+
     label: str
     function: Function
     dimension: int
@@ -18,6 +20,7 @@ class Integrand:
 
     @property
     def bounds(self) -> Array:
+        """The box, as a (low, high) pair for each input."""
         return np.tile(self.limits, (self.dimension, 1))
 
 

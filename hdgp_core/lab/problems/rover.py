@@ -19,11 +19,12 @@ SHORTEST_CHORD = 1e-6  # the spline's parameter must rise even between equal way
 
 
 def wangs_obstacles() -> Array:
+    """Returns the centres of the published obstacles."""
     return np.loadtxt(Path(__file__).with_name("rover_obstacles.csv"), delimiter=",", skiprows=1)
 
 
 def random_obstacles() -> Array:
-    """Uniform on the square, but clear of start and goal."""
+    """Returns centres that are uniform on the square, but clear of the start and the goal."""
     # NumPy promises this generator's stream for ever, so the problem can never change.
     drawn = np.random.RandomState(0).uniform(size=(2 * OBSTACLES, 2))
     nearest_end = np.minimum(*(np.abs(drawn - end).max(1) for end in (START, GOAL)))
@@ -31,7 +32,7 @@ def random_obstacles() -> Array:
 
 
 def trajectory(settings: Array) -> Array:
-    """From 60 numbers in [0, 1] to points along the smoothed path, (SAMPLES, 2)."""
+    """Returns points along the smoothed path, (SAMPLES, 2), from 60 numbers in [0, 1]."""
     from scipy.interpolate import splev, splprep
 
     waypoints = 1.2 * settings.reshape(WAYPOINTS, 2) - 0.1
@@ -42,6 +43,7 @@ def trajectory(settings: Array) -> Array:
 
 
 def reward(path: Array, obstacles: Array) -> float:
+    """Returns a path's reward, less its costs for distance, collisions and missed ends."""
     gaps = np.maximum(*(np.abs(path[:, k, None] - obstacles[:, k]) for k in range(2)))
     blocked = (gaps < HALF_WIDTH).any(1) | ((path < 0) | (path > 1)).any(1)
     distance = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
@@ -51,4 +53,5 @@ def reward(path: Array, obstacles: Array) -> float:
 
 
 def rover(obstacles: Array, X: Array) -> Array:
+    """Returns the reward of each row's trajectory."""
     return np.array([reward(trajectory(settings), obstacles) for settings in X])

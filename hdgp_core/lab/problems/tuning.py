@@ -52,7 +52,7 @@ class WeightedLasso:
 
 
 def quadratic_diabetes() -> tuple[Array, Array]:
-    """The 64 standardized inputs, squares and products of Efron et al. 2004."""
+    """Returns the diabetes data with the 64 inputs, squares and products of Efron et al. 2004."""
     from sklearn.datasets import load_diabetes
     from sklearn.preprocessing import PolynomialFeatures, scale
 
@@ -63,7 +63,7 @@ def quadratic_diabetes() -> tuple[Array, Array]:
 
 
 def digits_accuracy(X: Array) -> Array:
-    """Held-out accuracy of logistic regression, trained by SGD with each row's settings."""
+    """Returns the held-out accuracy of logistic regression, trained by SGD at each setting."""
     from sklearn.linear_model import SGDClassifier
 
     training, held, training_labels, held_labels = _digits()

@@ -19,10 +19,12 @@ TUTORIAL_STEPS = 200  # the limit that BoTorch's tutorials put on the acquisitio
 
 
 def stock_botorch(context: ProposalContext) -> Proposal:
+    """Proposes points with BoTorch's default GP and LogEI."""
     return _step(context, "SingleTaskGP")
 
 
 def map_saas(context: ProposalContext) -> Proposal:
+    """Proposes points with BoTorch's ensemble of MAP-SAAS models and LogEI."""
     return _step(context, "EnsembleMapSaasSingleTaskGP", maxiter=TUTORIAL_STEPS)
 
 

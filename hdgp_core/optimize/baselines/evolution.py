@@ -14,8 +14,9 @@ STREAM = 2
 
 
 def cma_es(context: ProposalContext) -> Proposal:
-    """It starts at the mean of the better initial points. Past generations are told again at each
-    step, so the results are all the state that it needs.
+    """Proposes CMA-ES's next samples, starting at the mean of the better initial points.
+
+    Past generations are told again at each step, so the results are all the state that it needs.
     """
     if context.dimension < 2:  # the package does not handle one
         return random_search(context)

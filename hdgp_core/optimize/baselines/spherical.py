@@ -13,7 +13,7 @@ from hdgp_core.optimize.context import Proposal, ProposalContext
 
 
 def spherical_linear(context: ProposalContext) -> Proposal:
-    """Doumont et al. 2025, with equal lengthscales."""
+    """Proposes points with the linear model on a sphere of Doumont et al. 2025."""
     began, data = time.perf_counter(), context.successes
     posterior = conditioned(data, *likeliest(data, starmap(Shape, product(RADII, [0.0], NOISES))))
     fit = FittedGP(posterior, Stop.CONVERGED, time.perf_counter() - began)

@@ -13,7 +13,12 @@ from hdgp_core.gp.minimizer import WARM_STEPS
 from hdgp_core.gp.mixture_fitting import climb_mixture, cold_start
 from hdgp_core.gp.posterior import Posterior, moments_in_units
 from hdgp_core.optimize.baselines.acquisitions import Acquisition, acquisition_of
-from hdgp_core.optimize.baselines.box_search import BoxSearch, best_point, long_climbs, short_climbs
+from hdgp_core.optimize.baselines.box_search import (
+    BoxSearch,
+    best_point,
+    long_ascents,
+    short_ascents,
+)
 from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.optimize.states import KernelState, MixtureState
 
@@ -24,6 +29,7 @@ Chooser = Callable[[Acquisition, Posterior], Array]
 
 
 def random_search(context: ProposalContext) -> Proposal:
+    """Proposes points at random."""
     if context.region.is_box:
         return Proposal(context.rng.random((context.count, context.dimension)))
     settings = context.region.sample(context.rng, 4 * context.count)
@@ -31,6 +37,7 @@ def random_search(context: ProposalContext) -> Proposal:
 
 
 def fitted_gp(context: ProposalContext, choose: Chooser | None = None) -> Proposal:
+    """Proposes points with one GP, fitted as the options say."""
     options, settings, warm = context.options, context.options.settings, None
     if isinstance(context.strategy_state, KernelState):
         settings = replace(settings, steps=settings.steps or WARM_STEPS[settings.optimizer])
@@ -43,17 +50,21 @@ def fitted_gp(context: ProposalContext, choose: Chooser | None = None) -> Propos
 
 
 def msr(context: ProposalContext) -> Proposal:
-    """Papenmeier et al. 2025: a fresh fit from √d/10 with no prior, and starts near the best."""
+    """Proposes points as Papenmeier et al. 2025 do: a fresh fit from √d/10, with no prior."""
     fit = optimize(context.successes, FitOptions("matern", "msr", "lbfgs"))
-    return acquire(context, fit, search=long_climbs)
+    return acquire(context, fit, search=long_ascents)
 
 
 def predicted_gp(context: ProposalContext) -> Proposal:
+    """Proposes points with the kernel that AHGP predicts, and no training."""
     return acquire(context, predict_fit(context.data, shipped(context.data.rows)))
 
 
 def fitted_mixture(context: ProposalContext) -> Proposal:
-    """AHGP's kernel, found by likelihood. With no prior, a warm one may keep an early overfit."""
+    """Proposes points with AHGP's kind of kernel, fitted by likelihood.
+
+    It has no prior, so a warm start may keep an early overfit.
+    """
     start = cold_start(context.dimension, MIXTURE_COMPONENTS)
     if isinstance(context.strategy_state, MixtureState):
         start = context.strategy_state.numbers
@@ -66,9 +77,13 @@ def acquire(
     context: ProposalContext,
     fit: FittedGP[Posterior],
     choose: Chooser | None = None,
-    search: BoxSearch = short_climbs,
+    search: BoxSearch = short_ascents,
 ) -> Proposal:
-    """Each point of a batch is believed to give its predicted mean, so that the next differs."""
+    """Maximizes the acquisition of a fitted GP, for one point of the batch at a time.
+
+    Each earlier point is treated as if it had been measured at its predicted mean (the Kriging
+    believer), so that the next point differs.
+    """
     options, rng, region = context.options, context.rng, context.region
     shown = believed = _avoiding(fit.posterior, context.points[np.isnan(context.values)])
     points: list[Array] = []

@@ -17,7 +17,7 @@ GROUP_SIZE, FIRST_LENGTHSCALE, LENGTHSCALE_RANGE = 5, 0.6, (0.05, 3.0)
 
 
 def random_embedding(context: ProposalContext) -> Proposal:
-    """HeSBO (Nayebi et al. 2019): each input copies one of a few, or its mirror image.
+    """Proposes points by HeSBO (Nayebi et al. 2019): each input copies or mirrors one of a few.
 
     The shared initial points lie off that subspace, so it draws a few more on it.
     """
@@ -45,7 +45,10 @@ def random_embedding(context: ProposalContext) -> Proposal:
 
 
 def additive_gp(context: ProposalContext) -> Proposal:
-    """Groups of five inputs. Each step keeps a regrouping or a new lengthscale if likelier."""
+    """Proposes points with a sum of GPs, each on a group of five inputs.
+
+    Each step tries a regrouping and a new lengthscale, and keeps the likeliest model.
+    """
     began, data, rng = time.perf_counter(), context.data, context.rng
     size = min(GROUP_SIZE, math.ceil(data.dimension / 2))
     order, lengthscale = rng.permutation(data.dimension), FIRST_LENGTHSCALE

@@ -18,7 +18,7 @@ CANDIDATES_AN_INPUT, MOST_CANDIDATES, MOVED_INPUTS = 100, 5000, 20
 
 
 def region_after(values: Array, initial_points: int, dimension: int) -> tuple[int, float]:
-    """The row at which the current region began, and its side. A tiny region starts anew."""
+    """Returns the row at which the current region began, and its side. A tiny one restarts."""
     began, side, best, streak = 0, FIRST_SIDE, -np.inf, 0  # a negative streak is of failures
     for row, value in enumerate(values):
         if row >= began + initial_points and np.isfinite(best):
@@ -35,6 +35,7 @@ def region_after(values: Array, initial_points: int, dimension: int) -> tuple[in
 
 
 def turbo(context: ProposalContext) -> Proposal:
+    """Proposes points by Thompson sampling in a trust region around the best point."""
     rng, dimension = context.rng, context.dimension
     began, side = region_after(context.values, context.initial_points, dimension)
     local = context.since(began)

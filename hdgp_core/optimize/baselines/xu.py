@@ -17,7 +17,7 @@ from hdgp_core.gp.fitting import AMPLITUDE_RANGE, fit_radial
 from hdgp_core.gp.kernels import KERNELS
 from hdgp_core.gp.priors import XU_AMPLITUDE, XU_NOISE, xu_longest_lengthscale
 from hdgp_core.optimize.baselines.acquisitions import Acquisition
-from hdgp_core.optimize.baselines.box_search import climb_jointly, short_climbs
+from hdgp_core.optimize.baselines.box_search import ascend_jointly, short_ascents
 from hdgp_core.optimize.baselines.standard import acquire
 from hdgp_core.optimize.context import Proposal, ProposalContext
 from hdgp_core.starts import LONGEST_LENGTHSCALE, SHORTEST_LENGTHSCALE, parse_start
@@ -31,6 +31,7 @@ HIGHEST_START = 0.99  # of the bound, where the sigmoid still has a slope
 
 
 def xu_protocol(context: ProposalContext) -> Proposal:
+    """Fits a GP afresh, and maximizes its upper confidence bound, as Xu et al. do."""
     options, data = context.options, context.successes
     start = parse_start(options.start).lengthscale(data.dimension)
     steps = SHORT_FIT_STEPS if options.without == "converged fit" else FIT_STEPS
@@ -43,14 +44,14 @@ def xu_protocol(context: ProposalContext) -> Proposal:
         lambda _: context.on_progress(),
     )
     converged = partial(_converged_search, as_array(fit.posterior.lengthscales))
-    search = short_climbs if options.without == "long climb" else converged
+    search = short_ascents if options.without == "converged search" else converged
     return acquire(context, fit, search=search)
 
 
 def hyperparameters(
     dimension: int, start: float, without: str | None = None
 ) -> dict[str, Hyperparameter]:
-    """The transforms are theirs too, except that the noise is optimized in its logarithm.
+    """Returns their starts, priors and transforms, but with the noise optimized in its logarithm.
 
     That leaves the objective as it is, and reaches as high an optimum in a quarter of the steps.
     """
@@ -77,4 +78,4 @@ def _converged_search(
 ) -> tuple[Array, Array]:
     samples = rng.random((RAW_SAMPLES, known.shape[1]))
     starts = samples[np.argsort(-acquisition(samples), kind="stable")[:RESTARTS]]
-    return starts, climb_jointly(acquisition, starts, SEARCH_STEPS, units=lengthscales)
+    return starts, ascend_jointly(acquisition, starts, SEARCH_STEPS, units=lengthscales)
