@@ -58,7 +58,8 @@ class Comparison(Displayable):
     @property
     def conclusion(self) -> str:
         """A few sentences on which arm ranks first, and whether that may be luck."""
-        return on_one_problem(finals(self.runs), None, "“{}”".format, self.sign)
+        text = on_one_problem(finals(self.runs), None, "“{}”".format, self.sign)
+        return text[0].upper() + text[1:]
 
     def __repr__(self) -> str:
         table = self.standings.to_string(index=False, float_format="{:.4g}".format)

@@ -133,7 +133,7 @@ def gradients(
     for d in sizes:
         inputs, y = torch.as_tensor(X[..., :d]), targets(d)
         measured.append([_measured(each, parsed, inputs, y) for each in labelled.values()])
-    by_arm = np.moveaxis(np.array(measured), 0, -1).reshape(-1, len(X), len(sizes))
+    by_arm: Array = np.moveaxis(np.array(measured), 0, -1).reshape(-1, len(X), len(sizes))
     arms = [KernelStart(label, start) for label in labelled for start in parsed]
     pairs = zip(arms, by_arm, strict=True)
     return Gradients(tuple(GradientCurve(arm, np.array(sizes), logs) for arm, logs in pairs))

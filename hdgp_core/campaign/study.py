@@ -388,7 +388,9 @@ def study_from(stored: StoredStudy, acquisition: str | AcquisitionFunction | Non
             "holds no code. Give the function again, as in Study.load(path, acquisition=function), "
             "or go on with acquisition='logei'."
         )
-    options = stored.options | ({} if acquisition is None else {"acquisition": acquisition})
+    options = dict(stored.options)
+    if acquisition is not None:
+        options["acquisition"] = acquisition
     bounds = dict(zip(stored.names, stored.bounds, strict=True)) if stored.names else stored.bounds
     study = Study(bounds, stored.direction, stored.seed, **options)
     if stored.y:

@@ -88,7 +88,7 @@ def _trace(drawn: Mark, name: str, up: Axis) -> Spec:
         return band(x, low, high, name, colour, fillcolor=shade)
     if drawn.kind == "cursor":
         symbol = "triangle-down" if y[0] < up.low else drawn.symbol or "circle"
-        look = {"symbol": symbol, "line": {"width": 1.5, "color": NEUTRAL}}
+        look: dict[str, Any] = {"symbol": symbol, "line": {"width": 1.5, "color": NEUTRAL}}
         inside = y.clip(up.low, up.high)
         return dots(x, inside, name, colour, CURSOR_SIZE, marker=look, cliponaxis=False)
     if drawn.kind == "dots":

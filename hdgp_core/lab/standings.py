@@ -23,7 +23,7 @@ def on_one_problem(finals: pd.DataFrame, picked: str | None, quote: Quote, sign:
     arm = picked if picked and picked in ranks else str(ranks.idxmin())
     own, ahead = finals[finals["arm"] == arm], (ranks < ranks[arm]).sum()
     step = own["step"].iloc[0]
-    median = f"with a median of {sign * own['best'].median():,.5g} over {_seeds(len(own))}"
+    median = f"with a median of {sign * own['best'].median():z,.5g} over {_seeds(len(own))}"
     if len(ranks) == 1:
         return f"only {quote(arm)} reaches step {step}, {median}."
     jointly = "jointly " * int((ranks == ranks[arm]).sum() > 1)

@@ -20,7 +20,7 @@ def assert_the_snippet_gives_the_errors_shown(app, capsys):
 
 def test_a_counter_example_is_one_click_and_the_yardstick_is_shown(visit, capsys):
     app = click(visit("starts", **SMALL_COMPARISON), "A start too long")
-    for phrase in ("badge[poor]", "another arm explains", "badge[healthy]", "Too little data:"):
+    for phrase in ("badge[poor]", "another arm explains", "badge[healthy]", "“too little data”"):
         assert phrase in text_of(app)
     assert_the_snippet_gives_the_errors_shown(app, capsys)
 

@@ -44,7 +44,7 @@ def test_a_dead_fit_is_repaired_in_one_click(visit):
     assert "never moved" in app.error[0].value
     app = click(app, "Repair")
     assert "A clear signal" in app.success[0].value
-    assert text_of(app).count("Two methods give two lengthscales") == 1
+    assert text_of(app).count("give different lengthscales") == 1
 
 
 def test_the_lengthscales_do_not_wait_for_the_verdict(visit, monkeypatch):

@@ -252,13 +252,14 @@ def test_a_sum_of_kernels_has_gpytorchs_gradient_and_predictions():
 def test_a_dead_sum_is_named_term_by_term_drawn_and_repaired():
     X, y = tensors(50, 150)
     terms = (kernels.ScaleKernel(kernels.RBFKernel(150)) for _ in range(2))
-    model = Tutorial(X, y, kernels.AdditiveKernel(*terms)).double()
+    model = SingleTaskGP(X, y[:, None], covar_module=kernels.AdditiveKernel(*terms))
     diagnosis = hd.diagnose(model)
-    assert diagnosis.dead_for == ("lbfgs",) and str(diagnosis).count("acts as noise") == 2
+    assert "lbfgs" in diagnosis.dead_for and str(diagnosis).count("acts as noise") == 2
     np.testing.assert_allclose(diagnosis.plot("matrix").data[0].z, np.eye(20), atol=1e-4)
     yours, ours = (trace.y for trace in diagnosis.plot().data if trace.mode == "markers")
-    assert relative_rmse(yours, y.numpy()) > 0.9 > relative_rmse(ours, y.numpy())
-    assert "Dead for L-BFGS-B" in diagnosis._repr_html_()
+    standardized = model.train_targets.numpy()
+    assert relative_rmse(yours, standardized) > 0.9 > relative_rmse(ours, standardized)
+    assert "Dead for" in diagnosis._repr_html_()
     X_new, y_new = rows_of(100, 150, seed=1)
-    assert relative_rmse(diagnosis.repaired()(torch.tensor(X_new)).mean, y_new) < 0.3
-    assert not model.kernel.kernels[0].base_kernel.raw_lengthscale.any()
+    assert relative_rmse(diagnosis.repaired().posterior(torch.tensor(X_new)).mean, y_new) < 0.3
+    assert not model.covar_module.kernels[0].base_kernel.raw_lengthscale.any()

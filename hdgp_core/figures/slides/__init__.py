@@ -8,6 +8,7 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure as Sheet
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from hdgp_core.errors import InputError
 from hdgp_core.figures.charting import chart_of
@@ -71,8 +72,7 @@ class Slide:
 
     def sheet(self) -> Sheet:
         """Draws the slide on a Matplotlib figure."""
-        sheet = Sheet(INCHES, DOTS_AN_INCH, layout="constrained")
-        sheet.get_layout_engine().set(w_pad=0.1, h_pad=0.08)
+        sheet = Sheet(INCHES, DOTS_AN_INCH, layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08))
         if self.title:
             lines = (textwrap.fill(line, TITLE_LETTERS) for line in self.title.splitlines())
             sheet.suptitle(literal("\n".join(lines)), fontsize=17)

@@ -111,7 +111,7 @@ def _note(axes: Axes, note: Spec) -> None:
     across, up = note["xanchor"], note["yanchor"].replace("middle", "center")
     axes.annotate(
         text_of(note["text"]),
-        place,
+        (place[0], place[1]),
         ({"left": 4, "right": -4}.get(across, 0), {"top": -3, "bottom": 3}.get(up, 0)),
         xycoords=blended_transform_factory(*transforms),
         textcoords="offset points",

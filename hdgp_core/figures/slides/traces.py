@@ -49,8 +49,8 @@ def _scatter(axes: Axes, trace: Spec) -> Any:
         sides = np.broadcast_to(trace["textposition"], len(x))
         for *point, text, side in zip(x, y, trace["text"], sides, strict=True):
             offset, align = ((-10, 0), "right") if "left" in side else ((10, 0), "left")
-            place = {"textcoords": "offset points", "ha": align, "va": "center"}
-            axes.annotate(text_of(text), point, offset, fontsize="small", **place)
+            place: dict[str, Any] = {"textcoords": "offset points", "ha": align, "va": "center"}
+            axes.annotate(text_of(text), tuple(point), offset, fontsize="small", **place)
     return tuple(shown)
 
 
@@ -93,20 +93,22 @@ def _violin(axes: Axes, trace: Spec) -> None:
     (x, y), colour = _points(trace), trace["line"]["color"]
     if len(np.unique(known := x[np.isfinite(x)])) > 1:
         look = {"widths": trace["width"], "orientation": "horizontal", "showextrema": False}
-        axes.violinplot(known, y[:1], **look)["bodies"][0].set(color=colour, alpha=0.35)
+        parts: Any = axes.violinplot(known, y[:1], **look)
+        parts["bodies"][0].set(color=colour, alpha=0.35)
     axes.plot(x, y + np.linspace(-JITTER, JITTER, len(y)), "o", color=colour, markersize=8)
 
 
 def _map(axes: Axes, trace: Spec) -> None:
     scale = trace["colorscale"]
-    if isinstance(scale, str):
-        shades = scale.lower()
-    else:
-        shades = LinearSegmentedColormap.from_list("", [tuple(stop) for stop in scale])
-    look = {"cmap": shades, "vmin": trace.get("zmin"), "vmax": trace.get("zmax")}
+    shades = (
+        scale.lower()
+        if isinstance(scale, str)
+        else LinearSegmentedColormap.from_list("", [tuple(stop) for stop in scale])
+    )
+    look: dict[str, Any] = {"cmap": shades, "vmin": trace.get("zmin"), "vmax": trace.get("zmax")}
     x, y = _points(trace)
     if trace["type"] == "contour":
-        drawn = axes.contourf(x, y, trace["z"], CONTOUR_LEVELS, **look)
+        drawn: Any = axes.contourf(x, y, trace["z"], CONTOUR_LEVELS, **look)
     else:
         edges = _edges(x, axes.get_xscale()), _edges(y, axes.get_yscale())
         drawn = axes.pcolormesh(*edges, trace["z"], **look)

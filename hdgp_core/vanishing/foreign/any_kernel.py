@@ -65,7 +65,7 @@ class KernelGP(ForeignGP):
             return self.slopes_in(_shape_parameters(term))
         raws = [part.raw_lengthscale for part in parts]
         with torch.enable_grad():
-            stretches = torch.autograd.grad(sum(p.lengthscale.log().sum() for p in parts), raws)
+            stretches = torch.autograd.grad([p.lengthscale.log().sum() for p in parts], raws)
         return self.slopes_in(raws) / torch.cat([each.ravel() for each in stretches]).numpy()
 
     def slopes_in(self, parameters: Sequence[Tensor]) -> Array:

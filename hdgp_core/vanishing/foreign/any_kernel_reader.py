@@ -86,7 +86,24 @@ def _train(model: Any) -> float:
         for _ in range(STEPS):
             loss = -objective(model(*model.train_inputs), model.train_targets, *model.train_inputs)
             loss.backward()
-            optimizer.step()
-            optimizer.zero_grad()
+            _step(model, optimizer)
     model.eval()
     return loss.item()
+
+
+@torch.no_grad()
+def _step(model: Any, optimizer: torch.optim.Optimizer) -> None:
+    """Takes one step. BoTorch leaves some bounds for the optimizer to keep, as on its noise.
+
+    Such a parameter has no transform, so it takes its step in the logarithm, and is then clipped.
+    """
+    bare = [
+        (value, value.clone(), limits)
+        for _, value, limits in model.named_parameters_and_constraints()
+        if limits is not None and not limits.enforced
+    ]
+    optimizer.step()
+    optimizer.zero_grad()
+    for value, before, limits in bare:
+        moved = torch.where(before > 0, before * (value - before).exp(), value)
+        value.copy_(moved.clamp(limits.lower_bound, limits.upper_bound))

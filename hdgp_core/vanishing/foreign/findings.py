@@ -37,10 +37,12 @@ def measurements(gp: ForeignGP, state: FitState) -> list[str]:
         meaning = " L-BFGS-B needs about {lbfgs:g}, and Adam {adam:g}.".format(**LEAST_GRADIENTS)
     elif state.gradient < LEAST_GRADIENTS["lbfgs"]:
         meaning = " A gradient is also that small at an optimum."
-    return [
-        *([_distances(gp)] if isinstance(gp, RadialGP) else _terms(gp)),
+    matrix = (
         "Kernel matrix: a typical row's correlation with its nearest neighbour is "
-        f"{state.nearest:.3g}.{_shape(state)}",
+        f"{state.nearest:.3g}.{_shape(state)}"
+    )
+    return [
+        *([_distances(gp), matrix] if isinstance(gp, RadialGP) else _terms(gp) or [matrix]),
         f"Gradient: its norm in the log lengthscales is {state.gradient:.1e}.{meaning}",
     ]
 
@@ -52,9 +54,10 @@ def faults(reader: Any) -> list[str]:
     is_radial = isinstance(reader, RadialReader)
     signal = gp.amplitude if is_radial else float(gp.covariance().diagonal().mean())
     expected = signal + noise + (gp.offset_variance if is_radial else 0)
+    cure = "Standardize y." if is_radial else "Standardize y, or rescale the kernel's terms."
     found = (_lengthscale_faults(reader) if is_radial else {}) | {
         f"The model expects a variance of {expected:.3g} about its mean, and y has "
-        f"{size:.3g}. Standardize y.": not size / MISMATCH < expected < size * MISMATCH,
+        f"{size:.3g}. {cure}": not size / MISMATCH < expected < size * MISMATCH,
         "The model has no noise term, so it must pass through every row.": gp.noise == 0
         and noise < 1e-6 * size,
         "The model explains nearly all of y as noise.": signal < noise / MISMATCH,
