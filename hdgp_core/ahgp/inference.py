@@ -17,12 +17,16 @@ from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.device import pick_device
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
+from hdgp_core.gp.kernels import SquaredExponential
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.gp.structured.kernel import StructuredKernel
 from hdgp_core.starts import LONGEST_LENGTHSCALE
 from hdgp_core.storage.files import FilePath
 
 LONG_READ, FEW_INPUTS, MOST_INPUTS_READ_LONG = 4, 8, 32
+
+DROWNED = 0.03  # of the noise variance
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,23 @@ class PredictedKernel:
     amplitude: float
     noise_ratio: float
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PooledKernel:
+    """The network's second answer, on the dataset's scale."""
+
+    shape: StructuredKernel  # amplitude 1
+    noise_ratio: float
+    pooling: float  # 0 leaves each input its own relevance, and 1 gives all the same
+    log_odds: float  # that it predicts better than the spectral mixture
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class NetworkFit(FittedGP[ExactPosterior]):
+    """Its posterior has the spectral mixture."""
+
+    pooled: PooledKernel
 
 
 def shipped(rows: int | None = None) -> Checkpoint:
@@ -74,14 +95,42 @@ def on_cube(prediction: Prediction, sample: Dataset) -> PredictedKernel:
     weights[:, 0] = 1
     variances = torch.full_like(weights, (2 * math.pi * LONGEST_LENGTHSCALE) ** -2)
     means = torch.zeros_like(weights)
-    weights[varies] = mixture.weights[0].to(device)
+    noise_ratio, predicted = float(prediction.log_noise_ratio.exp()), mixture.weights[0].to(device)
+    # An input with a single component is far cheaper, so detail that the noise drowns is dropped.
+    is_plain = predicted[:, 1:].sum(1) < DROWNED * min(noise_ratio, 0.1)
+    is_plain &= ~mixture.means[0].any(1).to(device)
+    weights[varies] = torch.where(is_plain[:, None], weights[varies], predicted)
     variances[varies] = mixture.variances[0].to(device) / spread[varies] ** 2
     means[varies] = mixture.means[0].to(device) / spread[varies]
     return PredictedKernel(
         SpectralMixture(weights, variances, means),
         float(prediction.log_amplitude.exp()),
-        float(prediction.log_noise_ratio.exp()),
+        noise_ratio,
     )
+
+
+def pooled_on_cube(
+    network: Network, prediction: Prediction, X: Tensor, sample: Dataset
+) -> PooledKernel:
+    """X holds the rows that the network read. A constant input gets no effect."""
+    with torch.inference_mode():
+        draft = network.pooled(prediction, X)
+    varies = varying(sample)
+
+    def by_input(values: Tensor, otherwise: float) -> Tensor:
+        return torch.full_like(sample.spread, otherwise).masked_scatter(
+            varies, values.to(varies.device)
+        )
+
+    lengthscales = by_input(draft.joint.log_lengthscales.exp(), LONGEST_LENGTHSCALE)
+    weights = by_input(draft.main_variances, 0.0)
+    shape = StructuredKernel.without_pairs(
+        SquaredExponential(lengthscales * sample.spread, 1 - float(weights.sum())),
+        weights,
+        by_input(draft.main_lengthscales, 1.0) * sample.spread,
+    )
+    noise_ratio = float(draft.joint.log_noise_ratio.exp())
+    return PooledKernel(shape, noise_ratio, float(draft.pooling), float(draft.log_odds))
 
 
 def rows_to_read(data: Dataset, network: Network) -> Dataset:

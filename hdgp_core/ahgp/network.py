@@ -87,6 +87,14 @@ class PaperNetwork(nn.Module):
         zero = y.new_zeros(len(y))
         return Prediction(mixture, zero, zero + math.log(PAPER_NOISE))
 
+    def pooled(self, prediction: Prediction, X: Tensor) -> PooledDraft:
+        """The paper predicts no pooling. This is only a start, which claims no gain."""
+        ones = torch.ones_like(X[:, 0])
+        joint = Draft(
+            prediction.mixture.summary_lengthscales(ones).log(), prediction.log_noise_ratio
+        )
+        return PooledDraft(0 * ones[:, 0], joint, ones / (2 * X.shape[2]), ones, 0 * ones[:, 0])
+
 
 class Stage(nn.Module):
     """Reads how a draft kernel fits, updates one token for each column, and writes a new draft."""

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 
 from hdgp_core.ahgp.layers import confine, head, transformer
 from hdgp_core.ahgp.probe import LOG_LENGTHSCALE_RANGE, Draft
-from hdgp_core.gp.main_effects import FINEST_SHARE, fourier_features
+from hdgp_core.gp.structured.fourier import spectrum
 
 LOG_NOISE_RATIO_RANGE = (math.log(1e-7), math.log(1e3))
+FINEST_SHARE = 1 / 14  # of an input's range. A shorter lengthscale would slow training.
 MAIN_LENGTHSCALE = 1.5  # standard deviations, where an untrained stage puts it
 LOG_MAIN_LENGTHSCALE_RANGE = (math.log(0.1), math.log(20.0))
 
@@ -26,10 +27,12 @@ class PooledDraft:
     log_odds: Tensor  # that it predicts better than the spectral mixture
 
     def correlations(self, X: Tensor) -> Tensor:
-        features, weights, _ = fourier_features(X, self.main_lengthscales)
-        features, weights = features.flatten(2), weights * self.main_variances[..., None]
+        frequencies, weights = spectrum(X.amax(1) - X.amin(1), self.main_lengthscales)
+        angles = (X[..., None] * frequencies[:, None]).flatten(2)
+        features = torch.cat([angles.cos(), angles.sin()], 2)
+        weights = (weights * self.main_variances[..., None]).flatten(1).repeat(1, 2)
         joint = (1 - self.main_variances.sum(1))[:, None, None] * self.joint.correlations(X)
-        return joint.baddbmm(features * weights.flatten(1)[:, None], features.mT)
+        return joint.baddbmm(features * weights[:, None], features.mT)
 
 
 class PoolingStage(nn.Module):

@@ -12,8 +12,10 @@ import torch
 
 from hdgp_core.ahgp.checkpoints import Checkpoint
 from hdgp_core.ahgp.inference import (
+    NetworkFit,
     network_inputs,
     on_cube,
+    pooled_on_cube,
     reading_notes,
     rows_to_read,
     varying,
@@ -24,7 +26,6 @@ from hdgp_core.ahgp.waves import Waves
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
-from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.minimizer import Stop
 
 MOST_WAVES, FEWEST_ROWS = 4, 20
@@ -49,9 +50,7 @@ class Hearing:
 
 
 @torch.no_grad()
-def search_waves(
-    data: Dataset, checkpoint: Checkpoint
-) -> tuple[FittedGP[ExactPosterior], list[Hearing]]:
+def search_waves(data: Dataset, checkpoint: Checkpoint) -> tuple[NetworkFit, list[Hearing]]:
     """The fit, and how it came about. Networks of the older families hear nothing."""
     began, network = time.perf_counter(), checkpoint.network
     sample = rows_to_read(data, network)
@@ -67,6 +66,7 @@ def search_waves(
     quickly = torch.inference_mode()  # but not for the posterior, whose slopes may be asked for
     prediction = quickly(network.forward)(X, y)
     posterior, waves = calibrated(prediction), None
+    pooled = pooled_on_cube(network, prediction, X, sample)
     hearings: list[Hearing] = []
     needed = LEAST_EVIDENCE + math.log(sample.rows * X.shape[-1])
     while isinstance(network, PeriodicNetwork) and sample.rows >= FEWEST_ROWS:
@@ -89,4 +89,4 @@ def search_waves(
         if not hearings[-1].is_kept or len(hearings) == MOST_WAVES:
             break
     seconds, notes = time.perf_counter() - began, reading_notes(data, checkpoint)
-    return FittedGP(posterior, Stop.PREDICTED, seconds, notes=notes), hearings
+    return NetworkFit(posterior, Stop.PREDICTED, seconds, notes=notes, pooled=pooled), hearings

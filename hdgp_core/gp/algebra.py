@@ -52,6 +52,24 @@ def lower_squared_distances(points: Tensor) -> Tensor:
     return torch.from_numpy(blas.dsyr2(1, ones, norms, lower=1, a=products, overwrite_a=1))
 
 
+def lower_products(features: Tensor) -> Tensor:
+    """The lower triangle of features·featuresᵀ. What lies above it is finite, but no use."""
+    if not _suits_blas(features):
+        return features @ features.mT
+    return torch.from_numpy(blas.dsyrk(1, features.numpy().T, trans=1, lower=1))
+
+
+def lower_forms(lower: Tensor, columns: Tensor) -> Tensor:
+    """vᵀAv for each column v, from the lower triangle of a symmetric A with zeros above it."""
+    if _suits_blas(lower):
+        halves = torch.from_numpy(
+            blas.dtrmm(2, lower.numpy(), columns.numpy().T, side=1, lower=1).T
+        )
+    else:
+        halves = 2 * lower @ columns
+    return halves.addcmul_(lower.diagonal()[:, None], columns, value=-1).mul_(columns).sum(0)
+
+
 def cholesky(lower: Tensor, shift: float) -> Tensor | None:
     """The factor of a symmetric matrix plus shift·I, or None if that is not positive definite."""
     if _suits_mkl(lower) or not _suits_blas(lower, 1.5 * MOST_BLAS_ROWS):

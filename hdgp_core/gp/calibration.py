@@ -82,7 +82,7 @@ def _optimized_variances(
             surprise = algebra.lower_surprise(factor, alpha)
             total += log_density(factor, float(data.targets @ alpha))
             factors = data.noise_of_rows(1.0) - data.noise_of_rows(0.0)
-            slopes["amplitude"] += slope_along(gram, surprise)
+            slopes["amplitude"] += slope_along(gram.mT, surprise)
             slopes["noise"] -= float(factors @ surprise.diagonal()) / 2
             if "batches" in values:
                 slopes["batches"] = slopes.get("batches", 0) + slope_along(

@@ -58,6 +58,10 @@ class ExactPosterior:
         """(K + σ²I)⁻¹·right."""
         return algebra.solve(self._factor, right)
 
+    def whitened(self, columns: Tensor) -> Tensor:
+        """L⁻¹·columns, where LLᵀ = K + σ²I."""
+        return torch.linalg.solve_triangular(self._factor, columns, upper=False)
+
     def mean(self, points: Tensor) -> Tensor:
         blocks = points.split(PREDICTION_ROWS)
         return torch.cat([self._cross(block) @ self.alpha for block in blocks])
@@ -67,7 +71,7 @@ class ExactPosterior:
         for block in points.split(PREDICTION_ROWS):
             cross = self._cross(block)
             means.append(cross @ self.alpha)
-            variances.append(self.amplitude - self._whitened(cross).square().sum(0))
+            variances.append(self.amplitude - self.whitened(cross.mT).square().sum(0))
         return torch.cat(means), torch.cat(variances).clamp(min=SMALLEST_VARIANCE)
 
     def moments_and_slopes(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -88,7 +92,7 @@ class ExactPosterior:
         points = self.data.warped(points)
         flat, rows = distinct_points(points)
         cross = self.kernel(flat, self.data.inputs)
-        whitened = self._whitened(cross).mT
+        whitened = self.whitened(cross.mT).mT
         if len(flat) ** 2 <= rows.numel() * rows.shape[-1]:
             covariance = self.kernel(flat, flat) - whitened @ whitened.mT
             covariance = covariance[rows[..., :, None], rows[..., None, :]]
@@ -100,7 +104,7 @@ class ExactPosterior:
         known = EXACT_NOISE * self.amplitude - self.noise if exact else None
         data, old = self.data.extended(points, targets, known), self.data.rows
         if exact:  # their own noise keeps the corner sound, so the factor need only grow
-            below = self._whitened(self._cross(points)).mT
+            below = self.whitened(self._cross(points).mT).mT
             left = self.kernel.gram(data.inputs[old:]) - below @ below.mT
             if (corner := algebra.cholesky(left, EXACT_NOISE * self.amplitude)) is not None:
                 factor = torch.block_diag(self._factor.mT, corner.mT).mT
@@ -111,6 +115,17 @@ class ExactPosterior:
 
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
         return self.alpha / self._precisions, 1 / self._precisions
+
+    @cached_property
+    def leave_one_out_error(self) -> float:
+        return self.mean_square(as_array(self.leave_one_out()[0]))
+
+    def mean_square(self, errors: Array) -> float:
+        """A row counts for the share of its variance that is the model's, and not known noise."""
+        weights = None
+        if (known := self.data.known_noise) is not None:
+            weights = as_array(1 - known / self.leave_one_out()[1]).clip(1e-9, 1) ** 2
+        return float(np.average(errors**2, weights=weights)) + 1e-30
 
     def leave_groups_out(self, labels: Array) -> tuple[Tensor, Tensor]:
         """The same, when all the rows with a row's label are left out with it."""
@@ -164,9 +179,6 @@ class ExactPosterior:
 
     def _cross(self, points: Tensor) -> Tensor:
         return self.kernel(self.data.warped(points), self.data.inputs)
-
-    def _whitened(self, cross: Tensor) -> Tensor:
-        return torch.linalg.solve_triangular(self._factor, cross.mT, upper=False)
 
     def _solved_and_variance(self, cross: Tensor) -> tuple[Tensor, Tensor]:
         solved = self.solve(cross.mT).mT

@@ -13,6 +13,8 @@ from torch import Tensor
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
 
+MATERN_STRETCH = 1.5  # Matérn needs longer lengthscales than SE for the same reach
+
 
 class Kernel(Protocol):
     """A stationary covariance on scaled inputs. It holds no data."""

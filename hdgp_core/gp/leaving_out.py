@@ -24,8 +24,8 @@ def without_rows(posterior: Posterior, held: Array) -> Posterior:
     assert isinstance(whole, ExactPosterior)
     units = whole.alpha.new_zeros(int(held.sum()), len(held))
     units[np.arange(len(units)), np.flatnonzero(held)] = 1
-    forgotten = torch.linalg.qr(whole._whitened(units))[0]
-    known = whole._whitened(whole.data.targets[None])
+    forgotten = torch.linalg.qr(whole.whitened(units.mT))[0]
+    known = whole.whitened(whole.data.targets[:, None])
     known = known - forgotten @ (forgotten.mT @ known)
     alpha = torch.linalg.solve_triangular(whole._factor.mT, known, upper=True)[:, 0]
     parts = whole.data, whole.kernel, whole.noise, whole.jitter, whole._factor
@@ -38,6 +38,6 @@ class _Forgetful(ExactPosterior):
 
     forgotten: Tensor  # orthonormal columns
 
-    def _whitened(self, cross: Tensor) -> Tensor:
-        whitened = super()._whitened(cross)
+    def whitened(self, columns: Tensor) -> Tensor:
+        whitened = super().whitened(columns)
         return whitened - self.forgotten @ (self.forgotten.mT @ whitened)

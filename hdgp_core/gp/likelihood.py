@@ -112,8 +112,8 @@ class Likelihood:
 
 def slope_along(matrix: Tensor, surprise: Tensor) -> float:
     """∂log p/∂θ where θ·matrix is part of K, from the lower triangle of K⁻¹ - ααᵀ."""
-    products = surprise * matrix
-    return float(products.trace() / 2 - products.sum())
+    whole = surprise.mT.flatten() @ matrix.mT.flatten()  # both are column-major, as a rule
+    return float(surprise.diagonal() @ matrix.diagonal() / 2 - whole)
 
 
 def coincident_pairs(inputs: Tensor) -> Tensor:

@@ -33,6 +33,34 @@ class Gamma:
 
 
 @dataclass(frozen=True)
+class Pooled:
+    """A hierarchical prior: the logarithms are normal about their mean, with a fitted spread τ.
+
+    Under Laplace's approximation, each value that is let vary costs ½ ln(1 + τ²·information) of
+    evidence, and the best τ has a closed form. So values differ only as far as the rows insist.
+    """
+
+    information: float  # what a table typically tells of one logarithm, as a precision
+
+    def __call__(self, values: Array) -> tuple[float, Array]:
+        gaps, variance = np.log(values) - np.log(values).mean(), self.variance(values)
+        cost = self._scatter(values) / variance + math.log1p(self.information * variance)
+        return -len(values) * cost / 2, -gaps / variance
+
+    def variance(self, values: Array) -> float:
+        """τ²."""
+        half = self._scatter(values) / 2
+        return half + math.sqrt(half**2 + 2 * half / self.information)
+
+    def freedom(self, values: Array) -> float:
+        """0 if the values are as one, and 1 if each is its own."""
+        return 1 - 1 / (1 + self.information * self.variance(values))
+
+    def _scatter(self, values: Array) -> float:
+        return float(np.log(values).var()) + 1e-3 / self.information  # rounds the peak off
+
+
+@dataclass(frozen=True)
 class Bounded:
     """Lengthscales are uniform up to a bound, and it is the amplitude that has a prior."""
 
@@ -61,6 +89,7 @@ PRIORS: dict[str, Callable[[int], Prior | Bounded]] = {
 }
 
 
+START_WIDTH = 1.5  # of log ℓ, around a start that the network gave
 # For a search. These were chosen on synthetic screens.
 SEARCH_AMPLITUDE, SEARCH_NOISE = LogNormal(2.0, 1.0), LogNormal(0.005, 2.0)
 # Two tasks then have a correlation of 0.3 to 0.95, and most likely of 0.75.
@@ -82,3 +111,11 @@ def input_lengthscale(
         return LogNormal(CATEGORY_REACH * math.sqrt(inputs), 0.5)
     share = PLAIN_SHARE if is_plain else (1 - PLAIN_SHARE) / (views - 1)
     return LogNormal(CATEGORY_REACH * math.sqrt(inputs / share), 0.8)
+
+
+# For a StructuredKernel. A lengthscale's logarithm is half that of a variance, so is better known.
+POOLED_PRIORS: dict[str, Prior] = {
+    "lengthscales": Pooled(4.0),
+    "main_variances": Pooled(1.0),
+    "main_lengthscales": Pooled(4.0),
+}

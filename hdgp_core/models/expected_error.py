@@ -18,7 +18,7 @@ from hdgp_core.gp.exact import ExactPosterior
 BASE_COST, INPUT_COST, CHOICE_COST = 4.5, 1.0, 1.25  # in rows; the last is for each ln(inputs)
 # The squared t-statistics at which an input counts as half used, and as half beyond any luck.
 HALF_USED, HALF_SURE = 10.0, 300.0
-CHANCE_GAIN = 4.0  # luck alone lets a climb cut ln(error) by this times (inputs/rows)^1.5
+CHANCE_GAIN = 4.0  # luck alone lets an optimizer cut ln(error) by this times (inputs/rows)^1.5
 LARGEST_LOG_FACTOR = 8.0
 FEW_REPLICATES = 0.9  # with more settings a row than this, replicates are not worth their cost
 COUNTED_ROWS = 300
@@ -58,18 +58,26 @@ class ErrorEstimator:
         return self.pilot.data
 
     def __call__(
-        self, posterior: ExactPosterior, start_error: float = 0.0, picks_inputs: bool = True
+        self,
+        posterior: ExactPosterior,
+        start_error: float = 0.0,
+        freedom: float = 1.0,
+        further_parameters: float = 0.0,
     ) -> ExpectedError:
-        """`start_error` is the apparent error that a climb to this model began from."""
+        """`start_error` is the apparent error that the model's optimization began from.
+
+        `freedom` is 1 if each input has its own hyperparameters, and 0 if all share theirs.
+        """
         errors, variances = self._held_out(posterior)
-        error, rows = _mean_square(errors, self.pilot), self.data.rows
-        evidence = _evidence_of_inputs(posterior, error) * picks_inputs
+        error, rows = self.pilot.mean_square(errors), self.data.rows
+        evidence = _evidence_of_inputs(posterior, error)
         used, beyond_luck = (
             np.sum(evidence / (half + evidence)) for half in (HALF_USED, HALF_SURE)
         )
         picked = (1 - beyond_luck / (used or 1)) * CHOICE_COST * math.log(self._free_inputs)
-        cost = BASE_COST + min(used, self._free_inputs) * (INPUT_COST + picked)
-        gain = math.log(max(start_error / error, 1.0))
+        cost = BASE_COST + freedom * min(used, self._free_inputs) * (INPUT_COST + picked)
+        cost += further_parameters
+        gain = freedom * math.log(max(start_error / error, 1.0))
 
         def factor(count: float) -> float:
             luck = min(gain, CHANCE_GAIN * (self._free_inputs / count) ** 1.5)
@@ -81,16 +89,16 @@ class ErrorEstimator:
                 posterior, expected, surprise * factor(self.distinct), factor(rows)
             )
         # With more inputs than rows, a model can pass any noise off as an effect of some of them.
-        unexplained = 1 / (1 + (rows / self._free_inputs) ** 2) if picks_inputs else 0.0
+        unexplained = freedom / (1 + (rows / self._free_inputs) ** 2)
         return ExpectedError(posterior, expected, factor(rows), factor(rows), unexplained)
 
     def apparent_error(self, posterior: ExactPosterior) -> float:
-        return _mean_square(self._held_out(posterior)[0], self.pilot)
+        return self.pilot.mean_square(self._held_out(posterior)[0])
 
     @cached_property
     def error_of_mean(self) -> float:
         errors = as_array(self.data.targets - self.pilot.offsets())
-        return _mean_square(errors, self.pilot) * math.exp(BASE_COST / self.distinct)
+        return self.pilot.mean_square(errors) * math.exp(BASE_COST / self.distinct)
 
     @cached_property
     def distinct(self) -> int:
@@ -115,18 +123,6 @@ class ErrorEstimator:
         overlap = np.square(gram).sum() / (np.trace(gram) ** 2 or 1)
         by_chance = 1 / min(self.distinct, len(scores))
         return max(1 / max(overlap - by_chance, 1 / self.data.dimension), 1.0)
-
-
-def leave_one_out_error(posterior: ExactPosterior) -> float:
-    return _mean_square(as_array(posterior.leave_one_out()[0]), posterior)
-
-
-def _mean_square(errors: Array, model: ExactPosterior) -> float:
-    """A row counts for the share of its variance that is the model's, and not known noise."""
-    weights = None
-    if (known := model.data.known_noise) is not None:
-        weights = as_array(1 - known / model.leave_one_out()[1]).clip(1e-9, 1) ** 2
-    return float(np.average(errors**2, weights=weights)) + 1e-30
 
 
 def _evidence_of_inputs(posterior: ExactPosterior, error: float) -> Array:

@@ -8,9 +8,8 @@ from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import CONSTANT_SCALE, Dataset, as_array
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.inducing import Basis, Trend, choose_inducing
-from hdgp_core.gp.kernels import Matern52
+from hdgp_core.gp.kernels import MATERN_STRETCH, Matern52
 from hdgp_core.gp.spectral import periods_of
-from hdgp_core.models.ensemble import MATERN_STRETCH
 from hdgp_core.models.observations import Observations
 from hdgp_core.models.pilot import PilotFit
 from hdgp_core.models.sites import Cavities, Sites

@@ -18,15 +18,14 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import fit_radial, radial_hyperparameters
 from hdgp_core.gp.inducing import Basis, Trend, choose_inducing
-from hdgp_core.gp.kernels import Kernel, Matern52, RadialKernel, SquaredExponential
+from hdgp_core.gp.kernels import MATERN_STRETCH, Kernel, Matern52, RadialKernel, SquaredExponential
 from hdgp_core.gp.local_fitting import Holdout, with_correction
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.noise_curves import NoiseCurve, fit_curves
 from hdgp_core.gp.posterior import Posterior, measurement_noise
-from hdgp_core.gp.priors import LogNormal
+from hdgp_core.gp.priors import START_WIDTH, LogNormal
 from hdgp_core.gp.spectral import SpectralMixture
-from hdgp_core.models.ensemble import MATERN_STRETCH, PRIOR_WIDTH
-from hdgp_core.models.expected_error import BASE_COST, leave_one_out_error
+from hdgp_core.models.expected_error import BASE_COST
 from hdgp_core.models.findings import Findings
 from hdgp_core.models.fit import Fit, SpareRows
 from hdgp_core.models.long_sites import long_sites
@@ -161,7 +160,7 @@ def _climb(
     ) -> FittedGP[ExactPosterior]:
         assert isinstance(kernel, RadialKernel)
         lengthscales, sample = as_array(kernel.lengthscales), view.take(np.arange(view.rows)[:rows])
-        prior = LogNormal(lengthscales, PRIOR_WIDTH)
+        prior = LogNormal(lengthscales, START_WIDTH)
         free = radial_hyperparameters(lengthscales, kernel.amplitude, noise, prior)
         blocks = math.ceil(sample.rows / BLOCK_ROWS)
         return fit_radial(
@@ -187,7 +186,7 @@ def _score(data: Dataset, kernel: Kernel, noise: float, bends: torch.Tensor | No
     data = data.take(np.arange(data.rows)[-SCORED_ROWS:])
     data = data.take(data.distinct_rows())
     view = _view(data, bends)
-    return -math.log(leave_one_out_error(ExactPosterior.of(view, kernel, noise)))
+    return -math.log(ExactPosterior.of(view, kernel, noise).leave_one_out_error)
 
 
 def _trend_alone(

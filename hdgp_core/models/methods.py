@@ -8,24 +8,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hdgp_core.ahgp.checkpoints import Checkpoint
 from hdgp_core.ahgp.inference import load, predict_fit
 from hdgp_core.arrays import Array, as_bounds, as_inputs, as_numbers, as_targets, column_names
 from hdgp_core.errors import InputError, require_choice, require_whole
 from hdgp_core.gp.algebra import one_blas_thread
-from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import Dataset, as_array, spread_rows
 from hdgp_core.gp.device import device_notes, falling_back
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize, optimize_from
-from hdgp_core.gp.posterior import Posterior
-from hdgp_core.models.ensemble import refine
+from hdgp_core.models.ensemble import network_alone, refine
 from hdgp_core.models.expected_error import ErrorEstimator
 from hdgp_core.models.findings import Findings
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.long_tables import PILOT_ROWS, fit_long
-from hdgp_core.models.network_fits import NetworkFits, network_fits, on_both_views
+from hdgp_core.models.network_fits import NetworkFits, network_fits
 from hdgp_core.models.observations import FEWEST_ROWS, Observations
 from hdgp_core.models.pilot import PilotFit
 from hdgp_core.models.scale_choice import SCALES, on_best_scale
@@ -38,7 +35,6 @@ from hdgp_core.storage.files import FilePath
 
 METHODS = ("refined", "ahgp", "optimized")
 MOST_ROWS = 2500  # an exact GP costs n³: longer tables get the model of long_tables.py
-WIDEST_NETWORK_ERROR = 2.0  # times that of guessing the mean
 OVERFITTED = 1.5  # an ordinary fit's intervals stand unless its variances are so many times too low
 SHARE_OF_LUCK = 0.4  # a climb from nothing gains mostly signal, unlike one from the network
 
@@ -175,7 +171,8 @@ class Method:
         else:
             pilot = self._pilot(rows, eligible, network)
             sites, offsets = pilot.sites, as_array(pilot.best.offsets()) * pilot.data.y_scale
-            fit = Fit.of(self._exact(pilot, checkpoint, on_progress), self.name)
+            fitted = refine(pilot, on_progress) if self.name == "refined" else network_alone(pilot)
+            fit = Fit.of(fitted, self.name)
             fit = replace(fit, findings=Findings.of(sites, offsets, pilot.curves))
         is_free = self.scale != "linear" and not self.options
         scale = sites.scale.bounded(sites.observations.take(sites.kept)) if is_free else sites.scale
@@ -190,18 +187,6 @@ class Method:
         if column := pilot.likely_batches():  # their offsets may have hidden errors, and the scale
             return self._pilot(rows.grouped_by(column), eligible, network)
         return pilot.with_noise_curves().with_replicates_pooled()
-
-    def _exact(
-        self, pilot: PilotFit, checkpoint: Checkpoint, on_progress: OnProgress
-    ) -> FittedGP[Posterior]:
-        if self.name == "refined":
-            return refine(pilot, on_both_views(pilot.data, pilot.fits, checkpoint), on_progress)
-        widest = WIDEST_NETWORK_ERROR * pilot.estimator.error_of_mean
-        widened: Posterior = pilot.estimator(pilot.best).widened(widest)
-        if widened.data.bends is not None:  # a Fit's own rows are never warped
-            widened = AveragedPosterior(pilot.data, (widened,), (1.0,))
-        predicted: FittedGP[Posterior] = pilot.fits[0]
-        return replace(predicted, posterior=widened)
 
     def _ordinary(
         self, rows: Observations, network: Network, on_progress: OnProgress

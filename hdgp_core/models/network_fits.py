@@ -10,7 +10,6 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.spectral import SpectralMixture, periods_of
 from hdgp_core.gp.warping import SLIGHT_SKEW
-from hdgp_core.models.expected_error import leave_one_out_error
 
 NetworkFits = list[FittedGP[ExactPosterior]]  # one for each view of the inputs
 
@@ -28,7 +27,7 @@ def network_fits(data: Dataset, checkpoint: Checkpoint) -> NetworkFits:
     if unskewed is None:
         return [search_waves(data, checkpoint)[0]]
     bent = search_waves(unskewed, checkpoint)[0]
-    error = leave_one_out_error(bent.posterior)
+    error = bent.posterior.leave_one_out_error
     if error > ROUGH:
         return [bent]
     if error > NEARLY_EXACT and _error_on(data, bent.posterior) > CLEARLY_BETTER * error:
@@ -37,21 +36,13 @@ def network_fits(data: Dataset, checkpoint: Checkpoint) -> NetworkFits:
     return fits[:1] if periods_of(fits[0].posterior) else sorted(fits, key=_error_of)
 
 
-def on_both_views(data: Dataset, fits: NetworkFits, checkpoint: Checkpoint) -> NetworkFits:
-    """Those fits, and any view that they skipped. The plain one is first."""
-    if len(fits) > 1:
-        return sorted(fits, key=lambda fit: fit.data.bends is not None)
-    only = fits[0]
-    if only.data.bends is not None:
-        return [search_waves(data, checkpoint)[0], only]
-    if _error_of(only) < EXACT or periods_of(only.posterior):
-        return [only]
-    unskewed = _unskewed(data)
-    return [only, search_waves(unskewed, checkpoint)[0]] if unskewed else [only]
+def other_view(data: Dataset, view: Dataset) -> Dataset:
+    """Of `data`, the view that is not this one, if it has two."""
+    return data if view.bends is not None else _unskewed(data) or data
 
 
 def _error_of(fit: FittedGP[ExactPosterior]) -> float:
-    return leave_one_out_error(fit.posterior)
+    return fit.posterior.leave_one_out_error
 
 
 def _unskewed(data: Dataset) -> Dataset | None:
@@ -63,4 +54,4 @@ def _error_on(data: Dataset, model: ExactPosterior) -> float:
     kernel, stretch = model.kernel, (model.data.spread / data.spread)[:, None]
     assert isinstance(kernel, SpectralMixture)
     moved = replace(kernel, variances=kernel.variances * stretch**2)
-    return leave_one_out_error(ExactPosterior.of(data, moved, model.noise))
+    return ExactPosterior.of(data, moved, model.noise).leave_one_out_error

@@ -14,7 +14,7 @@ from hdgp_core.gp.dataset import Dataset, as_array, row_labels
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.kernels import Exponential, Matern52
 from hdgp_core.gp.noise_curves import NoiseCurve, fit_curves
-from hdgp_core.models.expected_error import ErrorEstimator, leave_one_out_error
+from hdgp_core.models.expected_error import ErrorEstimator
 from hdgp_core.models.network_fits import NetworkFits
 from hdgp_core.models.replicates import confounded, in_order_seen
 from hdgp_core.models.sites import Cavities, Sites
@@ -57,7 +57,7 @@ class PilotFit:
     @cached_property
     def best(self) -> ExactPosterior:
         models = [fit.posterior for fit in self.fits]
-        return min(models, key=leave_one_out_error) if models[1:] else models[0]
+        return min(models, key=lambda each: each.leave_one_out_error) if models[1:] else models[0]
 
     @cached_property
     def rough(self) -> ExactPosterior | None:
@@ -124,7 +124,7 @@ class PilotFit:
                 replace(fit, posterior=_recalibrated(fit.posterior, sites)) for fit in pilot.fits
             ]
             weighed = PilotFit(sites, self.network, fits, sites.data)
-            if leave_one_out_error(weighed.best) > AS_CLOSE * leave_one_out_error(self.best):
+            if weighed.best.leave_one_out_error > AS_CLOSE * self.best.leave_one_out_error:
                 break  # the large errors are those of a step or a peak, which it would smooth away
             pilot, curves = weighed, weighed._noise_curves()[0]
         if pilot is not self and not (kept := pilot.sites.kept).all():

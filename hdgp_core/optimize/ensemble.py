@@ -68,7 +68,7 @@ class OutcomeEnsemble:
         estimator, model = self.pilot.estimator, self.pilot.best
         # Several members doubt the lengthscales themselves, and a dense one has picked no inputs.
         picks = len(self.posterior.members) == 1 and not isinstance(model, SphericalPosterior)
-        return estimator(model, picks_inputs=picks).error / estimator.apparent_error(model)
+        return estimator(model, freedom=picks).error / estimator.apparent_error(model)
 
     @property
     def warped_target(self) -> Target:

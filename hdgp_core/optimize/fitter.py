@@ -19,10 +19,9 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fit_map import EXP, Hyperparameter
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import fit_radial, radial_hyperparameters
-from hdgp_core.gp.kernels import KERNELS
+from hdgp_core.gp.kernels import KERNELS, MATERN_STRETCH
 from hdgp_core.gp.minimizer import DEFAULT_STEPS
 from hdgp_core.gp.priors import PRIORS, SEARCH_AMPLITUDE, SEARCH_NOISE, LogNormal
-from hdgp_core.models.ensemble import MATERN_STRETCH
 from hdgp_core.models.network_fits import NetworkFits
 from hdgp_core.optimize.observations import most_telling
 from hdgp_core.optimize.options import AUTO, StrategyOptions
