@@ -1,9 +1,13 @@
 """The layers that the networks are made of."""
 
+import math
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+MOST_ATTENDED, SAMPLED = 1024, 192
 
 
 class Chain(nn.Sequential):
@@ -32,9 +36,26 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         queries, keys, values = self.split_heads(tokens)
-        mixed = functional.scaled_dot_product_attention(queries, keys, values)
+        log_weights = None
+        if tokens.shape[1] > MOST_ATTENDED:
+            chosen, log_weights = _representatives(keys)
+            keys, values = keys.take_along_dim(chosen, 2), values.take_along_dim(chosen, 2)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, log_weights)
         tokens = tokens + self.merge(mixed.transpose(1, 2).flatten(2))
         return tokens + self.feed(tokens)
+
+
+def _representatives(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The most unusual keys, and an even sample of the rest, with the log of what each stands for.
+
+    Attention over thousands of inputs is then no longer quadratic. Nearly all of them are idle,
+    and alike.
+    """
+    order = (keys - keys.mean(2, keepdim=True)).square().sum(3, keepdim=True).argsort(2, True)
+    stride = keys.shape[2] // SAMPLED
+    chosen = torch.cat([order[:, :, :SAMPLED], order[:, :, SAMPLED + stride // 2 :: stride]], 2)
+    is_sampled = torch.arange(chosen.shape[2], device=keys.device) >= SAMPLED
+    return chosen, (math.log(stride) * is_sampled).to(keys)[None]
 
 
 def mlp(*widths: int, drop: float = 0.0) -> Chain:

@@ -18,6 +18,7 @@ PATCHES = 8
 FREQUENCIES = (1.5, 3.0, 6.0, 15.0)  # radians for each standard deviation of an input
 PATCH_FEATURES, COLUMN_FEATURES, TASK_FEATURES = 9, 26, 12
 TINY = 1e-12
+MOST_PARTNERS, BLOCK = 1024, 128  # inputs; the products of a block of them stay in a cache
 LOG_LENGTHSCALE_RANGE = (math.log(0.01), math.log(1e4))
 
 
@@ -87,16 +88,17 @@ class Probe:
 
         angles = columns[:, :, None, :] * columns.new_tensor(FREQUENCIES)[:, None]
         self.waves = torch.cat([angles.cos(), angles.sin()], 2).flatten(1, 2)  # (b, d·2f, n)
-        overlap = (columns @ columns.mT / rows).square()
+        overlap = (columns / rows @ columns.mT).square_()
         overlap.diagonal(dim1=-2, dim2=-1).fill_(1)
-        self.neighbours = overlap.square() / overlap.square().sum(-1, keepdim=True)
+        company = overlap.sum(-1).log()
+        self.neighbours = overlap.square_().div_(overlap.sum(-1, keepdim=True))
         linear = (X * y[..., None]).mean(1)
         self.distinct = (1 / (through - below)).sum(-1).round()
         self.column_shape = _stack(
             (self.squares * X).mean(1).asinh(),
             self.squares.square().mean(1).log1p() - 1,
             self.distinct.log() / 2 - 1.5,
-            overlap.sum(-1).log(),
+            company,
             self.neighbours.diagonal(dim1=-2, dim2=-1),
             2 * linear,
             (linear * math.sqrt(rows)).asinh(),
@@ -145,7 +147,7 @@ class Probe:
         columns = [
             self.column_shape,
             self._likelihood_scores(kernel, inverse, alpha, response, relevance),
-            self._interaction_scores(surprise.float()),
+            self._interaction_scores(surprise.float(), relevance),
             _stack(
                 (draft.log_lengthscales - math.log(X.shape[2]) / 2) / 2,
                 (relevance / relevance.sum(1, keepdim=True)).log() / 4 + 1,
@@ -196,15 +198,27 @@ class Probe:
         )
         return torch.cat([scores, spectrum.asinh().float()], -1)
 
-    def _interaction_scores(self, surprise: Tensor) -> Tensor:
-        """How strongly the rows' errors follow a product of this input with any other."""
-        weighted = self.columns * surprise[:, None, :]
-        spread = weighted.square() @ self.columns.square().mT
-        scores = (weighted @ self.columns.mT).square() / (spread + 1e-3)
-        own = scores.diagonal(dim1=-2, dim2=-1).clone()
-        scores.diagonal(dim1=-2, dim2=-1).zero_()
-        by_chance = 2 * math.log(scores.shape[-1])
-        return _stack(own.log1p(), ((scores.amax(-1) - by_chance) / 4).asinh(), scores.mean(-1))
+    def _interaction_scores(self, surprise: Tensor, relevance: Tensor) -> Tensor:
+        """How strongly the rows' errors follow a product of this input with any other.
+
+        Among thousands, once a draft tells inputs apart, only the most relevant are such others.
+        """
+        weighted, inputs = self.columns * surprise[:, None, :], relevance.shape[1]
+        places = torch.arange(inputs, device=relevance.device)
+        partners = places.expand_as(relevance)
+        if inputs > MOST_PARTNERS and relevance.std(1).all():
+            partners = relevance.topk(MOST_PARTNERS // 4).indices
+        others = self.columns.take_along_dim(partners[..., None], 1).mT
+        squares, parts = others.square(), []
+        for own, block in zip(places.split(BLOCK), weighted.split(BLOCK, 1), strict=True):
+            scores = (block @ others).square_().div_((block.square() @ squares).add_(1e-3))
+            scores.masked_fill_(own[:, None] == partners[:, None], 0)
+            parts.append((scores.amax(-1), scores.mean(-1)))
+        strongest, mean = (torch.cat(each, 1) for each in zip(*parts, strict=True))
+        alone = weighted * self.columns
+        alone = alone.sum(-1).square() / (alone.square().sum(-1) + 1e-3)
+        by_chance = 2 * math.log(partners.shape[1])
+        return _stack(alone.log1p(), ((strongest - by_chance) / 4).asinh(), mean)
 
     def _patches(self, surprise: Tensor, slopes: Tensor) -> Tensor:
         """Patch means of what each row knows, having seen all inputs: its error and slope."""

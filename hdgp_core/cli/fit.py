@@ -65,7 +65,6 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.analysis import exports
     from hdgp_core.analysis.analysis import run_analysis
     from hdgp_core.analysis.drift import with_drift
-    from hdgp_core.models import fit_files
     from hdgp_core.models.methods import Method
 
     options = {name: getattr(arguments, name) for name in OPTIONS}
@@ -81,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         _print(analysis)
     if arguments.save:
-        write_output(arguments.save, fit_files.to_bytes(analysis.fit))
+        write_output(arguments.save, analysis.fit.to_bytes())
     if arguments.predict:
         write_predictions(analysis, arguments.predict, arguments.out)
     if arguments.script:

@@ -226,7 +226,7 @@ class Fit(FittedGP[Posterior], Displayable):
 
     def save(self, path: FilePath) -> None:
         """The file holds the fitted rows. Anything else that was there is kept in a backup."""
-        write_keeping_old(path, fit_files.to_bytes(self))
+        write_keeping_old(path, fit_files.to_bytes(vars(self)))
 
     @classmethod
     def load(cls, path: FilePath | bytes) -> "Fit":

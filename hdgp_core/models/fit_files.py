@@ -1,5 +1,6 @@
 """The `hdgp-fit` file. It holds rows and kernels as the GP sees them, so no digit is lost."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -21,69 +22,24 @@ from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.models.findings import Findings
+from hdgp_core.models.kernel_files import StoredKernel
 from hdgp_core.models.long_files import MOST_CELLS, StoredLong, packed, unpacked
 from hdgp_core.models.set_aside import Outlier
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.storage.documents import Document, Part, require_shape
 from hdgp_core.tables.features import Features
 
-if TYPE_CHECKING:
-    from hdgp_core.models.fit import Fit
-
 MOST_ROWS, MOST_MEMBERS = 10_000, 64  # loading factors a matrix for each member
 NUMBERS = ("y_mean", "y_scale", "typical_noise", "batch_variance")  # of a Dataset
-
-
-class StoredRadial(Part):
-    type: Literal["se", "matern", "exponential"]
-    lengthscales: list[PositiveFloat]
-
-    def require_width(self, dimension: int) -> None:
-        require_shape("lengthscales", self.lengthscales, dimension)
-
-    def built(self, data: Dataset, amplitude: float) -> Kernel:
-        return (KERNELS | {Exponential.name: Exponential})[self.type](
-            data.tensor(np.array(self.lengthscales)), amplitude
-        )
-
-
-class StoredMixture(Part):
-    type: Literal["spectral_mixture"]
-    weights: list[Annotated[list[NonNegativeFloat], Field(min_length=1)]] = Field(min_length=1)
-    variances: list[list[PositiveFloat]]
-    means: list[list[float]]
-
-    def require_width(self, dimension: int) -> None:
-        for name in ("weights", "variances", "means"):
-            require_shape(name, getattr(self, name), dimension, len(self.weights[0]))
-
-    def built(self, data: Dataset, amplitude: float) -> Kernel:
-        weights, variances, means = data.tensor(
-            np.array([self.weights, self.variances, self.means])
-        )
-        return SpectralMixture(weights, variances, means, amplitude)
-
-
-class StoredAdditive(Part):
-    type: Literal["additive"]
-    groups: list[list[int]]
-    lengthscales: list[PositiveFloat] = Field(min_length=1)
-    weights: list[PositiveFloat]
-
-    def require_width(self, dimension: int) -> None:
-        if sorted(k for group in self.groups for k in group) != list(range(dimension)):
-            raise ValueError("each input must be in one group")
-        require_shape("weights", self.weights, -(-dimension // (len(self.groups[0]) or 1)))
-
-    def built(self, data: Dataset, amplitude: float) -> Kernel:
-        order = torch.as_tensor(np.concatenate(self.groups), device=data.inputs.device)
-        variances = amplitude * data.tensor(np.array(self.weights))
-        return AdditiveKernel(order, len(self.groups[0]), self.lengthscales[0], variances)
+AS_STORED = (  # of a Fit
+    *("stop_reason", "seconds", "method", "features", "target_scale"),
+    *("widens", "caveat", "verdict", "findings"),
+)
 
 
 class StoredMember(Part):
     weight: PositiveFloat
-    kernel: StoredRadial | StoredMixture | StoredAdditive = Field(discriminator="type")
+    kernel: StoredKernel = Field(discriminator="type")
     amplitude: PositiveFloat
     noise: NonNegativeFloat
     bends: list[float] | None
@@ -214,8 +170,9 @@ class StoredFit(Document):
         return AveragedPosterior(data, members, weights, fixed)
 
 
-def to_bytes(fit: "Fit") -> bytes:
-    data, model = fit.data, fit.posterior
+def to_bytes(fit: Mapping[str, Any]) -> bytes:
+    """From a Fit's fields."""
+    data = (model := fit["posterior"]).data
     long = StoredLong.of(model) if isinstance(model, LongPosterior) else None
     if data.inputs.numel() > MOST_CELLS:
         raise InputError(f"A saved fit holds {MOST_CELLS:,} cells at most. Fit with max_rows.")
@@ -231,20 +188,9 @@ def to_bytes(fit: "Fit") -> bytes:
     rows["inputs"] = packed(as_array(data.inputs)) if long else data.inputs.tolist()
     stored = StoredFit.of(
         long=long,
-        method=fit.method,
-        stop_reason=fit.stop_reason,
-        seconds=fit.seconds,
-        notes=fit.notes,
-        names=fit.names,
-        features=fit.features,
-        target_scale=fit.target_scale,
-        outliers=fit.outliers,
-        widens=fit.widens,
-        caveat=fit.caveat,
-        verdict=fit.verdict,
-        findings=fit.findings,
+        **{name: fit[name] for name in (*AS_STORED, "notes", "names", "outliers")},
         members=members,
-        trace=[vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit.trace],
+        trace=[vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit["trace"]],
         rows=rows,
     )
     return stored.to_bytes()
@@ -266,9 +212,8 @@ def _member(member: Posterior) -> dict[str, Any]:
 def fields_from(content: bytes) -> dict[str, Any]:
     """A Fit's fields. The kernel matrices are factored again, and nothing is refitted."""
     stored = StoredFit.parse(content)
-    as_stored = "stop_reason seconds method features target_scale widens caveat verdict findings"
     return {
-        **{name: getattr(stored, name) for name in as_stored.split()},
+        **{name: getattr(stored, name) for name in AS_STORED},
         "posterior": falling_back(stored.posterior)[0],
         "trace": tuple(
             TracePoint(step.loss, step.gradient_norm, np.array(step.lengthscales), step.jitter)

@@ -13,7 +13,6 @@ from benchmarks.measurement_families import FAMILIES
 from hdgp_core.analysis import exports
 from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.report import html_report
-from hdgp_core.models import fit_files
 
 
 def fitted(family, seed=0, **options):
@@ -82,7 +81,7 @@ def test_a_slip_among_replicates_is_named_and_leaves_no_floor_or_doubt(rng):
     with pytest.warns(UserWarning, match="row 1 "):
         fit = hd.fit(X, y)
     assert fit.target_scale.floor is None and np.ptp(fit.interval(X[:1])) < 4
-    assert hd.Fit.load(fit_files.to_bytes(fit)).findings.rows == 26 > fit.data.rows
+    assert hd.Fit.load(fit.to_bytes()).findings.rows == 26 > fit.data.rows
 
 
 def test_crowding_an_extreme_is_no_ceiling_but_a_declaration_is(rng):
@@ -147,7 +146,7 @@ def test_all_at_once_in_the_saved_fit_the_script_and_botorch(most_rows, rng, mon
     np.testing.assert_allclose(fit.findings.batches.offsets, offsets, atol=0.12)
     assert len(measurement_panels(analysis)) > 1 and "P<i>" not in html_report(analysis)
 
-    loaded = hd.Fit.load(fit_files.to_bytes(fit))
+    loaded = hd.Fit.load(fit.to_bytes())
     gappy = np.vstack([new, [np.nan, 0.5]])
     np.testing.assert_allclose(loaded.summary(gappy), fit.summary(gappy), rtol=1e-6)
     assert loaded.verdict == analysis.verdict.headline

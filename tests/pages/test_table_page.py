@@ -8,7 +8,6 @@ import hdgp_core as hd
 from hdgp_core.figures import tables
 from hdgp_core.figures.data import figure_data
 from hdgp_core.figures.report import html_report
-from hdgp_core.models import fit_files
 from hdgp_core.ui.table import predictions as table_predictions
 from hdgp_core.ui.table import source as table_source
 from tests.pages.driving import click, figures_of, ran, text_of, upload
@@ -107,7 +106,7 @@ def test_a_saved_fit_predicts_without_refitting_and_cells_come_back_as_typed(
     app = visit("table", start_from="A saved fit")
     assert not app.success and not figures_of(app)
     assert give(app, "saved-fit", b"a,b\n1,2\n").error
-    app = give(app, "saved-fit", fit_files.to_bytes(analysis.fit), "fit.json")
+    app = give(app, "saved-fit", analysis.fit.to_bytes(), "fit.json")
     new = b"id;temperature;minutes;catalyst;stirring\n007;70,50;30;None;0,5\n008;500;30;Pd;0,5\n"
     app = give(app, "new-rows", new)
     expected = analysis.predict(new)["predicted"]

@@ -15,7 +15,6 @@ from hdgp_core.figures import ahgp, lengthscales, tables
 from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.report import html_report
 from hdgp_core.lesson.inspection import mixture_curves, mixture_in_units
-from hdgp_core.models import fit_files
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
 from hdgp_core.progress import OnProgress
@@ -167,7 +166,7 @@ def export(analysis: Analysis, network: Fit) -> None:
         "this page or with `hdgp predict`. The saved fit and the script both contain your data."
     )
     with st.container(horizontal=True):
-        download("Save the fit", lambda: fit_files.to_bytes(fit), "fit.json", type="primary")
+        download("Save the fit", lambda: fit.to_bytes(), "fit.json", type="primary")
         download("HTML report", lambda: html_report(analysis, network), "report.html")
         download(
             "Hyperparameters, JSON",
