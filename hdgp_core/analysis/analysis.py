@@ -12,6 +12,7 @@ from hdgp_core.analysis.folds import Folds
 from hdgp_core.analysis.outliers import outlier_table, outlier_warnings
 from hdgp_core.analysis.relevance import relevance_table
 from hdgp_core.analysis.schemes import validated
+from hdgp_core.analysis.structure import structure_statements
 from hdgp_core.analysis.table_rows import observations_of
 from hdgp_core.analysis.validation import HeldOut, baselines
 from hdgp_core.analysis.verdict import Status, Verdict, judge
@@ -129,6 +130,9 @@ def run_analysis(
     verdict = judge(encoding, fit, folds, held_out, constant, ridge)
     notes = [*table.notes, *encoding.notes, *fit.notes, *how]
     relevance = relevance_table(encoding, fit, redrawn, verdict.status)
+    if verdict.status is Status.SIGNAL:
+        structure = structure_statements(encoding, fit, relevance)
+        verdict = replace(verdict, details=(*structure, *verdict.details))
     caveat = CAVEATS.get(verdict.status, LEAK_CAVEAT if verdict.leaks else "")
     return Analysis(
         verdict,

@@ -1,6 +1,7 @@
 """An analysis as plain data, and a fit as a script."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -16,6 +17,7 @@ from hdgp_core.tables.encoding import Encoding
 SNIPPET, EXACT_PART, LONG_PART = (
     Path(__file__).with_name(f"snippet{part}.py.txt") for part in ("", "_exact", "_long")
 )
+KERNELS = Path(__file__).parents[1] / "models" / "gpytorch_kernels.py"
 
 
 def named_hyperparameters(encoding: Encoding, fit: Fit) -> dict[str, Any]:
@@ -68,6 +70,10 @@ def hyperparameter_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
         rows += [
             (part, k, "", member[k]) for k in ("weight", "amplitude", "noise_variance", "jitter")
         ]
+        if joint := shape.pop("joint", None):
+            rows.append((part, "joint_weight", "", shape.pop("joint_weight")))
+            shape[f"joint_{joint['type']}_lengthscales"] = joint["lengthscales"]
+            rows += [(part, *each) for each in _pair_rows(shape, labels)]
         if long := member.get("long"):
             local = long["local"] or {}
             numbers = long | {"local_amplitude": local.get("amplitude")}
@@ -80,6 +86,15 @@ def hyperparameter_table(encoding: Encoding, fit: Fit) -> pd.DataFrame:
                 else:
                     rows.append((part, name, label, value))
     return pd.DataFrame(rows, columns=["part", "parameter", "input", "value"])
+
+
+def _pair_rows(shape: dict[str, Any], labels: list[str]) -> Iterator[tuple[str, str, float]]:
+    """Takes the pairs out of a structured kernel's description."""
+    parts = (shape.pop(name) for name in ("pairs", "pair_weights", "pair_lengthscales"))
+    for number, (pair, weight, lengthscales) in enumerate(zip(*parts, strict=True), start=1):
+        yield f"pair_{number}_weight", "", weight
+        for k, lengthscale in zip(pair, lengthscales, strict=True):
+            yield f"pair_{number}_lengthscale", labels[k], lengthscale
 
 
 def botorch_script(encoding: Encoding, fit: Fit) -> str:
@@ -98,4 +113,6 @@ def botorch_script(encoding: Encoding, fit: Fit) -> str:
         part, model["inducing_rows"] = LONG_PART, long.inducing_rows.tolist()
     template = Template(SNIPPET.read_text("utf-8"))
     # Names reach the script only inside this one string literal.
-    return template.substitute(model=repr(json.dumps(model)), part=part.read_text("utf-8"))
+    source = KERNELS.read_text("utf-8")
+    kernels, text = source[source.index("\ndef ") + 1 :], part.read_text("utf-8")
+    return template.substitute(model=repr(json.dumps(model)), part=text, kernels=kernels)

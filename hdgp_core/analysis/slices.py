@@ -1,4 +1,4 @@
-"""Predictions along one or two inputs, with the others held at a typical row."""
+"""Predictions along one or two inputs, with the others held at a typical row or averaged."""
 
 import math
 from dataclasses import dataclass
@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.spectral import periods_of
 from hdgp_core.models.fit import Fit
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.features import CategoryInput, Input, level_name
 
 POINTS = {1: 80, 2: 30}  # along each numeric axis, by the number of axes
+AVERAGED_ROWS = 24
 POINTS_A_CYCLE, MOST_POINTS = 10, {1: 3000, 2: 150}
 
 
@@ -45,6 +47,26 @@ def slice_through(encoding: Encoding, fit: Fit, names: tuple[str, ...]) -> Slice
     maps = (each.reshape(indices[0].shape) for each in fit.summary(X)[[0, 1, 2, 4]])
     shown = (axis.map(level_name) if axis.dtype == object else axis for axis in axes)
     return Slice(names, tuple(shown), *maps)
+
+
+def main_effect(encoding: Encoding, fit: Fit, name: str) -> Slice:
+    """The prediction along one input, averaged over some fitted rows (partial dependence).
+
+    Here `std`, `low` and `high` tell how those rows' own curves differ, once brought to one level.
+    """
+    place, data = encoding.names.index(name), fit.data
+    each, span = encoding.inputs[place], encoding.spans[place]
+    period = min(periods_of(fit.posterior).get(span.start, [math.inf]))
+    axis, rows = _axis(each, 2, period), as_array(data.subsample(AVERAGED_ROWS).inputs)
+    X = np.repeat(rows * data.scale + data.offset, len(axis), 0)
+    X[:, span] = np.tile(each.encode(axis), (len(rows), 1))
+    modelled = as_array(fit.posterior.mean(data.to_cube(X))).reshape(len(rows), -1)
+    scale = fit.target_scale
+    curves = scale.limited(scale.inverse(modelled * data.y_scale + data.y_mean))
+    curves += curves.mean() - curves.mean(1, keepdims=True)
+    mean, (low, high) = curves.mean(0), np.quantile(curves, [0.1, 0.9], 0)
+    shown = axis.map(level_name) if axis.dtype == object else axis
+    return Slice((name,), (shown,), mean, curves.std(0), low.clip(max=mean), high.clip(min=mean))
 
 
 def _axis(each: Input, axes: int, period: float) -> pd.Series:

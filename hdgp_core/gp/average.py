@@ -21,6 +21,13 @@ class AveragedPosterior:
     weights: tuple[float, ...]
     fixed_scale_members: tuple[int, ...] = ()  # their lengthscales were set, and say nothing
 
+    @classmethod
+    def of(cls, posterior: Posterior) -> "AveragedPosterior":
+        """That posterior if it is an average, or else an average of it alone."""
+        if isinstance(posterior, AveragedPosterior):
+            return posterior
+        return cls(posterior.data, (posterior,), (1.0,))
+
     @property
     def amplitude(self) -> float:
         return float(np.dot(self.weights, [member.amplitude for member in self.members]))

@@ -25,7 +25,7 @@ FELL_BACK = "The GPU ran out of memory, so this was computed on the CPU."
 Value = TypeVar("Value")
 _on_cpu = ContextVar("on_cpu", default=False)
 _forced = ContextVar("forced", default="")
-_has_fallen_back = threading.Event()
+has_fallen_back = threading.Event()  # a worker passes it on to the server, whose header says so
 
 
 def pick_device(rows: int | None = None) -> torch.device:
@@ -92,7 +92,7 @@ def falling_back(work: Callable[[], Value]) -> tuple[Value, tuple[str, ...]]:
     except torch.OutOfMemoryError:
         pass  # leaving the handler frees the tensors that its traceback holds
     torch.cuda.empty_cache()
-    _has_fallen_back.set()
+    has_fallen_back.set()
     warnings.warn(FELL_BACK, RuntimeWarning, stacklevel=2)
     token = _on_cpu.set(True)
     try:
@@ -105,7 +105,7 @@ def describe_device() -> str:
     if pick_device().type == "cpu":
         return "CPU (the GPU cannot be used)" if device_notes() else "CPU"
     small = "" if pick_device(rows=1).type == "cuda" else f", CPU under {smallest_gpu_rows()} rows"
-    full = "; it has run out of memory, and the CPU took that work" * _has_fallen_back.is_set()
+    full = "; it has run out of memory, and the CPU took that work" * has_fallen_back.is_set()
     return f"CUDA ({torch.cuda.get_device_name()}){small}{full}"
 
 

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.arrays import Array
@@ -19,7 +18,6 @@ from hdgp_core.gp.likelihood import factorize, log_density
 PREDICTION_ROWS = 1024  # bounds the memory of a prediction
 SMALLEST_VARIANCE = 1e-14
 EXACT_NOISE = 1e-6  # of the amplitude, for a value of the function itself
-WAVES = 512  # random Fourier features in one draw from the prior
 
 
 @dataclass(frozen=True)
@@ -213,34 +211,3 @@ def distinct_points(points: Tensor) -> tuple[Tensor, Tensor]:
         return flat, torch.arange(len(flat), device=flat.device).view(points.shape[:-1])
     flat, rows = torch.unique(flat, dim=0, return_inverse=True)
     return flat, rows.view(points.shape[:-1])
-
-
-class FourierPath:
-    """A function drawn from the prior, and corrected to fit the data (Wilson et al. 2020)."""
-
-    def __init__(self, posterior: ExactPosterior, rng: Generator) -> None:
-        self.data = data = posterior.data
-        self.frequencies = data.tensor(posterior.kernel.frequencies(rng, WAVES))  # type: ignore[attr-defined]
-        self.phases = data.tensor(rng.uniform(0, 2 * math.pi, WAVES))
-        self.heights = data.tensor(rng.normal(0, math.sqrt(2 * posterior.amplitude / WAVES), WAVES))
-        noise = data.tensor(rng.normal(0, as_array(data.noise_of_rows(posterior.noise).sqrt())))
-        if data.batches is not None:
-            offsets = rng.normal(0, math.sqrt(data.batch_variance), int(data.batches.max()) + 1)
-            noise += data.tensor(offsets - offsets.mean())[data.batches]
-        residuals = data.targets - self._prior(data.inputs) - noise
-        self.correction = replace(posterior, alpha=posterior.solve(residuals))
-
-    def __call__(self, points: Array) -> Array:
-        return as_array(self._values(self.data.tensor(points)))
-
-    @torch.enable_grad()
-    def with_slopes(self, points: Array) -> tuple[Array, Array]:
-        at = self.data.tensor(np.array(points)).requires_grad_()
-        values = self._values(at)
-        return as_array(values), as_array(torch.autograd.grad(values.sum(), at)[0])
-
-    def _values(self, points: Tensor) -> Tensor:
-        return self._prior(self.data.warped(points)) + self.correction.mean(points)
-
-    def _prior(self, inputs: Tensor) -> Tensor:
-        return torch.addmm(self.phases, inputs, self.frequencies.mT).cos() @ self.heights

@@ -3,15 +3,20 @@
 from typing import Any, NamedTuple
 
 import botorch  # noqa: F401 (whole and first, which is safe if another thread is importing it)
+import numpy as np
 import torch
 from botorch.models.model import FantasizeMixin, Model
 from botorch.posteriors import GPyTorchPosterior
+from botorch.sampling.pathwise.paths import SamplePath
+from botorch.sampling.pathwise.posterior_samplers import DrawMatheronPaths
 from gpytorch.distributions import MultivariateNormal
 from linear_operator.operators import DenseLinearOperator
 from torch import Tensor
 
 from hdgp_core.errors import InputError
+from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.gaussian import conditioned
+from hdgp_core.gp.paths import sample_path
 from hdgp_core.models.readout import Readout
 
 ROUND_OFF = 1e-13  # of the amplitude: keeps the covariance of repeated points positive
@@ -68,6 +73,11 @@ class FittedModel(Model, FantasizeMixin):
         posterior = GPyTorchPosterior(law)
         return posterior_transform(posterior=posterior, X=X) if posterior_transform else posterior
 
+    def subset_output(self, idcs: list[int]) -> "FittedModel":
+        if list(idcs) != [0]:
+            raise InputError(f"This model has one output, so it has no {idcs}. Ask for [0].")
+        return FittedModel(self._readout, self._added)
+
     def condition_on_observations(
         self, X: Tensor, Y: Tensor, noise: Tensor | None = None, **_: Any
     ) -> "FittedModel":
@@ -106,6 +116,42 @@ class FittedModel(Model, FantasizeMixin):
                 "one column for each input."
             )
         return (X.to(data.inputs) - data.tensor(data.offset)) / data.tensor(data.scale)
+
+
+class FittedPaths(SamplePath):
+    """Functions drawn from a FittedModel, in the user's units. Each follows one of its members."""
+
+    def __init__(self, model: FittedModel, shape: torch.Size) -> None:
+        super().__init__()
+        self._model, self._shape, belief = model, shape, model._belief
+        if model.batch_shape:
+            raise InputError("A model of several fantasies has no paths. Draw from the plain one.")
+        if (added := model._added) is not None:
+            belief = belief.given(added.points, added.targets)
+        average = AveragedPosterior.of(belief)
+        rng = np.random.default_rng(int(torch.randint(2**31, ())))  # BoTorch's seeds then apply
+        drawn = rng.choice(len(average.members), shape.numel(), p=average.weights)
+        self._paths = [sample_path(average.members[k], rng) for k in drawn]
+
+    def set_ensemble_as_batch(self, ensemble_as_batch: bool) -> None:
+        """The members are no batch dimension, so there is nothing to set."""
+
+    def forward(self, X: Tensor) -> Tensor:
+        """X is (..., n, d), and its batch dimensions are broadcast against those of the draws."""
+        points, readout = self._model._on_cube(X), self._model._readout
+        batch = torch.broadcast_shapes(points.shape[:-2], self._shape)
+        points = points.expand(*batch, -1, -1)
+        owners = torch.arange(len(self._paths), device=points.device).view(self._shape)
+        values = points.new_empty(points.shape[:-1])
+        for k, path in enumerate(self._paths):
+            own = points[is_own := owners.expand(batch) == k]
+            values[is_own] = path(own.flatten(end_dim=-2)).view(own.shape[:-1])
+        return readout.scale.limited(readout.in_units(values)).to(X)
+
+
+@DrawMatheronPaths.register(FittedModel)
+def _draw_paths(model: FittedModel, sample_shape: torch.Size, **_: Any) -> FittedPaths:
+    return FittedPaths(model, sample_shape)
 
 
 def _joined(first: Tensor, second: Tensor, axis: int) -> Tensor:

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from hdgp_core.arrays import Array, as_inputs, as_targets, column_names, require_unmasked
 from hdgp_core.errors import InputError, require_whole
 from hdgp_core.gp.dataset import as_array
+from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
 from hdgp_core.models.observations import FEWEST_ROWS, Observations
 
@@ -80,6 +81,18 @@ class Regressor(RegressorMixin, BaseEstimator):
         X, count = self._new_inputs(X), require_whole("number of samples", n_samples, 1)
         rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
         return self.fit_.readout.draws(self.fit_.data.to_cube(as_inputs(X)), count, rng)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fit on a GPU is pickled as its file, so that it opens on a machine without one."""
+        state = dict(super().__getstate__())
+        if "fit_" in state and not self.fit_.data.inputs.is_cpu:
+            state["fit_"] = self.fit_.to_bytes()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(state.get("fit_"), bytes):
+            state = state | {"fit_": Fit.load(state["fit_"])}
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -34,6 +34,8 @@ from hdgp_core.tables.table import Table, with_columns
 if TYPE_CHECKING:
     from botorch.models.model import Model
 
+    from hdgp_core.models.gpytorch_model import ExportedGP
+
 FORMAT, VERSION = "hdgp-hyperparameters", 4
 GAP_DRAWS = 32
 NORMAL_SCORES = ndtri((np.arange(60) + 0.5) / 60) / INTERVAL  # in half-widths of an interval
@@ -224,9 +226,37 @@ class Fit(FittedGP[Posterior], Displayable):
 
         return FittedModel(self.readout)
 
+    def to_gpytorch(self, member: int | None = None) -> "ExportedGP":
+        """Returns one of the fit's members as a GPyTorch `ExactGP`, to be trained further.
+
+        The model holds the fitted rows in float64, and starts at the member's hyperparameters. Its
+        inputs and lengthscales are in your units. Outliers are left out, and the offsets of batches
+        are subtracted. If the target was modelled on a log scale, `model.to_units(values)` takes
+        predictions back to your units. For the predictions of the whole fit, use `to_botorch`.
+
+        Args:
+            member: The member's place in `hyperparameters["members"]`. The default is the one with
+                the most weight.
+
+        Examples:
+            >>> import gpytorch
+            >>> X = np.random.default_rng(0).random((30, 2))
+            >>> model = hd.fit(X, np.sin(4 * X[:, 0]) + X[:, 1], scale="linear").to_gpytorch()
+            >>> likelihood = gpytorch.ExactMarginalLogLikelihood(model.likelihood, model)
+            >>> loss = -likelihood(model(*model.train_inputs), model.train_targets)
+            >>> loss.backward()
+        """
+        from hdgp_core.models.gpytorch_model import exported  # GPyTorch is slow to import
+
+        return exported(self.posterior, self.target_scale, member)
+
+    def to_bytes(self) -> bytes:
+        """Returns the content of the file that `save` writes."""
+        return fit_files.to_bytes(vars(self))
+
     def save(self, path: FilePath) -> None:
         """The file holds the fitted rows. Anything else that was there is kept in a backup."""
-        write_keeping_old(path, fit_files.to_bytes(vars(self)))
+        write_keeping_old(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: FilePath | bytes) -> "Fit":

@@ -2,25 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from hdgp_core.errors import InputError
-from hdgp_core.gp.additive import AdditiveKernel
 from hdgp_core.gp.algebra import one_blas_thread
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import BY_ROW, Dataset, as_array
 from hdgp_core.gp.device import falling_back, pick_device
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import TracePoint
-from hdgp_core.gp.kernels import KERNELS, Exponential, Kernel
 from hdgp_core.gp.long import LongPosterior
 from hdgp_core.gp.minimizer import Stop
 from hdgp_core.gp.posterior import Posterior
-from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.models.findings import Findings
 from hdgp_core.models.kernel_files import StoredKernel
 from hdgp_core.models.long_files import MOST_CELLS, StoredLong, packed, unpacked
@@ -176,8 +173,7 @@ def to_bytes(fit: Mapping[str, Any]) -> bytes:
     long = StoredLong.of(model) if isinstance(model, LongPosterior) else None
     if data.inputs.numel() > MOST_CELLS:
         raise InputError(f"A saved fit holds {MOST_CELLS:,} cells at most. Fit with max_rows.")
-    if not isinstance(model, AveragedPosterior):
-        model = AveragedPosterior(data, (model,), (1.0,))
+    model = AveragedPosterior.of(model)
     members = [
         {"weight": weight, "fixed_scale": k in model.fixed_scale_members, **_member(member)}
         for k, (weight, member) in enumerate(zip(model.weights, model.members, strict=True))
@@ -190,7 +186,9 @@ def to_bytes(fit: Mapping[str, Any]) -> bytes:
         long=long,
         **{name: fit[name] for name in (*AS_STORED, "notes", "names", "outliers")},
         members=members,
-        trace=[vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit["trace"]],
+        trace=[
+            vars(replace(step, lengthscales=step.lengthscales.tolist())) for step in fit["trace"]
+        ],
         rows=rows,
     )
     return stored.to_bytes()

@@ -46,7 +46,7 @@ class Readout:
     @cached_property
     def y(self) -> Tensor:
         """The fitted rows' targets."""
-        return self._in_units(self.posterior.data.tidied().targets)
+        return self.in_units(self.posterior.data.tidied().targets)
 
     @cached_property
     def support(self) -> Support:
@@ -86,7 +86,7 @@ class Readout:
         factor = (logs * noise / (noise + variance)).exp()
         noise_there = factor * noise + (factor - 1).relu() * variance
         if known is not None:
-            known = known / self.scale.stretch(self._in_units(mean)) / data.y_scale
+            known = known / self.scale.stretch(self.in_units(mean)) / data.y_scale
             noise_there = (noise_there - factor * data.typical_noise).relu() + known.square()
         return factor.clamp(max=1), noise_there + (
             batches.std / data.y_scale if batches else 0
@@ -108,12 +108,12 @@ class Readout:
         Any doubt is added on the GP's scale, so that a log scale keeps its interval's lean.
         """
         data = self.posterior.data
-        median, doubts = self._limited(points, unlimited := self._in_units(mean))
+        median, doubts = self._limited(points, unlimited := self.in_units(mean))
         cut = (self.scale.forward(median) - self.scale.forward(unlimited)) / data.y_scale
         unit = self.outside_std if self.scale.log else data.y_scale
         variance = std.square() + cut.square() + (doubts[..., 2:] / unit).square().sum(-1)
         sides = mean.new_tensor([[-1.0], [0.0], [1.0]])
-        ends = self._in_units(mean + cut + sides * INTERVAL * variance.sqrt())
+        ends = self.in_units(mean + cut + sides * INTERVAL * variance.sqrt())
         disputed = math.sqrt(2) * doubts[..., 1]  # only its own end moves, and all the way
         return self.scale.limited(ends + (sides * disputed > 0) * disputed)
 
@@ -142,7 +142,7 @@ class Readout:
             self._scaled(points, mean, covariance),
             self.posterior.data.tensor,
         )
-        values = self._in_units(
+        values = self.in_units(
             tensor(gaussian.draws(mean, covariance + noise.diag(), 0.0, count, rng))
         )
         expected = self._expansion(mean, (covariance.diagonal().clamp(min=0) + noise).sqrt())[:, 0]
@@ -169,15 +169,15 @@ class Readout:
         data = self.posterior.data
         return points * data.tensor(data.scale) + data.tensor(data.offset)
 
-    def _in_units(self, standardized: Tensor) -> Tensor:
+    def in_units(self, standardized: Tensor) -> Tensor:
         data = self.posterior.data
         return self.scale.inverse(standardized * data.y_scale + data.y_mean)
 
     def _expansion(self, mean: Tensor, std: Tensor) -> Tensor:
         """(..., terms): y in Hermite polynomials of the GP's standard score. The first is E[y]."""
         if not self.scale.log:
-            return torch.stack([self._in_units(mean), std * self.posterior.data.y_scale], -1)
-        values = self._in_units(mean[..., None] + std[..., None] * mean.new_tensor(NODES))
+            return torch.stack([self.in_units(mean), std * self.posterior.data.y_scale], -1)
+        values = self.in_units(mean[..., None] + std[..., None] * mean.new_tensor(NODES))
         return values @ mean.new_tensor(HERMITE)
 
     def _limited(self, points: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:

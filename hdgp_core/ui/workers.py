@@ -21,6 +21,7 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from hdgp_core.errors import InputError
+from hdgp_core.gp.device import has_fallen_back
 from hdgp_core.progress import OnProgress, Progress
 
 Value = TypeVar("Value")
@@ -69,7 +70,10 @@ class Workers:
                 "The worker process ended before it finished, perhaps because it ran out of "
                 "memory. Try again, with a smaller table or problem if this repeats."
             ) from error
-        return pickle.loads(future.result())
+        value, ran_out_of_memory = pickle.loads(future.result())
+        if ran_out_of_memory:
+            has_fallen_back.set()
+        return value
 
     def _submit(self, *call: Any) -> Future[Any]:
         """Not to loky's reusable executor, which joblib takes for its own."""
@@ -124,7 +128,8 @@ def _perform(work: Callable[[OnProgress], object], path: Path) -> bytes:
         NEWS.pack_into(board, 1, steps := steps + 1, stage.encode())
 
     with _mapped(path) as board:
-        return cloudpickle.dumps(work(Progress(step)))  # a problem may be a closure
+        value = work(Progress(step))
+    return cloudpickle.dumps((value, has_fallen_back.is_set()))  # a problem may be a closure
 
 
 @contextmanager

@@ -79,7 +79,7 @@ def pretending(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Pretend")
     monkeypatch.setattr(torch.nn.Parameter, "__new__", marked_parameter)
-    monkeypatch.setattr(device, "_has_fallen_back", device.threading.Event())
+    monkeypatch.setattr(device, "has_fallen_back", device.threading.Event())
     yield
     inference._shipped_on.cache_clear()
 

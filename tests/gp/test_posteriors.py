@@ -6,9 +6,10 @@ import torch
 
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import Dataset
-from hdgp_core.gp.exact import ExactPosterior, FourierPath
+from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.gaussian import conditioned
 from hdgp_core.gp.kernels import Matern52, SquaredExponential
+from hdgp_core.gp.paths import FourierPath
 from hdgp_core.optimize.baselines.acquisitions import ACQUISITIONS, FORMULAS
 
 

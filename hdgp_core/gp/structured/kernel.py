@@ -1,5 +1,6 @@
 """A kernel that is a sum: of all inputs together, of each input alone, and of some pairs."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,10 @@ from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.arrays import Array
+from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.kernels import RadialKernel
+from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spectral import NEGLIGIBLE_EXPONENT
 
 BLOCK_CELLS = {"cpu": 100_000, "cuda": 50_000_000}  # to stay in a cache, or to fill a GPU
@@ -86,6 +89,15 @@ class StructuredKernel:
             "pair_weights": self.pair_weights.tolist(),
             "pair_lengthscales": (self.pair_lengthscales * scale[self.pairs]).tolist(),
         }
+
+
+def pairs_of(posterior: Posterior) -> list[tuple[int, int]]:
+    """The pairs of inputs that have terms of their own in most of the model, by weight."""
+    average, weights = AveragedPosterior.of(posterior), Counter[tuple[int, int]]()
+    for weight, member in zip(average.weights, average.members, strict=True):
+        if isinstance(kernel := getattr(member, "kernel", None), StructuredKernel):
+            weights.update(dict.fromkeys(map(tuple, kernel.pairs.tolist()), weight))  # type: ignore[arg-type]
+    return sorted(pair for pair, weight in weights.items() if weight > 0.5)
 
 
 def sum_of_terms(

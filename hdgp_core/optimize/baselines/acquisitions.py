@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import as_array
-from hdgp_core.gp.exact import FourierPath
+from hdgp_core.gp.paths import FourierPath
 from hdgp_core.gp.posterior import Posterior
 from hdgp_core.optimize.acquisition import UCB_WIDTH, log_expected_improvement
 from hdgp_core.optimize.own_acquisition import OwnAcquisition
