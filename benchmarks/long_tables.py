@@ -46,7 +46,7 @@ def simulated(name: str, rng: np.random.Generator) -> tuple[Array, Array, Array]
 
 
 def run_case(table: str, folder: Path) -> dict[str, float]:
-    warnings.filterwarnings("ignore", "Set aside")
+    warnings.filterwarnings("ignore", "Left out as")
     rng, truth = np.random.default_rng(0), None
     if (file := folder / "uci" / f"{table}.txt").exists():
         rows = rng.permutation(np.loadtxt(file))

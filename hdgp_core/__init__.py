@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hdgp_core.campaign.study import Study
     from hdgp_core.campaign.suggestions import suggest
     from hdgp_core.lab.problems.catalogue import problem
+    from hdgp_core.models.ahgp_kernel import ahgp_kernel
     from hdgp_core.models.estimator import Regressor
     from hdgp_core.models.fit import Fit
     from hdgp_core.models.methods import fit
@@ -42,6 +43,7 @@ __all__ = [
     "Study",
     "Substance",
     "Table",
+    "ahgp_kernel",
     "analyze",
     "compare",
     "diagnose",
@@ -72,6 +74,7 @@ _HOMES = {
     "Study": "campaign.study",
     "Substance": "space.parameters",
     "Table": "tables.table",
+    "ahgp_kernel": "models.ahgp_kernel",
     "analyze": "analysis.analysis",
     "compare": "bench.comparison",
     "diagnose": "vanishing.diagnosis",

@@ -20,7 +20,7 @@ class Displayable:
         | Result | Kinds, with the default first |
         |---|---|
         | `Fit` | `"lengthscales"`; if an optimizer trained it, `"training"` and `"paths"` |
-        | `Analysis` | `"importance"`, `"predictions"`, `"lengthscales"`, `"slice"` |
+        | `Analysis` | `"importance"`, `"predictions"`, `"lengthscales"`, `"effects"`, `"slice"` |
         | `Campaign` | `"progress"`, `"pareto"` |
         | `Study` | `"best"`, `"gradients"` |
         | `Diagnosis` | `"predictions"`, `"matrix"` |

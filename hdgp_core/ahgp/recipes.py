@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from hdgp_core.ahgp.network import Architecture
+from hdgp_core.ahgp.training.own_tables import OwnTable
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Recipe:
     finishing_share: float = 0.0
     batch_size: int | None = None  # tasks of typical cost in a batch, if not the prior's own number
     starts_from: Literal["shipped", "compact"] | None = None  # the second is in stored files only
+    tables: tuple[OwnTable, ...] = ()  # half of the batches come from these, if there are any
 
     @property
     def main_steps(self) -> int:

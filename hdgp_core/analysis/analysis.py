@@ -36,7 +36,22 @@ LEAK_CAVEAT = "perhaps only a leak: an input looks like the target in another fo
 
 @dataclass(frozen=True, eq=False)
 class Analysis(Displayable):
-    """What `hdgp_core.analyze` returns."""
+    """A table's fit, with the verdict on it and the inputs that matter. `analyze` returns it.
+
+    Attributes:
+        verdict: Whether to trust the fit. Printing it gives the reasons. Its `status` is
+            `"signal"`, `"no signal"`, `"too few rows"` or `"never moved"`.
+        relevance: A frame with a row for each input, the most important first. Its `effect` says
+            whether an effect was detected, and its `importance` is a share of the variance.
+        fit: The model, fitted to all rows.
+        notes: How the table was read and fitted, in sentences.
+
+    Examples:
+        >>> rows = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["temp", "rpm"])
+        >>> analysis = hd.analyze(rows.assign(gain=np.sin(3 * rows["temp"])), "gain", method="ahgp")
+        >>> analysis.relevance["input"][0]
+        'temp'
+    """
 
     verdict: Verdict
     relevance: pd.DataFrame
@@ -53,6 +68,7 @@ class Analysis(Displayable):
 
     @property
     def target(self) -> str:
+        """The name of the column that is predicted."""
         return self.encoding.target
 
     @property
@@ -62,15 +78,17 @@ class Analysis(Displayable):
 
     @property
     def roles(self) -> dict[str, str]:
+        """The role that each column was given, such as "number", "category" or "ignore"."""
         return {name: given.role for name, given in self.encoding.roles.items()}
 
     @property
     def outliers(self) -> pd.DataFrame:
-        """The rows set aside, under the index of the table's frame."""
+        """The rows that were left out as outliers, under the index of the table's frame."""
         return outlier_table(self.encoding, self.fit)
 
     @property
     def validation(self) -> dict[str, float]:
+        """The cross-validated scores of the model, and the errors of two simple baselines."""
         return {
             "rmse": self.held_out.rmse,
             "rmse_of_mean": self.constant.rmse,
@@ -82,7 +100,11 @@ class Analysis(Displayable):
         }
 
     def predict(self, table: Any) -> pd.DataFrame:
-        """The given rows, with a prediction, its uncertainty, and any extrapolation or caveat."""
+        """Returns the table's rows with columns added for the prediction and its interval.
+
+        The column `extrapolates_in` names any input that lies outside the fitted rows. If the
+        verdict found no signal, a column `caveat` says so.
+        """
         return self.fit.predict_table(table)
 
 
@@ -108,7 +130,7 @@ def fit_table(
         if absent := [row for row in method.keep if row not in encoding.frame.index]:
             raise InputError(
                 f"There is no data row {absent[0] + 1} (index {absent[0]}) to keep: the table has "
-                f"{len(encoding.frame):,}. Name a row that was set aside."
+                f"{len(encoding.frame):,}. Name a row that was left out as an outlier."
             )
         places = np.flatnonzero(encoding.measured.index.isin(method.keep))
         method = replace(method, keep=tuple(places.tolist()))
@@ -161,12 +183,30 @@ def analyze(
     seed: int = 0,
     **options: Any,
 ) -> Analysis:
-    """Fit a table (a Table, a frame, a path or bytes), cross-validate it, and rank its inputs.
+    """Fits a table, cross-validates the fit, and ranks the inputs.
 
-    The target must be named unless it is clear. `inputs` names the only columns to use.
-    `roles` maps columns to "number", "category" or "ignore". `outcomes` names other results, which
-    are no inputs, and `groups` a column of batches. Other options are those of `fit`; `keep` holds
-    labels from `analysis.outliers.index`.
+    Args:
+        table: A path, the bytes of a file, a frame or a `Table`.
+        target: The column to predict. It may be left out only if one column is clearly the result.
+        inputs: The only columns to use as inputs.
+        roles: For some columns, `"number"`, `"category"` or `"ignore"`, in place of the role that
+            HDGP would choose.
+        outcomes: Other measured results, which must not be used as inputs.
+        groups: A column that names each row's batch. Each batch gets an offset, and validation
+            holds out whole batches.
+        method: `"refined"`, `"ahgp"` or `"optimized"`, as for `fit`.
+        seed: Chooses the folds, and the rows of any subsample.
+        **options: The other options of `fit`. Here `keep` holds labels from
+            `analysis.outliers.index`.
+
+    Returns:
+        The fit, the verdict and the ranking.
+
+    Examples:
+        >>> rows = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["temp", "rpm"])
+        >>> analysis = hd.analyze(rows.assign(gain=np.sin(3 * rows["temp"])), "gain", method="ahgp")
+        >>> print(analysis.verdict.status)
+        signal
     """
     chosen, table = Method.of(method, **options), as_table(table)
     if not isinstance(groups, str | None):

@@ -71,7 +71,8 @@ def drift_statements(encoding: Encoding) -> list[str]:
         return []
     return [
         f"The target drifts along {encoding.drift!r}, so that column was added to the inputs, and "
-        "the drift counts as signal. A new row without it gets an interval for any run."
+        "the drift counts as signal. A new row that lacks this column gets an interval wide "
+"enough for any point of the drift."
     ]
 
 

@@ -39,7 +39,7 @@ def validated(
     if fit.spare and not compares_levels:
         rows, units, fitted_units = fit.spare.rows, fit.spare.units, fit.spare.fitted_units
         folds = Folds.of(measured, rows, seed, most=len(rows))
-        how = "They had no say in the hyperparameters."
+        how = "Those rows were not used to choose the hyperparameters."
     elif (
         not compares_levels
         and (settings := _ample_settings(measured.take(fitted), fit)) is not None
@@ -47,8 +47,8 @@ def validated(
         rows, units, fitted_units = fitted, settings, settings
         folds = Folds.of(measured, rows, seed)
         how = (
-            "The hyperparameters were kept: with so many rows for each input, that flatters the "
-            f"error by about {_optimism(fit, settings) / 2:.1%} at most."
+            "The hyperparameters were not fitted again for each fold. With so many rows for each "
+            f"input, the error is then about {_optimism(fit, settings) / 2:.1%} too low at most."
         )
     else:
         return _refitted(encoding, measured, fit, method, np.sort(fitted), seed, on_progress)

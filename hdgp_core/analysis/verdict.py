@@ -53,20 +53,25 @@ def judge(
 ) -> Verdict:
     status, headline = _status(encoding, fit, folds, gp, bool(encoding.leaks))
     details = [
-        f"Its cross-validated error (RMSE) is {gp.rmse:.3g}, against {constant.rmse:.3g} for "
-        f"guessing the mean and {ridge.rmse:.3g} for ridge regression.",
-        f"Its 95% intervals hold {gp.coverage:.0%} of the held-out rows.",
+        f"The model's cross-validated error (RMSE) is {gp.rmse:.3g}, against {constant.rmse:.3g} "
+        f"for guessing the mean and {ridge.rmse:.3g} for ridge regression.",
+        f"The 95% intervals contain {gp.coverage:.0%} of the held-out rows.",
     ]
     if status is Status.SIGNAL:
-        details.append(f"It puts {_percent(fit.noise_share)} of the variance down to noise.")
+        details.append(f"Noise accounts for {_percent(fit.noise_share)} of the variance.")
         details += fit.wave_statements()
     warnings = [*encoding.cautions, *outlier_warnings(encoding, fit)]
     count = folds.unit_count
     if gp.coverage < 0.9 and binom.cdf(round(gp.coverage * count), count, 0.95) < 0.02:
-        warnings.append("The intervals are too narrow: expect more surprises than they promise.")
+        warnings.append(
+"The 95% intervals are too narrow for this table. Expect more than 1 new measurement in "
+"20 to fall outside its interval.")
     is_beaten = ridge.rmse < 0.9 * gp.rmse and not fit.findings.limits  # ridge takes them as exact
     if is_beaten and score(folds, ridge, TargetScale())[0].has_signal:
-        warnings.append("Ridge regression predicts better here than this GP does.")
+        warnings.append(
+            "Ridge regression, a straight-line model, predicts these rows better than this GP "
+            "does. Use a linear model for predictions, or add rows and analyze the table again."
+        )
     if status is Status.SIGNAL:
         warnings += order_warnings(encoding) + _twins(encoding) + _close_rows(encoding, fit)
     warnings += _stray_inputs(encoding)[:LISTED]
@@ -130,9 +135,9 @@ def _close_rows(encoding: Encoding, fit: Fit) -> list[str]:
         return []
     return [
         f"Much of this accuracy comes from rows with almost the same "
-        f"{encoding.labels[reaches.argmin()]!r}. Away from the fitted values of it, as at a later "
-        "date, expect larger errors; the intervals widen there. If such rows are one batch, name "
-        "a column of batches, to validate on new ones."
+        f"{encoding.labels[reaches.argmin()]!r}. Expect larger errors at new values of that input, "
+        "such as a later date. The intervals widen there. If such rows come from one batch, name "
+        "the column of batches, so that the model is validated on whole batches."
     ]
 
 
@@ -149,7 +154,7 @@ def _stray_inputs(encoding: Encoding) -> list[str]:
             warnings.append(
                 f"The input {label!r} is {values[row]:.4g} in "
                 f"{encoding.row_name(encoding.measured.index[row])}, and {low:.4g} to {high:.4g} "
-                "in all others. It was fitted as given: correct it if it is a slip."
+                "in all other rows. The value was fitted as given, so correct it if it is mistyped."
             )
     return warnings
 

@@ -1,6 +1,7 @@
 """`hdgp train`."""
 
 import argparse
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,16 @@ from hdgp_core.errors import InputError, require_choice, require_whole
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--preset",
-        help="compact (from nothing; the default), periodic (from the compact weights to the "
-        "shipped ones) or paper",
+        help="compact (a network trained from nothing; the default), periodic (goes on from the "
+        "shipped weights; the default with --tables) or paper (the network of Liu et al.)",
     )
+    parser.add_argument(
+        "--tables",
+        nargs="+",
+        metavar="TABLE",
+        help="your own tables, from which half of the tasks are then drawn",
+    )
+    parser.add_argument("--target", help="the column to predict in each of those tables")
     parser.add_argument("--out", type=Path, default=Path("runs/ahgp.safetensors"), metavar="FILE")
     parser.add_argument("--steps", type=int, help="default: the preset's")
     parser.add_argument("--seed", type=int, help="default: 0")
@@ -41,10 +49,14 @@ def run(arguments: argparse.Namespace) -> None:
     from hdgp_core.ahgp.recipes import PRESETS
     from hdgp_core.ahgp.training.batches import usual_workers
     from hdgp_core.ahgp.training.loop import train
+    from hdgp_core.ahgp.training.own_tables import OwnTable
     from hdgp_core.gp.device import describe_device, falling_back
     from hdgp_core.storage.files import locked, make_folder
 
-    out, preset = arguments.out, require_choice("preset", arguments.preset or "compact", PRESETS)
+    out, usual = arguments.out, "periodic" if arguments.tables else "compact"
+    preset = require_choice("preset", arguments.preset or usual, PRESETS)
+    if arguments.target and not arguments.tables:
+        raise InputError("--target names a column of your own tables. Add them with --tables.")
     changes: dict[str, Any] = {
         name: require_whole(name.replace("_", " "), getattr(arguments, name), minimum)
         for name, minimum in (
@@ -55,9 +67,12 @@ def run(arguments: argparse.Namespace) -> None:
         )
         if getattr(arguments, name) is not None
     }
+    if arguments.tables:
+        changes["tables"] = tuple(OwnTable.of(path, arguments.target) for path in arguments.tables)
     if arguments.resume and out.exists():
         start = Checkpoint.load(out)
-        other_preset = arguments.preset and PRESETS[preset].tasks != start.recipe.tasks
+        family = start.recipe.architecture.family
+        other_preset = arguments.preset and PRESETS[preset].architecture.family != family
         if other_preset or replace(start.recipe, **changes) != start.recipe:
             raise InputError(f"{out} was begun as `{start.command}`. Resume with those settings.")
     elif out.exists():
@@ -66,7 +81,11 @@ def run(arguments: argparse.Namespace) -> None:
         recipe = replace(PRESETS[preset], **changes)
         command = f"hdgp train --preset {preset} --steps {recipe.steps} --seed {recipe.seed}"
         command += f" --batch-size {recipe.batch_size}" if recipe.batch_size else ""
+        command += f" --tables {shlex.join(arguments.tables)}" if arguments.tables else ""
+        command += f" --target {shlex.quote(arguments.target)}" if arguments.target else ""
         start = Checkpoint.untrained(recipe, command)
+    for table in start.recipe.tables:  # a changed or missing one is refused before any step
+        table.arrays()
     workers = usual_workers() if arguments.workers is None else arguments.workers
     require_whole("--workers", workers, 0)
     make_folder(out.parent)

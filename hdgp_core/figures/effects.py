@@ -10,7 +10,7 @@ from hdgp_core.analysis.slices import main_effect
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import ACCENT, band, canvas, dots, line, plain
 
-MOST_PANELS, COLUMNS, PANEL_HEIGHT = 12, 4, 170
+MOST_PANELS, EFFECT_COLUMNS, PANEL_HEIGHT = 12, 4, 170
 
 
 def drawn_inputs(analysis: Analysis) -> list[str]:
@@ -19,7 +19,7 @@ def drawn_inputs(analysis: Analysis) -> list[str]:
     return list(relevance["input"][:count])
 
 
-def notice(analysis: Analysis) -> str:
+def effects_notice(analysis: Analysis) -> str:
     count, total = len(drawn_inputs(analysis)), len(analysis.relevance)
     return (
         "Each curve is the prediction along one input, averaged over your rows. Its band shows how "
@@ -30,7 +30,7 @@ def notice(analysis: Analysis) -> str:
     )
 
 
-def main_effects(analysis: Analysis, columns: int = COLUMNS) -> Figure:
+def main_effects(analysis: Analysis, columns: int = EFFECT_COLUMNS) -> Figure:
     encoding, names = analysis.encoding, drawn_inputs(analysis)
     columns = min(columns, len(names))
     rows = math.ceil(len(names) / columns)

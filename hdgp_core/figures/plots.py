@@ -27,6 +27,7 @@ from hdgp_core.figures import (
 from hdgp_core.figures.charting import chart_of
 from hdgp_core.figures.diagnostics import matrix_panel, prediction_panels
 from hdgp_core.figures.gradients import gradient_panels
+from hdgp_core.figures import effects
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import ACCENT, ARM_COLOURS, arm_styles
 from hdgp_core.lab.sweep_files import Sweep
@@ -71,6 +72,7 @@ def _of_analysis(analysis: Analysis) -> Drawings:
         "importance": partial(_importance, analysis),
         "predictions": lambda: tables.predicted_against_observed(analysis),
         "lengthscales": lambda: lengthscales.of_fit(analysis.fit),
+        "effects": partial(_effects, analysis),
         "slice": partial(_slice, analysis),
     }
     findings = analysis.fit.findings
@@ -85,6 +87,11 @@ def _of_analysis(analysis: Analysis) -> Drawings:
 def _importance(analysis: Analysis) -> Figure:
     _require_signal(analysis)
     return tables.importance(analysis.relevance)
+
+
+def _effects(analysis: Analysis) -> Figure:
+    _require_signal(analysis)
+    return effects.main_effects(analysis)
 
 
 def _slice(analysis: Analysis, inputs: str | Sequence[str] | None = None) -> Figure:

@@ -13,12 +13,12 @@ from hdgp_core.analysis.relevance import DETECTED
 from hdgp_core.analysis.slices import slice_through
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import lengthscales, tables
+from hdgp_core.figures.effects import effects_notice, main_effects
 from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.spec import Figure
 from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
 
-SLICES = 4
 LIBRARIES = ("torch", "numpy", "scipy", "pandas", "scikit-learn")
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
@@ -97,12 +97,9 @@ def _what_matters(analysis: Analysis) -> list[str]:
 
 
 def _effects(analysis: Analysis) -> list[str]:
-    relevance, encoding = analysis.relevance, analysis.encoding
-    charts = [
-        _chart(tables.effect(slice_through(encoding, analysis.fit, (name,)), encoding))
-        for name in relevance["input"][relevance["effect"] == DETECTED][:SLICES]
-    ]
-    return ["<h2>Effects</h2>", _paragraph(tables.HELD), *charts] if charts else []
+    if analysis.verdict.status is not Status.SIGNAL:
+        return []
+    return ["<h2>Effects</h2>", _chart(main_effects(analysis)), _paragraph(effects_notice(analysis))]
 
 
 def _provenance(analysis: Analysis) -> list[str]:

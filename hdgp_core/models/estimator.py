@@ -15,7 +15,17 @@ from hdgp_core.models.observations import FEWEST_ROWS, Observations
 
 
 class Regressor(RegressorMixin, BaseEstimator):
-    """Takes the options of `hdgp_core.fit`. After fitting, `fit_` holds the Fit."""
+    """`fit` as a scikit-learn estimator, for pipelines and searches. It takes the options of `fit`.
+
+    Attributes:
+        fit_: The `Fit`, once the estimator is fitted.
+        lengthscales_: That fit's lengthscales.
+
+    Examples:
+        >>> X = np.random.default_rng(0).random((40, 3))
+        >>> model = hd.Regressor("ahgp").fit(X, np.sin(4 * X[:, 0]) + X[:, 1])
+        >>> mean, std = model.predict(X[:5], return_std=True)
+    """
 
     def __init__(
         self,
@@ -43,7 +53,10 @@ class Regressor(RegressorMixin, BaseEstimator):
     def fit(
         self, X: Any, y: Any, noise: Any = None, groups: Any = None, censored: Any = None
     ) -> "Regressor":
-        """A constant target is accepted, since one fold of a search may happen to have one."""
+        """Fits the model. `noise`, `groups` and `censored` are as for `fit`.
+
+        A constant target is accepted, since one fold of a search may happen to have one.
+        """
         options = self.get_params()
         seed = options.pop("seed")
         method = Method.of(options.pop("method"), **options)
@@ -59,12 +72,13 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> Array:
+        """The share of the target's variance that each input explains."""
         return self.fit_.importances
 
     def predict(
         self, X: Any, return_std: bool = False, return_cov: bool = False
     ) -> Array | tuple[Array, Array]:
-        """The deviation and the covariance are those of new measurements, noise included."""
+        """Returns the mean, and if asked the deviation or covariance, with the noise included."""
         if return_std and return_cov:
             raise InputError("Ask for return_std or for return_cov, not both.")
         X = self._new_inputs(X)
@@ -77,7 +91,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         return mean, covariance
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
-        """(rows, n_samples): joint draws of new measurements, with `predict`'s covariance."""
+        """Draws new measurements at all the rows jointly. Each draw is a column of the result."""
         X, count = self._new_inputs(X), require_whole("number of samples", n_samples, 1)
         rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
         return self.fit_.readout.draws(self.fit_.data.to_cube(as_inputs(X)), count, rng)

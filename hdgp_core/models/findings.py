@@ -74,12 +74,14 @@ class Findings:
         said = []
         if self.limits:
             said.append(
-                f"{self.limits:,} of the {self.rows:,} values are limits. Each is fitted as lying "
-                "somewhere beyond its limit, so a prediction out there is an extrapolation."
+                f"{self.limits:,} of the {self.rows:,} values are limits, such as <0.5. Each is "
+                "fitted as lying somewhere beyond its limit. A prediction beyond a limit is "
+                "therefore an extrapolation."
             )
         if count := len({row for row, _ in self.gaps}):
             said.append(
-                f"{count:,} row(s) have a blank input, and count for less where it matters."
+                f"{count:,} row(s) have a blank input. The more that input matters, the less "
+"weight such a row gets."
             )
         if batches := self.batches:
             spread = float(np.std(batches.offsets, ddof=1))
@@ -101,6 +103,6 @@ class Findings:
             side = "high" if logs.argmax() > logs.argmin() else "low"
             said.append(
                 f"The noise varies with {along}: it is up to {math.exp(np.ptp(logs) / 2):,.1f} "
-                f"times as large towards {side}er values. The intervals follow that."
+                f"times as large towards {side}er values. The intervals are wider there."
             )
         return said

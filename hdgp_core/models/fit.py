@@ -53,7 +53,25 @@ class SpareRows:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(FittedGP[Posterior], Displayable):
-    """What `hdgp_core.fit` returns."""
+    """A fitted model. `fit` returns one, and an `Analysis` holds one.
+
+    Attributes:
+        method: `"refined"`, `"ahgp"` or `"optimized"`.
+        lengthscales: One for each input, in that input's units and GPyTorch's convention. The
+            prediction changes over about this distance. Where the model has several for an input,
+            this is a summary of them.
+        stop_reason: Why the optimizer stopped.
+        notes: What was decided during the fit, in sentences.
+        outliers: The rows that were left out, each with its `row`, `observed` and `predicted`.
+        seconds: How long the fit took.
+
+    Examples:
+        >>> X = np.random.default_rng(0).random((40, 3))
+        >>> model = hd.fit(X, np.sin(4 * X[:, 0]) + X[:, 1])
+        >>> int(model.importances.argmin())  # the third input has no effect
+        2
+        >>> low, high = model.interval(X[:5])
+    """
 
     method: str = "optimized"
     names: tuple[str, ...] | None = None  # of X's columns, if they had any
@@ -89,17 +107,20 @@ class Fit(FittedGP[Posterior], Displayable):
 
     @cached_property
     def importances(self) -> Array:
-        """The share of the modelled variance that each input explains, with its interactions."""
+        """The share of the target's variance that each input explains, interactions included."""
         return variance_shares(self.posterior.mean, self.data)
 
     @property
     def noise_variance(self) -> float:
-        """In the target's units. On a log scale it grows with y, and this is the rows' mean."""
+        """The variance of a measurement's noise, in the target's units.
+
+        On a log scale the noise grows with the value, and this is its mean over the fitted rows.
+        """
         return measurement_noise(self.posterior) * self._unit_variance
 
     @property
     def noise_share(self) -> float:
-        """Of the target's variance, on the scale that is modelled."""
+        """The share of the target's variance that is noise, on the scale that is modelled."""
         return min(measurement_noise(self.posterior), 1.0)
 
     @property
@@ -113,7 +134,9 @@ class Fit(FittedGP[Posterior], Displayable):
         said = self.target_scale.statements()
         if names := [self._labels[k] for k in self._log_inputs]:
             more = f" and {len(names) - LISTED_INPUTS:,} more" * (len(names) > LISTED_INPUTS)
-            said.append(f"Skewed, and read on a log scale: {quoted(names[:LISTED_INPUTS])}{more}.")
+            said.append(
+f"These inputs are skewed, so they are read on a log scale: "
+f"{quoted(names[:LISTED_INPUTS])}{more}.")
         said += self.wave_statements() + self.measurement_statements()
         if self.data.rows < self.findings.rows:
             count = self.data.rows
@@ -129,13 +152,13 @@ class Fit(FittedGP[Posterior], Displayable):
         return [
             f"The target repeats along {self._labels[k]!r}, with a period of "
             f"{' and one of '.join(f'{each:.4g}' for each in periods)}. Predictions continue "
-            "that, though the input's lengthscale does not show it."
+            "this pattern, which the input's lengthscale does not show."
             for k, periods in periods_of(self.posterior).items()
         ]
 
     @property
     def hyperparameters(self) -> dict[str, Any]:
-        """The whole model as plain data. docs/fitting.md has the keys."""
+        """The whole model as a dictionary, in the format `hdgp-hyperparameters`."""
         data, known, findings = self.data, self.data.known_noise, asdict(self.findings)
         if batches := findings["batches"]:
             batches["rows"] = None if data.batches is None else data.batches.tolist()
@@ -160,21 +183,30 @@ class Fit(FittedGP[Posterior], Displayable):
         }
 
     def predict(self, X_new: Any, noise: Any = None) -> tuple[Array, Array]:
-        """The mean, and the standard deviation of a new measurement, noise included.
+        """Predicts new measurements.
 
-        `X_new` is an array, a frame, a Table or a file. Named columns are matched by name.
-        `noise` is the new rows' known deviation, if it is not that of a typical fitted row.
+        Args:
+            X_new: An array, a frame, a `Table` or a file. Named columns are matched by name.
+            noise: The known standard deviation of the new rows, if it differs from that of a
+                typical fitted row.
+
+        Returns:
+            The mean of each new measurement, and its standard deviation with the noise included.
         """
         mean, std = self.summary(X_new, noise)[:2]
         return mean, std
 
     def interval(self, X_new: Any, noise: Any = None) -> tuple[Array, Array]:
-        """The ends of a 95% interval. It leans on a log scale, and stops at a floor or ceiling."""
+        """Returns the low and high ends of a 95% interval for each new measurement.
+
+        The arguments are those of `predict`. On a log scale the interval is not symmetric. It
+        stops at any floor or ceiling.
+        """
         low, _, high = self.quantiles(X_new, noise)
         return low, high
 
     def quantiles(self, X_new: Any, noise: Any = None) -> Array:
-        """The interval's ends, with the median between them."""
+        """Returns three rows: the 95% interval's low end, the median, and its high end."""
         return self.summary(X_new, noise)[2:]
 
     def summary(self, X_new: Any, noise: Any = None) -> Array:
@@ -203,7 +235,10 @@ class Fit(FittedGP[Posterior], Displayable):
         return self._filler.filled(X) if np.isnan(X).any() else X
 
     def predict_table(self, table: Any) -> pd.DataFrame:
-        """The given rows, with a prediction, its uncertainty, and any extrapolation."""
+        """Returns the table's rows with columns added for the prediction and its interval.
+
+        The column `extrapolates_in` names any input that lies outside the fitted rows.
+        """
         features = self._table_features
         new = features.read(table)
         X = features.encode(new.frame, keep_gaps=True)
@@ -221,7 +256,18 @@ class Fit(FittedGP[Posterior], Displayable):
         return predictions
 
     def to_botorch(self) -> "Model":
-        """A BoTorch model with the same predictions, in the user's units."""
+        """Returns a BoTorch model with the same predictions, in your units.
+
+        It serves analytic and Monte Carlo acquisition functions, fantasies and pathwise Thompson
+        sampling. It cannot be trained further: `to_gpytorch` gives a model that can.
+
+        Examples:
+            >>> import torch
+            >>> X = np.random.default_rng(0).random((30, 2))
+            >>> model = hd.fit(X, np.sin(4 * X[:, 0]) + X[:, 1], "ahgp").to_botorch()
+            >>> tuple(model.posterior(torch.rand(5, 2)).mean.shape)
+            (5, 1)
+        """
         from hdgp_core.models.botorch_model import FittedModel  # BoTorch takes seconds to import
 
         return FittedModel(self.readout)
@@ -255,11 +301,15 @@ class Fit(FittedGP[Posterior], Displayable):
         return fit_files.to_bytes(vars(self))
 
     def save(self, path: FilePath) -> None:
-        """The file holds the fitted rows. Anything else that was there is kept in a backup."""
+        """Writes the fit to a JSON file, which holds the fitted rows too.
+
+        A file that was already there is kept as a backup.
+        """
         write_keeping_old(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: FilePath | bytes) -> "Fit":
+        """Opens a fit that `save` wrote, from its path or its content. Nothing is fitted again."""
         return cls(**fit_files.fields_from(path if isinstance(path, bytes) else read_file(path)))
 
     def __repr__(self) -> str:

@@ -145,7 +145,7 @@ class Method:
         fit, said = replace(fit, names=names), []
         if places := [each.row for each in fit.outliers]:
             text = outlier_warning(fit.outliers, [f"row {place}" for place in places])
-            said.append(f"{text} To restore, pass keep={places if len(places) < 9 else 'all'!r}.")
+            said.append(f"{text} To fit such rows anyway, pass keep={places if len(places) < 9 else 'all'!r}.")
             warnings.warn(said[0], stacklevel=3)
         return replace(fit, notes=(*fit.notes, *said, *fit.choices))
 
@@ -285,18 +285,42 @@ def fit(
     keep: Any = (),
     max_rows: int | None = None,
 ) -> Fit:
-    """Fit a GP to X, (n, d), and y, (n,), both in their own units.
+    """Fits a Gaussian process to arrays. For a table, or to validate the fit, see `analyze`.
 
-    "ahgp" is one pass of the network. "refined" starts there and improves on it. Both take
-    `weights`, a file from `hdgp train`. "optimized" is an ordinary likelihood fit, and takes the
-    other options: by default Matérn from √d, with Adam and no prior. Its start is on the unit
-    cube: the rows' range, or `bounds`. `seed` only matters past 2,500 rows, or past `max_rows`,
-    which asks for a subsample.
+    Args:
+        X: The inputs in their own units, with a row for each measurement. NaN marks a blank cell.
+        y: The measured values.
+        method: `"ahgp"` is one pass of the network. `"refined"` optimizes from the network's answer,
+            looks for pooled lengthscales, main effects and pairs, and averages the models.
+            `"optimized"` is an ordinary fit of one kernel by its likelihood.
+        seed: Chooses the rows of any subsample. It matters only past 2,500 rows, or `max_rows`.
+        kernel: For `"optimized"`: `"matern"` (the default) or `"se"`.
+        start: For `"optimized"`: the starting lengthscale on the unit cube. It is a number, a
+            name such as `"sqrt_d"` (the default), or `"ahgp"` for the network's lengthscales.
+        optimizer: For `"optimized"`: `"adam"` (the default) or `"lbfgs"`.
+        prior: For `"optimized"`: none (the default), `"hvarfner"`, `"gamma"` or `"xu"`.
+        steps: For `"optimized"`: the most steps. The default is 400 for Adam, and 100 for L-BFGS-B.
+        weights: A file from `hdgp train`, in place of the shipped network.
+        bounds: For `"optimized"`: a low and a high value for each input, which define the unit
+            cube. The default is the range of the rows.
+        censored: For each row, -1 if the truth lies below `y`, 1 if above, and 0 if `y` is exact.
+        noise: Each row's known standard deviation. Any further noise is learned.
+        groups: Each row's batch, such as its plate or day. Each batch gets an offset.
+        floor: A value that predictions cannot go below.
+        ceiling: A value that predictions cannot go above.
+        scale: `"linear"` or `"log"`, for the target. By default, held-out rows choose.
+        keep: The numbers of rows that must not be left out as outliers, or `"all"`.
+        max_rows: Fit a subsample of at most this many rows.
 
-    NaN in X is a gap. `censored` is -1 where the truth lies below y, 1 where it lies above, and 0
-    where y is exact. `noise` is each row's known standard deviation, and `groups` its batch.
-    Predictions stop at `floor` and `ceiling`. The first two methods set gross errors aside, but
-    for the rows in `keep` (or "all"), and choose a `scale` for y.
+    Returns:
+        The fitted model.
+
+    Examples:
+        >>> X = np.random.default_rng(0).random((40, 3))
+        >>> model = hd.fit(X, np.sin(4 * X[:, 0]) + X[:, 1])
+        >>> mean, std = model.predict([[0.5, 0.5, 0.5]])
+        >>> round(float(mean[0]), 1)
+        1.4
     """
     plain = {"kernel": kernel, "start": start, "optimizer": optimizer, "prior": prior}
     chosen = Method.of(

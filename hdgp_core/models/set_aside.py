@@ -38,11 +38,12 @@ class Dispute:
 
 def outlier_warning(outliers: Sequence[Outlier], names: Sequence[str]) -> str:
     listed = [
-        f"{name} ({each.observed:.4g}, where {each.predicted:.4g} was expected)"
+        f"{name} (measured {each.observed:.4g}, while the other rows predict {each.predicted:.4g})"
         for each, name in zip(outliers, names, strict=True)
     ]
     more = f", and {len(listed) - LISTED:,} more" if len(listed) > LISTED else ""
+    what, which = ("an outlier", "the value") if len(listed) == 1 else ("outliers", "each value")
     return (
-        f"Set aside, since no other row bears {'it' if len(listed) == 1 else 'them'} out: "
-        f"{', '.join(listed[:LISTED])}{more}. Correct a slip, or repeat the run to find out."
+        f"Left out as {what}: {', '.join(listed[:LISTED])}{more}. Check {which} for a typing "
+        "error. If there is none, repeat that experiment."
     )

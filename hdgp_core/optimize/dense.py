@@ -2,9 +2,11 @@
 
 The sparse member, with a lengthscale for each input, finds the few that matter and overfits where
 all do. Its likelihood hides that, so it is judged only on rows that its lengthscales have not seen.
-The dense member leads until the sparse one has earned it.
+The dense member leads until the sparse one has earned it. It is a GP on a sphere or, once there are
+rows enough and it predicts them better, the pooled model with main effects that `fit` has.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -23,10 +25,13 @@ from hdgp_core.gp.spherical import (
     likeliest,
     shapes_to_try,
 )
+from hdgp_core.gp.structured.fitting import optimized, shared_start
 from hdgp_core.models.network_fits import NetworkFits
 from hdgp_core.optimize.fitter import FITTED_ROWS, Fitter
 from hdgp_core.optimize.states import EVIDENCE_FOR_ALL, FEW_INPUTS, OutcomeState
 
+import os
+ROWS_A_MAIN_EFFECT, POOLED_STEPS = float(os.environ.get("RM",2)), 8
 HELD_BACK = 0.25  # of the rows that a search begins with
 # Each new row adds the log of the ratio of the two members' errors, less a margin, and then fades.
 MARGIN, MOST_FROM_A_ROW, MEMORY = 0.3, 2.0, 0.95
@@ -52,7 +57,12 @@ class SparseOrDense(Fitter):
         earlier = self.earlier or self._before_the_latest(sample)
         unseen = max(self.rows - earlier.rows, 0)
         shapes = shapes_to_try(earlier.shape if unseen <= 1 else None, self.rows)
-        dense = _dense(sample, shape := likeliest(sample.tidied(), shapes)[0])
+        dense = _spherical(sample, shape := likeliest(sample.tidied(), shapes)[0])
+        if self.views.is_number.all() and sample.rows >= ROWS_A_MAIN_EFFECT * data.dimension:
+            pooled = optimized(shared_start(sample, sample)[0], self.on_progress, POOLED_STEPS)[0]
+            expected = math.exp(2 * pooled.further_parameters / sample.rows)
+            if expected * pooled.posterior.leave_one_out_error < dense.leave_one_out_error:
+                dense = pooled.posterior
         evidence = _evidence(earlier, self.conditioned(sample, earlier.kernel), dense, unseen)
         if unseen <= 1 and self.options.is_warm:  # one more row barely moves the optimum
             steps = WARM_STEPS[self.options.optimizer]
@@ -62,7 +72,8 @@ class SparseOrDense(Fitter):
         state = OutcomeState(self.state_of(sparse.posterior), self.rows, shape, evidence)
         leader = sparse if state.belief == FEW_INPUTS else FittedGP(dense, Stop.CONVERGED, 0.0)
         if sample.rows < data.rows:
-            leader = replace(leader, posterior=self._leader(data, state))
+            model = leader.posterior
+            leader = replace(leader, posterior=type(model).of(data, model.kernel, model.noise))
         return [WeighedFit(**vars(leader), sparse=sparse, state=state)]
 
     @property
@@ -77,7 +88,7 @@ class SparseOrDense(Fitter):
 
     def _leader(self, data: Dataset, state: OutcomeState) -> ExactPosterior:
         if state.shape and state.belief != FEW_INPUTS:
-            return _dense(data, state.shape)
+            return _spherical(data, state.shape)
         return self.conditioned(data, state.kernel)
 
     def _before_the_latest(self, data: Dataset) -> OutcomeState:
@@ -88,7 +99,7 @@ class SparseOrDense(Fitter):
         return OutcomeState(self.state_of(fit.posterior), self.rows - unseen)
 
 
-def _dense(data: Dataset, shape: Shape) -> ExactPosterior:
+def _spherical(data: Dataset, shape: Shape) -> ExactPosterior:
     """With the likeliest amplitude."""
     model = conditioned(data, shape, 1.0)
     if not data.has_fixed_noise:

@@ -31,11 +31,21 @@ UNUSABLE = -1e9
 
 @dataclass(frozen=True)
 class Outlook:
-    """`expected_gain` is in the target's units, or with several goals a share of their ranges."""
+    """What more runs are expected to gain. `Campaign.outlook` returns it, and it prints as advice.
+
+    Attributes:
+        runs: The number of further runs that was considered.
+        expected_gain: How much they are expected to improve the best result, in the target's
+            units. With several goals it is a share of their ranges. It is NaN if there are too
+            few results to tell.
+        chance_of_gain: The chance that they gain more than 2% of the range of the results.
+        should_stop: Whether that chance is too small to go on.
+        reason: The same in words.
+    """
 
     runs: int
-    expected_gain: float  # NaN if the results cannot tell
-    chance_of_gain: float  # of more than 2% of the range of the results
+    expected_gain: float
+    chance_of_gain: float
     should_stop: bool
     reason: str
 
@@ -58,7 +68,7 @@ def outlook(context: ProposalContext, runs: int) -> Outlook:
     elif fitted.lack:
         doubt = fitted.lack
     elif not any(model.has_signal for model in aimed):
-        doubt = "The results show no sure pattern yet, so nothing tells what more runs would gain."
+        doubt = "The results show no clear pattern yet, so the gain of more runs cannot be judged."
     elif (gains := _played(context, models, runs)) is None:
         doubt = "No setting that was tried is predicted to meet every limit."
     if doubt or gains is None:

@@ -17,7 +17,7 @@ from hdgp_core.models import long_tables, methods, replicates
 from hdgp_core.models.observations import Observations
 from hdgp_core.progress import Progress
 
-pytestmark = pytest.mark.filterwarnings("ignore:Set aside")
+pytestmark = pytest.mark.filterwarnings("ignore:Left out as")
 ROWS, WRONG = 1400, [5, 700, 1300]
 
 

@@ -16,7 +16,7 @@ from hdgp_core.gp.kernels import SquaredExponential
 from hdgp_core.gp.likelihood import Likelihood
 from hdgp_core.models.replicates import setting_labels
 
-pytestmark = pytest.mark.filterwarnings("ignore:Set aside")
+pytestmark = pytest.mark.filterwarnings("ignore:Left out as")
 
 
 def family(name, seed=0):

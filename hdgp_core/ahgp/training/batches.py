@@ -9,6 +9,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from hdgp_core.ahgp.recipes import Recipe
+from hdgp_core.ahgp.training.own_tables import own_tasks
 from hdgp_core.ahgp.training.tasks import Tasks, broad_tasks, paper_task, varied_tasks, wide_tasks
 from hdgp_core.gp.device import pick_device
 
@@ -32,6 +33,8 @@ class TrainingSet(Dataset[Tasks]):
         rng = np.random.default_rng([TRAINING_STREAM, recipe.seed, index])
         if is_finishing:
             return wide_tasks(rng, recipe.batch_size, with_decoys=True)
+        if recipe.tables and index % 2:
+            return own_tasks(rng, recipe.tables[rng.integers(len(recipe.tables))], recipe.batch_size)
         return TASKS[recipe.tasks](rng, recipe.batch_size)
 
 

@@ -74,7 +74,7 @@ def marginal_loss(prediction: Prediction, tasks: Tasks) -> tuple[Tensor, Tensor]
     law = torch.distributions.MultivariateNormal(
         torch.zeros_like(tasks.y), scale_tril=batched_cholesky(covariance), validate_args=False
     )
-    scores = -law.log_prob(tasks.y) / tasks.seen
+    scores = -law.log_prob(tasks.y) / tasks.y.shape[1]
     return scores.mean(), scores
 
 

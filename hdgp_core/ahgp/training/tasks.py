@@ -74,7 +74,7 @@ def wide_tasks(rng: Generator, size: int | None = None, with_decoys: bool = Fals
     """Tasks of one random shape: many if they are small, so that batches cost about the same."""
     seen = _log_triangular(rng, WIDE_ROWS, mode=220)
     inputs = _log_triangular(rng, WIDE_INPUTS, mode=9)
-    rows, count = _rows_and_tasks(seen, inputs, size)
+    rows, count = rows_and_tasks(seen, inputs, size)
     decoys = _decoys(rng, inputs) if with_decoys else 0
     tables: list[tuple[Array, Array]] = []
     idle = []
@@ -96,7 +96,7 @@ def varied_tasks(rng: Generator, size: int | None = None) -> Tasks:
     if is_periodic or kind > 1 - LONG_SHARE:
         inputs = _log_triangular(rng, PERIODIC_INPUTS, mode=2 if is_periodic else 8)
         seen = seen if is_periodic else int(log_uniform(rng, *LONG_ROWS))
-    rows, count = _rows_and_tasks(seen, inputs, size)
+    rows, count = rows_and_tasks(seen, inputs, size)
     waves, decoys = rng.choice([1, 1, 1, 2, 2, 3]), _decoys(rng, inputs) * (rng.random() < 0.5)
     tables: list[KnownTable] = []
     while len(tables) < count:
@@ -128,13 +128,13 @@ def broad_tasks(rng: Generator, size: int | None = None) -> Tasks:
         return varied_tasks(rng, size)
     seen = _log_triangular(rng, DENSE_ROWS, mode=240)
     inputs = _log_triangular(rng, DENSE_INPUTS, mode=18)
-    rows, count = _rows_and_tasks(seen, inputs, size)
+    rows, count = rows_and_tasks(seen, inputs, size)
     tables = [dense_table(rng, rows, inputs) for _ in range(count)]
     idle = torch.as_tensor(np.array([table.idle for table in tables]))
     return replace(Tasks.of([(table.X, table.y) for table in tables], seen), idle=idle)
 
 
-def _rows_and_tasks(seen: int, inputs: int, size: int | None) -> tuple[int, int]:
+def rows_and_tasks(seen: int, inputs: int, size: int | None) -> tuple[int, int]:
     rows, size = seen + min(max(seen // 2, 24), 96), size or BATCH_SIZE
     cost = rows**2 * (12 + min(inputs, 16) + inputs / 8) + 15_000 * (inputs + 3)
     return rows, min(max(round(1e6 * size / cost), 1), 6 * size)

@@ -109,18 +109,19 @@ def shared_start(data: Dataset, sample: Dataset) -> tuple[Start, float]:
 def fit_structured(start: Start, on_progress: OnProgress) -> StructuredFit:
     """Pairs are added if they raise the evidence by more than it costs to single them out."""
     began, data = time.perf_counter(), start.whole
-    fit, values = _optimized(start, on_progress)
+    fit, values = optimized(start, on_progress)
     if len(pairs := likely_pairs(model := fit.posterior, start.likelihood.inputs)):
         values["pair_variances"] = PAIR_VARIANCES * model.leave_one_out_error / len(pairs)
         further = replace(start, likelihood=start.likelihood.with_pairs(pairs), values=values)
-        paired = _optimized(further, on_progress)[0]
+        paired = optimized(further, on_progress)[0]
         gain = model.data.rows * (paired.posterior.log_likelihood - model.log_likelihood)
         if gain > math.log(math.comb(math.comb(data.dimension, 2), len(pairs))):
             fit = replace(paired, trace=fit.trace + paired.trace)
     return replace(fit, seconds=time.perf_counter() - began)
 
 
-def _optimized(start: Start, on_progress: OnProgress) -> tuple[StructuredFit, Values]:
+def optimized(start: Start, on_progress: OnProgress, steps: int = STEPS) -> tuple[StructuredFit, Values]:
+    """With the start's own pairs, if it has any."""
     likelihood, tried, trace = start.likelihood, list[TracePoint](), list[TracePoint]()
     data, spread = likelihood.data, as_array(likelihood.spread)
     free = {k: Hyperparameter(v, LIMITS[k], start.priors.get(k)) for k, v in start.values.items()}
@@ -136,7 +137,7 @@ def _optimized(start: Start, on_progress: OnProgress) -> tuple[StructuredFit, Va
         trace.extend(tried[-1:])
 
     values, stop = fit_map(
-        log_likelihood, free, data.rows, STEPS, "lbfgs", record, start.least_gain
+        log_likelihood, free, data.rows, steps, "lbfgs", record, start.least_gain
     )
     own = {
         name: prior.freedom(values[name]) if isinstance(prior, Pooled) else 1.0

@@ -12,6 +12,9 @@ from hdgp_core.analysis.slices import slice_through
 from hdgp_core.analysis.validation import HeldOut, cross_validate
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import ahgp, lengthscales, tables
+from hdgp_core.figures.effects import EFFECT_COLUMNS, effects_notice, main_effects
+from hdgp_core.ui.cache import remembered
+from hdgp_core.ui.screen import on_phone
 from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.report import html_report
 from hdgp_core.lesson.inspection import mixture_curves, mixture_in_units
@@ -64,6 +67,12 @@ def effects(analysis: Analysis, key: str) -> None:
         )
         return
     names, encoding = list(analysis.relevance["input"]), analysis.encoding
+    st.markdown("**The main effect of each input**")
+    columns = 1 if on_phone() else EFFECT_COLUMNS
+    drawing = partial(main_effects, analysis, columns)
+    figure = remembered("effects", (analysis, columns), drawing, "Drawing the effects…")
+    chart(figure, "main-effects", "Main effects", effects_notice(analysis))
+    st.markdown("**Predictions along one or two inputs**")
     left, right = st.columns(2)
     first = left.selectbox("Input", names, key=f"first-{key}")
     others = [name for name in names if name != first]
