@@ -6,7 +6,6 @@ The dense member leads until the sparse one has earned it. It is a GP on a spher
 rows enough and it predicts them better, the pooled model with main effects that `fit` has.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -30,8 +29,8 @@ from hdgp_core.models.network_fits import NetworkFits
 from hdgp_core.optimize.fitter import FITTED_ROWS, Fitter
 from hdgp_core.optimize.states import EVIDENCE_FOR_ALL, FEW_INPUTS, OutcomeState
 
-import os
-ROWS_A_MAIN_EFFECT, POOLED_STEPS = float(os.environ.get("RM",2)), 8
+ROWS_A_MAIN_EFFECT, POOLED_STEPS = 4, 10
+DECISIVE = 0.5  # of the sphere's squared error. Where the two are close, the sphere searches better.
 HELD_BACK = 0.25  # of the rows that a search begins with
 # Each new row adds the log of the ratio of the two members' errors, less a margin, and then fades.
 MARGIN, MOST_FROM_A_ROW, MEMORY = 0.3, 2.0, 0.95
@@ -60,8 +59,7 @@ class SparseOrDense(Fitter):
         dense = _spherical(sample, shape := likeliest(sample.tidied(), shapes)[0])
         if self.views.is_number.all() and sample.rows >= ROWS_A_MAIN_EFFECT * data.dimension:
             pooled = optimized(shared_start(sample, sample)[0], self.on_progress, POOLED_STEPS)[0]
-            expected = math.exp(2 * pooled.further_parameters / sample.rows)
-            if expected * pooled.posterior.leave_one_out_error < dense.leave_one_out_error:
+            if pooled.posterior.leave_one_out_error < DECISIVE * dense.leave_one_out_error:
                 dense = pooled.posterior
         evidence = _evidence(earlier, self.conditioned(sample, earlier.kernel), dense, unseen)
         if unseen <= 1 and self.options.is_warm:  # one more row barely moves the optimum

@@ -12,8 +12,8 @@ from hdgp_core.arrays import INTERVAL, Array
 from hdgp_core.gp.average import AveragedPosterior
 from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.exact import ExactPosterior
+from hdgp_core.gp.kernels import RadialKernel
 from hdgp_core.gp.posterior import measurement_noise
-from hdgp_core.gp.spherical import SphericalPosterior
 from hdgp_core.models.findings import Findings
 from hdgp_core.models.observations import FEWEST_ROWS
 from hdgp_core.models.pilot import PilotFit
@@ -67,7 +67,7 @@ class OutcomeEnsemble:
         """New rows' squared errors, over what the members expect."""
         estimator, model = self.pilot.estimator, self.pilot.best
         # Several members doubt the lengthscales themselves, and a dense one has picked no inputs.
-        picks = len(self.posterior.members) == 1 and not isinstance(model, SphericalPosterior)
+        picks = len(self.posterior.members) == 1 and isinstance(model.kernel, RadialKernel)
         return estimator(model, freedom=picks).error / estimator.apparent_error(model)
 
     @property
