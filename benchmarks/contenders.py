@@ -49,8 +49,8 @@ def control(steps: int, X: Array, y: Array) -> FittedGP[ExactPosterior]:
     prior = LogNormal(math.exp(math.sqrt(2)) * as_array(start), math.sqrt(3))
     free = radial_hyperparameters(as_array(start), 1.0, CONTROL_NOISE, prior)
     fit = fit_radial(data, Matern52, free, "lbfgs", steps)
-    climbed = fit.posterior
-    shape, noise_ratio = Matern52(climbed.lengthscales), climbed.noise / climbed.amplitude
+    optimized = fit.posterior
+    shape, noise_ratio = Matern52(optimized.lengthscales), optimized.noise / optimized.amplitude
     return replace(fit, posterior=calibrate(data, shape, noise_ratio))
 
 

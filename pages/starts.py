@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from hdgp_core.figures import training
+from hdgp_core.figures.live import consequences
 from hdgp_core.lab.benchmark_results import Results
 from hdgp_core.lesson import verification
 from hdgp_core.starts import parse_start
@@ -12,6 +13,7 @@ from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.jobs import forget_job, long_work
 from hdgp_core.ui.lesson import start_comparison
 from hdgp_core.ui.lesson.starts_snippet import ENCODED_FILE, comparison_snippet, encoded_csv
+from hdgp_core.ui.live import live
 from hdgp_core.ui.text import GLOSSARY
 from hdgp_core.ui.widgets import (
     KERNELS,
@@ -43,9 +45,9 @@ ARMS = (
 TICK_SECONDS = 0.7
 
 
-def board(running: start_comparison.StartComparison, live: bool) -> None:
+def board(running: start_comparison.StartComparison, is_live: bool) -> None:
     results, lanes, task = [job.poll() for job in running.jobs], running.lanes, running.task
-    if live and (all(results) or any(job.abandoned for job in running.jobs)):
+    if is_live and (all(results) or any(job.abandoned for job in running.jobs)):
         st.rerun()  # a whole run stops the timer, or begins again
     for column, lane, result in zip(st.columns(len(lanes)), lanes, results, strict=True):
         step = f"step {len(lane.trace) - 1}" if lane.trace else "waiting for its turn"
@@ -135,6 +137,19 @@ def stored_grid() -> None:
         )
 
 
+@fragment
+def pooling() -> None:
+    st.markdown(
+        "Where all inputs matter, a lengthscale for each one fits chance patterns, even from √d. "
+        "**Pooling** draws the lengthscales from one distribution, whose spread is fitted too, and "
+        "gives each input a curve that adds to the others. HDGP's default fit pools where that "
+        "predicts better."
+    )
+    if st.toggle("Fit both models", **in_url("pooling")):
+        with st.spinner("Fitting both models, for each number of rows…"):
+            live("pooling", consequences.pooling, [consequences.POOLING_ROWS])
+
+
 def main() -> None:
     start_comparison.example_buttons()
     with refusals():
@@ -142,8 +157,8 @@ def main() -> None:
         example = start_comparison.matching_example(setup)
         st.markdown(example.moral if example else ARMS, help=GLOSSARY["start"])
         running = start_comparison.current_comparison(setup)
-        live = not all(job.poll() for job in running.jobs)
-        fragment(board, run_every=TICK_SECONDS if live else None)(running, live)
+        is_live = not all(job.poll() for job in running.jobs)
+        fragment(board, run_every=TICK_SECONDS if is_live else None)(running, is_live)
         reproduce(comparison_snippet(setup))
         if setup.table is not None:
             download(
@@ -161,6 +176,8 @@ def main() -> None:
     )
     st.header("Xu et al.'s experiment: six starts, two kernels", anchor=False)
     stored_grid()
+    st.header("After a good start, the next cure is pooling", anchor=False)
+    pooling()
 
 
 run_page("Compare starts", main)

@@ -160,7 +160,7 @@ def network_inputs(data: Dataset, network: Network) -> tuple[Tensor, Tensor]:
 
 
 def predict_fit(data: Dataset, checkpoint: Checkpoint) -> FittedGP[ExactPosterior]:
-    """One pass, which looks for no wave. `wave_search.search_waves` goes on from there."""
+    """One pass, which looks for no period. `search_periods` goes on from there."""
     began = time.perf_counter()
     predicted = predict_kernel(data, checkpoint)
     posterior = calibrate(data, predicted.shape, predicted.noise_ratio)

@@ -1,4 +1,4 @@
-"""Networks from a table to a spectral mixture: the paper's, a staged one, and that one with waves.
+"""Networks from a table to a spectral mixture: the paper's, a staged one, and a periodic one.
 
 All pass each column through a local transformer, pool it to one token, and let a global
 transformer attend across columns. None has a positional encoding.
@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hdgp_core.ahgp.layers import confine, head, mlp, transformer
-from hdgp_core.ahgp.listening import Listener, Reading, ScoredPeaks, WaveStage
+from hdgp_core.ahgp.periodic_components import PeriodicComponents, fit_periodic, without_wiggles
+from hdgp_core.ahgp.periodic_stage import PeakScorer, PeriodicStage, Reading, ScoredPeaks
 from hdgp_core.ahgp.pooling import PooledDraft, PoolingStage
 from hdgp_core.ahgp.probe import (
     COLUMN_FEATURES,
@@ -26,7 +27,6 @@ from hdgp_core.ahgp.probe import (
     Probe,
     evenly_spaced,
 )
-from hdgp_core.ahgp.waves import Waves, fit_waves, without_wiggles
 from hdgp_core.gp.randomness import borrowed_generator
 from hdgp_core.gp.spectral import SpectralMixture
 
@@ -196,36 +196,39 @@ class PeriodicNetwork(StagedNetwork):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
-        self.listener = Listener(shape.global_width)
-        self.wave_stage = WaveStage(shape.global_width, shape.heads)
+        # The names of these two are keys in stored weights.
+        self.listener = PeakScorer(shape.global_width)
+        self.wave_stage = PeriodicStage(shape.global_width, shape.heads)
 
-    def listen(self, prediction: Prediction) -> ScoredPeaks:
-        """For waves that `prediction` lacks."""
+    def score_peaks(self, prediction: Prediction) -> ScoredPeaks:
+        """Scores the peaks of periods that `prediction` lacks."""
         assert prediction.reading
         return self.listener(prediction.reading)
 
-    def with_waves(self, X: Tensor, y: Tensor, waves: Waves, earlier: Prediction) -> Prediction:
-        """The stages read what the waves leave of y, and each wave becomes one more component."""
+    def with_periodic(
+        self, X: Tensor, y: Tensor, periodic: PeriodicComponents, earlier: Prediction
+    ) -> Prediction:
+        """The stages read what the periodic components leave of y. Each then joins the mixture."""
         assert earlier.reading
         with torch.no_grad():
-            fit = fit_waves(X, y, waves, without_wiggles(earlier.reading.draft, waves))
+            fit = fit_periodic(X, y, periodic, without_wiggles(earlier.reading.draft, periodic))
             rest = y - fit.values
             variance = rest.var(1, correction=0) + TINY
             rest = (rest - rest.mean(1, keepdim=True)) / variance.sqrt()[:, None]
             plain = self(X, rest)
             reading, log_amplitude = plain.reading, plain.log_amplitude + variance.log()
-            fit = replace(fit, waves=fit_waves(X, y, fit.waves, reading.draft).waves)
+            fit = replace(fit, periodic=fit_periodic(X, y, fit.periodic, reading.draft).periodic)
         tokens, draft, odds, log_envelopes = self.wave_stage(reading, fit, log_amplitude, variance)
         log_lengthscales = confine(draft.log_lengthscales, *LOG_LENGTHSCALE_RANGE)
         trend = self._mixture(tokens[:, 1:], log_lengthscales)
-        is_member = waves.membership(X.shape[2])
+        is_member = periodic.membership(X.shape[2])
         odds = odds[:, None, :] * is_member
         total = 1 + odds.sum(-1, keepdim=True)
         widths = (torch.exp(-2 * log_envelopes) / (2 * math.pi) ** 2)[:, None, :].expand_as(odds)
         mixture = SpectralMixture(
             torch.cat([trend.weights, odds], -1) / total,
             torch.cat([trend.variances, widths], -1),
-            torch.cat([trend.means, fit.waves.frequencies[:, None, :] * is_member], -1),
+            torch.cat([trend.means, fit.periodic.frequencies[:, None, :] * is_member], -1),
         )
         log_noise = log_amplitude + reading.draft.log_noise_ratio
         log_ratio = confine(draft.log_noise_ratio - total.log().sum((1, 2)), *LOG_NOISE_RATIO_RANGE)

@@ -60,7 +60,7 @@ class Periodograms:
         heights, places = (banded * is_top).max(-1)
         at = cycles[places]
 
-        # Each peak is read in every signal: a true wave leaves the errors and enters the slopes.
+        # Each peak is read in every signal: a true period leaves the errors and enters the slopes.
         around = (places[..., None] + places.new_tensor(WINDOW)).clamp(min=0).flatten(2)
         windows = powers.gather(-1, around[:, :, None, :].expand(-1, -1, SIGNALS, -1))
         windows = windows.unflatten(-1, (SIGNALS, -1)).transpose(2, 3).flatten(3)
@@ -72,7 +72,7 @@ class Periodograms:
             at.log1p() - 2.5,
             ((at + 1) / distinct).log() / 2 + 1,
             (distinct / self.rows).log().expand_as(at),
-            2 * (2 * heights / self.rows).sqrt() - 1,  # from the share that the wave explains
+            2 * (2 * heights / self.rows).sqrt() - 1,  # from the share that the period explains
             ((heights + 1) / (rival + 1)).log(),
         )
         read = torch.cat([windows, levels], -1).log1p() / 1.5 - 1

@@ -87,7 +87,7 @@ class Probe:
         )
 
         angles = columns[:, :, None, :] * columns.new_tensor(FREQUENCIES)[:, None]
-        self.waves = torch.cat([angles.cos(), angles.sin()], 2).flatten(1, 2)  # (b, d·2f, n)
+        self.sinusoids = torch.cat([angles.cos(), angles.sin()], 2).flatten(1, 2)  # (b, d·2f, n)
         overlap = (columns / rows @ columns.mT).square_()
         overlap.diagonal(dim1=-2, dim2=-1).fill_(1)
         company = overlap.sum(-1).log()
@@ -184,7 +184,7 @@ class Probe:
         # The last use of both matrices. Tiny entries would be denormal as float32, and slow.
         push = cost.addcmul_(kernel.mul_(alpha[:, :, None]), alpha[:, None, :], value=-1)
         push = functional.hardshrink(push.float(), 1e-20)
-        power = quadratic_forms(push, self.waves).unflatten(1, (-1, 2, len(FREQUENCIES)))
+        power = quadratic_forms(push, self.sinusoids).unflatten(1, (-1, 2, len(FREQUENCIES)))
         spectrum = (push.sum((1, 2), keepdim=True) - power.sum(2)) / size
         scores = _stack(
             significance,

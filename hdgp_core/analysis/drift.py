@@ -72,7 +72,7 @@ def drift_statements(encoding: Encoding) -> list[str]:
     return [
         f"The target drifts along {encoding.drift!r}, so that column was added to the inputs, and "
         "the drift counts as signal. A new row that lacks this column gets an interval wide "
-"enough for any point of the drift."
+        "enough for any point of the drift."
     ]
 
 

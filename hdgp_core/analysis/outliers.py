@@ -1,9 +1,9 @@
-"""The rows that a fit set aside, by their places in the table."""
+"""The rows that a fit left out as outliers, by their places in the table."""
 
 import pandas as pd
 
 from hdgp_core.models.fit import Fit
-from hdgp_core.models.set_aside import outlier_warning
+from hdgp_core.models.outliers import outlier_warning
 from hdgp_core.tables.encoding import Encoding
 
 

@@ -78,7 +78,7 @@ def _refitted(
     on_progress: OnProgress,
 ) -> tuple[Folds, HeldOut, Redrawn, list[str]]:
     folds, notes = Folds.of(measured, fitted, seed, _has_no_new_settings(encoding)), []
-    if folds.count < 2:  # the rows that differ were set aside, or left out of the subsample
+    if folds.count < 2:  # the rows that differ were left out, or left out of the subsample
         folds = Folds.of(measured.grouped_by(None), fitted, seed, True)
     if fit.target_scale.log:  # so that every fold is scored on one scale
         method = replace(method, scale="log")

@@ -59,13 +59,14 @@ def judge(
     ]
     if status is Status.SIGNAL:
         details.append(f"Noise accounts for {_percent(fit.noise_share)} of the variance.")
-        details += fit.wave_statements()
+        details += fit.period_statements()
     warnings = [*encoding.cautions, *outlier_warnings(encoding, fit)]
     count = folds.unit_count
     if gp.coverage < 0.9 and binom.cdf(round(gp.coverage * count), count, 0.95) < 0.02:
         warnings.append(
-"The 95% intervals are too narrow for this table. Expect more than 1 new measurement in "
-"20 to fall outside its interval.")
+            "The 95% intervals are too narrow for this table. More than 1 new measurement in 20 "
+            "will fall outside its interval."
+        )
     is_beaten = ridge.rmse < 0.9 * gp.rmse and not fit.findings.limits  # ridge takes them as exact
     if is_beaten and score(folds, ridge, TargetScale())[0].has_signal:
         warnings.append(

@@ -23,7 +23,7 @@ from hdgp_core.models.fit import Fit
 from hdgp_core.optimize.context import Proposal
 from hdgp_core.optimize.designs import latin_design
 from hdgp_core.optimize.engine import Engine
-from hdgp_core.optimize.observations import Observations, most_telling
+from hdgp_core.optimize.observations import Observations, recent_and_best_rows
 from hdgp_core.optimize.outlook import Outlook, outlook
 from hdgp_core.optimize.own_acquisition import AcquisitionFunction, OwnAcquisition
 from hdgp_core.optimize.states import EnsembleState, StrategyState, state_before
@@ -254,7 +254,7 @@ class Study(Displayable):
         if STRATEGIES[self.strategy].is_ours:  # it was fitted to warped values
             model, plain = fitted.posterior, self._engine.context(self._observations, 0).successes
             shape = replace(model.kernel, amplitude=1.0)  # type: ignore[type-var]
-            plain = plain.take(most_telling(as_array(plain.targets), model.data.rows))
+            plain = plain.take(recent_and_best_rows(as_array(plain.targets), model.data.rows))
             fitted = replace(
                 fitted, posterior=calibrate(plain, shape, model.noise / model.amplitude)
             )

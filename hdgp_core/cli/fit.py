@@ -31,7 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", default="refined", help="refined (default), ahgp or optimized")
     parser.add_argument("--scale", default="auto", help="the target's: auto, linear or log")
     parser.add_argument(
-        "--keep", nargs="+", default=[], metavar="ROW", help="data rows never to set aside, or all"
+        "--keep",
+        nargs="+",
+        default=[],
+        metavar="ROW",
+        help="data rows never to leave out as outliers, or all",
     )
     parser.add_argument("--max-rows", type=int, metavar="N", help="fit a subsample; default: all")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="from hdgp train")

@@ -21,7 +21,7 @@ from hdgp_core.figures.style import (
     plain,
 )
 from hdgp_core.lesson.inspection import MixtureCurves
-from hdgp_core.lesson.wave_finding import WaveFinding
+from hdgp_core.lesson.period_finding import PeriodFinding
 
 SOURCE_STYLES = {
     "truth": (NEUTRAL, "dot"),
@@ -76,7 +76,7 @@ def mixtures_compared(curves: Mapping[str, MixtureCurves], name: str) -> Figure:
     return figure.update_yaxes(range=[-0.05, 1.05], col=1)
 
 
-def wave_finding(finding: WaveFinding) -> Figure:
+def period_finding(finding: PeriodFinding) -> Figure:
     """Draws the periodogram in which a periodic component is found, and the fit that results."""
     titles = ["Periodogram of the residuals", "The fit, extrapolated"]
     figure = canvas(None, None, 340, cols=2, subplot_titles=titles, horizontal_spacing=0.1)

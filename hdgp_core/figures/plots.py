@@ -17,6 +17,7 @@ from hdgp_core.campaign.study import Study
 from hdgp_core.errors import InputError, quoted, require_choice
 from hdgp_core.figures import (
     campaigns,
+    effects,
     lengthscales,
     measurements,
     optimization,
@@ -27,7 +28,6 @@ from hdgp_core.figures import (
 from hdgp_core.figures.charting import chart_of
 from hdgp_core.figures.diagnostics import matrix_panel, prediction_panels
 from hdgp_core.figures.gradients import gradient_panels
-from hdgp_core.figures import effects
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import ACCENT, ARM_COLOURS, arm_styles
 from hdgp_core.lab.sweep_files import Sweep

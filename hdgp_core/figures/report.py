@@ -9,8 +9,6 @@ from plotly.offline import get_plotlyjs
 
 from hdgp_core import __version__
 from hdgp_core.analysis.analysis import Analysis, fit_table
-from hdgp_core.analysis.relevance import DETECTED
-from hdgp_core.analysis.slices import slice_through
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import lengthscales, tables
 from hdgp_core.figures.effects import effects_notice, main_effects
@@ -99,7 +97,11 @@ def _what_matters(analysis: Analysis) -> list[str]:
 def _effects(analysis: Analysis) -> list[str]:
     if analysis.verdict.status is not Status.SIGNAL:
         return []
-    return ["<h2>Effects</h2>", _chart(main_effects(analysis)), _paragraph(effects_notice(analysis))]
+    return [
+        "<h2>Effects</h2>",
+        _chart(main_effects(analysis)),
+        _paragraph(effects_notice(analysis)),
+    ]
 
 
 def _provenance(analysis: Analysis) -> list[str]:

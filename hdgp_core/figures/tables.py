@@ -20,12 +20,12 @@ from hdgp_core.figures.style import (
 )
 from hdgp_core.tables.features import Features
 
-MISSED, SET_ASIDE, LIMIT, LABELLED_OUTLIERS = "#EE6677", "#E69F00", "#2F86C8", 5
+MISSED, LEFT_OUT, LIMIT, LABELLED_OUTLIERS = "#EE6677", "#E69F00", "#2F86C8", 5
 DRAWN_INPUTS = (9, 20)  # at least, and at most
 EFFECT_COLOURS = {
     DETECTED: ACCENT,
     POSSIBLE: translucent(ACCENT, 0.45),
-    CONFOUNDED: SET_ASIDE,
+    CONFOUNDED: LEFT_OUT,
     UNDETECTED: NEUTRAL,
 }
 NOT_RANKED = "No input is ranked, because the model found no signal and any order would be chance."
@@ -78,7 +78,7 @@ def held_out_notice(analysis: Analysis) -> str:
         notice += " An arrow marks a value known only as a limit, and points towards the truth."
     if analysis.fit.findings.batches:
         notice += " Each batch was held out whole, so its offset moves its rows off the diagonal."
-    return notice + " A row set aside that lies off the chart is drawn at its edge." * bool(
+    return notice + " An outlier that lies off the chart is drawn at its edge." * bool(
         analysis.fit.outliers
     )
 
@@ -118,7 +118,7 @@ def predicted_against_observed(analysis: Analysis) -> Figure:
     if on_log_axes:
         figure.update_xaxes(type="log").update_yaxes(type="log")
     if len(outliers):
-        figure.add(_set_aside(analysis, on_log_axes))
+        figure.add(_outliers(analysis, on_log_axes))
 
     def table() -> pd.DataFrame:
         interval = {"predicted_low": held_out.low, "predicted_high": held_out.high}
@@ -132,7 +132,7 @@ def predicted_against_observed(analysis: Analysis) -> Figure:
     return figure.with_data(table)
 
 
-def _set_aside(analysis: Analysis, on_log_axes: bool) -> Spec:
+def _outliers(analysis: Analysis, on_log_axes: bool) -> Spec:
     """A far one is drawn at the chart's edge, as an arrow, or it would flatten all the others."""
     outliers, others, named = (
         analysis.outliers,
@@ -148,14 +148,17 @@ def _set_aside(analysis: Analysis, on_log_axes: bool) -> Spec:
     )
     names = [f"{plain(named(row))}: {value:.4g}" for row, value in outliers["observed"].items()]
     trace = dots(
-        drawn, outliers["predicted"], "set aside", SET_ASIDE, 12, marker={"symbol": symbols}
+        drawn,
+        outliers["predicted"],
+        "left out as an outlier",
+        LEFT_OUT,
+        12,
+        marker={"symbol": symbols},
     )
     trace.set(text=names, hovertemplate="%{text}", cliponaxis=False)
     if len(outliers) <= LABELLED_OUTLIERS:
         sides = np.where(drawn > others.min() + np.ptp(others) / 2, "top left", "top right")
-        trace.set(
-            mode="markers+text", textposition=sides, textfont={"color": SET_ASIDE, "size": 12}
-        )
+        trace.set(mode="markers+text", textposition=sides, textfont={"color": LEFT_OUT, "size": 12})
     return trace
 
 

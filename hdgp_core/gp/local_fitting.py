@@ -95,7 +95,7 @@ class Neighbourhoods:
         logs = self.points.new_tensor(candidate.logs) if logs is None else logs
         return _losses(*self.predicted(*candidate.model(logs)))
 
-    def climbed(self, start: Candidate, on_progress: OnProgress) -> Candidate:
+    def optimized(self, start: Candidate, on_progress: OnProgress) -> Candidate:
         @torch.enable_grad()
         def objective(values: Array) -> tuple[float, Array]:
             logs, moves = self.points.new_tensor(values).requires_grad_(), values - start.logs
@@ -164,7 +164,7 @@ def _best_candidate(
         return max(map(improve, candidates), key=lambda each: float(gains(each, tuning).mean()))
 
     def round_on(among: Sequence[Holdout]) -> Callable[[Candidate], Candidate]:
-        return lambda candidate: _near(among, candidate).climbed(candidate, on_progress)
+        return lambda candidate: _near(among, candidate).optimized(candidate, on_progress)
 
     announce(on_progress, "looking for local patterns")
     leader = best(_starts(posterior, trial, noise), round_on(trial))

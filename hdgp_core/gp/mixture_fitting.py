@@ -25,7 +25,7 @@ CYCLE_UNIT, CHANGE_WIDTH = 0.03, 2.0  # cycles across the cube; a prior's, in su
 def optimize_mixture(
     data: Dataset, components: int, steps: int, form: type[SpectralMixture] = SpectralMixture
 ) -> FittedGP[ExactPosterior]:
-    return climb_mixture(data, cold_start(data.dimension, components), steps, form)[0]
+    return optimize_mixture_from(data, cold_start(data.dimension, components), steps, form)[0]
 
 
 def cold_start(dimension: int, components: int) -> Array:
@@ -36,10 +36,10 @@ def cold_start(dimension: int, components: int) -> Array:
     return np.append(raw, [0, math.log(START_NOISE)])
 
 
-def climb_mixture(
+def optimize_mixture_from(
     data: Dataset, start: Array, steps: int, form: type[SpectralMixture] = SpectralMixture
 ) -> tuple[FittedGP[ExactPosterior], Array]:
-    """L-BFGS-B from a raw vector. The vector that it ends on can start the next climb."""
+    """L-BFGS-B from a raw vector. The vector that it ends on can start the next optimization."""
     spread = data.spread[:, None]
 
     def model(point: Tensor) -> tuple[SpectralMixture, Tensor, Tensor]:
@@ -48,24 +48,24 @@ def climb_mixture(
         kernel = form(logits.softmax(-1), variances, means / spread)
         return kernel, point[-2].exp(), point[-1].exp() + NOISE_FLOOR
 
-    return _climb(data, data, model, start, Bounds(-14, 10), steps)
+    return _optimized(data, data, model, start, Bounds(-14, 10), steps)
 
 
-def climb_waves(
+def optimize_periodic(
     origin: ExactPosterior, rows: int, steps: int, on_step: Callable[[], None]
 ) -> FittedGP[ExactPosterior]:
-    """From a mixture with waves, on so many rows. Inputs without a wave keep one component.
+    """From a mixture with periods, on so many rows. Inputs without one keep one component.
 
     A point holds changes from the start, each in units of about its own uncertainty.
     """
     start, data = origin.kernel, origin.data
     assert isinstance(start, SpectralMixture)
     is_wave = start.means != 0
-    wavy, first = is_wave.any(-1, keepdim=True), torch.zeros_like(start.weights)
+    periodic, first = is_wave.any(-1, keepdim=True), torch.zeros_like(start.weights)
     first[:, 0] = 1
-    weights = torch.where(wavy, start.weights, first)
+    weights = torch.where(periodic, start.weights, first)
     plain = (2 * math.pi * origin.lengthscales[:, None]) ** -2
-    variances = torch.where(wavy, start.variances, plain)
+    variances = torch.where(periodic, start.variances, plain)
 
     def model(point: Tensor) -> tuple[SpectralMixture, Tensor, Tensor]:
         heavier, longer, faster = point[:-2].view(3, *weights.shape)
@@ -77,10 +77,10 @@ def climb_waves(
 
     point, bounds = np.zeros(3 * weights.numel() + 2), Bounds(-8, 8)
     sample = data.take(data.distinct_rows()).subsample(rows)
-    return _climb(sample, data, model, point, bounds, steps, CHANGE_WIDTH, on_step)[0]
+    return _optimized(sample, data, model, point, bounds, steps, CHANGE_WIDTH, on_step)[0]
 
 
-def _climb(
+def _optimized(
     data: Dataset,
     conditioned_on: Dataset,
     model: Callable[[Tensor], tuple[SpectralMixture, Tensor, Tensor]],

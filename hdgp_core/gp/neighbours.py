@@ -69,10 +69,10 @@ class NeighbourSearch:
 
     @cached_property
     def _rows(self) -> Tensor:
-        """Each is nudged, or round-off would choose among the rows of a grid that are as near."""
+        """Each is shifted, or round-off would choose among the rows of a grid that are as near."""
         rows, columns = (torch.arange(size).to(self.inputs) for size in self.inputs.shape)
-        nudges = torch.outer(rows, (columns + math.pi).sqrt()).frac_()
-        return self._scaled(self.inputs).add_(nudges, alpha=TIE_BREAK)
+        offsets = torch.outer(rows, (columns + math.pi).sqrt()).frac_()
+        return self._scaled(self.inputs).add_(offsets, alpha=TIE_BREAK)
 
     @cached_property
     def _tree(self) -> KDTree | None:

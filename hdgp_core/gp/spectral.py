@@ -66,7 +66,7 @@ class SpectralMixture:
 
     def _in_place(self, left: Tensor, right: Tensor) -> Tensor:
         """An input that takes few values gets its factor from a small table."""
-        order, wavy_count, mixed_count = self._layout
+        order, periodic_count, mixed_count = self._layout
         rates, plain = -2 * math.pi**2 * self.variances, order[mixed_count:]
         if len(plain):
             scale = rates[plain, 0].neg().sqrt()
@@ -75,10 +75,10 @@ class SpectralMixture:
         else:
             product = left.new_full((len(left), len(right)), self.amplitude)
 
-        def factor(k: int, is_wavy: bool, here: Tensor, there: Tensor) -> Tensor:
+        def factor(k: int, is_periodic: bool, here: Tensor, there: Tensor) -> Tensor:
             gaps = (here[:, None] - there).view(1, -1)
             terms = (rates[k, :, None] * gaps.square()).clamp_(min=NEGLIGIBLE_EXPONENT).exp_()
-            if is_wavy:
+            if is_periodic:
                 terms *= (2 * math.pi * self.means[k, :, None] * gaps).cos_()
             return (self.weights[k] @ terms).view(len(here), len(there))
 
@@ -86,10 +86,10 @@ class SpectralMixture:
         is_gram, is_whole = left is right, True
         for place, k in enumerate(order[:mixed_count].tolist()):
             here, there = left[:, k].contiguous(), right[:, k].contiguous()
-            is_wavy, (values, places) = place < wavy_count, here.unique(return_inverse=True)
+            is_periodic, (values, places) = place < periodic_count, here.unique(return_inverse=True)
             if len(values) <= min(len(here) // 2, MOST_TABLED_VALUES):
                 others, spots = (values, places) if is_gram else there.unique(return_inverse=True)
-                table = factor(k, is_wavy, values, others)[:, spots]
+                table = factor(k, is_periodic, values, others)[:, spots]
                 for block, entries in zip(
                     product.split(4 * size), places.split(4 * size), strict=True
                 ):
@@ -98,24 +98,26 @@ class SpectralMixture:
             is_whole = not is_gram or len(left) <= size
             for first in range(0, len(left), size):
                 rows, columns = slice(first, first + size), slice(first + size if is_gram else None)
-                product[rows, columns] *= factor(k, is_wavy, here[rows], there[columns])
+                product[rows, columns] *= factor(k, is_periodic, here[rows], there[columns])
         return product if is_whole else product.tril_().add_(product.tril(-1).mT)
 
     @cached_property
     def _layout(self) -> tuple[Tensor, int, int]:
-        """The inputs in order: with waves, with several bells, with one. Then the first two ends.
+        """The inputs in order: periodic, with several bells, with one. Then the first two ends.
 
         Inputs with one bell form an SE kernel together, which is one matrix product.
         """
         mixed = (self.weights[..., 1:] > 0).any(-1)
-        wavy = (self.means != 0).any(-1) | (mixed & self.means.requires_grad)
-        mixed = mixed | wavy
-        order = (mixed.int() + wavy.int()).argsort(dim=-1, descending=True, stable=True)
-        wavy_end, mixed_end = torch.stack([wavy.sum(-1).max(), mixed.sum(-1).max()]).tolist()
-        return order, wavy_end, mixed_end
+        periodic = (self.means != 0).any(-1) | (mixed & self.means.requires_grad)
+        mixed = mixed | periodic
+        order = (mixed.int() + periodic.int()).argsort(dim=-1, descending=True, stable=True)
+        periodic_end, mixed_end = torch.stack(
+            [periodic.sum(-1).max(), mixed.sum(-1).max()]
+        ).tolist()
+        return order, periodic_end, mixed_end
 
     def _block(self, left: Tensor, right: Tensor) -> Tensor:
-        order, wavy_count, mixed_count = self._layout
+        order, periodic_count, mixed_count = self._layout
         rates = 2 * math.pi**2 * self.variances
         left, right = (
             side.gather(-1, order[..., None, :].expand_as(side)) for side in (left, right)
@@ -129,9 +131,9 @@ class SpectralMixture:
         product = self.amplitude * torch.exp(-plain).flatten(-2)
         for k in range(mixed_count):
             gaps = (left[..., :, None, k] - right[..., None, :, k]).flatten(-2)[..., None, :]
-            if k < wavy_count or gaps.requires_grad:
+            if k < periodic_count or gaps.requires_grad:
                 terms = (-rates[..., k, :, None] * gaps**2).clamp(min=NEGLIGIBLE_EXPONENT).exp()
-                if k < wavy_count:
+                if k < periodic_count:
                     terms = terms * torch.cos(2 * math.pi * means[..., k, :, None] * gaps)
                 product = product * (weights[..., k, None, :] @ terms).squeeze(-2)
             else:

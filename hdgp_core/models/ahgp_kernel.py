@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from hdgp_core.ahgp.inference import load
-from hdgp_core.ahgp.wave_search import search_waves
+from hdgp_core.ahgp.periodic_search import search_periods
 from hdgp_core.arrays import as_inputs, as_targets
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.models.methods import MOST_ROWS
@@ -41,5 +41,5 @@ def ahgp_kernel(X: Any, y: Any, weights: FilePath | None = None) -> tuple["Scale
     rows = Observations.of(X, as_targets(y, len(X)), None, None, None)
     rows.require_fittable()
     data = Dataset.of(X, rows.y).subsample(MOST_ROWS)
-    (member,) = search_waves(data, load(weights, data.rows))[0].posterior.describe()
+    (member,) = search_periods(data, load(weights, data.rows))[0].posterior.describe()
     return scaled(build_kernel(member["kernel"]), member["amplitude"]), member["noise_variance"]

@@ -20,7 +20,7 @@ from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import fit_radial, radial_hyperparameters
 from hdgp_core.gp.kernels import Exponential, RadialKernel, SquaredExponential
 from hdgp_core.gp.minimizer import Stop
-from hdgp_core.gp.mixture_fitting import climb_waves
+from hdgp_core.gp.mixture_fitting import optimize_periodic
 from hdgp_core.gp.posterior import Posterior, measurement_noise
 from hdgp_core.gp.priors import START_WIDTH, LogNormal
 from hdgp_core.gp.spectral import periods_of
@@ -79,7 +79,7 @@ def refine(pilot: PilotFit, on_progress: OnProgress) -> FittedGP[Posterior]:
     candidates = [judge(fit.posterior) for fit in predicted]
     if periodic:
         rows = PERIODIC_ROWS
-        fit = climb_waves(predicted[0].posterior, rows, STEPS, on_progress)
+        fit = optimize_periodic(predicted[0].posterior, rows, STEPS, on_progress)
         optimized = [(fit, judge(fit.posterior))]
     else:
         rows = OPTIMIZED_ROWS

@@ -11,11 +11,11 @@ from hdgp_core.errors import quoted
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.noise_curves import NoiseCurve
 from hdgp_core.models.expected_error import BASE_COST
+from hdgp_core.models.outliers import LISTED, Dispute
 from hdgp_core.models.replicates import confounded
-from hdgp_core.models.set_aside import LISTED, Dispute
 from hdgp_core.models.sites import Sites
 
-MOST_DISPUTES = 10  # where more rows are set aside, mistakes are plainly common
+MOST_DISPUTES = 10  # where more rows are left out, mistakes are plainly common
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Findings:
         return self.batches.column if self.batches else None
 
     def disputing(self, settings: Array, errors: Array, data: Dataset) -> "Findings":
-        """With the doubt that rows set aside leave at settings that no fitted row repeats."""
+        """With the doubt that rows left out leave at settings that no fitted row repeats."""
         if len(errors) > MOST_DISPUTES:
             return self
         disputes = []
@@ -81,7 +81,7 @@ class Findings:
         if count := len({row for row, _ in self.gaps}):
             said.append(
                 f"{count:,} row(s) have a blank input. The more that input matters, the less "
-"weight such a row gets."
+                "weight such a row gets."
             )
         if batches := self.batches:
             spread = float(np.std(batches.offsets, ddof=1))

@@ -24,8 +24,8 @@ from hdgp_core.gp.posterior import Posterior, measurement_noise
 from hdgp_core.gp.spectral import periods_of
 from hdgp_core.models import fit_files
 from hdgp_core.models.findings import Findings
+from hdgp_core.models.outliers import Outlier
 from hdgp_core.models.readout import Readout
-from hdgp_core.models.set_aside import Outlier
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.storage.files import FilePath, read_file, write_keeping_old
 from hdgp_core.tables.features import CategoryInput, Features, NumberInput
@@ -135,9 +135,10 @@ class Fit(FittedGP[Posterior], Displayable):
         if names := [self._labels[k] for k in self._log_inputs]:
             more = f" and {len(names) - LISTED_INPUTS:,} more" * (len(names) > LISTED_INPUTS)
             said.append(
-f"These inputs are skewed, so they are read on a log scale: "
-f"{quoted(names[:LISTED_INPUTS])}{more}.")
-        said += self.wave_statements() + self.measurement_statements()
+                f"These inputs are skewed, so they are read on a log scale: "
+                f"{quoted(names[:LISTED_INPUTS])}{more}."
+            )
+        said += self.period_statements() + self.measurement_statements()
         if self.data.rows < self.findings.rows:
             count = self.data.rows
             said.append(f"Rows with equal or close inputs were averaged into {count:,} settings.")
@@ -148,7 +149,7 @@ f"{quoted(names[:LISTED_INPUTS])}{more}.")
     def measurement_statements(self) -> list[str]:
         return self.findings.statements(self._labels, bool(self.target_scale.log))
 
-    def wave_statements(self) -> list[str]:
+    def period_statements(self) -> list[str]:
         return [
             f"The target repeats along {self._labels[k]!r}, with a period of "
             f"{' and one of '.join(f'{each:.4g}' for each in periods)}. Predictions continue "

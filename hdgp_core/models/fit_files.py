@@ -21,7 +21,7 @@ from hdgp_core.gp.posterior import Posterior
 from hdgp_core.models.findings import Findings
 from hdgp_core.models.kernel_files import StoredKernel
 from hdgp_core.models.long_files import MOST_CELLS, StoredLong, packed, unpacked
-from hdgp_core.models.set_aside import Outlier
+from hdgp_core.models.outliers import Outlier
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.storage.documents import Document, Part, require_shape
 from hdgp_core.tables.features import Features

@@ -37,9 +37,9 @@ from hdgp_core.progress import OnProgress, announce
 
 PILOT_ROWS = 1000
 SPARE_ROWS, SPARE_SHARE, FEWEST_SPARE_UNITS = 2500, 0.25, 300
-RACE_ROWS, RACE_STEPS, CLIMB_ROWS, CLIMB_STEPS = 1000, 15, 4000, 12
+RACE_ROWS, RACE_STEPS, OPTIMIZED_ROWS, OPTIMIZED_STEPS = 1000, 15, 4000, 12
 BLOCK_ROWS, SCORED_ROWS = 500, 1000
-CLEARLY_BETTER = 0.1  # for the network's kernel, which is slower, to beat the climb's
+CLEARLY_BETTER = 0.1  # for the network's kernel, which is slower, to beat the optimized one
 CANDIDATES, MOST_INDUCING, FEWEST_INDUCING = 3000, 1536, 256
 MIXTURE_TERMS = 4e9  # rows × inducing points × components, beyond which the points are fewer
 UNEXPLAINED_ROWS = 100  # the inducing points may miss as much as averaging so many rows' noise does
@@ -83,10 +83,10 @@ def fit_long(
     noise = max(measurement_noise(model) - data.typical_noise, measurement_noise(model) / 100)
     if refines:
         announce(on_progress, "fitting the lengthscales")
-        climb = _climb(free := data.take(is_free), model, on_progress)
-        found, rival = climb.posterior, _score(free, kernel, noise, bends) - CLEARLY_BETTER
+        refined = _optimized(free := data.take(is_free), model, on_progress)
+        found, rival = refined.posterior, _score(free, kernel, noise, bends) - CLEARLY_BETTER
         if _score(free, found.kernel, found.noise, found.data.bends) > rival:
-            fitted, kernel, noise, bends = climb, found.kernel, found.noise, found.data.bends
+            fitted, kernel, noise, bends = refined, found.kernel, found.noise, found.data.bends
     posterior = _trend_alone(data, kernel, noise, bends, on_progress)
     announce(on_progress, "holding rows out")
     holdouts = _holdouts(posterior, fitted_units, is_free, on_progress)
@@ -146,16 +146,16 @@ def _spare_units(units: Array, in_pilot: Array) -> Array:
     return spare if len(spare) >= FEWEST_SPARE_UNITS else spare[:0]
 
 
-def _climb(
+def _optimized(
     data: Dataset, start: ExactPosterior, on_progress: OnProgress
 ) -> FittedGP[ExactPosterior]:
     """Kernels race on a few rows, and the winner goes on with more."""
-    data = data.take(np.arange(min(data.rows, 2 * CLIMB_ROWS)))
+    data = data.take(np.arange(min(data.rows, 2 * OPTIMIZED_ROWS)))
     data = data.take(data.distinct_rows())
     # A second chance for inputs that the network switched off, whose gradient is nil.
     in_deviations = (start.lengthscales / start.data.spread).clamp(max=4 * data.dimension**0.5)
 
-    def climbed(
+    def optimized(
         view: Dataset, kernel: Kernel, noise: float, rows: int = RACE_ROWS, steps: int = RACE_STEPS
     ) -> FittedGP[ExactPosterior]:
         assert isinstance(kernel, RadialKernel)
@@ -169,7 +169,7 @@ def _climb(
 
     def raced(view: Dataset, kind: type[RadialKernel], stretch: float) -> FittedGP[ExactPosterior]:
         kernel = kind(stretch * in_deviations * view.spread, max(start.amplitude, 0.05))
-        return climbed(view, kernel, measurement_noise(start), RACE_ROWS)
+        return optimized(view, kernel, measurement_noise(start), RACE_ROWS)
 
     def loss(fit: FittedGP[ExactPosterior]) -> float:
         return fit.trace[-1].loss
@@ -178,7 +178,7 @@ def _climb(
     leader = min((raced(view, Matern52, MATERN_STRETCH) for view in views), key=loss)
     view = _view(data, leader.data.bends)
     best = min(leader, raced(view, SquaredExponential, 1.0), key=loss).posterior
-    return climbed(view, best.kernel, best.noise, CLIMB_ROWS, CLIMB_STEPS)
+    return optimized(view, best.kernel, best.noise, OPTIMIZED_ROWS, OPTIMIZED_STEPS)
 
 
 def _score(data: Dataset, kernel: Kernel, noise: float, bends: torch.Tensor | None) -> float:

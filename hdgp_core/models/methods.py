@@ -24,9 +24,9 @@ from hdgp_core.models.fit import Fit
 from hdgp_core.models.long_tables import PILOT_ROWS, fit_long
 from hdgp_core.models.network_fits import NetworkFits, network_fits
 from hdgp_core.models.observations import FEWEST_ROWS, Observations
+from hdgp_core.models.outliers import Outlier, outlier_warning
 from hdgp_core.models.pilot import PilotFit
 from hdgp_core.models.scale_choice import SCALES, on_best_scale
-from hdgp_core.models.set_aside import Outlier, outlier_warning
 from hdgp_core.models.sites import Sites
 from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.progress import OnProgress, announce, ignore_progress, progress_bar
@@ -36,7 +36,7 @@ from hdgp_core.storage.files import FilePath
 METHODS = ("refined", "ahgp", "optimized")
 MOST_ROWS = 2500  # an exact GP costs n³: longer tables get the model of long_tables.py
 OVERFITTED = 1.5  # an ordinary fit's intervals stand unless its variances are so many times too low
-SHARE_OF_LUCK = 0.4  # a climb from nothing gains mostly signal, unlike one from the network
+SHARE_OF_LUCK = 0.4  # a fit from nothing gains mostly signal, unlike one from the network
 
 Network = Callable[[Dataset], NetworkFits]
 Keep = tuple[int, ...] | Literal["all"]
@@ -51,7 +51,7 @@ class Method:
     weights: FilePath | None = None  # for the other two
     bounds: tuple[tuple[float, float], ...] | None = None  # of the unit cube; else the rows' range
     scale: str = "auto"
-    keep: Keep = ()  # rows that are never set aside
+    keep: Keep = ()  # rows that are never left out
     max_rows: int | None = None  # a longer table is subsampled
     declared: TargetScale = field(
         default_factory=TargetScale
@@ -145,7 +145,8 @@ class Method:
         fit, said = replace(fit, names=names), []
         if places := [each.row for each in fit.outliers]:
             text = outlier_warning(fit.outliers, [f"row {place}" for place in places])
-            said.append(f"{text} To fit such rows anyway, pass keep={places if len(places) < 9 else 'all'!r}.")
+            keep = places if len(places) < 9 else "all"
+            said.append(f"{text} To fit such rows anyway, pass keep={keep!r}.")
             warnings.warn(said[0], stacklevel=3)
         return replace(fit, notes=(*fit.notes, *said, *fit.choices))
 
@@ -191,7 +192,7 @@ class Method:
     def _ordinary(
         self, rows: Observations, network: Network, on_progress: OnProgress
     ) -> tuple[Fit, Sites]:
-        """Limits, gaps and offsets get their sites from the network. No row is set aside."""
+        """Limits, gaps and offsets get their sites from the network. No row is left out."""
         assert self.options
         sites = Sites.of(rows, TargetScale(), np.ones(len(rows.y), bool))
         if rows.batches and not rows.group:
@@ -232,15 +233,15 @@ def _with_outliers(fit: Fit, sites: Sites, places: Array) -> Fit:
         return fit
     rows, gone = sites.observations, np.flatnonzero(~sites.kept)
     gone = gone[places[gone].argsort()]
-    aside, fitted = rows.take(gone), rows.y[sites.kept]
+    left_out, fitted = rows.take(gone), rows.y[sites.kept]
     (mean, std), is_record = (
-        fit.predict(aside.X),
-        aside.y != aside.y.clip(fitted.min(), fitted.max()),
+        fit.predict(left_out.X),
+        left_out.y != left_out.y.clip(fitted.min(), fitted.max()),
     )
-    columns = places[gone], aside.y, mean, std, is_record
+    columns = places[gone], left_out.y, mean, std, is_record
     outliers = tuple(map(Outlier, *(column.tolist() for column in columns)))
-    may_be_true = ~rows.placeholders[gone] & (fit.target_scale.limited(aside.y) == aside.y)
-    findings = fit.findings.disputing(aside.X, (aside.y - mean) * may_be_true, fit.data)
+    may_be_true = ~rows.placeholders[gone] & (fit.target_scale.limited(left_out.y) == left_out.y)
+    findings = fit.findings.disputing(left_out.X, (left_out.y - mean) * may_be_true, fit.data)
     return replace(fit, outliers=outliers, findings=findings)
 
 
@@ -290,7 +291,7 @@ def fit(
     Args:
         X: The inputs in their own units, with a row for each measurement. NaN marks a blank cell.
         y: The measured values.
-        method: `"ahgp"` is one pass of the network. `"refined"` optimizes from the network's answer,
+        method: `"ahgp"` is one pass of the network. `"refined"` optimizes from its answer,
             looks for pooled lengthscales, main effects and pairs, and averages the models.
             `"optimized"` is an ordinary fit of one kernel by its likelihood.
         seed: Chooses the rows of any subsample. It matters only past 2,500 rows, or `max_rows`.

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from hdgp_core.ahgp.checkpoints import Checkpoint
-from hdgp_core.ahgp.wave_search import search_waves
+from hdgp_core.ahgp.periodic_search import search_periods
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.fitted import FittedGP
@@ -25,14 +25,14 @@ def network_fits(data: Dataset, checkpoint: Checkpoint) -> NetworkFits:
     """The better first. The log scale is read; the plain one too if it promises to do better."""
     unskewed = _unskewed(data)
     if unskewed is None:
-        return [search_waves(data, checkpoint)[0]]
-    bent = search_waves(unskewed, checkpoint)[0]
+        return [search_periods(data, checkpoint)[0]]
+    bent = search_periods(unskewed, checkpoint)[0]
     error = bent.posterior.leave_one_out_error
     if error > ROUGH:
         return [bent]
     if error > NEARLY_EXACT and _error_on(data, bent.posterior) > CLEARLY_BETTER * error:
         return [bent]
-    fits = [search_waves(data, checkpoint)[0], bent]
+    fits = [search_periods(data, checkpoint)[0], bent]
     return fits[:1] if periods_of(fits[0].posterior) else sorted(fits, key=_error_of)
 
 

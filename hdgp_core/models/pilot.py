@@ -21,7 +21,7 @@ from hdgp_core.models.sites import Cavities, Sites
 
 ROUNDS, SWEEPS = 3, 4  # passes of the network; updates of the sites after each
 SUSPICION = 1.6  # a fit that a gross error has distorted understates that error by about so much
-FEWEST_JUDGED_ROWS, UNSEEN = 8, 1e6  # the second is the variance of a row that is set aside
+FEWEST_JUDGED_ROWS, UNSEEN = 8, 1e6  # the second is the variance of a row that is left out
 BATCH_EVIDENCE = 2.5  # in nats: about one false finding in a hundred
 DECISIVE = 0.15  # the evidence for a noise curve, in nats a row
 ROUGH_REACH, WALK_REACH = 1.0, 50.0  # lengthscales in deviations: worth a trial, and a walk's
@@ -103,12 +103,12 @@ class PilotFit:
         if untried.sum() == 0 or self.data.rows < FEWEST_JUDGED_ROWS:
             return self
         for last in [False] * ROUNDS + [True]:
-            aside = pilot._suspects(untried & (not last)) & eligible | ~self.sites.kept
-            untried &= ~aside
-            if (aside == ~pilot.sites.kept).all() or np.ptp(self.sites.observed[~aside]) == 0:
+            left_out = pilot._suspects(untried & (not last)) & eligible | ~self.sites.kept
+            untried &= ~left_out
+            if (left_out == ~pilot.sites.kept).all() or np.ptp(self.sites.observed[~left_out]) == 0:
                 break
-            if (key := (~aside).tobytes()) not in pilots:
-                pilots[key] = self.settled(replace(pilot.sites, kept=~aside), self.network)
+            if (key := (~left_out).tobytes()) not in pilots:
+                pilots[key] = self.settled(replace(pilot.sites, kept=~left_out), self.network)
             pilot = pilots[key]
         return pilot
 
@@ -128,7 +128,7 @@ class PilotFit:
                 break  # the large errors are those of a step or a peak, which it would smooth away
             pilot, curves = weighed, weighed._noise_curves()[0]
         if pilot is not self and not (kept := pilot.sites.kept).all():
-            # A row that was set aside may only have lain where the noise is large.
+            # A row that was left out may only have lain where the noise is large.
             gross = pilot._suspects(np.zeros_like(kept)) | self.sites.observations.placeholders
             if (~kept & ~gross).any():
                 restored = replace(self.sites, kept=kept | ~gross)

@@ -18,11 +18,11 @@ SCALES = ("auto", "linear", "log")
 # of scale, and worth it whatever the squared error, which a few large values then decide.
 PROMISING, WORTHWHILE, DECISIVE = 0.08, 0.15, 0.8
 LEAST_TOTAL_GAIN = 3.0
-OUTLIER_COST = 10.0  # of the log-likelihood, for each row that only one scale has to set aside
+OUTLIER_COST = 10.0  # of the log-likelihood, for each row that only one scale has to leave out
 
 
 def on_best_scale(first: PilotFit, scale: str, eligible: Array) -> PilotFit:
-    """`first` is on the linear scale. Only `eligible` rows may be set aside."""
+    """`first` is on the linear scale. Only `eligible` rows may be left out."""
     linear = first.without_gross_errors(eligible)
     rows, kept = linear.sites.observations, linear.sites.kept
     if scale == "linear" or np.ptp(rows.y[kept]) == 0:
@@ -31,7 +31,7 @@ def on_best_scale(first: PilotFit, scale: str, eligible: Array) -> PilotFit:
     if log is None or (scale == "auto" and not _is_promising(linear, TargetScale(log))):
         return linear
     in_domain = (log.distances(rows.y) > 0) & first.sites.kept
-    if not log.origin:  # the rows that were set aside get a second hearing, however far out
+    if not log.origin:  # the rows that were left out get a second chance, however far out
         log = Logarithm.covering(rows.y[in_domain])
     logged = PilotFit.settled(Sites.of(rows, TargetScale(log), in_domain), first.network)
     logged = logged.without_gross_errors(eligible)

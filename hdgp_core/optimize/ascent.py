@@ -1,4 +1,4 @@
-"""Climbing an acquisition from several starts at once, within the cube."""
+"""Maximizing an acquisition from several starts at once, within the cube."""
 
 from collections.abc import Callable
 

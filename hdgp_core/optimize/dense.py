@@ -30,7 +30,9 @@ from hdgp_core.optimize.fitter import FITTED_ROWS, Fitter
 from hdgp_core.optimize.states import EVIDENCE_FOR_ALL, FEW_INPUTS, OutcomeState
 
 ROWS_A_MAIN_EFFECT, POOLED_STEPS = 4, 10
-DECISIVE = 0.5  # of the sphere's squared error. Where the two are close, the sphere searches better.
+DECISIVE = (
+    0.5  # of the sphere's squared error. Where the two are close, the sphere searches better.
+)
 HELD_BACK = 0.25  # of the rows that a search begins with
 # Each new row adds the log of the ratio of the two members' errors, less a margin, and then fades.
 MARGIN, MOST_FROM_A_ROW, MEMORY = 0.3, 2.0, 0.95

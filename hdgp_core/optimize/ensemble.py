@@ -44,7 +44,7 @@ class OutcomeEnsemble:
     std_multiplier: float = 1.0  # in the search, for an outcome with heavier tails than a GP's
     support: TargetScale = field(default_factory=TargetScale)  # its floor and ceiling
     findings: Findings = field(default_factory=lambda: Findings(0))
-    set_aside: tuple[int, ...] = ()  # gross errors, by their places among the observations
+    outliers: tuple[int, ...] = ()  # gross errors, by their places among the observations
     tasks: Mapping[str, int] = field(default_factory=dict)  # each source's coordinate
 
     @property

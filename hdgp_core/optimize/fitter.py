@@ -23,7 +23,7 @@ from hdgp_core.gp.kernels import KERNELS, MATERN_STRETCH
 from hdgp_core.gp.minimizer import DEFAULT_STEPS
 from hdgp_core.gp.priors import PRIORS, SEARCH_AMPLITUDE, SEARCH_NOISE, LogNormal
 from hdgp_core.models.network_fits import NetworkFits
-from hdgp_core.optimize.observations import most_telling
+from hdgp_core.optimize.observations import recent_and_best_rows
 from hdgp_core.optimize.options import AUTO, StrategyOptions
 from hdgp_core.optimize.states import KernelState
 from hdgp_core.optimize.views import Views
@@ -102,7 +102,7 @@ class Fitter:
         """The rows that hyperparameters are fitted to."""
         if data.rows <= FITTED_ROWS:
             return data
-        return data.take(most_telling(self.sign * as_array(data.targets), FITTED_ROWS))
+        return data.take(recent_and_best_rows(self.sign * as_array(data.targets), FITTED_ROWS))
 
     def state_of(self, model: ExactPosterior) -> KernelState:
         lengthscales = as_array(model.lengthscales)[self.views.first_coordinates]

@@ -1,4 +1,4 @@
-"""The search for an acquisition's maximum: through a list, or by sampling, gradient and nudges."""
+"""Maximizing an acquisition: through a list, or by sampling, gradient and local perturbation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from hdgp_core.arrays import Array
 from hdgp_core.optimize.ascent import WithSlopes, ascend
 from hdgp_core.optimize.region import Region
 
-LEADERS, NUDGE = 5, 0.1
+LEADERS, PERTURBATION = 5, 0.1
 NEIGHBOURS, REACHES = 96, (0.15, 0.05, 0.015, 0.004)  # shares of each range, round after round
 TIE_BREAK = 1e-9
-FEWEST_NUMBERS_TO_CLIMB = 5  # with fewer, nudges reach the nearest step sooner
+FEWEST_NUMBERS_FOR_GRADIENTS = 5  # with fewer, perturbations reach the nearest step sooner
 SHORTLIST, RIVALS = 128, 5  # a start is among the best so many, and beats its nearest so many
 
 
@@ -42,8 +42,8 @@ def maximize(
 ) -> Array | None:
     """The best free setting, if any is left. `leaders` are good settings, with the best first.
 
-    `score` takes settings, and `with_slopes` is the same function of points on the cube. Nudges
-    serve steps, levels and constraints alike, which a gradient does not.
+    `score` takes settings, and `with_slopes` is the same function of points on the cube. Local
+    perturbations serve steps, levels and constraints alike, which a gradient does not.
     """
     if (listed := region.listed) is not None:
         if not len(listed):
@@ -56,7 +56,7 @@ def maximize(
     def with_more(added: Array) -> tuple[Array, Array]:
         return np.vstack([settings, added]), np.append(scores, score(added))
 
-    has_numbers = space.is_box or np.sum(~space.is_category) >= FEWEST_NUMBERS_TO_CLIMB
+    has_numbers = space.is_box or np.sum(~space.is_category) >= FEWEST_NUMBERS_FOR_GRADIENTS
     if with_slopes and search.steps and has_numbers:
         best = np.argsort(-scores, kind="stable")[:SHORTLIST]
         starts = _peaks(space.to_cube(settings[best]))[: search.starts]
@@ -79,10 +79,12 @@ def _candidates(region: Region, rng: Generator, leaders: Array | None, search: S
     if leaders is not None and len(leaders):
         parents = np.resize(leaders[: search.leaders], shape := (search.near, inputs))
         if search.moved_inputs is None:
-            near = region.near(parents, rng, NUDGE / 100 ** rng.random((search.near, 1)) ** 3)
+            near = region.near(
+                parents, rng, PERTURBATION / 100 ** rng.random((search.near, 1)) ** 3
+            )
         else:
             moves = rng.normal(size=shape) * (rng.random(shape) < search.moved_inputs / inputs)
-            near = region.moved(parents, moves, NUDGE, rng)
+            near = region.moved(parents, moves, PERTURBATION, rng)
     count = search.spread if len(near) else WIDE.spread
     return np.vstack([region.sample(rng, count), near]) if count else near
 

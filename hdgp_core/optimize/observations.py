@@ -62,7 +62,7 @@ class Observations:
         return [getattr(self, field.name) for field in fields(self)]
 
 
-def most_telling(merits: Array, count: int) -> Array:
+def recent_and_best_rows(merits: Array, count: int) -> Array:
     """The places of at most `count` rows, in order: the latest, the best and a spread of others."""
     places = np.arange(len(merits))
     if len(merits) <= count:

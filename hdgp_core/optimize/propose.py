@@ -102,7 +102,7 @@ def _leaders(context: ProposalContext, model: OutcomeEnsemble, search: Search) -
         return leading_settings(context, [model])
     rows = context.observations
     merits = model.target.merit(rows.outcomes[:, context.targets.index(model.target)])
-    merits[list(model.set_aside)] = np.nan
+    merits[list(model.outliers)] = np.nan
     return rows.settings[np.argsort(-np.where(rows.done, merits, np.nan), kind="stable")[:LEADERS]]
 
 

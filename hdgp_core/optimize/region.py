@@ -16,7 +16,7 @@ from hdgp_core.space.search_space import SearchSpace
 
 # Settings are the same if every input is this near, as a share of its range.
 SAME_POINT, SAME_WHEN_WEIGHED = 1e-6, 1e-3
-NUDGED_INPUTS, SWITCH_CHANCE = 12, 0.25
+PERTURBED_INPUTS, SWITCH_CHANCE = 12, 0.25
 
 
 class Region:
@@ -127,7 +127,7 @@ class Region:
         shape = parents.shape
         # Taking some inputs from another parent joins gains that were found apart.
         settings = np.where(rng.random(shape) < 0.75, parents, rng.permutation(parents))
-        moves, is_moved = np.zeros(shape), rng.random(shape) < min(NUDGED_INPUTS / shape[1], 0.5)
+        moves, is_moved = np.zeros(shape), rng.random(shape) < min(PERTURBED_INPUTS / shape[1], 0.5)
         moves[is_moved] = rng.standard_t(2, is_moved.sum())
         return self.moved(settings, moves, reach, rng)
 

@@ -12,7 +12,7 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.models.expected_error import ErrorEstimator
 from hdgp_core.models.observations import FEWEST_ROWS
 from hdgp_core.optimize.fitter import Fitter
-from hdgp_core.optimize.observations import most_telling
+from hdgp_core.optimize.observations import recent_and_best_rows
 from hdgp_core.optimize.options import StrategyOptions
 from hdgp_core.optimize.sources import Borrowed, Source
 from hdgp_core.space.search_space import SearchSpace
@@ -33,7 +33,7 @@ def helpful(
     """Those with which the rows are predicted no worse than alone, rescaled if that does better."""
     if not sources or len(np.unique(values)) < FEWEST_ROWS:
         return list(sources)
-    taken = most_telling(target.merit(values), JUDGING_ROWS)
+    taken = recent_and_best_rows(target.merit(values), JUDGING_ROWS)
     points, values, own = points[taken], values[taken], slice(-len(taken), None)
 
     def fitted(*beside: Source) -> tuple[ExactPosterior, Borrowed]:

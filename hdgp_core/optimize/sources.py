@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from hdgp_core.arrays import Array
-from hdgp_core.optimize.observations import Observations, most_telling
+from hdgp_core.optimize.observations import Observations, recent_and_best_rows
 from hdgp_core.optimize.views import Views
 from hdgp_core.space.search_space import SearchSpace
 from hdgp_core.space.targets import Target
@@ -52,7 +52,7 @@ class Borrowed:
             theirs = source.rows.outcomes[places, column]
             if len(np.unique(theirs)) < 2:
                 continue
-            taken = most_telling(target.merit(theirs), MOST_BORROWED_ROWS // len(sources))
+            taken = recent_and_best_rows(target.merit(theirs), MOST_BORROWED_ROWS // len(sources))
             rows, extras = source.rows[places[taken]], [e[places[taken]] for e in source.extras]
             tasks[source.name] = len(views.labels)
             views = views.with_task([each.shape[1] for each in extras])

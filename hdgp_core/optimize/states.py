@@ -102,7 +102,7 @@ class EnsembleState:
 
 @dataclass(frozen=True)
 class MixtureState:
-    """The point that the climb of a spectral mixture reached."""
+    """The point that the optimization of a spectral mixture reached."""
 
     numbers: Array
 

@@ -26,7 +26,7 @@ from hdgp_core.models.target_scale import TargetScale
 from hdgp_core.optimize.dense import SparseOrDense, WeighedFit
 from hdgp_core.optimize.ensemble import MOST_UNEXPLAINED, OutcomeEnsemble, unexplained
 from hdgp_core.optimize.fitter import Fitter, has_many_inputs
-from hdgp_core.optimize.observations import Observations, most_telling
+from hdgp_core.optimize.observations import Observations, recent_and_best_rows
 from hdgp_core.optimize.options import StrategyOptions
 from hdgp_core.optimize.source_choice import helpful
 from hdgp_core.optimize.sources import Borrowed, Source
@@ -123,7 +123,7 @@ class Surrogates:
         if len(np.unique(np.append(borrowed.values, worked[ended]))) < 2:
             return None
         fitter = self._fitter(len(self.targets), borrowed.views, len(ended), on_progress)
-        ended = ended[most_telling(-worked[ended], _most_rows(fitter))]
+        ended = ended[recent_and_best_rows(-worked[ended], _most_rows(fitter))]
         points = np.vstack([borrowed.points, borrowed.widened(self._points[ended])])
         values = np.append(borrowed.values, worked[ended])
         measured = _measurements(points, values, np.zeros(len(values), int))
@@ -177,7 +177,7 @@ class Surrogates:
         )
         borrowed = Borrowed.of(self.space, sources, target, column, values[places])
         fitter = self._fitter(column, borrowed.views, len(places), on_progress)
-        places = places[most_telling(target.merit(values[places]), _most_rows(fitter))]
+        places = places[recent_and_best_rows(target.merit(values[places]), _most_rows(fitter))]
         measured, own = self._measured(column, places, borrowed), slice(len(borrowed), None)
         if len(np.unique(measured.y)) < 2:
             return None

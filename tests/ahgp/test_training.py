@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.torch
 import torch
@@ -10,13 +11,16 @@ from torch.distributions import MultivariateNormal
 
 import hdgp_core as hd
 from hdgp_core.ahgp.checkpoints import SHIPPED_WEIGHTS, Checkpoint
+from hdgp_core.ahgp.inference import network_inputs, pooled_on_cube, shipped
 from hdgp_core.ahgp.network import build_network
 from hdgp_core.ahgp.recipes import PRESETS
-from hdgp_core.ahgp.training.batches import TASKS, training_batches
+from hdgp_core.ahgp.training.batches import TASKS, TrainingSet, training_batches
 from hdgp_core.ahgp.training.loop import train, validate
 from hdgp_core.ahgp.training.losses import SEEN_WEIGHT, held_out_scores
 from hdgp_core.ahgp.training.muon import orthogonalize
 from hdgp_core.ahgp.training.tasks import Tasks, wide_tasks
+from hdgp_core.cli import main
+from hdgp_core.gp.dataset import Dataset
 
 
 def tiny(preset, **changes):
@@ -135,3 +139,32 @@ def test_foreign_damaged_and_newer_weights_are_refused(tmp_path, smooth):
         (tmp_path / "file").write_bytes(content)
         with pytest.raises(hd.InputError, match=message):
             hd.fit(*smooth, weights=tmp_path / "file")
+
+
+def test_ones_own_tables_are_half_of_the_tasks_and_may_not_change(tmp_path, rng, capsys):
+    table, out, X = tmp_path / "runs.csv", tmp_path / "mine", rng.random((30, 3)).round(3)
+    pd.DataFrame(X, columns=["temp", "rpm", "ph"]).assign(gain=X[:, 0] ** 2).to_csv(
+        table, index=False
+    )
+    command = ["train", "--out", str(out), "--steps", "1", "--validation-batches", "1"]
+    assert main([*command, "--batch-size", "1", "--tables", str(table), "--target", "gain"]) == 0
+    recipe = Checkpoint.load(out).recipe
+    own = TrainingSet(recipe)[1]
+    assert recipe.starts_from == "shipped" and own.X.shape[1] == 30 > own.seen >= 10
+    assert np.corrcoef(own.y[0].abs().sort()[0], own.y[-1].abs().sort()[0])[0, 1] > 0.8
+    changed = replace(recipe.tables[0], sha256="0")
+    with pytest.raises(hd.InputError, match="has changed since"):
+        changed.arrays()
+    assert main([*command, "--tables", str(table), "--target", "absent"]) != 0
+    assert "runs.csv" in capsys.readouterr().err
+
+
+def test_the_pooled_kernel_of_training_is_the_one_that_is_used(rng):
+    X = rng.random((40, 6))
+    data, network = Dataset.of(X, np.sin(4 * X).sum(1)), shipped().network
+    inputs, targets = network_inputs(data, network)
+    with torch.no_grad():
+        prediction = network(inputs, targets)
+        trained = network.pooled(prediction, inputs).correlations(inputs)[0]
+    used = pooled_on_cube(network, prediction, inputs, data).shape.gram(data.inputs)
+    torch.testing.assert_close(used, trained, atol=1e-4, rtol=0)

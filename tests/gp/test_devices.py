@@ -1,5 +1,6 @@
 """The same work on the CPU, on CUDA where there is one, and on a pretended GPU everywhere."""
 
+import pickle
 import warnings
 from dataclasses import replace
 from functools import cache, partial
@@ -193,3 +194,13 @@ def test_torchs_default_dtype_changes_nothing(name):
         np.testing.assert_allclose(WORK[name](), expected, rtol=1e-6)
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_a_regressor_from_a_gpu_unpickles_without_one(smooth, monkeypatch, pretending):
+    monkeypatch.setenv("HDGP_DEVICE", "cuda")
+    with PretendGPU():
+        model = hd.Regressor("ahgp").fit(*smooth)
+        content, expected = pickle.dumps(model), model.predict(smooth[0])
+    monkeypatch.setenv("HDGP_DEVICE", "cpu")
+    assert b"torch" not in content
+    np.testing.assert_allclose(pickle.loads(content).predict(smooth[0]), expected, atol=1e-8)

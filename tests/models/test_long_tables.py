@@ -27,7 +27,7 @@ def low_limits():
         patch.setattr(methods, "MOST_ROWS", 150)
         patch.setattr("hdgp_core.analysis.folds.MOST_ROWS", 150)
         patch.setattr(replicates, "MOST_ROWS", 500)
-        for name, rows in {"RACE": 150, "CLIMB": 150, "HELD": 400, "SCORED": 200}.items():
+        for name, rows in {"RACE": 150, "OPTIMIZED": 150, "HELD": 400, "SCORED": 200}.items():
             patch.setattr(long_tables, f"{name}_ROWS", rows)
         patch.setattr(long_tables, "CANDIDATES", 200)
         yield
@@ -178,7 +178,7 @@ def test_an_ample_table_is_validated_on_the_fit_itself(rng, monkeypatch):
     frame = pd.DataFrame(X).add_prefix("x").assign(y=rng.normal(size=40).repeat(2))
     frame = pd.concat([frame, pd.DataFrame(rng.random((60, 3)), columns=frame.columns)])
     analysis = hd.analyze(frame.reset_index(drop=True), method="ahgp")
-    assert "The hyperparameters were kept" in str(analysis.notes)
+    assert "were not fitted again" in str(analysis.notes)
     assert analysis.verdict.status == "no signal"
 
 

@@ -48,8 +48,8 @@ def test_errors_of_different_sizes_are_all_found_even_inside_the_range(rng):
     y = effect(X) + 0.05 * rng.normal(size=100)
     low = int(y.argmin())
     y[[3, 4, low]] = -999, 500, np.quantile(y, 0.8)
-    aside = hd.fit(X, y, "ahgp").outliers
-    assert {each.row: each.is_record for each in aside} == {3: True, 4: True, low: False}
+    left_out = hd.fit(X, y, "ahgp").outliers
+    assert {each.row: each.is_record for each in left_out} == {3: True, 4: True, low: False}
 
 
 def test_a_row_can_be_restored_and_the_plain_fit_keeps_all():

@@ -59,10 +59,10 @@ def test_an_outlier_is_named_marked_and_restored_and_the_snippet_follows(
     runs.loc[6, "yield"] = -999
     app = upload(visit("table", method="AHGP"), runs)
     assert "A clear signal" in app.success[0].value and "run 7 (line 8)" in app.warning[0].value
-    (mark,) = traces_named(app, "set aside")
+    (mark,) = traces_named(app, "left out as an outlier")
     assert mark["text"] == ["run 7 (line 8): -999"] and mark["x"][0] > -100
     app = click(app, "Restore run 7")
-    assert not traces_named(app, "set aside") and not app.success
+    assert not traces_named(app, "left out as an outlier") and not app.success
 
     monkeypatch.chdir(tmp_path)
     runs.to_csv("runs.csv", index=False)
@@ -70,7 +70,7 @@ def test_an_outlier_is_named_marked_and_restored_and_the_snippet_follows(
     shown = frame_with(app, "Lengthscale")["Lengthscale"]
     np.testing.assert_allclose(shown, names["network"].fit.lengthscales, rtol=1e-9)
     assert names["analysis"].verdict.headline in app.warning[0].value
-    assert traces_named(click(app, "Undo"), "set aside")
+    assert traces_named(click(app, "Undo"), "left out as an outlier")
 
 
 def test_a_log_scale_is_stated_and_overridden_in_one_click(visit, rng):

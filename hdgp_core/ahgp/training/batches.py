@@ -34,7 +34,9 @@ class TrainingSet(Dataset[Tasks]):
         if is_finishing:
             return wide_tasks(rng, recipe.batch_size, with_decoys=True)
         if recipe.tables and index % 2:
-            return own_tasks(rng, recipe.tables[rng.integers(len(recipe.tables))], recipe.batch_size)
+            return own_tasks(
+                rng, recipe.tables[rng.integers(len(recipe.tables))], recipe.batch_size
+            )
         return TASKS[recipe.tasks](rng, recipe.batch_size)
 
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hdgp_core.ahgp.listening import ScoredPeaks
 from hdgp_core.ahgp.network import Network, PeriodicNetwork, Prediction, StagedNetwork
+from hdgp_core.ahgp.periodic_components import PeriodicComponents
+from hdgp_core.ahgp.periodic_stage import ScoredPeaks
 from hdgp_core.ahgp.pooling import PooledDraft
 from hdgp_core.ahgp.probe import with_noise
 from hdgp_core.ahgp.training.tasks import DENSE_INPUTS, Tasks
-from hdgp_core.ahgp.waves import Waves
 from hdgp_core.gp.algebra import batched_cholesky, batched_inverse
 
 # Held-out rows count fully and seen rows this much: fitting the seen rows alone would teach the
@@ -31,19 +31,19 @@ SAME_PEAK = 0.5  # cycles across an input's range
 
 def batch_loss(network: Network, tasks: Tasks, is_marginal: bool) -> tuple[Tensor, Tensor]:
     """The loss to descend, and each task's score."""
-    X, y, waves = tasks.X[:, : tasks.seen], tasks.y[:, : tasks.seen], tasks.waves
+    X, y, periodic = tasks.X[:, : tasks.seen], tasks.y[:, : tasks.seen], tasks.periodic
     if not isinstance(network, StagedNetwork):
         return (marginal_loss if is_marginal else held_out_loss)(network(X, y), tasks)
-    with torch.set_grad_enabled(torch.is_grad_enabled() and waves is None):
+    with torch.set_grad_enabled(torch.is_grad_enabled() and periodic is None):
         prediction = network(X, y)
     peaks = y.new_zeros(())
     if isinstance(network, PeriodicNetwork):
-        peaks = peak_loss(network.listen(prediction), waves)
-        if waves is not None:  # it is given the true peaks, so neither part waits for the other
-            prediction = network.with_waves(X, y, waves, prediction)
-            peaks = peaks + peak_loss(network.listen(prediction), None, taken=waves)
+        peaks = peak_loss(network.score_peaks(prediction), periodic)
+        if periodic is not None:  # it is given the true peaks, so neither part waits for the other
+            prediction = network.with_periodic(X, y, periodic, prediction)
+            peaks = peaks + peak_loss(network.score_peaks(prediction), None, taken=periodic)
     loss, scores = held_out_loss(prediction, tasks)
-    if waves is None and X.shape[2] <= DENSE_INPUTS[1]:
+    if periodic is None and X.shape[2] <= DENSE_INPUTS[1]:
         pooled, scores = pooled_loss(network.pooled(prediction, tasks.X), scores.detach(), tasks)
         loss = loss + POOLED_WEIGHT * pooled
     return loss + PEAK_WEIGHT * peaks, scores
@@ -59,8 +59,10 @@ def pooled_loss(pooled: PooledDraft, rival: Tensor, tasks: Tasks) -> tuple[Tenso
     return scores.mean() + choice, torch.where(pooled.log_odds > 0, scores, rival)
 
 
-def peak_loss(peaks: ScoredPeaks, truth: Waves | None, taken: Waves | None = None) -> Tensor:
-    """Cross-entropy of "this peak is a true wave", summed over each task's peaks."""
+def peak_loss(
+    peaks: ScoredPeaks, truth: PeriodicComponents | None, taken: PeriodicComponents | None = None
+) -> Tensor:
+    """Cross-entropy of "this peak is a true period", summed over each task's peaks."""
     labels = peaks.near(truth, SAME_PEAK) if truth else torch.zeros_like(peaks.exists)
     losses = functional.binary_cross_entropy_with_logits(
         peaks.log_odds, labels.float(), reduction="none"

@@ -49,7 +49,9 @@ def own_tasks(rng: Generator, table: OwnTable, size: int | None) -> Tasks:
     """Random rows of the table, half of the time with only some of its inputs."""
     X, y = table.arrays()
     seen = int(min(SEEN_SHARE * len(y), WIDE_ROWS[1]) * log_uniform(rng, 0.5, 1))
-    inputs = X.shape[1] if rng.random() < 0.5 else int(rng.integers(X.shape[1] // 2, X.shape[1])) + 1
+    inputs = (
+        X.shape[1] if rng.random() < 0.5 else int(rng.integers(X.shape[1] // 2, X.shape[1])) + 1
+    )
     rows, count = rows_and_tasks(seen, inputs, size)
     drawn: list[tuple[Array, Array]] = []
     while len(drawn) < count:

@@ -10,10 +10,10 @@ from numpy.random import Generator
 from torch import Tensor
 
 from hdgp_core.ahgp.network import PAPER_INPUT_SCALE, PAPER_NOISE
+from hdgp_core.ahgp.periodic_components import PeriodicComponents
 from hdgp_core.ahgp.training.dense_prior import dense_table
 from hdgp_core.ahgp.training.varied_prior import KnownTable, periodic_table, varied_table
 from hdgp_core.ahgp.training.wide_prior import draw_table, log_uniform
-from hdgp_core.ahgp.waves import Waves
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.gp.spectral import SpectralMixture
 
@@ -36,8 +36,8 @@ class Tasks:
     seen: int
     idle: Tensor | None = None  # (b, d): the inputs known to say nothing about y
     lengthscales: Tensor | None = None  # (b, d): the true ones of draws from an SE kernel, else 0
-    wave_inputs: Tensor | None = None  # (b, k), if the targets hold waves
-    wave_frequencies: Tensor | None = None
+    periodic_inputs: Tensor | None = None  # (b, k), if the targets repeat
+    periodic_frequencies: Tensor | None = None
 
     @classmethod
     def of(cls, tables: list[tuple[Array, Array]], seen: int) -> "Tasks":
@@ -45,10 +45,10 @@ class Tasks:
         return cls(torch.as_tensor(np.stack(Xs)), torch.as_tensor(np.stack(ys)), seen)
 
     @property
-    def waves(self) -> Waves | None:
-        if self.wave_inputs is None or self.wave_frequencies is None:
+    def periodic(self) -> PeriodicComponents | None:
+        if self.periodic_inputs is None or self.periodic_frequencies is None:
             return None
-        return Waves(self.wave_inputs, self.wave_frequencies)
+        return PeriodicComponents(self.periodic_inputs, self.periodic_frequencies)
 
     def to(self, device: torch.device) -> "Tasks":
         return self._changed(lambda tensor: tensor.to(device, non_blocking=tensor.is_cpu))
@@ -97,11 +97,11 @@ def varied_tasks(rng: Generator, size: int | None = None) -> Tasks:
         inputs = _log_triangular(rng, PERIODIC_INPUTS, mode=2 if is_periodic else 8)
         seen = seen if is_periodic else int(log_uniform(rng, *LONG_ROWS))
     rows, count = rows_and_tasks(seen, inputs, size)
-    waves, decoys = rng.choice([1, 1, 1, 2, 2, 3]), _decoys(rng, inputs) * (rng.random() < 0.5)
+    periodic, decoys = rng.choice([1, 1, 1, 2, 2, 3]), _decoys(rng, inputs) * (rng.random() < 0.5)
     tables: list[KnownTable] = []
     while len(tables) < count:
         if is_periodic:
-            table = periodic_table(rng, rows, seen, inputs, waves)
+            table = periodic_table(rng, rows, seen, inputs, periodic)
         else:
             table = varied_table(rng, rows, inputs, decoys)
         if np.ptp(table.y[:seen]) > 0:
@@ -115,9 +115,11 @@ def varied_tasks(rng: Generator, size: int | None = None) -> Tasks:
         stacked("X")[:, :seen].std(1, False),
     )
     if is_periodic:
-        along = stacked("wave_inputs")
+        along = stacked("periodic_inputs")
         frequencies = stacked("frequencies") * spreads.gather(1, along)
-        return replace(tasks, idle=stacked("idle"), wave_inputs=along, wave_frequencies=frequencies)
+        return replace(
+            tasks, idle=stacked("idle"), periodic_inputs=along, periodic_frequencies=frequencies
+        )
     lengthscales = stacked("lengthscales") / spreads.clamp(min=1e-9)
     return replace(tasks, idle=stacked("idle"), lengthscales=lengthscales)
 

@@ -22,12 +22,12 @@ class KnownTable:
     y: Array
     idle: Array
     lengthscales: Array  # 0 where unknown
-    wave_inputs: Array = field(default_factory=lambda: np.empty(0, int))
+    periodic_inputs: Array = field(default_factory=lambda: np.empty(0, int))
     frequencies: Array = field(default_factory=lambda: np.empty(0))
 
 
 def varied_table(rng: Generator, rows: int, inputs: int, decoys: int) -> KnownTable:
-    """No wave is in it, though a rough signal can look like one."""
+    """It has no period, though a rough signal can seem to."""
     if rng.random() < SE_SHARE * (1.5 if inputs <= 3 else 1 if inputs <= 12 else 0.2):
         return _se_draw(rng, rows, inputs)
     X, y, idle = draw_table(rng, rows, inputs, decoys)
@@ -41,20 +41,25 @@ def varied_table(rng: Generator, rows: int, inputs: int, decoys: int) -> KnownTa
     return KnownTable(X, _with_outliers(rng, y), idle, np.zeros(inputs))
 
 
-def periodic_table(rng: Generator, rows: int, seen: int, inputs: int, waves: int) -> KnownTable:
-    """Waves along one or two inputs, on top of anything else. Held-out rows may lie ahead."""
-    clocks = 2 if min(inputs, waves) > 1 and rng.random() < 0.35 else 1
+def periodic_table(rng: Generator, rows: int, seen: int, inputs: int, periodic: int) -> KnownTable:
+    """Periodic along one or two inputs, on top of anything else. Held-out rows may lie ahead."""
+    clocks = 2 if min(inputs, periodic) > 1 and rng.random() < 0.35 else 1
     times = np.column_stack([_times(rng, rows, seen) for _ in range(clocks)])
     X, rest, idle = _background(rng, times, inputs)
-    along = np.minimum(np.arange(waves), clocks - 1)
+    along = np.minimum(np.arange(periodic), clocks - 1)
     most = min(CYCLES[1], seen / ROWS_A_CYCLE)
-    cycles, heights = log_uniform(rng, CYCLES[0], most, waves), np.exp(rng.normal(0, 0.6, waves))
-    if clocks == 1 and most > waves * CYCLES[0] and rng.random() < 0.6:  # one shape, in harmonics
-        orders = np.arange(1, waves + 1)
-        cycles = log_uniform(rng, CYCLES[0], most / waves) * orders
+    cycles, heights = (
+        log_uniform(rng, CYCLES[0], most, periodic),
+        np.exp(rng.normal(0, 0.6, periodic)),
+    )
+    if (
+        clocks == 1 and most > periodic * CYCLES[0] and rng.random() < 0.6
+    ):  # one shape, in harmonics
+        orders = np.arange(1, periodic + 1)
+        cycles = log_uniform(rng, CYCLES[0], most / periodic) * orders
         heights = heights / orders ** rng.uniform(0.5, 2)
     frequencies = cycles / np.ptp(times[:seen], axis=0)[along]
-    phases = 2 * np.pi * (times[:, along] * frequencies + rng.random(waves))
+    phases = 2 * np.pi * (times[:, along] * frequencies + rng.random(periodic))
     if rng.random() < 0.15:  # the phase wanders
         phases += log_uniform(rng, 0.05, 0.7) * curves(rng, standardize(times) / 2)[:, along]
     signal = standardize(np.cos(phases) @ heights)
@@ -79,7 +84,7 @@ def _times(rng: Generator, rows: int, seen: int) -> Array:
 
 
 def _background(rng: Generator, times: Array, inputs: int) -> tuple[Array, Array, Array]:
-    """All the inputs, the times first; what they do besides the waves; and which are idle."""
+    """All the inputs, the times first; what they do besides repeating; and which are idle."""
     rows, clocks = times.shape
     scores, kind = standardize(times), rng.random()
     if kind < 0.45:

@@ -138,7 +138,7 @@ def rows_without_outliers(
     for values, model in zip(
         outcomes.T, campaign.surrogates.models(on_progress).outcomes, strict=True
     ):
-        values[list(model.set_aside if model else ())] = np.nan
+        values[list(model.outliers if model else ())] = np.nan
     return replace(campaign.observations, outcomes=outcomes)
 
 

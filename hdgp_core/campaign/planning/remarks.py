@@ -30,13 +30,13 @@ def cautions_of(campaign: CampaignState) -> Iterator[str]:
                 "such values as penalties: it avoids those settings, and disregards how bad the "
                 "values are."
             )
-        for row in model.set_aside[:LISTED_ROWS]:
+        for row in model.outliers[:LISTED_ROWS]:
             yield (
                 f"Row {row + 1} has {values[row]:g} for {name}, but the other rows predict "
                 f"{model.summary(points[[row]])[0, 0]:.3g} there. It is left out as an outlier. If "
                 "it is a mistake, correct it. If not, repeat that experiment."
             )
-        known = np.setdiff1d(np.flatnonzero(np.isfinite(values)), model.set_aside)
+        known = np.setdiff1d(np.flatnonzero(np.isfinite(values)), model.outliers)
         for row in known[far_ahead(merits[known])] if model.target.sign else ():
             yield (
                 f"Row {row + 1} has {values[row]:g} for {name}, far beyond all other rows, so the "

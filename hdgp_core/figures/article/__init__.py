@@ -51,6 +51,7 @@ FIGURES: dict[str, Callable[[], LiveFigure]] = {
     "stored": stored_runs.starts,
     "ingredients": stored_runs.ingredients,
     "ours": stored_runs.our_default,
+    "pooling": consequences.pooling,
     "ahgp": consequences.ahgp_pass,
 }
 
@@ -81,5 +82,6 @@ def article(on_progress: OnProgress = ignore_progress) -> str:
         yardstick=YARDSTICK,
         training_inputs=consequences.TRAINING_INPUTS,
         training_rows=consequences.TRAINING_ROWS,
+        pooling_inputs=consequences.POOLING_INPUTS,
         ahgp_inputs=consequences.AHGP_INPUTS,
     )

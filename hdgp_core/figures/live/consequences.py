@@ -19,7 +19,7 @@ from hdgp_core.figures.style import (
     start_style,
 )
 from hdgp_core.gp.minimizer import DEFAULT_STEPS
-from hdgp_core.lesson.demonstrations import TestedFit, hartmann_fit, optimization_steps
+from hdgp_core.lesson.demonstrations import TestedFit, dense_fit, hartmann_fit, optimization_steps
 from hdgp_core.lesson.samples import FEWEST_INPUTS
 
 TRAINING_INPUTS, TRAINING_ROWS = 200, 500  # the rows are as in Xu et al.
@@ -27,6 +27,8 @@ TRAINING_STEPS = DEFAULT_STEPS["adam"]
 STEPS_SHOWN = (*range(20), *range(20, 100, 4), *range(100, TRAINING_STEPS + 1, 10))
 ARMS = (("SE", "ln 2"), ("Matérn", "ln 2"), ("SE", "√d"))
 OPTIMIZATION_STEPS = 10
+POOLING_INPUTS = 20
+POOLING_ROWS = Control("pooled_rows", "Rows", (40, 70, 100, 130, 160, 200, 250, 300), 200)
 AHGP_INPUTS, AHGP_ROWS = 20, (10, 15, 20, 30, 40, 60, 80, 100, 130, 160, 200, 250, 300)
 
 
@@ -76,6 +78,38 @@ def optimization_run() -> LiveFigure:
     return LiveFigure([Control("step", "Step", tuple(range(len(sections))), 0)], scene)
 
 
+def pooling(controls: Sequence[Control] = (POOLING_ROWS,)) -> LiveFigure:
+    """Shows a lengthscale for each input beside a fit that can pool, where all inputs matter."""
+    arms = {
+        "A lengthscale each": (start_style(STARTS["√d"])[0], "optimized", {"optimizer": "lbfgs"}),
+        "HDGP's default fit": (AHGP_COLOUR, "refined", {}),
+    }
+    counts = controls[0].values
+    fits = {
+        (rows, name): dense_fit(POOLING_INPUTS, rows, counts[-1], method, **options)
+        for rows in counts
+        for name, (_, method, options) in arms.items()
+    }
+    up = _lengthscale_axis([each.fit.lengthscales for each in fits.values()])
+    inputs, across = np.arange(POOLING_INPUTS) + 1, Axis("Input", 0, POOLING_INPUTS + 1)
+
+    def scene(rows: int) -> Scene:
+        marks, panels = [], []
+        for place, (name, (colour, *_)) in enumerate(arms.items()):
+            tested = fits[rows, name]
+            marks.append(Mark("dots", name, colour, inputs, tested.fit.lengthscales, size=4))
+            caption = f"On unseen rows, its mean squared error is {tested.score.error:.2f}."
+            panel = _held_out(tested, name, colour)
+            panels.append(replace(panel, key=f"held-out-{place + 1}", caption=caption))
+        caption = "All inputs matter equally here. Guessing the mean has a squared error of 1."
+        return Scene(
+            f"Two fits to {rows} rows, of a function in which all {POOLING_INPUTS} inputs matter",
+            [Panel("pooling", "Fitted lengthscales", across, up, marks, caption=caption), *panels],
+        )
+
+    return LiveFigure(controls, scene)
+
+
 def ahgp_pass() -> LiveFigure:
     """Shows the lengthscales that AHGP predicts, and its predictions, as it sees more rows."""
     passes = {
@@ -122,8 +156,7 @@ def _lengthscales(
     return Panel(key, title, across, up, marks, caption=caption)
 
 
-def _held_out(tested: TestedFit) -> Panel:
-    model = "On unseen rows", AHGP_COLOUR, tested.predicted
-    (panel,) = prediction_panels(tested.observed, [model])
+def _held_out(tested: TestedFit, name: str = "On unseen rows", colour: str = AHGP_COLOUR) -> Panel:
+    (panel,) = prediction_panels(tested.observed, [(name, colour, tested.predicted)])
     still = Axis.around("Predicted", [tested.observed], margin=0.15)  # under the slider
     return replace(panel, y=still, caption=tested.judged().reason)

@@ -120,7 +120,9 @@ def fit_structured(start: Start, on_progress: OnProgress) -> StructuredFit:
     return replace(fit, seconds=time.perf_counter() - began)
 
 
-def optimized(start: Start, on_progress: OnProgress, steps: int = STEPS) -> tuple[StructuredFit, Values]:
+def optimized(
+    start: Start, on_progress: OnProgress, steps: int = STEPS
+) -> tuple[StructuredFit, Values]:
     """With the start's own pairs, if it has any."""
     likelihood, tried, trace = start.likelihood, list[TracePoint](), list[TracePoint]()
     data, spread = likelihood.data, as_array(likelihood.spread)

@@ -10,7 +10,7 @@ from hdgp_core.arrays import Array
 from hdgp_core.gp.fitted import FittedGP
 from hdgp_core.gp.fitting import FitOptions, optimize
 from hdgp_core.gp.minimizer import WARM_STEPS
-from hdgp_core.gp.mixture_fitting import climb_mixture, cold_start
+from hdgp_core.gp.mixture_fitting import cold_start, optimize_mixture_from
 from hdgp_core.gp.posterior import Posterior, moments_in_units
 from hdgp_core.optimize.baselines.acquisitions import Acquisition, acquisition_of
 from hdgp_core.optimize.baselines.box_search import (
@@ -68,7 +68,9 @@ def fitted_mixture(context: ProposalContext) -> Proposal:
     start = cold_start(context.dimension, MIXTURE_COMPONENTS)
     if isinstance(context.strategy_state, MixtureState):
         start = context.strategy_state.numbers
-    fit, reached = climb_mixture(context.data, start, context.options.steps or MIXTURE_STEPS)
+    fit, reached = optimize_mixture_from(
+        context.data, start, context.options.steps or MIXTURE_STEPS
+    )
     state = MixtureState(reached) if context.options.is_warm else None
     return replace(acquire(context, fit), strategy_state=state)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hdgp_core.lesson.inspection import COPY_COLUMN, IRRELEVANT_LENGTHSCALE, NOISE, NOISE_COLUMN
-from hdgp_core.lesson.wave_finding import ROWS, SLOPE
+from hdgp_core.lesson.period_finding import ROWS, SLOPE
 
 
 def known_task_snippet(rows: int, inputs: int, seed: int, extras: Sequence[str]) -> str:

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from hdgp_core.figures.ahgp import wave_finding
-from hdgp_core.lesson.wave_finding import AHEAD, ROWS, WaveFinding, find_wave
+from hdgp_core.figures.ahgp import period_finding
+from hdgp_core.lesson.period_finding import AHEAD, ROWS, PeriodFinding, find_period
 from hdgp_core.ui.cache import shared
 from hdgp_core.ui.frame import fragment
 from hdgp_core.ui.lesson.ahgp_snippet import periodic_snippet
 from hdgp_core.ui.widgets import chart, in_url, reproduce
 
-_found = shared(32)(find_wave)
+_found = shared(32)(find_period)
 
 
 @fragment
@@ -25,24 +25,24 @@ def show(seed: int) -> None:
         "follow a fast sine, so the sine stays in its residuals. The network scores the peaks in "
         "the residuals' periodogram. Least squares then refines the frequency of the chosen peak."
     )
-    chart(wave_finding(finding), "wave", "A periodogram, and the fit continued", notice)
+    chart(period_finding(finding), "wave", "A periodogram, and the fit continued", notice)
     reproduce(periodic_snippet(cycles, noise, seed))
 
 
-def _answer(finding: WaveFinding) -> str:
-    hearing = finding.hearing
-    chance = "over 99%" if hearing.chance > 0.99 else f"{hearing.chance:.0%}"
-    chance = "under 1%" if hearing.chance < 0.01 else chance
+def _answer(finding: PeriodFinding) -> str:
+    trial = finding.trial
+    chance = "over 99%" if trial.chance > 0.99 else f"{trial.chance:.0%}"
+    chance = "under 1%" if trial.chance < 0.01 else chance
     odds = f"The chance that the best peak is a real period is {chance}, according to the network."
     ahead = (
         f"Extrapolating {AHEAD:.0%} beyond the data, the fit's error is {finding.error_ahead:.2f} "
         "standard deviations of the target."
     )
-    if hearing.evidence is None:
+    if trial.evidence is None:
         return f"**The fit has no periodic component.** {odds} {ahead}"
     trial = (
-        f"{odds} Adding that period changes the log-likelihood by {hearing.evidence:+.1f}, and it "
-        f"is kept if the gain is over {hearing.needed:.1f}."
+        f"{odds} Adding that period changes the log-likelihood by {trial.evidence:+.1f}, and it "
+        f"is kept if the gain is over {trial.needed:.1f}."
     )
     if not finding.spectral_means:
         return f"**The fit has no periodic component along x1.** {trial} {ahead}"

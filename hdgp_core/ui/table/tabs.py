@@ -13,8 +13,6 @@ from hdgp_core.analysis.validation import HeldOut, cross_validate
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import ahgp, lengthscales, tables
 from hdgp_core.figures.effects import EFFECT_COLUMNS, effects_notice, main_effects
-from hdgp_core.ui.cache import remembered
-from hdgp_core.ui.screen import on_phone
 from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.report import html_report
 from hdgp_core.lesson.inspection import mixture_curves, mixture_in_units
@@ -22,8 +20,10 @@ from hdgp_core.models.fit import Fit
 from hdgp_core.models.methods import Method
 from hdgp_core.progress import OnProgress
 from hdgp_core.tables.writing import to_csv
+from hdgp_core.ui.cache import remembered
 from hdgp_core.ui.frame import fragment
 from hdgp_core.ui.jobs import long_work
+from hdgp_core.ui.screen import on_phone
 from hdgp_core.ui.table.sections import numbers_table
 from hdgp_core.ui.text import GLOSSARY
 from hdgp_core.ui.widgets import chart, download

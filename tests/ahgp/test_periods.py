@@ -6,11 +6,11 @@ import torch
 
 import hdgp_core as hd
 from benchmarks import signals
-from hdgp_core.ahgp import wave_search
+from hdgp_core.ahgp import periodic_search
 from hdgp_core.ahgp.checkpoints import Checkpoint
+from hdgp_core.ahgp.periodic_components import PeriodicComponents, fit_periodic
 from hdgp_core.ahgp.periodogram import SIGNALS, Periodograms
 from hdgp_core.ahgp.probe import Draft
-from hdgp_core.ahgp.waves import Waves, fit_waves
 from hdgp_core.gp.spectral import SpectralMixture, periods_of
 
 
@@ -38,8 +38,8 @@ def test_the_periodogram_is_the_squared_fourier_sum(rng):
 def test_least_squares_sharpens_a_frequency_beside_a_trend(rng):
     X = torch.tensor(rng.uniform(-1.7, 1.7, (1, 150, 1)))
     y = 2 * torch.cos(2 * np.pi * 3.1 * X[..., 0] + 1) + X[..., 0]
-    start = Waves(torch.zeros(1, 1, dtype=int), torch.tensor([[3.17]]))
-    fit = fit_waves(X, y, start, Draft(X.new_ones(1, 1), X.new_full((1,), -5)))
+    start = PeriodicComponents(torch.zeros(1, 1, dtype=int), torch.tensor([[3.17]]))
+    fit = fit_periodic(X, y, start, Draft(X.new_ones(1, 1), X.new_full((1,), -5)))
     assert fit.waves.frequencies.item() == pytest.approx(3.1, abs=1e-3)
     assert fit.variances.item() == pytest.approx(2, rel=0.15)
 
@@ -83,7 +83,7 @@ def test_a_periodic_fit_predicts_the_same_when_saved_and_in_botorch(weekly, tmp_
 
 @pytest.mark.parametrize("kind", signals.WAVELESS)
 def test_the_evidence_alone_refuses_a_wave_that_is_not_there(kind, monkeypatch):
-    monkeypatch.setattr(wave_search, "LEAST_LOG_ODDS", -np.inf)  # every best peak is tried
+    monkeypatch.setattr(periodic_search, "LEAST_LOG_ODDS", -np.inf)  # every best peak is tried
     for seed in range(2):
         X, y = signals.waveless_table(kind, np.random.default_rng(seed))
         assert signals.invented(X, y)["waves"] == 0

@@ -15,50 +15,54 @@ LEAST_NOISE_RATIO = 1e-4
 
 
 @dataclass(frozen=True)
-class Waves:
-    """Both are (b, k): the input that each wave runs along, and its cycles a standard deviation."""
+class PeriodicComponents:
+    """Both are (b, k): the input that each runs along, and its cycles a standard deviation."""
 
     inputs: Tensor
     frequencies: Tensor
 
-    def and_also(self, inputs: Tensor, frequencies: Tensor) -> "Waves":
+    def and_also(self, inputs: Tensor, frequencies: Tensor) -> "PeriodicComponents":
         more = torch.cat([self.frequencies, frequencies], 1)
-        return Waves(torch.cat([self.inputs, inputs], 1), more)
+        return PeriodicComponents(torch.cat([self.inputs, inputs], 1), more)
 
     def positions(self, X: Tensor) -> Tensor:
         return X.take_along_dim(self.inputs[:, None, :], -1)  # (b, n, k)
 
     def membership(self, inputs: int) -> Tensor:
-        """(b, d, k): true where a wave runs along an input."""
+        """(b, d, k): true where a component runs along an input."""
         return self.inputs[:, None, :] == torch.arange(inputs, device=self.inputs.device)[:, None]
 
 
 @dataclass(frozen=True)
-class WaveFit:
-    waves: Waves  # with their frequencies sharpened
-    values: Tensor  # (b, n), the sum of the waves at each row
+class PeriodicFit:
+    periodic: PeriodicComponents  # with their frequencies sharpened
+    values: Tensor  # (b, n), the sum of the components at each row
     variances: Tensor  # (b, k)
-    strengths: Tensor  # (b, k), χ² statistics: of each wave,
+    strengths: Tensor  # (b, k), χ² statistics: of each component,
     drifts: Tensor  # and of a change in its height or phase along its input
 
 
-def without_wiggles(draft: Draft, waves: Waves) -> Draft:
-    """A draft that may have followed the waves, made too smooth to."""
-    is_wavy = waves.membership(draft.log_lengthscales.shape[1]).any(-1)
+def without_wiggles(draft: Draft, periodic: PeriodicComponents) -> Draft:
+    """A draft that may have followed the periods, made too smooth to."""
+    is_periodic = periodic.membership(draft.log_lengthscales.shape[1]).any(-1)
     return Draft(
-        torch.where(is_wavy, draft.log_lengthscales.clamp(min=0), draft.log_lengthscales),
+        torch.where(is_periodic, draft.log_lengthscales.clamp(min=0), draft.log_lengthscales),
         draft.log_noise_ratio.clamp(min=math.log(LEAST_NOISE_RATIO)),
     )
 
 
-def fit_waves(X: Tensor, y: Tensor, waves: Waves, draft: Draft) -> WaveFit:
-    """Gauss-Newton on the frequencies. All that is no wave is taken for a draw from `draft`."""
+def fit_periodic(X: Tensor, y: Tensor, periodic: PeriodicComponents, draft: Draft) -> PeriodicFit:
+    """Gauss-Newton on the frequencies. All else is taken for a draw from `draft`."""
     factor = batched_cholesky(draft.correlations(X), draft.log_noise_ratio.exp()[:, None])
 
     def whitened(*columns: Tensor) -> Tensor:
         return torch.linalg.solve_triangular(factor, torch.cat(columns, -1), upper=False)
 
-    x, frequencies, target = waves.positions(X), waves.frequencies.double(), whitened(y[..., None])
+    x, frequencies, target = (
+        periodic.positions(X),
+        periodic.frequencies.double(),
+        whitened(y[..., None]),
+    )
     longest = LONGEST_STEP / (x.amax(1) - x.amin(1))
     for step in range(NEWTON_STEPS + 1):
         angles = 2 * math.pi * x * frequencies[:, None, :]
@@ -75,8 +79,8 @@ def fit_waves(X: Tensor, y: Tensor, waves: Waves, draft: Draft) -> WaveFit:
     noise = errors.square().mean(1) + TINY
     bends = whitened(*(shape * wave for shape in (x, x**2 - 1) for wave in (cos, sin)))
     drifts = (bends * errors).sum(1).square() / (bends.square().sum(1) + TINY) / noise
-    return WaveFit(
-        Waves(waves.inputs, frequencies),
+    return PeriodicFit(
+        PeriodicComponents(periodic.inputs, frequencies),
         each.sum(-1),
         each.square().mean(1) + TINY,
         whitened(each).square().sum(1) / noise,
@@ -85,7 +89,7 @@ def fit_waves(X: Tensor, y: Tensor, waves: Waves, draft: Draft) -> WaveFit:
 
 
 def _least_squares(columns: Tensor, target: Tensor) -> Tensor:
-    """With a slight ridge, since two waves can meet at one frequency."""
+    """With a slight ridge, since two components can meet at one frequency."""
     gram = columns.mT @ columns
     ridge = torch.diag_embed(1e-7 * gram.diagonal(dim1=-2, dim2=-1) + TINY)
     return torch.linalg.solve_ex(gram + ridge, columns.mT @ target).result

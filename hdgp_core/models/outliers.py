@@ -1,4 +1,4 @@
-"""Rows that were set aside: what is said of them, and the doubt that they leave behind."""
+"""Outliers: what is said of them, and the doubt that they leave behind."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ LISTED = 5
 
 @dataclass(frozen=True)
 class Outlier:
-    """A row that was set aside, and what the other rows predict for it."""
+    """A row that was left out, and what the other rows predict for it."""
 
     row: int  # its position in X
     observed: float

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdgp_core.ahgp.inference import shipped
-from hdgp_core.ahgp.wave_search import Hearing, search_waves
+from hdgp_core.ahgp.periodic_search import PeakTrial, search_periods
 from hdgp_core.arrays import Array
 from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.gp.spectral import periods_of
@@ -17,14 +17,14 @@ MOST_CYCLES_DRAWN = 40
 
 
 @dataclass(frozen=True)
-class WaveFinding:
+class PeriodFinding:
     """The network's search for a periodic component, and the fit that results."""
 
     X: Array
     y: Array
     frequencies: Array  # (2, f), in cycles for each unit of an input
     powers: Array  # (2, f), of the first draft's errors
-    hearing: Hearing  # the search's first round
+    trial: PeakTrial  # the search's first round
     spectral_means: list[float]  # along x1, the strongest first
     grid: Array  # of x1
     truth: Array
@@ -37,7 +37,7 @@ class WaveFinding:
         return math.sqrt(np.mean((self.mean - self.truth)[self.grid > 1] ** 2)) / self.y.std()
 
 
-def find_wave(cycles: int, noise: float, seed: int) -> WaveFinding:
+def find_period(cycles: int, noise: float, seed: int) -> PeriodFinding:
     """Draws a noisy sine on a trend, and lets the network find its frequency."""
 
     def truth(x: Array) -> Array:
@@ -46,19 +46,19 @@ def find_wave(cycles: int, noise: float, seed: int) -> WaveFinding:
     rng = np.random.default_rng(seed)
     X = rng.random((ROWS, 2))
     y = truth(X[:, 0]) + noise * rng.normal(size=ROWS)
-    hearing = search_waves(Dataset.of(X, y), shipped(ROWS))[1][0]
-    periodograms = hearing.peaks.periodograms
+    trial = search_periods(Dataset.of(X, y), shipped(ROWS))[1][0]
+    periodograms = trial.peaks.periodograms
     drawn = (counts := as_array(periodograms.cycles)) <= MOST_CYCLES_DRAWN
 
     fitted = fit(X, y, "ahgp", scale="linear", keep="all")
     grid = np.linspace(0, 1 + AHEAD, GRID_POINTS)
     points = np.column_stack([grid, np.full_like(grid, 0.5)])
-    return WaveFinding(
+    return PeriodFinding(
         X,
         y,
         counts[drawn] / np.ptp(X, axis=0)[:, None],
         as_array(periodograms.powers)[0, :, 0][:, drawn],
-        hearing,
+        trial,
         [1 / period for period in periods_of(fitted.posterior).get(0, [])],
         grid,
         truth(grid),

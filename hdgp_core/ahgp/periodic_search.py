@@ -1,7 +1,7 @@
-"""A pass of the network, then one more for each wave that it hears and that the rows bear out.
+"""A pass of the network, then one more for each periodic component that it proposes.
 
-A wave is continued far past the rows, so a false one is a confident error. The network only
-proposes: a wave stays if it makes the rows far likelier than the kernel without it does.
+Such a component is continued far past the rows, so a false one is a confident error. It stays only
+if it makes the rows far likelier than the kernel without it does.
 """
 
 import math
@@ -20,28 +20,28 @@ from hdgp_core.ahgp.inference import (
     rows_to_read,
     varying,
 )
-from hdgp_core.ahgp.listening import ScoredPeaks
 from hdgp_core.ahgp.network import PeriodicNetwork, Prediction
-from hdgp_core.ahgp.waves import Waves
+from hdgp_core.ahgp.periodic_components import PeriodicComponents
+from hdgp_core.ahgp.periodic_stage import ScoredPeaks
 from hdgp_core.gp.calibration import calibrate
 from hdgp_core.gp.dataset import Dataset
 from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.minimizer import Stop
 
-MOST_WAVES, FEWEST_ROWS = 4, 20
+MOST_COMPONENTS, FEWEST_ROWS = 4, 20
 LEAST_LOG_ODDS = 0.0
-# In nats. Beyond this, a wave pays ln(rows · inputs) for being the best of so many frequencies.
+# In nats. Beyond this, a component pays ln(rows · inputs) for being the best of so many.
 LEAST_EVIDENCE = 5.0
 
 
 @dataclass(frozen=True)
-class Hearing:
+class PeakTrial:
     """One round of the search, about the peak that the network thought likeliest."""
 
     peaks: ScoredPeaks
     input: int
-    chance: float  # the network's, that the peak is a wave
-    evidence: float | None  # the gain in log-likelihood, if the wave was tried
+    chance: float  # the network's, that the peak is a true period
+    evidence: float | None  # the gain in log-likelihood, if the period was tried
     needed: float
 
     @property
@@ -50,8 +50,8 @@ class Hearing:
 
 
 @torch.no_grad()
-def search_waves(data: Dataset, checkpoint: Checkpoint) -> tuple[NetworkFit, list[Hearing]]:
-    """The fit, and how it came about. Networks of the older families hear nothing."""
+def search_periods(data: Dataset, checkpoint: Checkpoint) -> tuple[NetworkFit, list[PeakTrial]]:
+    """Returns the fit and the peaks tried. There are none if the weights have no periodic stage."""
     began, network = time.perf_counter(), checkpoint.network
     sample = rows_to_read(data, network)
     X, y = network_inputs(sample, network)
@@ -65,28 +65,32 @@ def search_waves(data: Dataset, checkpoint: Checkpoint) -> tuple[NetworkFit, lis
 
     quickly = torch.inference_mode()  # but not for the posterior, whose slopes may be asked for
     prediction = quickly(network.forward)(X, y)
-    posterior, waves = calibrated(prediction), None
+    posterior, periodic = calibrated(prediction), None
     pooled = pooled_on_cube(network, prediction, X, sample)
-    hearings: list[Hearing] = []
+    trials: list[PeakTrial] = []
     needed = LEAST_EVIDENCE + math.log(sample.rows * X.shape[-1])
     while isinstance(network, PeriodicNetwork) and sample.rows >= FEWEST_ROWS:
-        peaks = quickly(network.listen)(prediction)
-        is_new = peaks.apart_from(waves)
-        if data.bends is not None:  # a wave in the logarithm of an input has no period
+        peaks = quickly(network.score_peaks)(prediction)
+        is_new = peaks.apart_from(periodic)
+        if data.bends is not None:  # a period in a logarithm is none in the input
             is_new = is_new & (data.bends[varying(sample)] == 0).to(is_new.device)[:, None]
         log_odds, place = peaks.log_odds.masked_fill(~is_new, -math.inf).flatten(1).max(1, True)
         along, frequency = place // is_new.shape[-1], peaks.frequencies.flatten(1).gather(1, place)
         evidence = None
         if log_odds > LEAST_LOG_ODDS:
-            waves = Waves(along, frequency) if waves is None else waves.and_also(along, frequency)
-            prediction = quickly(network.with_waves)(X, y, waves, prediction)
+            periodic = (
+                PeriodicComponents(along, frequency)
+                if periodic is None
+                else periodic.and_also(along, frequency)
+            )
+            prediction = quickly(network.with_periodic)(X, y, periodic, prediction)
             trial = calibrated(prediction)
             evidence = evidence_of(trial) - evidence_of(posterior)
         index = int(varying(sample).nonzero()[int(along)])
-        hearings.append(Hearing(peaks, index, float(log_odds.sigmoid()), evidence, needed))
-        if hearings[-1].is_kept:
+        trials.append(PeakTrial(peaks, index, float(log_odds.sigmoid()), evidence, needed))
+        if trials[-1].is_kept:
             posterior = trial
-        if not hearings[-1].is_kept or len(hearings) == MOST_WAVES:
+        if not trials[-1].is_kept or len(trials) == MOST_COMPONENTS:
             break
     seconds, notes = time.perf_counter() - began, reading_notes(data, checkpoint)
-    return NetworkFit(posterior, Stop.PREDICTED, seconds, notes=notes, pooled=pooled), hearings
+    return NetworkFit(posterior, Stop.PREDICTED, seconds, notes=notes, pooled=pooled), trials
