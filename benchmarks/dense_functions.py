@@ -33,7 +33,7 @@ def ellipsoid(X: Array) -> Array:
 
 # Each with the low and high end of its inputs.
 FUNCTIONS: dict[str, tuple[Callable[[Array], Array], float, float]] = {
-    "ackley": (ackley, -32.768, 32.768),
+    "ackley": (ackley, -5, 10),
     "rosenbrock": (rosenbrock, -5, 10),
     "rastrigin": (rastrigin, -5.12, 5.12),
     "schwefel": (schwefel, -500, 500),

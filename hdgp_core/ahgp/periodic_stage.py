@@ -96,7 +96,7 @@ class PeriodicStage(nn.Module):
     def forward(
         self, reading: Reading, fit: PeriodicFit, log_amplitude: Tensor, variance: Tensor
     ) -> tuple[Tensor, Draft, Tensor, Tensor]:
-        """New tokens and draft, then the components' odds against the trend and their log envelopes.
+        """New tokens and draft, the components' odds against the trend, and their log envelopes.
 
         `reading`, `log_amplitude` and `variance` are of what the components leave.
         """

@@ -13,7 +13,7 @@ from hdgp_core.gp.structured.kernel import pairs_of
 from hdgp_core.models.fit import Fit
 from hdgp_core.tables.encoding import Encoding
 
-POINTS, LISTED_PAIRS = 200, 3
+POINTS, LISTED_PAIRS = 300, 3
 ALIKE = 4.0  # a ratio of importances, and so effects within a factor of two
 NEARLY_ALL, BULK = 0.75, 0.9  # shares of the inputs, and of their summed importance
 ADDS_UP, MOSTLY_ADDS_UP = 0.03, 0.2  # shares of the variance that interactions may have

@@ -25,7 +25,7 @@ def table_of(function, rows, inputs, seed=0):
 
 @pytest.fixture(scope="module")
 def paired():
-    table = table_of(lambda X: np.sin(3 * X).sum(1) + 1.5 * X[:, 0] * X[:, 5], 120, 8)
+    table = table_of(lambda X: np.sin(3 * X).sum(1) + 2 * X[:, 0] * X[:, 5], 120, 8)
     return hd.analyze(table, "gain")
 
 
@@ -43,7 +43,7 @@ def test_the_verdict_says_that_all_inputs_matter_and_names_the_pair(paired):
         "All 8 inputs matter about equally, and their effects mostly add up.",
         "These inputs act in pairs: 'knob a' with 'knob f'.",
     )
-    truth = 0.25 / (8 * (0.5 - np.sin(6) / 12) + 0.25)
+    truth = (4 / 9) / (8 * (0.5 - np.sin(6) / 12) + 4 / 9)
     assert interaction_share(paired.fit, paired.encoding.spans) == pytest.approx(truth, rel=0.4)
 
 

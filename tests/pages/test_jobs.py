@@ -6,6 +6,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from hdgp_core.errors import InputError, require_whole
+from hdgp_core.gp import device
 from hdgp_core.progress import announce
 from hdgp_core.ui import jobs
 from hdgp_core.ui.workers import Workers
@@ -58,7 +59,7 @@ def test_work_in_a_fragment_leaves_the_page_free_and_can_be_stopped():
     assert not job.thread.is_alive()
 
 
-def test_a_worker_reports_stops_refuses_and_is_replaced_when_it_dies():
+def test_a_worker_reports_stops_refuses_and_is_replaced_when_it_dies(monkeypatch):
     def forever(on_progress):
         while True:
             announce(on_progress, "counting")
@@ -72,6 +73,12 @@ def test_a_worker_reports_stops_refuses_and_is_replaced_when_it_dies():
         workers.run(forever, stop_once_told)
     with pytest.raises(InputError, match="whole number"):
         workers.run(partial(require_whole, "seed"), stop_once_told)
+    monkeypatch.setattr(device, "has_fallen_back", threading.Event())
+    monkeypatch.setattr("hdgp_core.ui.workers.has_fallen_back", device.has_fallen_back)
+    workers.run(lambda _: None, stop_once_told)
+    assert not device.has_fallen_back.is_set()
+    workers.run(lambda _: import_module(device.__name__).has_fallen_back.set(), stop_once_told)
+    assert device.has_fallen_back.is_set()  # so the header says that the GPU ran out of memory
     with pytest.raises(InputError, match="worker process ended"):
         workers.run(lambda _: os._exit(1), stop_once_told)
     assert workers.run(lambda _: os.getpid(), stop_once_told) != os.getpid()

@@ -37,13 +37,18 @@ VARIANCES = ("joint_variance", "main_variances", "noise")
 COSINES = 24  # of each input, in the spectrum that a shared start is read from
 GUESSED_EFFECTS = 10  # in a guess, only so many of the most relevant inputs get a main effect
 SECOND_CHANCE = 1e-3  # of the largest main effect's variance. A lesser one would have no gradient.
-PAIR_VARIANCES = np.array([1.0, 30.0])  # at the start, over the error that the pairs may explain
+PAIR_VARIANCES = np.array([0.3, 30.0])  # at the start, over the variance that they may explain
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class StructuredFit(FittedGP[ExactPosterior]):
     freedom: float  # 0 if all inputs share their hyperparameters, and 1 if each has its own
     further_parameters: float  # how many the main effects and the pairs are worth
+    log_prior: float
+
+    @property
+    def log_evidence(self) -> float:
+        return self.data.rows * self.posterior.log_likelihood + self.log_prior
 
 
 @dataclass(frozen=True)
@@ -111,11 +116,14 @@ def fit_structured(start: Start, on_progress: OnProgress) -> StructuredFit:
     began, data = time.perf_counter(), start.whole
     fit, values = optimized(start, on_progress)
     if len(pairs := likely_pairs(model := fit.posterior, start.likelihood.inputs)):
-        values["pair_variances"] = PAIR_VARIANCES * model.leave_one_out_error / len(pairs)
+        # The joint kernel starts again, or it would keep what it has absorbed of those pairs.
+        joint = {name: start.values[name] for name in ("lengthscales", "joint_variance")}
+        unexplained = min(model.leave_one_out_error + joint["joint_variance"].item(), 1.0)
+        values |= joint | {"pair_variances": PAIR_VARIANCES * unexplained / len(pairs)}
         further = replace(start, likelihood=start.likelihood.with_pairs(pairs), values=values)
         paired = optimized(further, on_progress)[0]
-        gain = model.data.rows * (paired.posterior.log_likelihood - model.log_likelihood)
-        if gain > math.log(math.comb(math.comb(data.dimension, 2), len(pairs))):
+        choices = math.comb(math.comb(data.dimension, 2), len(pairs))
+        if paired.log_evidence - math.log(choices) > fit.log_evidence:
             fit = replace(paired, trace=fit.trace + paired.trace)
     return replace(fit, seconds=time.perf_counter() - began)
 
@@ -151,6 +159,7 @@ def optimized(
         stop,
         0.0,
         (tried[0], *trace),
+        log_prior=sum(prior(values[name])[0] for name, prior in start.priors.items()),
         freedom=max(own.values()),
         further_parameters=2 + of_main_effects / 2 + len(likelihood.pairs),
     )
