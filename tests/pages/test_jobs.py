@@ -1,6 +1,8 @@
 import os
+import threading
 import time
 from functools import partial
+from importlib import import_module
 
 import pytest
 from streamlit.testing.v1 import AppTest
