@@ -71,7 +71,7 @@ class Lesson:
                 if time.monotonic() > self.ends:
                     break
         text = " ".join(each.body for each in visitor.shown("markdown"))
-        step, best = re.findall(r"step (\d+): best \*\*(.*?)\*\*", text)[-1]
+        step, best = re.findall(r"step (\d+): the best of \d+ values is \*\*(.*?)\*\*", text)[-1]
         self.runs.append((seed, int(step), best))
         assert b"secret" not in visitor.received
 

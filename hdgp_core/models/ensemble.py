@@ -28,6 +28,7 @@ from hdgp_core.gp.structured.fitting import (
     LEAST_GAIN,
     STEPS,
     Start,
+    StructuredFit,
     fit_structured,
     guessed_start,
     shared_start,
@@ -92,8 +93,8 @@ def refine(pilot: PilotFit, on_progress: OnProgress) -> FittedGP[Posterior]:
     if not periodic and (rough := pilot.rough):
         kernel = Exponential(rough.lengthscales, rough.amplitude)
         walk = _optimized(rough.data, kernel, rough.noise, on_progress).posterior
-        rival = max(fit.posterior.log_likelihood for fit, _ in optimized)
-        chance = expit(data.rows * (walk.log_likelihood - rival) + ROUGH_ODDS)
+        rival = max(_evidence(fit) for fit, _ in optimized)
+        chance = float(expit(data.rows * walk.log_likelihood - rival + ROUGH_ODDS))
         average = _joined(average, estimate(walk).widened(estimate.error_of_mean), chance)
     stop = Stop.CONVERGED if leader.stop_reason is Stop.NEVER_MOVED else leader.stop_reason
     return FittedGP(average, stop, time.perf_counter() - began, leader.trace, tuple(notes))
@@ -132,6 +133,12 @@ def _optimized_members(
     kernel = SquaredExponential(lengthscales, other.amplitude)
     smooth = _optimized(view, kernel, other.noise, on_progress)
     yield smooth, judge(smooth.posterior)
+
+
+def _evidence(fit: FittedGP[ExactPosterior]) -> float:
+    """By the BIC, for comparison with a kernel that has one lengthscale for each input."""
+    further = fit.further_parameters if isinstance(fit, StructuredFit) else 0
+    return fit.data.rows * fit.posterior.log_likelihood - further * math.log(fit.data.rows) / 2
 
 
 def _weights(candidates: list[ExpectedError]) -> Array:

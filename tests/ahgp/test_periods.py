@@ -40,7 +40,7 @@ def test_least_squares_sharpens_a_frequency_beside_a_trend(rng):
     y = 2 * torch.cos(2 * np.pi * 3.1 * X[..., 0] + 1) + X[..., 0]
     start = PeriodicComponents(torch.zeros(1, 1, dtype=int), torch.tensor([[3.17]]))
     fit = fit_periodic(X, y, start, Draft(X.new_ones(1, 1), X.new_full((1,), -5)))
-    assert fit.waves.frequencies.item() == pytest.approx(3.1, abs=1e-3)
+    assert fit.periodic.frequencies.item() == pytest.approx(3.1, abs=1e-3)
     assert fit.variances.item() == pytest.approx(2, rel=0.15)
 
 

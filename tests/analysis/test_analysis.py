@@ -57,7 +57,7 @@ def test_leaks_and_twins_are_pointed_out(runs, rng):
     runs.insert(1, "grams", 3 * runs["yield"] + 0.1 * rng.normal(size=50))
     runs.insert(1, "kelvin", runs["temperature"] + 273)
     text = str(hd.analyze(runs, method="ahgp").verdict)
-    assert "'grams' looks measured rather than set" in text and "taken as an outcome" in text
+    assert "'grams' looks measured rather than set" in text and "treated as another outcome" in text
     assert "'kelvin' and 'temperature' move together" in text
 
 

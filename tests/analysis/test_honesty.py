@@ -61,7 +61,9 @@ def test_an_outlier_is_named_under_the_frames_index_and_can_be_restored(tmp_path
     rows = family("one value -999")
     rows.loc[2, "y"] = np.nan  # so that the fit's rows are not the frame's
     analysis = analyzed(rows)
-    assert analysis.verdict.status == "signal" and "data row 8 (-999" in str(analysis.verdict)
+    assert analysis.verdict.status == "signal" and "data row 8 (measured -999" in str(
+        analysis.verdict
+    )
     assert analysis.outliers["observed"].to_dict() == {7: -999}
     assert analyzed(rows, keep=analysis.outliers.index).outliers.empty
     rows.to_csv(tmp_path / "rows.csv", index=False)

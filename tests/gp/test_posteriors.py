@@ -10,7 +10,7 @@ from hdgp_core.gp.exact import ExactPosterior
 from hdgp_core.gp.gaussian import conditioned
 from hdgp_core.gp.kernels import Matern52, SquaredExponential
 from hdgp_core.gp.paths import FourierPath
-from hdgp_core.optimize.baselines.acquisitions import ACQUISITIONS, FORMULAS
+from hdgp_core.optimize.baselines.acquisitions import FORMULAS, acquisition_of
 
 
 @pytest.fixture
@@ -40,8 +40,8 @@ def test_an_averages_moments_and_joint_are_those_of_its_members_paths(average, p
 
 
 @pytest.mark.parametrize("name", FORMULAS)
-def test_every_acquisition_climbs_an_average_with_true_gradients(name, average, points, rng):
-    acquisition = ACQUISITIONS[name](average, rng)
+def test_every_acquisition_of_an_average_has_true_gradients(name, average, points, rng):
+    acquisition = acquisition_of(name, average, rng)
     rises = [acquisition(points + h) - acquisition(points - h) for h in 1e-6 * np.eye(2)]
     slopes = acquisition.with_slopes(points)[1]
     np.testing.assert_allclose(slopes, np.transpose(rises) / 2e-6, rtol=1e-4, atol=1e-7)

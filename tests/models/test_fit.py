@@ -1,5 +1,6 @@
 import json
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import hdgp_core as hd
-from hdgp_core.gp.minimizer import Stop
-from hdgp_core.gp.spectral import SpectralMixture
+from hdgp_core.ahgp.network import Stage
 from hdgp_core.lab.sample_tables import friedman
 from hdgp_core.models import methods
 
@@ -82,11 +82,16 @@ def test_refined_uses_a_log_scale_for_a_skewed_input(rng):
     assert np.median(np.abs(fit.predict(X[80:])[0] - y[80:])) < 0.06
 
 
-def test_refined_never_hides_a_dead_start(smooth, monkeypatch):
-    monkeypatch.setattr(SpectralMixture, "summary_lengthscales", lambda _, spread: 1e-7 * spread)
-    fit = hd.fit(*smooth)
-    assert fit.stop_reason is not Stop.NEVER_MOVED
-    assert "gradient vanished" in fit.notes[0]
+def test_refined_recovers_from_a_network_whose_start_is_dead(smooth, monkeypatch):
+    def shrunk(self, *arguments):
+        tokens, draft, amplitude = forward(self, *arguments)
+        return tokens, replace(draft, log_lengthscales=0 * draft.log_lengthscales - 4.5), amplitude
+
+    forward, (X, y) = Stage.forward, smooth
+    monkeypatch.setattr(Stage, "forward", shrunk)
+    dead, fit = (hd.fit(X[10:], y[10:], method) for method in ("ahgp", "refined"))
+    errors = [np.std(each.predict(X[:10])[0] - y[:10]) for each in (dead, fit)]
+    assert errors[1] < 0.2 * y.std() and errors[1] < errors[0]
 
 
 def test_bounds_set_the_cube_of_a_start_and_the_network_can_be_one(smooth):

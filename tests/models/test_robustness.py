@@ -34,7 +34,7 @@ def rmse(fit, X, y):
 @pytest.mark.parametrize("name", ["one value times 10", "one value -999"])
 def test_a_gross_error_is_named_and_the_fit_is_that_of_the_other_rows(name, method):
     X, y, new, _ = family(name)
-    with pytest.warns(UserWarning, match=r"row 7 .* repeat the run.*keep=\[7\]"):
+    with pytest.warns(UserWarning, match=r"row 7 .* repeat that experiment.*keep=\[7\]"):
         fit = hd.fit(X, y, method)
     clean = hd.fit(np.delete(X, 7, 0), np.delete(y, 7), method)
     np.testing.assert_allclose(fit.predict(new)[0], clean.predict(new)[0], rtol=1e-9)
