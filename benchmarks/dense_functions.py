@@ -12,7 +12,7 @@ NOISE, TEST_ROWS = 0.05, 1000  # the first is a share of the function's deviatio
 
 def ackley(X: Array) -> Array:
     bowl, ripples = np.sqrt(np.mean(X**2, 1)), np.mean(np.cos(2 * np.pi * X), 1)
-    return 20 + np.e - 20 * np.exp(-0.2 * bowl) - np.exp(ripples)
+    return 20 + np.exp(1) - 20 * np.exp(-0.2 * bowl) - np.exp(ripples)
 
 
 def rosenbrock(X: Array) -> Array:

@@ -32,7 +32,7 @@ def network_fits(data: Dataset, checkpoint: Checkpoint) -> NetworkFits:
         return [bent]
     if error > NEARLY_EXACT and _error_on(data, bent.posterior) > CLEARLY_BETTER * error:
         return [bent]
-    fits = [search_periods(data, checkpoint)[0], bent]
+    fits: NetworkFits = [search_periods(data, checkpoint)[0], bent]
     return fits[:1] if periods_of(fits[0].posterior) else sorted(fits, key=_error_of)
 
 

@@ -96,7 +96,7 @@ def pairs_of(posterior: Posterior) -> list[tuple[int, int]]:
     average, weights = AveragedPosterior.of(posterior), Counter[tuple[int, int]]()
     for weight, member in zip(average.weights, average.members, strict=True):
         if isinstance(kernel := getattr(member, "kernel", None), StructuredKernel):
-            weights.update(dict.fromkeys(map(tuple, kernel.pairs.tolist()), weight))  # type: ignore[arg-type]
+            weights.update(dict.fromkeys(map(tuple, kernel.pairs.tolist()), weight))
     return sorted(pair for pair, weight in weights.items() if weight > 0.5)
 
 

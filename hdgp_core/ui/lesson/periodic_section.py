@@ -40,10 +40,10 @@ def _answer(finding: PeriodFinding) -> str:
     )
     if trial.evidence is None:
         return f"**The fit has no periodic component.** {odds} {ahead}"
-    trial = (
+    tried = (
         f"{odds} Adding that period changes the log-likelihood by {trial.evidence:+.1f}, and it "
         f"is kept if the gain is over {trial.needed:.1f}."
     )
     if not finding.spectral_means:
-        return f"**The fit has no periodic component along x1.** {trial} {ahead}"
-    return f"**AHGP finds {finding.spectral_means[0]:.2f} cycles per unit of x1.** {trial} {ahead}"
+        return f"**The fit has no periodic component along x1.** {tried} {ahead}"
+    return f"**AHGP finds {finding.spectral_means[0]:.2f} cycles per unit of x1.** {tried} {ahead}"
