@@ -74,7 +74,9 @@ nav:
           - how-to/serve.md
           - how-to/gpu.md
   - Course:
-      - lesson-plan.md
+      - course/plan.md
+      - course/student-sheet.md
+      - course/key.md
   - Reference:
       - reference/api.md
       - reference/command.md

@@ -18,6 +18,7 @@ from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.features import NumberInput
 
 FALSE_ALARMS = 0.05  # the chance that any input without an effect is said to have one
+# The least importance of a detected effect, and of a possible one: a smaller one is of no use.
 LEAST_SHARE, HINTED_SHARE = 1e-4, 2e-3
 DETECTED, POSSIBLE, UNDETECTED, UNKNOWN = "detected", "possible", "no effect detected", "cannot say"
 CONFOUNDED = "confounded"

@@ -19,6 +19,7 @@ from hdgp_core.progress import OnProgress
 from hdgp_core.tables.encoding import Encoding
 from hdgp_core.tables.features import CategoryInput
 
+# With many rows for each input, hyperparameters hardly overfit, so the folds may share them.
 FEWEST_ROWS_NOT_REFITTED, MOST_OPTIMISM = 1001, 0.03  # the second is a share of the squared error
 RIDGE_CELLS = 2_000_000  # of a long table, for the baselines
 

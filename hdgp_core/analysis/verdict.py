@@ -21,7 +21,7 @@ from hdgp_core.tables.encoding import Encoding
 from hdgp_core.vanishing import health
 
 FEWEST_UNITS_FOR_NONE = 10  # settings or batches
-TWIN_CORRELATION = 0.9
+TWIN_CORRELATION = 0.9  # of two inputs so correlated, the model may credit either
 LISTED = 5
 SHORT_REACH = 0.05  # a lengthscale, in standard deviations
 STRAY_GAP, SPANS_DECADES = 3.0, 100.0  # times the others' range; the ratio of their ends

@@ -8,7 +8,7 @@ from hdgp_core.arrays import Array
 
 BENDS = np.append(np.geomspace(0.3, 300, 13), np.geomspace(1e3, 1e12, 19))  # up to 12 decades
 BEND_COST = 0.02  # skewness that each e-fold of bending must remove
-SLIGHT_SKEW = 0.25
+SLIGHT_SKEW = 0.25  # an input with less skewness is not worth a second view of the table
 BENDS_AT_ONCE = 7
 QUANTILES = 257  # stand in for the rows of a long table
 

@@ -36,6 +36,7 @@ from hdgp_core.models.sites import Sites
 from hdgp_core.progress import OnProgress, announce
 
 PILOT_ROWS = 1000
+# Rows that have no say in the hyperparameters, so that they can validate the fit without a refit.
 SPARE_ROWS, SPARE_SHARE, FEWEST_SPARE_UNITS = 2500, 0.25, 300
 RACE_ROWS, RACE_STEPS, OPTIMIZED_ROWS, OPTIMIZED_STEPS = 1000, 15, 4000, 12
 BLOCK_ROWS, SCORED_ROWS = 500, 1000
@@ -43,6 +44,7 @@ CLEARLY_BETTER = 0.1  # for the network's kernel, which is slower, to beat the o
 CANDIDATES, MOST_INDUCING, FEWEST_INDUCING = 3000, 1536, 256
 MIXTURE_TERMS = 4e9  # rows × inducing points × components, beyond which the points are fewer
 UNEXPLAINED_ROWS = 100  # the inducing points may miss as much as averaging so many rows' noise does
+# Held-out rows, on which the correction is chosen and the intervals' width is set.
 HELD_ROWS, HELD_UNITS, HELD_SHARE = 3000, 300, 0.15
 LOCAL_KERNELS = {
     "product_exponential": "a product of exponential kernels",

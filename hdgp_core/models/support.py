@@ -16,6 +16,7 @@ from hdgp_core.gp.dataset import Dataset, as_array
 from hdgp_core.models.replicates import MOST_ROWS, setting_labels
 
 RIDGE = 1e-4  # no direction counts as thinner than 1% of an input's deviation
+# A point is outside beyond MARGIN times the rows' own squared Mahalanobis distance.
 MARGIN, QUANTILE = 2.0, 0.9
 LEAST_BLAME = 0.3  # of the input that is most to blame
 

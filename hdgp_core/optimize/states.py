@@ -12,6 +12,7 @@ from hdgp_core.gp.posterior import Posterior
 from hdgp_core.gp.spherical import Shape
 
 FEW_INPUTS, ALL_INPUTS, UNDECIDED = "few inputs matter", "all inputs matter", "cannot tell yet"
+# The sparse member's lead over recent results, as dense.py sums it. Between these, it is undecided.
 EVIDENCE_FOR_FEW, EVIDENCE_FOR_ALL = 1.0, -5.0
 
 

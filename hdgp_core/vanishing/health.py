@@ -8,7 +8,9 @@ import numpy as np
 from hdgp_core.arrays import Array, standardize
 from hdgp_core.vanishing.stalling import OPTIMIZER_LABELS, Optimizers, dead_label, listed
 
+# With fewer rows, luck can pass for a signal, and a real signal can pass for none.
 FEWEST_ROWS_FOR_SIGNAL, FEWEST_ROWS_FOR_NONE = 15, 30
+# Shares of the held-out variance explained: for any signal, and for one that is called clear.
 LEAST_SKILL, STRONG_SKILL = 0.05, 0.5
 # Stricter than the usual 5%: cross-validated predictions share rows, so they agree by luck more
 # often than shuffled ones do.
