@@ -7,7 +7,7 @@ import streamlit as st
 
 from hdgp_core.errors import InputError
 from hdgp_core.figures.style import KERNEL_LABELS
-from hdgp_core.lesson.snippets import gradient_snippet
+from hdgp_core.lesson.snippets import curves_snippet
 from hdgp_core.starts import Start, parse_start
 from hdgp_core.ui.frame import fragment, refusals, run_page
 from hdgp_core.ui.lesson import controls as lesson
@@ -76,8 +76,7 @@ def measurement(choices: Any, controls: Any, table: Any, code: Any) -> None:
         st.subheader("The dimension at which the gradient falls below each threshold", anchor=False)
         st.table(crossings, border="horizontal", hide_index=True)
     with code:
-        middle_and_last = sorted({dimensions[len(dimensions) // 2], dimensions[-1]})
-        reproduce(gradient_snippet(points, arms, middle_and_last))
+        reproduce(curves_snippet(points, arms, dimensions))
         lesson.offer_inputs(points)
 
 

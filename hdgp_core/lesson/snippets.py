@@ -39,6 +39,14 @@ for kernel, start in {arms}:
         logs = [log10_gradient(X[:, :d], y, kernel=kernel, start=start) for X, y in samples]
         print(kernel, start, d, 10 ** np.median(logs))
 """
+CURVES = """import hdgp_core as hd
+
+dimensions = {dimensions}
+kernels, starts = {kernels}, {starts}
+measured = hd.gradients(dimensions, kernels, starts, {options})
+print(measured)  # the medians; a gradient under 1e-308 prints as 0
+figure = measured.plot()  # figure.show() opens it in a browser
+"""
 DIMENSIONS = """import hdgp_core as hd
 
 start, probabilities = {lengthscale:g}, {probabilities}
@@ -62,6 +70,23 @@ def gradient_snippet(points: Points, arms: Sequence[KernelStart], dimensions: Se
         seeds=list(range(points.seed, points.seed + points.seeds)),
         arms=[(arm.kernel, _spelled(arm.start)) for arm in arms],
         dimensions=list(dimensions),
+    )
+
+
+def curves_snippet(points: Points, arms: Sequence[KernelStart], dimensions: Sequence[int]) -> str:
+    """Returns a program that measures whole curves, for every kernel from every start.
+
+    `hd.gradients` draws its own points, from seed 0 on. For other points, the program is the
+    longer one of `gradient_snippet`, at two of the dimensions.
+    """
+    if points.table is not None or points.seed:
+        middle_and_last = sorted({dimensions[len(dimensions) // 2], dimensions[-1]})
+        return gradient_snippet(points, arms, middle_and_last)
+    return CURVES.format(
+        dimensions=list(dimensions),
+        kernels=list(dict.fromkeys(arm.kernel for arm in arms)),
+        starts=list(dict.fromkeys(_spelled(arm.start) for arm in arms)),
+        options=f"rows={points.rows}, seeds={points.seeds}, design={points.design.lower()!r}",
     )
 
 

@@ -28,6 +28,16 @@ def test_a_live_figures_code_gives_the_gradient_on_screen(page, query, visit, ca
     assert np.log10(float(gradient)) == pytest.approx(here["y"][0], abs=2e-3)
 
 
+@pytest.mark.parametrize("inputs", ["Uniform", "Sobol", "Latin hypercube"])
+def test_from_seed_zero_the_gradient_pages_code_is_one_call(inputs, visit):
+    app, names = visit("gradients", inputs=inputs, own="0.3√d", seeds=2, n=20, d_max=100), {}
+    exec(snippet_of(app), names)
+    curves = [each for each in figures_of(app)[0]["data"] if each["name"].startswith("ℓ₀")]
+    medians = names["measured"].medians
+    assert list(medians.index) == curves[0]["x"]
+    np.testing.assert_allclose(np.log10(medians.T), [curve["y"] for curve in curves], atol=2e-3)
+
+
 @pytest.mark.parametrize("inputs", ["Sobol", "Your table"])
 def test_the_gradient_pages_code_gives_every_curve(inputs, visit, capsys, tmp_path, monkeypatch):
     files = {}
