@@ -57,8 +57,9 @@ def main() -> None:
         for seed, name, method in product(range(SEEDS), [*INTEGRANDS, *FAULTS, *FAMILIES], LABELS)
     ]
     settings = (
-        f"The first {INITIAL_POINTS} points are not chosen. The steep end (of √x), the kink and "
-        "the jump have one input, and Genz's six families have 1 to 5."
+        f"Each GP starts from {INITIAL_POINTS} Latin-hypercube points, and chooses the rest. The "
+        "steep end (of √x), the kink and the jump have one input, and "
+        "Genz's six families have 1 to 5."
     )
     rows = record("quadrature", parser_for(__doc__).parse_args(), settings, cases, measure)
     for method in METHODS:

@@ -47,8 +47,9 @@ def headline(run: Run, name: str, step: int) -> None:
         else f"the best of {rows} values is **{now.best:.4g}**"
     )
     belief = belief_at(run, step)
-    badges = step_badges(now) + f" :violet-badge[belief: {belief}]" * bool(belief)
-    st.markdown(f"**{literal(name)}**, step {step}: {best} {badges}")
+    badges = step_badges(now) + f" :violet-badge[model's guess: {belief}]" * bool(belief)
+    about = GLOSSARY["guess"] if belief else None
+    st.markdown(f"**{literal(name)}**, step {step}: {best} {badges}", help=about)
     if failures := [reason for row, reason in run.study.failures if row < rows]:
         st.warning(f"{len(failures)} failure(s) so far. The last: {literal(failures[-1])}")
 

@@ -15,6 +15,7 @@ from hdgp_core.models.fit import Fit
 from hdgp_core.tables.encoding import Encoding
 
 SWITCHED_OFF = 100  # times the input's range
+RATIO = "ℓ ÷ range"  # a longer heading would not fit beside the chart
 NAMED_INPUTS, LONGEST_TICK, LEVEL_LETTERS = 24, 14, 50
 METHOD_LABELS = {"refined": "Refined", "ahgp": "AHGP", "optimized": "Optimized"}
 READING = (
@@ -53,7 +54,7 @@ def of_fit(fit: Fit) -> Figure:
 
 def _table(names: Sequence[str], lengthscales: Array, spans: Array) -> pd.DataFrame:
     ratios = lengthscales / np.where(spans > 0, spans, np.nan)
-    return pd.DataFrame({"Input": names, "Lengthscale": lengthscales, "÷ range": ratios})
+    return pd.DataFrame({"Input": names, "Lengthscale": lengthscales, RATIO: ratios})
 
 
 def side_by_side(analysis: Analysis, network: Fit) -> pd.DataFrame:
@@ -66,8 +67,12 @@ def side_by_side(analysis: Analysis, network: Fit) -> pd.DataFrame:
 def lengthscale_chart(table: pd.DataFrame, is_narrow: bool = False, method: str = "ahgp") -> Figure:
     """Draws a dot for each lengthscale. Short ones are at the top, where the eye looks first."""
     is_named = len(table) <= NAMED_INPUTS
-    figure = canvas(None if is_named else "Inputs, in the file's order", "ℓ ÷ input's range", 250)
-    places, ratios = np.arange(1, len(table) + 1), table["÷ range"]
+    figure = canvas(
+        None if is_named else "Inputs, in the file's order",
+        "ℓ, in multiples of<br>the input's range",
+        250,
+    )
+    places, ratios = np.arange(1, len(table) + 1), table[RATIO]
     hover = {"hovertext": table["Input"].map(plain), "hovertemplate": "%{hovertext}: %{y:.3g}"}
     colour = AHGP_COLOUR if method == "ahgp" else ACCENT
     figure.add(dots(places, ratios, METHOD_LABELS[method], colour, 11 if is_named else 7, **hover))
@@ -79,9 +84,9 @@ def lengthscale_chart(table: pd.DataFrame, is_narrow: bool = False, method: str 
         tilt = -45 if sum(map(len, ticks)) > LEVEL_LETTERS else None  # None leaves it to Plotly
         size, tilt = (10, -90) if tilt and is_narrow else (12, tilt)
         figure.update_xaxes(tickvals=places, ticktext=ticks, tickfont_size=size, tickangle=tilt)
-    label = "switched<br>off below"  # in the margin, where no point can lie
+    label = "almost no<br>effect below<br>this line"  # in the margin, where no point can lie
     mark(figure, "y", SWITCHED_OFF, label, xanchor="left", yanchor="middle", align="left")
-    return figure.update_layout(showlegend=False, margin_t=12, margin_r=66).with_data(lambda: table)
+    return figure.update_layout(showlegend=False, margin_t=12, margin_r=86).with_data(lambda: table)
 
 
 def _shortened(name: str) -> str:

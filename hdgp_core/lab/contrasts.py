@@ -17,8 +17,8 @@ def starts(finals: pd.DataFrame, quote: Quote) -> list[str]:
         if (arm, short := kernel + SHORT) not in pairs.index:
             continue
         sentence = (
-            f"{quote(kernel)}: the start √d {record_in_words(pairs.loc[arm, short])} against the "
-            f"start ln 2, with medians of {_median(finals, arm)} and {_median(finals, short)}."
+            f"{quote(kernel)}: against the start ln 2 (median {_median(finals, short)}), the start "
+            f"√d (median {_median(finals, arm)}) {record_in_words(pairs.loc[arm, short])}."
         )
         if (arm, RANDOM) in pairs.index:
             sentence += (
@@ -33,7 +33,7 @@ def ingredients(finals: pd.DataFrame, quote: Quote) -> list[str]:
     """Compares each arm that lacks an ingredient with the whole protocol, the worst first."""
     pairs, medians = _pairs(finals), finals.groupby("arm")["best"].median().sort_values()
     sentences = [
-        f"{quote(arm)} the median is {_median(finals, arm)}, and against the whole protocol that "
+        f"{quote(arm)} the median is {_median(finals, arm)}. Against the whole protocol, that "
         f"arm {record_in_words(pairs.loc[arm, WHOLE])}."
         for arm in medians.index
         if arm.startswith(WITHOUT) and (arm, WHOLE) in pairs.index

@@ -39,11 +39,13 @@ def over_all_problems(finals: pd.DataFrame, quote: Quote) -> str:
 
 
 def record_in_words(duel: pd.Series) -> str:
-    """Words a row of `duels`, as in "wins on 3, ties on 1 and loses on 1 of 5 seeds"."""
+    """Words a row of `duels`, as in "wins on 3 of 5 seeds, ties on 1 and loses on 1"."""
     ties = duel["seeds"] - duel["wins"] - duel["losses"]
     counts = {"wins": duel["wins"], "ties": ties, "loses": duel["losses"]}
-    *first, last = (f"{verb} on {count}" for verb, count in counts.items() if count)
-    return f"{', '.join(first)}{' and ' * bool(first)}{last} of {_seeds(duel['seeds'])}"
+    parts = [f"{verb} on {count}" for verb, count in counts.items() if count]
+    parts[0] += f" of {_seeds(duel['seeds'])}"
+    *first, last = parts
+    return f"{', '.join(first)}{' and ' * bool(first)}{last}"
 
 
 def _evidence(finals: pd.DataFrame, arm: str, quote: Quote) -> str:

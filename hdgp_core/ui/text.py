@@ -56,6 +56,9 @@ GLOSSARY = {
     "near_best": "The search for the next point also starts near the best points so far "
     "(Papenmeier et al. 2025). This tends to add points close to earlier ones, which can give a "
     "dead model a gradient again. Xu et al. do not use it.",
+    "guess": "**The model's guess:** HDGP's default keeps one model in which few inputs matter, "
+    "and one in which all do. The badge says which of the two the results so far support. It can "
+    "change as results come in.",
     "prior_mean": "**Prior mean:** what the GP expects far from all data. Expecting the worst "
     "value seen keeps the search near what has worked.",
     "warm": "A **warm start:** each fit begins at the hyperparameters that the previous step "

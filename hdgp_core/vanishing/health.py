@@ -97,8 +97,8 @@ YARDSTICK = (
     f"A fit is healthy if it explains over {LEAST_SKILL:.0%} of the variance in unseen rows, and "
     "a permutation test shows that this is not luck. A fit is poor if it is not healthy, or if a "
     "reference fit predicts much better. The verdict is “too little data” if there are under "
-    f"{FEWEST_ROWS_FOR_SIGNAL} rows. It is the same if no fit finds a signal, and there are under "
-    f"{FEWEST_ROWS_FOR_NONE} rows or fewer rows than inputs."
+    f"{FEWEST_ROWS_FOR_SIGNAL} rows. A table in which no fit finds a signal also gets that "
+    f"verdict, if it has under {FEWEST_ROWS_FOR_NONE} rows or fewer rows than inputs."
 )
 
 

@@ -53,7 +53,7 @@ def test_the_numbers_in_the_questions_are_true(root):
 
 def test_the_stored_figures_name_their_protocol_and_word_their_own_results():
     for name, words in {
-        "stored": "SE: the start √d",
+        "stored": "SE: against the start ln 2",
         "ingredients": "Without",
         "ours": "ranks",
     }.items():

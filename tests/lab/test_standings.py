@@ -43,7 +43,7 @@ def test_the_sentence_claims_no_more_than_the_seeds_show():
     values = {"a": [3, 3, 3, 3, 3], "b": [2, 2, 2, 4, 4], "c": [1, 1, 1, 1, None]}
     assert sentence(values) == (
         "a ranks first of 3 at step 9, with a median of 3 over 5 seeds. It clearly beats c. The "
-        "rest of the order may be luck: against b it wins on 3 and loses on 2 of 5 seeds."
+        "rest of the order may be luck: against b it wins on 3 of 5 seeds and loses on 2."
     )
     assert "number 3 of 3" in sentence(values, "c") and "loses to a and b" in sentence(values, "c")
     assert "may be luck" in sentence({"a": [2, 2, 2], "b": [1, 1, 1]})
@@ -53,7 +53,8 @@ def test_the_sentence_claims_no_more_than_the_seeds_show():
 
 def test_a_tie_is_called_a_tie():
     assert sentence({"a": [1] * 5, "b": [1] * 5}).endswith("against b it ties on 5 of 5 seeds.")
-    assert "wins on 2, ties on 1 and loses on 1 of 4" in sentence({"a": [2, 2, 1, 0], "b": [1] * 4})
+    mixed = sentence({"a": [2, 2, 1, 0], "b": [1] * 4})
+    assert "wins on 2 of 4 seeds, ties on 1 and loses on 1" in mixed
 
 
 def test_each_kernels_starts_are_contrasted_whichever_wins():
@@ -61,10 +62,10 @@ def test_each_kernels_starts_are_contrasted_whichever_wins():
     values |= {"Matérn from ln 2": [5, 5, 5], "Matérn from √d": [4, 4], "Lone from √d": [1]}
     se, matern = contrasts.starts(finals(runs_of(values)), str)
     assert se.startswith(
-        "SE: the start √d wins on 3 of 3 seeds against the start ln 2, with medians of 3 and 1."
+        "SE: against the start ln 2 (median 1), the start √d (median 3) wins on 3 of 3 seeds."
     )
-    assert "Against random search (median 2), √d wins on 2 and ties on 1 of 3 seeds." in se
-    assert matern.startswith("Matérn: the start √d loses on 2 of 2 seeds")
+    assert "Against random search (median 2), √d wins on 2 of 3 seeds and ties on 1." in se
+    assert matern.startswith("Matérn: against") and ") loses on 2 of 2 seeds." in matern
     assert not contrasts.starts(finals(runs_of({"a": [1]})), str)
 
 
@@ -72,8 +73,8 @@ def test_the_ingredient_that_is_missed_most_comes_first():
     values = {"SE from √d": [3, 3], "Without salt": [3, 4], "Without yeast": [1, 2]}
     assert contrasts.ingredients(finals(runs_of(values)), str) == [
         "With the whole protocol the median is 3.",
-        "Without yeast the median is 1.5, and against the whole protocol that arm loses on 2 of 2 "
+        "Without yeast the median is 1.5. Against the whole protocol, that arm loses on 2 of 2 "
         "seeds.",
-        "Without salt the median is 3.5, and against the whole protocol that arm wins on 1 and "
-        "ties on 1 of 2 seeds.",
+        "Without salt the median is 3.5. Against the whole protocol, that arm wins on 1 of 2 "
+        "seeds and ties on 1.",
     ]

@@ -61,7 +61,7 @@ def test_a_stored_curve_names_its_protocol(visit, label, name):
 def test_compare_opens_on_the_papers_contrast_and_then_shows_what_else_it_needs(visit):
     app = visit("compare")
     assert "Xu et al.] On Hartmann6 in 300" in text_of(app) and "ranks first" not in text_of(app)
-    assert "**SE**: the start √d" in text_of(app) and "**Matérn**: the start √d" in text_of(app)
+    assert all(f"**{kernel}**: against the start" in text_of(app) for kernel in ("SE", "Matérn"))
     assert "With the whole protocol" in text_of(app)
 
 
@@ -196,4 +196,4 @@ def test_the_default_says_what_it_believes_and_every_new_strategy_draws(visit):
     arms = {"arm_a": "HDGP's default", "arm_b": "MSR", "arm_c": "Spherical linear"}
     app = visit("optimization", problem="Rover (60)", arm_count=4, arm_d="CMA-ES", **arms)
     belief = runs_of(click(app, "Step"))["HDGP's default"].study.belief
-    assert text_of(app).count("belief:") == 1 and f"belief: {belief}" in text_of(app)
+    assert text_of(app).count("guess:") == 1 and f"model's guess: {belief}" in text_of(app)

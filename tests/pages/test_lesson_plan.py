@@ -184,7 +184,7 @@ def test_one_click_shows_the_cure_within_thirty_steps(monkeypatch):
 
 def test_ahgp_switches_off_an_idle_input_whatever_the_order():
     table = numbers_in(follow("/ahgp?shuffle=true"), "x4")
-    assert table["AHGP"]["x4"] > 3 * table["AHGP"].drop("x4").max()
+    assert table["AHGP"]["x4"] > max(8, 3 * table["AHGP"].drop("x4").max())
     np.testing.assert_allclose(table["After your changes"], table["AHGP"], rtol=5e-3)
 
 

@@ -81,7 +81,11 @@ def optimization_run() -> LiveFigure:
 def pooling(controls: Sequence[Control] = (POOLING_ROWS,)) -> LiveFigure:
     """Shows a lengthscale for each input beside a fit that can pool, where all inputs matter."""
     arms = {
-        "A lengthscale each": (start_style(STARTS["√d"])[0], "optimized", {"optimizer": "lbfgs"}),
+        "Separate lengthscales": (
+            start_style(STARTS["√d"])[0],
+            "optimized",
+            {"optimizer": "lbfgs"},
+        ),
         "HDGP's default fit": (AHGP_COLOUR, "refined", {}),
     }
     counts = controls[0].values
@@ -98,10 +102,13 @@ def pooling(controls: Sequence[Control] = (POOLING_ROWS,)) -> LiveFigure:
         for place, (name, (colour, *_)) in enumerate(arms.items()):
             tested = fits[rows, name]
             marks.append(Mark("dots", name, colour, inputs, tested.fit.lengthscales, size=4))
-            caption = f"On unseen rows, its mean squared error is {tested.score.error:.2f}."
+            caption = (
+                f"On unseen rows, this fit's mean squared error is {tested.score.error:.2f}. "
+                "Guessing the mean scores 1."
+            )
             panel = _held_out(tested, name, colour)
             panels.append(replace(panel, key=f"held-out-{place + 1}", caption=caption))
-        caption = "All inputs matter equally here. Guessing the mean has a squared error of 1."
+        caption = "All inputs matter equally here, so their lengthscales should be about equal."
         return Scene(
             f"Two fits to {rows} rows, of a function in which all {POOLING_INPUTS} inputs matter",
             [Panel("pooling", "Fitted lengthscales", across, up, marks, caption=caption), *panels],
