@@ -24,6 +24,7 @@ from hdgp_core.vanishing.bounds import Vanishing, vanishing_dimension
 SIMULATED_PAIRS, SIMULATION_TOLERANCE = 2000, 0.02
 OTHER_CONVENTION = "it is for the kernel exp(−ρ²), where GPyTorch has exp(−ρ²/2)"
 Solution = Callable[..., Any]
+Mistakes = dict[str, Any]  # of solutions; mypy cannot match `lambda *case` with Solution
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,7 @@ def _small_tables() -> list[tuple[Array, Array, Array, float]]:
 
 def _typical_distance() -> Question:
     right = _simulated_distance
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         "you returned the mean of ρ², and took no root": lambda *case: right(*case) ** 2,
         "you used the variance of one point, but both points are random": (
             lambda *case: right(*case) / math.sqrt(2)
@@ -167,7 +168,7 @@ def _typical_distance() -> Question:
 
 def _se_kernel() -> Question:
     right = _gpytorch_se
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         OTHER_CONVENTION: lambda X, ell: right(X, ell) ** 2,
         "the lengthscales are not squared with the gaps": lambda X, ell: right(X, np.sqrt(ell)),
         "the lengthscales multiply the gaps": lambda X, ell: right(X, 1 / ell),
@@ -180,7 +181,7 @@ def _se_kernel() -> Question:
 
 def _log_likelihood() -> Question:
     right = _log_density
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         "the covariance lacks the noise": lambda K, y, _: right(K, y, 0),
         "you squared the noise, which is already a variance": lambda K, y, s: right(K, y, s**2),
         "the normal density's constant is missing": (
@@ -201,7 +202,7 @@ def _gradient() -> Question:
             )
         )
 
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         "this is the gradient in log ℓ, so check the power of ℓ": (
             lambda X, y, ell, noise: right(X, y, ell, noise) * ell
         ),
@@ -215,7 +216,7 @@ def _gradient() -> Question:
 def _lemma_dimension() -> Question:
     lengthscale, probability = 0.8, 0.99
     right = partial(vanishing_dimension, "se", lengthscale, probability, convention="xu")
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         "you used the formula where the lemma's condition on d fails": lambda: 1,
         "you stopped at the condition on d, where the bound still says nothing": (
             lambda: math.ceil(Vanishing("se", convention="xu").critical_dimension(lengthscale))
@@ -232,7 +233,7 @@ def _start() -> Question:
         pair = np.array([[0], [_simulated_distance(d)]])
         return float(brentq(lambda at: _gpytorch_se(pair, np.array([at]))[0, 1] - 0.5, 0.1, d))
 
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         "you returned the square of the lengthscale": lambda d: right(d) ** 2,
         OTHER_CONVENTION: lambda d: right(d) * math.sqrt(2),
         "this is the start of Xu et al., which gives a higher correlation": math.sqrt,
@@ -250,7 +251,7 @@ def _mixture_kernel() -> Question:
     def sum_of_products(gaps: Array, *parts: Array) -> float:
         return sum(right(gaps, *(each[:, [m]] for each in parts)) for m in range(parts[0].shape[1]))
 
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         "the sum and the product are swapped": sum_of_products,
         "the inputs' mixtures are added together": lambda *case: sum(factors(*case)),
         "the cosine is missing": lambda gaps, w, v, mu: right(gaps, w, v, 0 * mu),
@@ -273,7 +274,7 @@ def _component_lengthscale() -> Question:
         level = _gpytorch_se(np.array([[0.0], [1.0]]), np.ones(1))[0, 1]
         return float(brentq(lambda gap: _gpytorch_mixture(gap, *component) - level, 0.01, 2))
 
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         OTHER_CONVENTION: lambda v: right(v) * math.sqrt(2),
         "you returned the square of the lengthscale": lambda v: right(v) ** 2,
         "you returned the inverse of the lengthscale": lambda v: 1 / right(v),
@@ -291,7 +292,7 @@ def _lengthscales_after() -> Question:
     def right(_: Array, order: Array, factors: Array) -> Array:
         return network(X[rows][:, order] * factors, 100 * y[rows] + 7).lengthscales
 
-    mistakes: dict[str, Solution] = {
+    mistakes: Mistakes = {
         "you expect no change at all, but the columns did change": lambda ell, *_: ell,
         "you overlooked that a lengthscale has its input's unit": lambda ell, order, _: ell[order],
         "you overlooked the new order of the columns": lambda ell, _, factors: ell * factors,
