@@ -1,19 +1,34 @@
-"""Limits, batches, uneven noise, gaps and random walks, beside another checkout of HDGP."""
+"""Errors and intervals with limits, batches, uneven noise, gaps and random walks."""
 
-import json
+import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
-from benchmarks.checkouts import add_peer_option, side_by_side
+import hdgp_core as hd
 from benchmarks.harness import parser_for, record
 from benchmarks.measurement_families import FAMILIES, Case
 from benchmarks.protocols import rows_of
 
 SEEDS, FOLDS, MCYCLE = 20, 10, "mcycle"
-SCRIPT = Path(__file__).with_name("measurement_scores.py").read_text("utf-8")
+
+
+def scores(case: Case) -> dict[str, float]:
+    if "table" in case:
+        table = pd.DataFrame(case["table"]).to_csv(index=False).encode()
+        effects = hd.analyze(table, "y").relevance.set_index("input")["effect"]
+        return {"detected": effects.get(case["input"]) == "detected"}
+    fit, measured = hd.fit(case["X"], case["y"], **case["options"]), case["measured"]
+    mean, std, low, _, high = fit.summary(case["new"])
+    holds = (low <= measured) & (measured <= high)
+    return {
+        "error": np.sqrt(np.mean((mean - case["truth"]) ** 2)),
+        "log_likelihood": norm.logpdf(measured, mean, std).mean(),
+        "covered": holds.mean(),
+        **{f"covered, {name}": holds[part].mean() for name, part in case["parts"].items()},
+    }
 
 
 def mcycle_folds(folder: Path) -> list[Case]:
@@ -28,7 +43,6 @@ def mcycle_folds(folder: Path) -> list[Case]:
 
 def main() -> None:
     parser = parser_for(__doc__, data="optional")
-    add_peer_option(parser)
     parser.add_argument("--first-seed", type=int, default=1000, help="lower ones chose the design")
     arguments = parser.parse_args()
 
@@ -38,18 +52,13 @@ def main() -> None:
             cases = mcycle_folds(arguments.data)
         else:
             cases = [FAMILIES[family](np.random.default_rng(seed)) for seed in seeds]
-        with TemporaryDirectory() as folder:
-            file = Path(folder, "cases.json")
-            file.write_text(json.dumps(cases, default=np.ndarray.tolist))
-            return side_by_side(SCRIPT, file, arguments.peer)
+        with warnings.catch_warnings(action="ignore"):  # of outliers
+            return pd.DataFrame(map(scores, cases)).astype(float).mean().to_dict()
 
     cases = [{"family": name} for name in [*FAMILIES, *[MCYCLE] * bool(arguments.data)]]
-    settings = f"{SEEDS} seeds of each family, and {FOLDS} folds of mcycle. Peer: release 8f3209a."
+    settings = f"{SEEDS} seeds of each family, and {FOLDS} folds of mcycle."
     rows = record("measurements", arguments, settings, cases, measure).set_index("family")
-    ours = rows.filter(regex="^(?!peer_)")
-    theirs = rows.filter(like="peer_").rename(columns=lambda name: name.removeprefix("peer_"))
-    both = pd.DataFrame({"ours": ours.stack(), "peer": theirs.stack()}).dropna(how="all")
-    print(both.round(3).to_string())
+    print(rows.stack().dropna().round(3).to_string())
 
 
 if __name__ == "__main__":

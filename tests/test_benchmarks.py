@@ -1,13 +1,11 @@
 """That the benchmarks measure like against like. No time is asserted."""
 
-import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import hdgp_core as hd
 from benchmarks import classroom, engine, reading
 
 
@@ -33,8 +31,6 @@ def test_the_speed_benchmark_runs_without_the_dashboard(root, tmp_path):
     assert "Left out: slider" in printed and "500x600" in printed
 
 
-def test_the_untidy_files_hold_the_values_that_they_are_said_to(tmp_path):
-    tables = {"milling": reading.TABLES["choosing"]["milling"]}
-    truths = json.loads(reading.write_files(tables, tmp_path, seed=0).read_text())
-    for name, truth in truths.items():
-        assert hd.read_table(tmp_path / name).frame[truth["target"]].tolist() == truth["values"]
+def test_the_untidy_files_hold_the_values_that_they_are_said_to():
+    found = reading.outcomes({"milling": reading.TABLES["choosing"]["milling"]}, seed=0)
+    assert found.total() == reading.FILES_A_TABLE and not found.keys() & {"misread", "refused"}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hdgp_core.ahgp.checkpoints import Progress
+from hdgp_core.ahgp.checkpoints import TrainingRun
 from hdgp_core.arrays import Array
 from hdgp_core.figures.spec import Figure, Spec
 from hdgp_core.figures.style import (
@@ -122,19 +122,19 @@ def attention(weights: Array, names: Sequence[str]) -> Figure:
     return figure.update_yaxes(autorange="reversed").update_layout(margin_t=10)
 
 
-def training_curve(history: Sequence[Progress], blind_loss: float) -> Figure:
-    figure = canvas("Synthetic tasks seen", "Held-out loss (nats a row)", 320)
-    tasks = [point.tasks for point in history]
-    figure.add(
-        line(
-            tasks,
-            [point.training_loss for point in history],
-            "training (new tasks each time)",
-            NEUTRAL,
-            "dot",
-            width=1.5,
-        ),
-        line(tasks, [point.validation_loss for point in history], "validation", AHGP_COLOUR),
+def training_curve(runs: Sequence[TrainingRun]) -> Figure:
+    """A panel for each run. Each has held-out tasks of its own, so their levels do not compare."""
+    titles = [f"Run {number}" for number in range(1, len(runs) + 1)]
+    figure = canvas(
+        "Hours of training",
+        "Held-out loss (nats a row)",
+        320,
+        cols=len(runs),
+        subplot_titles=titles,
     )
-    mark(figure, "y", blind_loss, "fixed kernel", yanchor="top")
-    return figure.update_xaxes(tickformat=",d")
+    earlier = 0.0
+    for panel, (title, run) in enumerate(zip(titles, runs, strict=True), start=1):
+        hours = [earlier + point.seconds / 3600 for point in run.history]
+        losses, earlier = [point.validation_loss for point in run.history], hours[-1]
+        figure.add(line(hours, losses, title, AHGP_COLOUR, showlegend=False), col=panel)
+    return figure

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from hdgp_core.ahgp.checkpoints import Progress
+from hdgp_core.ahgp.checkpoints import TrainingRun
 from hdgp_core.ahgp.inference import shipped
 from hdgp_core.figures.ahgp import training_curve
 from hdgp_core.lab import scorecard
@@ -70,22 +70,27 @@ def _digits(value: float) -> int:
 
 
 @shared(1)
-def _runs() -> list[tuple[str, tuple[Progress, ...]]]:
-    return [(each.command, each.history) for each in shipped().runs]
+def _runs() -> tuple[TrainingRun, ...]:
+    return shipped().runs
 
 
 def training() -> None:
-    designs, ((first, history), (second, later)) = Results.shipped("designs"), _runs()
+    designs, runs = Results.shipped("designs"), _runs()
     table = pd.DataFrame(designs.rows).set_index("design")
+    tasks = sum(run.history[-1].tasks for run in runs)
     notice = (
-        f"Lower is better. This is `{first}`: {history[-1].seconds / 60:.0f} minutes on one CPU "
-        f"thread. The shipped weights went on from there with `{second}`, over {later[-1].tasks:,} "
-        f"more tasks, periodic and rough ones among them. {FIXED_KERNEL}"
+        f"Lower is better. The network was trained on {tasks:,} synthetic tasks, in {len(runs)} "
+        "runs on one CPU thread. Each run went on from the last, and is scored on held-out tasks "
+        "of the kinds that it was trained on. So compare losses only within a panel."
     )
-    figure = training_curve(history, table.loc["blind", "validation_loss"])
+    figure = training_curve(runs)
     chart(figure, "training-curve", "Loss during training", notice)
     with st.expander("Other designs, and the spread over training seeds"):
-        _show(table, f"{LOWER} Designs were chosen by the synthetic loss alone.", designs)
+        _show(
+            table,
+            f"{LOWER} Designs were chosen by the synthetic loss alone. {FIXED_KERNEL}",
+            designs,
+        )
 
 
 @fragment
