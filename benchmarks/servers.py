@@ -18,11 +18,11 @@ def serving(script: Path = APP) -> AbstractContextManager[tuple[str, int]]:
     """Any script gets the app's own settings."""
     flags = ["--server.headless=true", "--server.address=127.0.0.1"]
     flags += ["--logger.enableRich=false"]  # so that a page's traceback goes to stderr
-    return periodic_stage(["streamlit", "run", str(script), *flags, "--server.port"], cwd=DASHBOARD)
+    return listening(["streamlit", "run", str(script), *flags, "--server.port"], cwd=DASHBOARD)
 
 
 @contextmanager
-def periodic_stage(module: list[str], **options: Any) -> Iterator[tuple[str, int]]:
+def listening(module: list[str], **options: Any) -> Iterator[tuple[str, int]]:
     """Runs a module, with a free port as its last argument. Gives the address and process id."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -143,7 +143,7 @@ def pooling() -> None:
         "Where all inputs matter, a lengthscale for each one fits chance patterns, even from √d. "
         "**Pooling** draws the lengthscales from one distribution, whose spread is fitted too, and "
         "gives each input a curve that adds to the others. HDGP's default fit pools where that "
-        "predicts better."
+        "predicts better. The function below is a plain sum of such curves, which is the best case."
     )
     if st.toggle("Fit both models", **in_url("pooling")):
         with st.spinner("Fitting both models, for each number of rows…"):

@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sweep.add_argument("--kind", help="best (default), final or ranks")
     table = sources.add_parser("table", help="a figure of a table's analysis")
     add_table_arguments(table, with_json=False)
-    table.add_argument("--kind", help="importance (default), predictions, lengthscales or slice")
+    table.add_argument(
+        "--kind", help="importance (default), predictions, lengthscales, effects or slice"
+    )
     table.add_argument("--along", nargs="+", metavar="NAME", help="a slice's one or two inputs")
     table.add_argument("--method", default="refined", help="refined (default), ahgp or optimized")
     for source, slide in ((lesson, _of_lesson), (sweep, _of_sweep), (table, _of_table)):

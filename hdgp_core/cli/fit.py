@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--start", help="the starting lengthscale: a number, ln2, sqrt_d (default), ..."
     )
     optimized.add_argument("--optimizer", help="adam (default) or lbfgs")
-    optimized.add_argument("--prior", help="hvarfner or gamma; default: none")
+    optimized.add_argument("--prior", help="hvarfner, gamma or xu; default: none")
     optimized.add_argument("--steps", type=int)
 
 

@@ -78,8 +78,8 @@ def outlook(context: ProposalContext, runs: int) -> Outlook:
     size = f"{gain:.2g} in {aimed[0].target.name!r}" if len(aimed) == 1 else f"{share:.1%}"
     odds = "under 5%" if chance < 0.05 else "over 95%" if chance > 0.95 else f"about {chance:.0%}"
     reason = (
-        f"{runs} more run(s) are expected to gain {size}. The chance that they gain over "
-        f"{WORTH_HAVING:.0%} of the results' range is {odds}."
+        f"The expected gain from {runs} more run{'s' * (runs > 1)} is {size}. The chance to "
+        f"gain over {WORTH_HAVING:.0%} of the results' range is {odds}."
     )
     return Outlook(runs, gain, chance, chance < UNLIKELY, reason)
 

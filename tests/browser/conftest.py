@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser
-from benchmarks.servers import periodic_stage
+from benchmarks.servers import listening
 from tests.browser.driving import assert_no_crash
 
 
@@ -38,7 +38,7 @@ def installed(root, tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(chromium, installed):
     """`hdgp app`, from the wheel."""
-    with periodic_stage(["hdgp_core", "app", "--headless", "--port"], **installed) as (address, _):
+    with listening(["hdgp_core", "app", "--headless", "--port"], **installed) as (address, _):
         yield f"http://{address}"
 
 
