@@ -153,7 +153,8 @@ def run_analysis(
     notes = [*table.notes, *encoding.notes, *fit.notes, *how]
     relevance = relevance_table(encoding, fit, redrawn, verdict.status)
     if verdict.status is Status.SIGNAL:
-        structure = structure_statements(encoding, fit, relevance)
+        unexplained = (held_out.rmse / constant.rmse) ** 2
+        structure = structure_statements(encoding, fit, relevance, unexplained)
         verdict = replace(verdict, details=(*structure, *verdict.details))
     caveat = CAVEATS.get(verdict.status, LEAK_CAVEAT if verdict.leaks else "")
     return Analysis(

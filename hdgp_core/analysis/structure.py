@@ -1,49 +1,67 @@
 """What kind of function a fit found: how many inputs matter, and whether their effects add up."""
 
-from collections.abc import Sequence
+import math
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import torch
 
+from hdgp_core.analysis.interactions import Interactions
 from hdgp_core.analysis.relevance import DETECTED, POSSIBLE
-from hdgp_core.arrays import Array
-from hdgp_core.gp.dataset import as_array
 from hdgp_core.gp.structured.kernel import pairs_of
 from hdgp_core.models.fit import Fit
 from hdgp_core.tables.encoding import Encoding
 
-POINTS, LISTED_PAIRS = 300, 3
 ALIKE = 4.0  # a ratio of importances, and so effects within a factor of two
 NEARLY_ALL, BULK = 0.75, 0.9  # shares of the inputs, and of their summed importance
 ADDS_UP, MOSTLY_ADDS_UP = 0.03, 0.2  # shares of the variance that interactions may have
-# If shuffling the inputs changes the predictions' variance by more than this factor, the inputs
-# move together, and what one does apart from the others is an extrapolation.
-MOVE_TOGETHER = 2.0
+PAIRED_INPUTS, MOST_FITTED_PAIRS, LISTED_PAIRS = 8, 20, 3
+SMALLEST_PAIR = 0.015  # of the variance
+SURE_PAIR = 25.0  # a squared t-statistic, beyond what the best of all pairs has by chance
 
 
-def structure_statements(encoding: Encoding, fit: Fit, relevance: pd.DataFrame) -> list[str]:
-    """For an analysis that found a signal."""
+def structure_statements(
+    encoding: Encoding, fit: Fit, relevance: pd.DataFrame, unexplained: float
+) -> list[str]:
+    """For an analysis with a signal. `unexplained` is a share of held-out rows' variance."""
     if len(relevance) < 2:
         return []
-    said, leading = _how_many_matter(relevance)
-    share = interaction_share(fit, encoding.spans) if leading > 1 else None
-    scale = " on the log scale" * bool(fit.target_scale.log)
-    if share is None:
+    (said, leading), interactions = _how_many_matter(relevance), Interactions(fit, encoding.spans)
+    if leading == 1 or (share := interactions.share) is None:
         return [f"{said}."]
+    scale = " on the log scale" * bool(fit.target_scale.log)
+    if share < ADDS_UP:
+        return [f"{said}, and their effects add up{scale}."]
     if share < MOSTLY_ADDS_UP:
-        said += f", and their effects {'mostly ' * (share >= ADDS_UP)}add up{scale}."
+        said += f", and their effects mostly add up{scale}."
     else:
         said += (
             f". The inputs interact{scale}: {'most' if share > 0.75 else f'about {share:.0%}'} of "
             "what the model explains depends on how they are combined."
         )
-    labels = encoding.labels
-    pairs = [f"{labels[i]!r} with {labels[j]!r}" for i, j in pairs_of(fit.posterior)]
-    if not pairs or share < ADDS_UP:
+    pairs = _sure_pairs(encoding, fit, relevance, interactions, unexplained)
+    if not pairs:
         return [said]
-    more = f", and {len(pairs) - LISTED_PAIRS:,} more" * (len(pairs) > LISTED_PAIRS)
-    return [said, f"These inputs act in pairs: {', '.join(pairs[:LISTED_PAIRS])}{more}."]
+    listed = ", then ".join(f"{first!r} with {second!r}" for first, second in pairs[:LISTED_PAIRS])
+    return [said, f"The strongest interaction is that of {listed}."]
+
+
+def _sure_pairs(
+    encoding: Encoding,
+    fit: Fit,
+    relevance: pd.DataFrame,
+    interactions: Interactions,
+    unexplained: float,
+) -> list[tuple[str, str]]:
+    """The strongest first. Each stands out from the errors on held-out rows."""
+    names, starts = encoding.names, [span.start for span in encoding.spans]
+    leading = sorted(map(names.index, relevance["input"][:PAIRED_INPUTS]))
+    fitted = np.searchsorted(starts, pairs_of(fit.posterior)[:MOST_FITTED_PAIRS], "right") - 1
+    candidates = {*combinations(leading, 2), *((i, j) for i, j in fitted.tolist() if i != j)}
+    shares, needed = interactions.of_pairs(sorted(candidates)), SURE_PAIR + 4 * math.log(len(names))
+    least = max(SMALLEST_PAIR, needed * unexplained / fit.data.rows / max(1 - unexplained, 1e-9))
+    ranked = sorted(shares, key=shares.__getitem__, reverse=True)
+    return [(names[i], names[j]) for i, j in ranked if shares[i, j] > least]
 
 
 def _how_many_matter(relevance: pd.DataFrame) -> tuple[str, int]:
@@ -60,32 +78,5 @@ def _how_many_matter(relevance: pd.DataFrame) -> tuple[str, int]:
     if leading >= count:
         return f"Each of the {count:,} inputs has a share in the prediction", count
     verb = "account" if leading > 1 else "accounts"
-    return (
-        f"Of the {count:,} inputs, {leading:,} {verb} for at least {BULK:.0%} of the effect",
-        leading,
-    )
-
-
-def interaction_share(fit: Fit, spans: Sequence[slice]) -> float | None:
-    """Of the variance of the predictions. None if the inputs move together too much to say.
-
-    If effects add up, swapping some inputs between two rows leaves the sum of their predictions as
-    it was. A random swap parts a pair half of the time, and then adds four times its variance.
-    """
-    rows, rng = fit.data.subsample(2 * POINTS).inputs, np.random.default_rng(0)
-    owners = np.repeat(np.arange(len(spans)), [span.stop - span.start for span in spans])
-
-    def by_input(draws: Array) -> torch.Tensor:
-        return torch.as_tensor(draws[:, owners], device=rows.device)
-
-    def mean(points: torch.Tensor) -> Array:
-        return as_array(fit.posterior.mean(points))
-
-    shape = POINTS, len(spans)
-    first, second = (rows.gather(0, by_input(rng.integers(len(rows), size=shape))) for _ in "ab")
-    is_swapped = by_input(rng.random(shape) < 0.5)
-    swapped = second.where(is_swapped, first), first.where(is_swapped, second)
-    a, b, c, d = values = np.array([mean(each) for each in (first, second, *swapped)])
-    if not 1 / MOVE_TOGETHER < values.var() / (mean(rows).var() + 1e-300) < MOVE_TOGETHER:
-        return None
-    return min(float(np.mean((a + b - c - d) ** 2) / 2 / values.var()), 1.0)
+    bulk = f"at least {BULK:.0%} of what the model explains"
+    return f"Of the {count:,} inputs, {leading:,} {verb} for {bulk}", leading

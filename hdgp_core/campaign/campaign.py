@@ -19,7 +19,7 @@ from hdgp_core.campaign.knowledge.state import CampaignState
 from hdgp_core.campaign.planning import answers
 from hdgp_core.campaign.planning.batches import next_batch, rows_without_outliers
 from hdgp_core.campaign.planning.best import best_rows, with_replicates_averaged
-from hdgp_core.campaign.planning.remarks import notes_on_sources, relatedness
+from hdgp_core.campaign.planning.remarks import notes_on_sources, outlier_cautions, relatedness
 from hdgp_core.campaign.records.record import ID, as_cell
 from hdgp_core.display import Displayable
 from hdgp_core.errors import InputError, abridged, quoted, require_choice
@@ -188,8 +188,8 @@ class Campaign(Displayable):
         """A frame with the best measured setting, or the Pareto set if there are several goals.
 
         Only runs that meet the limits on outcomes count, and runs at the `fixed` values come first.
-        Replicates are averaged. A result that is left out as an outlier does not count. The frame's
-        index gives each run's position in `history`.
+        Replicates are averaged. A result that is left out as an outlier does not count, and a
+        warning names it. The frame's index gives each run's position in `history`.
 
         Examples:
             >>> campaign = hd.Campaign({"temp": hd.Real(20, 120, step=5)}, {"yield": "maximize"})
@@ -202,7 +202,7 @@ class Campaign(Displayable):
             self.state.columns,
         )
         places = best_rows(rows, columns.targets, columns.space)
-        return columns.results_of(rows[places]).set_axis(places)
+        return self._with_cautions(columns.results_of(rows[places]).set_axis(places))
 
     @property
     def recommended(self) -> pd.DataFrame:
@@ -215,7 +215,7 @@ class Campaign(Displayable):
         The frame has no rows until there are five exact results, or if no setting is predicted to
         meet every limit. Its `attrs["notes"]` then say why.
         """
-        return answers.recommended(self.state)
+        return self._with_cautions(answers.recommended(self.state))
 
     def predict(self, settings: Any) -> pd.DataFrame:
         """Predicts what a new measurement would give at each of the settings.
@@ -562,6 +562,13 @@ class Campaign(Displayable):
         campaign = cls.of(campaign_documents.state_from(stored))
         campaign._seen = {} if isinstance(path, bytes) else {Path(path).resolve(): stored}
         return campaign
+
+    def _with_cautions(self, answer: pd.DataFrame) -> pd.DataFrame:
+        """An answer that rests on leaving a result out says so, in its notes and as a warning."""
+        for caution in outlier_cautions(self.state):
+            answer.attrs["notes"] = [*answer.attrs.get("notes", ()), caution]
+            warnings.warn(caution, stacklevel=3)
+        return answer
 
     def __repr__(self) -> str:
         rows = self.state.observations

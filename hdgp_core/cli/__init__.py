@@ -20,7 +20,7 @@ COMMANDS = {
     "figure": "write a figure for a slide, as SVG, PNG or PDF",
     "optimize": "run Bayesian optimization on a test problem",
     "sweep": "compare optimization strategies over problems and seeds",
-    "train": "train an AHGP network on synthetic tasks",
+    "train": "train an AHGP network on synthetic tasks, and on your own tables",
     "gpu": "check the GPU's results against the CPU's, and measure when it pays",
 }
 REFUSED, INTERRUPTED = 2, 130

@@ -10,7 +10,13 @@ from hdgp_core.analysis.slices import main_effect
 from hdgp_core.figures.spec import Figure
 from hdgp_core.figures.style import ACCENT, band, canvas, dots, line, plain
 
-MOST_PANELS, EFFECT_COLUMNS, PANEL_HEIGHT = 12, 4, 170
+MOST_PANELS, EFFECT_COLUMNS, PANEL_HEIGHT = 12, 4, 185
+BAND = "change with the other inputs"
+EFFECTS_NOTICE = (
+    "Each curve is the prediction along one input, averaged over your rows. Its band shows how "
+    "much the curve's shape changes with the other inputs: without a band, the effect simply "
+    "adds to theirs. The band is not a confidence interval."
+)
 
 
 def drawn_inputs(analysis: Analysis) -> list[str]:
@@ -19,40 +25,26 @@ def drawn_inputs(analysis: Analysis) -> list[str]:
     return list(relevance["input"][:count])
 
 
-def effects_notice(analysis: Analysis) -> str:
-    count, total = len(drawn_inputs(analysis)), len(analysis.relevance)
-    return (
-        "Each curve is the prediction along one input, averaged over your rows. Its band shows how "
-        "much the curve's shape changes with the other inputs: without a band, the effect simply "
-        "adds to theirs. The band is not a confidence interval."
-        + f" These are the {count} most important of the {total:,} inputs."
-        * (1 < count < total)
-    )
-
-
 def main_effects(analysis: Analysis, columns: int = EFFECT_COLUMNS) -> Figure:
     encoding, names = analysis.encoding, drawn_inputs(analysis)
     columns = min(columns, len(names))
     rows = math.ceil(len(names) / columns)
-    height = 70 + PANEL_HEIGHT * max(rows, 1.4)
-    figure = canvas(
-        None,
-        plain(encoding.with_unit(encoding.target)),
-        round(height),
-        rows=rows,
-        cols=columns,
-        subplot_titles=[plain(encoding.with_unit(name)) for name in names],
-        shared_yaxes="all",
-        vertical_spacing=65 / height,
-    )
-    for place, name in enumerate(names):
-        effect, panel = main_effect(encoding, analysis.fit, name), divmod(place, columns)
-        at, (axis,) = {"row": panel[0] + 1, "col": panel[1] + 1}, effect.axes
+    height = 90 + PANEL_HEIGHT * max(rows, 1.4)
+    grid = {"rows": rows, "cols": columns, "vertical_spacing": 80 / height, "shared_yaxes": "all"}
+    figure = canvas(None, plain(encoding.with_unit(encoding.target)), round(height), **grid)
+    effects, total = [main_effect(encoding, analysis.fit, n) for n in names], len(encoding.names)
+    curve = "main effect" + f" (top {len(names)} of {total:,} inputs)" * (len(names) < total)
+    for place, (name, effect) in enumerate(zip(names, effects, strict=True)):
+        at, (axis,) = {"row": place // columns + 1, "col": place % columns + 1}, effect.axes
+        shown = {"showlegend": not place}
         if is_string_dtype(axis):
             reach = {"array": effect.high - effect.mean, "arrayminus": effect.mean - effect.low}
-            figure.add(dots(axis.index, effect.mean, plain(name), ACCENT, error_y=reach), **at)
+            figure.add(dots(axis.index, effect.mean, curve, ACCENT, error_y=reach, **shown), **at)
             figure.update_xaxes(**at, tickvals=axis.index, ticktext=axis.map(plain))
         else:
-            spread = band(axis.to_numpy(), effect.low, effect.high, plain(name), ACCENT)
-            figure.add(spread, line(axis, effect.mean, plain(name), ACCENT), **at)
-    return figure.update_annotations(font_size=14).update_layout(showlegend=False, margin_t=30)
+            spread = band(axis.to_numpy(), effect.low, effect.high, BAND, ACCENT, **shown)
+            figure.add(line(axis, effect.mean, curve, ACCENT, **shown), spread, **at)
+        figure.update_xaxes(**at, title_text=plain(encoding.with_unit(name)), title_standoff=6)
+    low, high = min(each.low.min() for each in effects), max(each.high.max() for each in effects)
+    margin = 0.05 * (high - low)
+    return figure.update_yaxes(range=[low - margin, high + margin]).update_layout(showlegend=True)

@@ -11,7 +11,7 @@ from hdgp_core import __version__
 from hdgp_core.analysis.analysis import Analysis, fit_table
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import lengthscales, tables
-from hdgp_core.figures.effects import effects_notice, main_effects
+from hdgp_core.figures.effects import EFFECTS_NOTICE, main_effects
 from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.spec import Figure
 from hdgp_core.models.fit import Fit
@@ -100,7 +100,7 @@ def _effects(analysis: Analysis) -> list[str]:
     return [
         "<h2>Effects</h2>",
         _chart(main_effects(analysis)),
-        _paragraph(effects_notice(analysis)),
+        _paragraph(EFFECTS_NOTICE),
     ]
 
 

@@ -74,7 +74,7 @@ class Findings:
         said = []
         if self.limits:
             said.append(
-                f"{self.limits:,} of the {self.rows:,} values are limits, such as <0.5. Each is "
+                f"{self.limits:,} of the {self.rows:,} values are limits, and not exact. Each is "
                 "fitted as lying somewhere beyond its limit. A prediction beyond a limit is "
                 "therefore an extrapolation."
             )

@@ -45,7 +45,8 @@ UNEXPLAINED_TO_FOLLOW, FOLLOW_PERIOD = 1 / 3, 4
 EVERY_INPUT = Search(spread=0, near=2, leaders=2, moved_inputs=np.inf, starts=2, steps=25)
 FEW_INPUTS = Search(spread=0, near=128, leaders=1, moved_inputs=20, steps=0)
 # Fitted to a search's huddled points, a dense member is too sure of the directions not yet tried.
-DENSE_STD_MULTIPLIER = 2.0
+# Its deviation is multiplied by these in turn: some functions reward long steps, and others short.
+DENSE_STD_MULTIPLIERS = (2.0, 4.0)
 
 
 def propose(context: ProposalContext) -> Proposal:
@@ -121,7 +122,10 @@ def _as_searched(context: ProposalContext, model: OutcomeEnsemble) -> OutcomeEns
     is_broad = context.surrogates.is_listed or sum(t.is_optimized for t in context.targets) > 1
     if mean == "worst" or (mean == AUTO and search is WIDE and not is_broad):
         model = model.expecting_the_worst()
-    return replace(model, std_multiplier=DENSE_STD_MULTIPLIER) if search is EVERY_INPUT else model
+    if search is not EVERY_INPUT:
+        return model
+    turn = len(context.observations) % len(DENSE_STD_MULTIPLIERS)
+    return replace(model, std_multiplier=DENSE_STD_MULTIPLIERS[turn])
 
 
 def _explained(

@@ -269,5 +269,9 @@ def far_ahead(merits: Array) -> Array:
 
 
 def _may_be_slips(merits: Array) -> Array:
-    """A good result is what the search is for, so only one too good to be true is doubted."""
-    return (merits <= np.quantile(merits, 0.75)) | np.isin(range(len(merits)), far_ahead(merits))
+    """A good result is what the search is for, so only one too good to be true is doubted.
+
+    Several such bear each other out.
+    """
+    lone = ahead if len(ahead := far_ahead(merits)) == 1 else []
+    return (merits <= np.quantile(merits, 0.75)) | np.isin(range(len(merits)), lone)

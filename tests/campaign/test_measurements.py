@@ -135,3 +135,16 @@ def test_an_impurity_that_is_mostly_not_detected_keeps_the_search_on_the_clean_s
     table = rows.assign(y=rows["a"] + rows["b"], imp=impurity).to_csv(index=False).encode()
     campaign = hd.Campaign.from_table(table, "y", constraints=["imp <= 0.5"])
     assert 0.6 < campaign.recommended["a"].item() < 0.82
+
+
+def test_two_records_bear_each_other_out_and_a_lone_one_is_named_beside_the_best(rows, rng):
+    table, top = rows.assign(y=10 * rows["a"] + rng.normal(0, 0.3, 36)), rows["b"].nlargest(2).index
+    for records in (top, top[:1]):
+        campaign = hd.Campaign(SQUARE, {"y": "maximize"})
+        campaign.tell(table.assign(y=table["y"].mask(table.index.isin(records), 80 + table["y"])))
+        if len(records) == 2:
+            assert campaign.best["y"].item() > 80
+            continue
+        with pytest.warns(UserWarning, match="left out as an outlier"):
+            answers = campaign.best, campaign.recommended
+        assert all("outlier" in each.attrs["notes"][0] for each in answers)

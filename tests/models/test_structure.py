@@ -12,8 +12,9 @@ from botorch.sampling.pathwise import draw_matheron_paths
 import hdgp_core as hd
 from benchmarks.dense_functions import dense_split
 from hdgp_core.analysis import exports
+from hdgp_core.analysis.interactions import Interactions
 from hdgp_core.analysis.slices import main_effect
-from hdgp_core.analysis.structure import interaction_share
+from hdgp_core.analysis.structure import structure_statements
 
 
 def table_of(function, rows, inputs, seed=0):
@@ -41,16 +42,24 @@ def test_a_function_of_all_its_inputs_is_predicted_with_honest_intervals(name, m
 def test_the_verdict_says_that_all_inputs_matter_and_names_the_pair(paired):
     assert paired.verdict.details[:2] == (
         "All 8 inputs matter about equally, and their effects mostly add up.",
-        "These inputs act in pairs: 'knob a' with 'knob f'.",
+        "The strongest interaction is that of 'knob a' with 'knob f'.",
     )
     truth = (4 / 9) / (8 * (0.5 - np.sin(6) / 12) + 4 / 9)
-    assert interaction_share(paired.fit, paired.encoding.spans) == pytest.approx(truth, rel=0.4)
+    found = Interactions(paired.fit, paired.encoding.spans)
+    assert found.share == pytest.approx(truth, rel=0.4)
+    assert found.of_pairs([(0, 5), (1, 2)]) == pytest.approx({(0, 5): truth, (1, 2): 0}, abs=0.04)
 
 
 def test_the_verdict_says_when_a_few_inputs_interact():
     analysis = hd.analyze(table_of(lambda X: 2 * X[:, 0] * X[:, 1], 50, 5), "gain", method="ahgp")
     assert analysis.verdict.details[0].startswith("Of the 5 inputs, 2 account for at least 90%")
     assert "The inputs interact: most of" in analysis.verdict.details[0]
+    assert analysis.verdict.details[1].endswith("that of 'knob a' with 'knob b'.")
+
+
+def test_no_pair_is_named_by_a_model_that_explains_little(paired):
+    said = structure_statements(paired.encoding, paired.fit, paired.relevance, unexplained=0.7)
+    assert len(said) == 1
 
 
 def test_a_main_effect_is_the_true_curve_with_a_band_only_if_it_interacts(paired):

@@ -20,8 +20,7 @@ def cautions_of(campaign: CampaignState) -> Iterator[str]:
     """They belong beside the answer."""
     for source in campaign.sources:
         yield from source.cautions(campaign.columns)
-    rows = campaign.observations
-    points = campaign.surrogates.space.to_cube(rows.settings)
+    yield from outlier_cautions(campaign)
     for model, values in _modelled(campaign):
         name, merits = repr(model.target.name), model.target.merit(values)
         if (bad := model.warp.penalties_among(values)).any():
@@ -29,12 +28,6 @@ def cautions_of(campaign: CampaignState) -> Iterator[str]:
                 f"{name} is far worse in {_rows(bad, values)} than anywhere else. The model treats "
                 "such values as penalties: it avoids those settings, and disregards how bad the "
                 "values are."
-            )
-        for row in model.outliers[:LISTED_ROWS]:
-            yield (
-                f"Row {row + 1} has {values[row]:g} for {name}, but the other rows predict "
-                f"{model.summary(points[[row]])[0, 0]:.3g} there. It is left out as an outlier. If "
-                "it is a mistake, correct it. If not, repeat that experiment."
             )
         known = np.setdiff1d(np.flatnonzero(np.isfinite(values)), model.outliers)
         for row in known[far_ahead(merits[known])] if model.target.sign else ():
@@ -47,6 +40,18 @@ def cautions_of(campaign: CampaignState) -> Iterator[str]:
             yield (
                 f"No signal was found in {name}: the model predicts held-out rows no better than "
                 f"chance. {EXPLORING}"
+            )
+
+
+def outlier_cautions(campaign: CampaignState) -> Iterator[str]:
+    points = campaign.surrogates.space.to_cube(campaign.observations.settings)
+    for model, values in _modelled(campaign):
+        name = repr(model.target.name)
+        for row in model.outliers[:LISTED_ROWS]:
+            yield (
+                f"Row {row + 1} has {values[row]:g} for {name}, but the other rows predict "
+                f"{model.summary(points[[row]])[0, 0]:.3g} there. It is left out as an outlier. If "
+                "it is a mistake, correct it. If not, repeat that experiment."
             )
 
 

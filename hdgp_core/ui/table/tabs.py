@@ -12,7 +12,7 @@ from hdgp_core.analysis.slices import slice_through
 from hdgp_core.analysis.validation import HeldOut, cross_validate
 from hdgp_core.analysis.verdict import Status
 from hdgp_core.figures import ahgp, lengthscales, tables
-from hdgp_core.figures.effects import EFFECT_COLUMNS, effects_notice, main_effects
+from hdgp_core.figures.effects import EFFECT_COLUMNS, EFFECTS_NOTICE, main_effects
 from hdgp_core.figures.measurements import measurement_panels
 from hdgp_core.figures.report import html_report
 from hdgp_core.lesson.inspection import mixture_curves, mixture_in_units
@@ -71,7 +71,7 @@ def effects(analysis: Analysis, key: str) -> None:
     columns = 1 if on_phone() else EFFECT_COLUMNS
     drawing = partial(main_effects, analysis, columns)
     figure = remembered("effects", (analysis, columns), drawing, "Drawing the effects…")
-    chart(figure, "main-effects", "Main effects", effects_notice(analysis))
+    chart(figure, "main-effects", "Main effects", EFFECTS_NOTICE)
     st.markdown("**Predictions along one or two inputs**")
     left, right = st.columns(2)
     first = left.selectbox("Input", names, key=f"first-{key}")
