@@ -3,6 +3,7 @@
 Several of these may run at once, each on its own arms or problems.
 """
 
+import re
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -44,8 +45,10 @@ def perform_with_optuna(trial: Trial) -> TrialResult:
     )
 
 
-def plan_with_optuna(data: Path) -> SweepPlan:
-    plan = SweepPlan.of((SHIPPED_SWEEPS / "real.toml").read_text("utf-8"), data / "dna")
+def plan_with_optuna(data: Path, seeds: int | None = None) -> SweepPlan:
+    text = (SHIPPED_SWEEPS / "real.toml").read_text("utf-8")
+    text = re.sub(r"(?m)^seeds = \d+", f"seeds = {seeds}", text) if seeds else text
+    plan = SweepPlan.of(text, data / "dna")
     one_arm = (trial for trial in plan.trials if trial.arm == plan.trials[0].arm)
     added = (replace(trial, arm=OPTUNA, options={}) for trial in one_arm)
     return replace(plan, trials=(*plan.trials, *added))
@@ -55,8 +58,14 @@ def main() -> None:
     parser = parser_for(__doc__, "needed")
     parser.add_argument("--arms", nargs="+", help="default: all")
     parser.add_argument("--problems", nargs="+", help="default: all")
+    parser.add_argument(
+        "--seeds", type=int, help="default: the plan's. Use another --out for more."
+    )
     arguments = parser.parse_args()
-    plan, path = plan_with_optuna(arguments.data), arguments.out / "sweeps" / "real.json"
+    plan, path = (
+        plan_with_optuna(arguments.data, arguments.seeds),
+        arguments.out / "sweeps" / "real.json",
+    )
     make_folder(path.parent)
     if not arguments.resume:
         path.unlink(missing_ok=True)
