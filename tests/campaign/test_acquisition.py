@@ -10,10 +10,11 @@ from hdgp_core.gp.kernels import Matern52, SquaredExponential
 from hdgp_core.gp.spectral import SpectralMixture
 from hdgp_core.optimize.acquisition import log_expected_improvement
 from hdgp_core.optimize.baselines.acquisitions import (
-    ACQUISITIONS,
     FORMULAS,
+    acquisition_of,
     expected_improvement,
 )
+from hdgp_core.optimize.options import ACQUISITIONS
 
 
 def doubles(values):
@@ -61,7 +62,7 @@ def test_ei_is_the_exponential_of_log_ei():
 
 @pytest.mark.parametrize("name", ACQUISITIONS)
 def test_gradients_in_the_point_match_finite_differences(name, posterior, rng):
-    acquisition, points = ACQUISITIONS[name](posterior, rng), rng.random((4, 3))
+    acquisition, points = acquisition_of(name, posterior, rng), rng.random((4, 3))
     scores, slopes = acquisition.with_slopes(points)
     rises = [acquisition(points + h) - acquisition(points - h) for h in 1e-6 * np.eye(3)]
     np.testing.assert_allclose(scores, acquisition(points), atol=1e-10)
@@ -70,7 +71,7 @@ def test_gradients_in_the_point_match_finite_differences(name, posterior, rng):
 
 def test_thompson_draws_have_the_posteriors_moments(posterior, rng):
     points = rng.random((5, 3))
-    draws = np.array([ACQUISITIONS["thompson"](posterior, rng)(points) for _ in range(600)])
+    draws = np.array([acquisition_of("thompson", posterior, rng)(points) for _ in range(600)])
     mean, variance = posterior.moments(torch.tensor(points))
     np.testing.assert_allclose((draws.mean(0) - mean.numpy()) / draws.std(0), 0, atol=0.17)
     np.testing.assert_allclose(draws.var(0), variance, rtol=0.2)
