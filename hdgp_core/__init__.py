@@ -1,4 +1,7 @@
-"""Gaussian processes in high dimensions. These names are public; every submodule is internal."""
+"""Gaussian processes in high dimensions.
+
+These names are public. Every submodule is internal, except `lesson.homework`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

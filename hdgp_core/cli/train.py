@@ -89,7 +89,6 @@ def run(arguments: argparse.Namespace) -> None:
     workers = usual_workers() if arguments.workers is None else arguments.workers
     require_whole("--workers", workers, 0)
     make_folder(out.parent)
-    torch.set_flush_denormal(True)  # they are slow, and this process does nothing else
     size = sum(weight.numel() for weight in start.network.parameters())
     print(f"Training {size:,} parameters on {describe_device()}.", flush=True)
     save_every = require_whole("--save-every", arguments.save_every, 1)
@@ -107,6 +106,10 @@ def run(arguments: argparse.Namespace) -> None:
                     f"{point.validation_loss:.4f}, {point.tasks:,} tasks, {point.seconds:.0f} s"
                 )
 
-    with locked(out):
-        falling_back(go_on)
+    torch.set_flush_denormal(True)  # they are slow
+    try:
+        with locked(out):
+            falling_back(go_on)
+    finally:
+        torch.set_flush_denormal(False)  # without them, SciPy's k-d tree can recurse for ever
     print(f"Weights are in {out}. Use them with `hdgp fit TABLE --weights {out}`.")

@@ -84,7 +84,7 @@ def diagnosed(longest: float) -> Array:
     kernel = RBFKernel(ard_num_dims=2, lengthscale_constraint=Interval(0.001, longest))
     diagnosis = diagnose(SingleTaskGP(inputs, targets, covar_module=ScaleKernel(kernel)).to(device))
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The model's build held it back")
+        warnings.filterwarnings("ignore", "Refitting alone could not")
         means = as_array(diagnosis.repaired().posterior(inputs[:POINTS]).mean[:, 0])
     return np.append(means, [diagnosis.error, diagnosis.reference_error, diagnosis.gradient])
 

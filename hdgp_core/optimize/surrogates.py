@@ -258,10 +258,10 @@ def _most_rows(fitter: Fitter) -> int:
     return MOST_ROWS_OF_MANY_INPUTS if fitter.has_many_inputs else MOST_ROWS
 
 
-def far_ahead(merits: Array) -> Array:
+def far_ahead(merits: Array, most: int = MOST_RECORDS) -> Array:
     """The places of the few best, if their lead is wider than the range of all the others."""
     order = np.argsort(-merits, kind="stable")
-    for count in range(MOST_RECORDS * (len(merits) >= FEWEST_JUDGED_ROWS), 0, -1):
+    for count in range(most * (len(merits) >= FEWEST_JUDGED_ROWS), 0, -1):
         others = merits[order[count:]]
         if merits[order[count - 1]] - others[0] > np.ptp(others) > 0:
             return order[:count]
@@ -271,7 +271,7 @@ def far_ahead(merits: Array) -> Array:
 def _may_be_slips(merits: Array) -> Array:
     """A good result is what the search is for, so only one too good to be true is doubted.
 
-    Several such bear each other out.
+    Two such that are alike bear each other out.
     """
-    lone = ahead if len(ahead := far_ahead(merits)) == 1 else []
+    lone = far_ahead(merits, most=1)
     return (merits <= np.quantile(merits, 0.75)) | np.isin(range(len(merits)), lone)

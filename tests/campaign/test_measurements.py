@@ -138,7 +138,8 @@ def test_an_impurity_that_is_mostly_not_detected_keeps_the_search_on_the_clean_s
 
 
 def test_two_records_bear_each_other_out_and_a_lone_one_is_named_beside_the_best(rows, rng):
-    table, top = rows.assign(y=10 * rows["a"] + rng.normal(0, 0.3, 36)), rows["b"].nlargest(2).index
+    table = rows.assign(y=10 * rows["a"] + rng.normal(0, 0.3, 36))
+    top = (rows - 0.5).abs().sum(axis=1).nsmallest(2).index
     for records in (top, top[:1]):
         campaign = hd.Campaign(SQUARE, {"y": "maximize"})
         campaign.tell(table.assign(y=table["y"].mask(table.index.isin(records), 80 + table["y"])))

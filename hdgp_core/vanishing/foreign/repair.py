@@ -73,7 +73,9 @@ def _repair(reader: RadialReader, gp: RadialGP, scores: HeldOutScores) -> tuple[
     if chosen == 0:
         return reader.with_values(fits[0]), cautions
     changes = ", ".join(_changes(reader, fits[chosen]))
-    cautions.insert(0, f"The model's build held it back, so its copy has {changes}.")
+    cautions.insert(
+        0, f"Refitting alone could not repair the model, so the repaired copy has {changes}."
+    )
     return reader.rebuilt(fits[chosen]), cautions
 
 
