@@ -125,7 +125,7 @@ def test_the_lesson_file_works_offline_on_a_phone(page, tmp_path):
             drawings.add(figure.locator(".plot").first.inner_html())
         assert len(drawings) == 2 and not any("NaN" in drawing for drawing in drawings)
     captions = " ".join(page.locator("#starts-figure .caption").all_inner_texts())
-    assert re.findall(r"At the end: (\w+)", captions) == ["Dead", "Healthy", "Healthy"]
+    assert re.findall(r"after training: (\w+)", captions) == ["Dead", "Healthy", "Healthy"]
 
     question = page.locator(".question").first
     expect(question.locator(".answer")).to_be_hidden()
