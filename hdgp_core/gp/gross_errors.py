@@ -1,10 +1,11 @@
 """Whether a row's error is noise or a mistake: a mixture of the two, and Bayes' rule.
 
 Noise is Student's t, so that a long tail is no mistake. A mistake has nothing to do with the
-inputs: where the rows nearby are missed too, or have much the same value, the model is at fault.
+inputs: where the rows nearby are missed too, or the row lies at a step, the model is at fault.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.ndimage import grey_opening
@@ -18,7 +19,7 @@ from hdgp_core.gp.neighbours import NeighbourSearch
 FREEDOM, MEDIAN_SCORE, USUAL_SCORE = 4, 0.74, 2.5  # the noise's law; half, and most, lie below
 RARITY = 100  # before any are seen, one row in so many is taken to be a mistake
 MISTAKE_SCALE, FINEST_NOISE = 3.0, 0.05  # in deviations of the target; mistakes are Cauchy
-NEIGHBOURS, ALIKE = 8, 0.2  # the second is a share of the error
+NEIGHBOURS = 8
 CHANCE_RUNS = 0.01  # the share of mistakes that may lie side by side along some input
 
 
@@ -44,9 +45,17 @@ def are_gross(errors: Array, scales: Array) -> Array:
 
 
 def stand_alone(
-    data: Dataset, lengthscales: Tensor, errors: Array, scales: Array, suspects: Array
+    data: Dataset,
+    lengthscales: Tensor,
+    function: Callable[[Tensor], Tensor],
+    errors: Array,
+    scales: Array,
+    suspects: Array,
 ) -> Array:
-    """The suspects that are gross errors even in the light of the rows around them."""
+    """The suspects that are gross errors even in the light of the rows around them.
+
+    `function` is the model's mean without the suspects, on the scales of `data`.
+    """
     if not len(rows := np.flatnonzero(suspects)):
         return suspects
     # The model may have switched off the very input that explains them.
@@ -58,13 +67,28 @@ def stand_alone(
     scores, values = np.abs(errors / scales), as_array(data.targets)
     nearby = _median(scores[nearest], 1 / (distances + 1e-9))
     around = np.maximum(nearby, _least_in_runs(as_array(data.inputs), scores, suspects)[rows])
-    gaps = np.where(suspects[nearest], np.inf, np.abs(values[rows, None] - values[nearest])).min(1)
+    # A GP cannot tell just where a step is. So each row may move along the most relevant input,
+    # as far as the next trusted row, and only the error that no such move explains counts.
+    along = int(points.std(0).argmax())
+    places = np.column_stack([rows, _either_side(points[:, along], suspects)])
+    moved = data.inputs[rows].repeat_interleave(places.shape[1], 0)
+    moved[:, along] = data.inputs[places.ravel(), along]
+    means = as_array(function(moved)).reshape(places.shape)
+    errors, changes = errors.copy(), means - means[:, :1]
+    errors[rows] -= errors[rows].clip(changes.min(1), changes.max(1))
     # A GP falls short of a peak, and the more so the higher it already is.
     leads = (values - errors - np.median(values)) * np.sign(errors)
-    errors, scales = np.abs(errors), scales * np.hypot(1, leads.clip(min=0))
-    errors[rows] = np.where(gaps < ALIKE * errors[rows], 0, errors[rows])
+    scales = scales * np.hypot(1, leads.clip(min=0))
     scales[rows] *= (around / USUAL_SCORE).clip(min=1)
     return suspects & are_gross(errors, scales)
+
+
+def _either_side(column: Array, suspects: Array) -> Array:
+    """For each suspect, the trusted rows just before it and just after it in that column."""
+    order = column.argsort(kind="stable")
+    trusted = order if suspects.all() else order[~suspects[order]]
+    places = np.searchsorted(column[trusted], column[suspects])
+    return trusted.take(np.column_stack([places - 1, places]), mode="clip")
 
 
 def _least_in_runs(inputs: Array, scores: Array, suspects: Array) -> Array:

@@ -67,7 +67,8 @@ def long_sites(
         cavities = Cavities(mean + offsets, variances, offsets)
         sites = sites if sites.is_settled else sites.with_limits(cavities, 1.0)
         view = view if bends is None else view.bent(bends)
-        gross = sites.gross_errors(cavities, 1.0, view, model.lengthscales) & eligible | refused
+        gross = sites.gross_errors(cavities, 1.0, view, (model.lengthscales, trend.mean))
+        gross = gross & eligible | refused
         sites = replace(sites, kept=~gross) if np.ptp(rows.y[~gross]) else sites
         data = sites.dataset(bounds)
         targets = data.targets - data.tensor(offsets[sites.kept]) / data.y_scale

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from hdgp_core.arrays import Array
 from hdgp_core.gp.calibration import calibrate
@@ -72,7 +73,7 @@ class PilotFit:
 
     @cached_property
     def cavities(self) -> Cavities:
-        return _cavities(self.sites, self.best)
+        return _cavities(self.sites, _conditioned(self.sites, self.best))
 
     @cached_property
     def estimator(self) -> ErrorEstimator:
@@ -171,14 +172,18 @@ class PilotFit:
     def _suspects(self, untried: Array) -> Array:
         """A gross error misleads its neighbours, so they are judged again without it."""
         sites, model, strictness = self.sites, self.best, np.where(untried, SUSPICION, 1)
-        suspects = sites.gross_errors(self.cavities, strictness, self.data, None)
+        suspects = sites.gross_errors(self.cavities, strictness, self.data)
         suspects &= untried | ~sites.kept
         if not suspects.any() or (~suspects).sum() < FEWEST_JUDGED_ROWS / 2:
             return np.zeros_like(suspects)
         trial = replace(sites, kept=~suspects)
-        cavities = self.cavities if (trial.kept == sites.kept).all() else _cavities(trial, model)
-        view = _view(trial, model)
-        return suspects & trial.gross_errors(cavities, strictness, view, model.lengthscales)
+        without = _conditioned(trial, model)
+
+        def mean(points: Tensor) -> Tensor:
+            return without.kernel(points, without.data.inputs) @ without.alpha
+
+        cavities, view = _cavities(trial, without), _view(trial, model)
+        return suspects & trial.gross_errors(cavities, strictness, view, (model.lengthscales, mean))
 
 
 def _view(sites: Sites, model: ExactPosterior) -> Dataset:
@@ -187,17 +192,20 @@ def _view(sites: Sites, model: ExactPosterior) -> Dataset:
     return data if model.data.bends is None else data.bent(model.data.bends)
 
 
+def _conditioned(sites: Sites, model: ExactPosterior) -> ExactPosterior:
+    """That model's kernel and noise on every row, where a row that is left out tells it nothing."""
+    if sites.kept.all() and model.data.targets is sites.data.targets:
+        return model
+    data, hidden = _view(sites, model), model.data.tensor(UNSEEN * ~sites.kept)
+    known = hidden if data.known_noise is None else data.known_noise + hidden
+    data = replace(data, targets=torch.where(hidden > 0, 0, data.targets), known_noise=known)
+    return ExactPosterior.of(data, model.kernel, model.noise)
+
+
 def _cavities(sites: Sites, model: ExactPosterior) -> Cavities:
-    """With that model's kernel and noise. It is used as it is, if it has these very sites."""
-    kept, unit, own = sites.kept, model.data.y_scale, sites.limit_variances + sites.gap_variances
-    if not (kept.all() and model.data.targets is sites.data.targets):
-        data, hidden = _view(sites, model), model.data.tensor(UNSEEN * ~kept)
-        known = hidden if data.known_noise is None else data.known_noise + hidden
-        data = replace(data, targets=torch.where(hidden > 0, 0, data.targets), known_noise=known)
-        model, own = (
-            ExactPosterior.of(data, model.kernel, model.noise),
-            own + UNSEEN * ~kept * unit**2,
-        )
+    """Of a model that is conditioned on these sites."""
+    unit = model.data.y_scale
+    own = sites.limit_variances + sites.gap_variances + UNSEEN * ~sites.kept * unit**2
     errors, variances = map(as_array, model.leave_one_out())
     mean = (as_array(model.data.targets) - errors) * unit + model.data.y_mean
     variances = (variances * unit**2 - own).clip(min=model.noise * unit**2 * 1e-3)
@@ -211,7 +219,7 @@ def _swept(sites: Sites, model: ExactPosterior) -> Sites:
         sites = replace(sites, batch_variance=model.data.batch_variance * data.y_scale**2)
     sites = sites.with_gaps(lambda X: as_array(model.mean(data.to_cube(X))) * data.y_scale)
     for _ in range(SWEEPS if sites.observations.censored.any() else 1):
-        sites = sites.with_limits(_cavities(sites, model))
+        sites = sites.with_limits(_cavities(sites, _conditioned(sites, model)))
     return sites
 
 

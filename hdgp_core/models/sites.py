@@ -145,9 +145,9 @@ class Sites:
         cavities: Cavities,
         strictness: Array | float,
         view: Dataset,
-        lengthscales: Tensor | None,
+        model: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None,
     ) -> Array:
-        """With `lengthscales` for the rows of `view`, each is judged with those around it.
+        """Given a model's lengthscales and mean on `view`, a row is judged with those around it.
 
         A `strictness` over 1 enlarges errors, for a fit that they may have distorted.
         """
@@ -159,11 +159,11 @@ class Sites:
             return ~self.kept
         scales = gross_errors.noise_scales(errors, variance**0.5 / unit, self.observed, is_usual)
         suspects = gross_errors.are_gross(errors * strictness, scales)
-        if lengthscales is None:
+        if model is None:
             return suspects
         view = replace(view, targets=view.tensor((self.observed - cavities.offsets) / unit))
         scales = np.where(suspects, scales / strictness, scales)
-        return gross_errors.stand_alone(view, lengthscales, errors, scales, suspects)
+        return gross_errors.stand_alone(view, *model, errors, scales, suspects)
 
     @property
     def _sites(self) -> tuple[Array, Array]:

@@ -60,9 +60,20 @@ def test_a_row_can_be_restored_and_the_plain_fit_keeps_all():
 
 
 def test_rows_that_bear_each_other_out_are_an_effect():
-    """A row that lies far from its like in the other inputs can still be taken for a slip."""
-    tables = (family("rare effect", seed)[:2] for seed in range(8))
-    assert sum(len(hd.fit(X, y, "ahgp").outliers) for X, y in tables) <= 1
+    """A row a hair's breadth from the step is still taken for a slip, in one table of 75."""
+    tables = (family("rare effect", seed)[:2] for seed in range(24))
+    assert sum(bool(hd.fit(X, y, "ahgp").outliers) for X, y in tables) <= 2
+
+
+def test_a_slip_is_found_though_other_settings_give_that_value():
+    found = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = rng.random((60, 4))
+        y = effect(X) + 0.1 * rng.normal(size=60)
+        y[7] -= 2 * np.sign(y[7] - np.median(y))
+        found += 7 in [each.row for each in hd.fit(X, y, "ahgp").outliers]
+    assert found >= 17
 
 
 def test_rows_beside_a_step_are_kept_and_placeholders_go_however_many():

@@ -236,7 +236,7 @@ def test_a_dead_fit_of_friedmans_function_is_repaired(visit):
 
 def test_the_estimate_and_the_lemmas_least_factor():
     estimate = 12 * math.log(2) ** 2 * math.log(1e16)
-    assert f"d ≈ {estimate:.0f}," in KEY and f"and get {estimate / 2:.0f}." in KEY
+    assert f"d ≈ {estimate:.0f}," in KEY and f"get d = {estimate / 2:.0f}," in KEY
     assert int(crossings(follow("/gradients")).loc["SE from ln 2"].iloc[-1]) > estimate
     xu, gpytorch = (Vanishing("se", convention=each).critical_factor for each in ("xu", "gpytorch"))
     assert f"{xu:.3f} in Xu's convention, and {gpytorch:.3f} in GPyTorch's" in KEY

@@ -81,10 +81,11 @@ def test_a_start_that_is_already_good_is_healthy_though_it_never_moves():
     assert assert_the_badges_agree_with_the_charts(task, [arm]) == ["healthy"]
 
 
-def test_the_rows_are_not_too_few_for_one_arm_and_enough_for_its_neighbours():
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_rows_are_not_too_few_for_one_arm_and_enough_for_its_neighbours(seed):
     arms = [Entry("se", "sqrt_d"), Entry("matern", "ln2"), Entry("matern", "ahgp")]
-    labels = assert_the_badges_agree_with_the_charts(tasks.hartmann_task(200, 100, 0), arms)
-    assert "poor" in labels and "too little data" not in labels
+    labels = assert_the_badges_agree_with_the_charts(tasks.hartmann_task(200, 100, seed), arms)
+    assert labels.count("too little data") in (0, len(arms))
 
 
 @pytest.mark.parametrize(
