@@ -70,7 +70,7 @@ def main() -> None:
             return pool.submit(run_case, case, arguments.data).result()
 
     cases = ["network 2000x100", "kernel 2000x100", "read 10000x20", "read 100000x20"]
-    cases += ["analyze naval", "analyze 100000x20", "analyze 500x2000", "analyze 100x5000"]
+    cases += ["analyze naval", "analyze 100000x20", "analyze 500x2000", "analyze 100x4999"]
     settings = "Peak memory is the whole process's, Python and torch included."
     rows = record("scale", arguments, settings, [{"case": case} for case in cases], measure)
     print(rows.round(2).to_string(index=False))

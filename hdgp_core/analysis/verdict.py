@@ -162,7 +162,7 @@ def _stray_inputs(encoding: Encoding) -> list[str]:
 
 def _twins(encoding: Encoding) -> list[str]:
     scores = standardize(encoding.X[:: len(encoding.X) // 2000 + 1]).astype(np.float32)
-    overlap = np.triu(np.abs(scores.T @ scores), 1) / len(scores)
+    overlap = np.triu(np.abs(scores.T / len(scores) @ scores), 1)
     for span in encoding.spans:
         overlap[span, span] = 0  # a category's own levels
     overlap[:, -1] *= not encoding.drift  # that has a warning of its own

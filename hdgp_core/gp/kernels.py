@@ -38,6 +38,9 @@ def squared_distances(left: Tensor, right: Tensor) -> Tensor:
     # Centring limits cancellation. With no rows the mean is NaN, but then nothing is computed.
     centre = right.detach().mean(-2, keepdim=True)
     left, right = left - centre, right - centre
+    if left.shape[-1] > 4 * right.shape[-2]:  # the inputs outweigh the result, so copy them least
+        norms = [torch.linalg.vector_norm(side, dim=-1) ** 2 for side in (left, right)]
+        return (norms[0][..., None] + norms[1][..., None, :] - 2 * (left @ right.mT)).relu_()
     # The squared norms ride along as two more columns, which saves two passes over the result.
     left_norms, right_norms = (side.square().sum(-1, keepdim=True) for side in (left, right))
     left = torch.cat([-2 * left, left_norms, torch.ones_like(left_norms)], dim=-1)

@@ -18,11 +18,12 @@ def warp(cube: Tensor, bends: Tensor) -> Tensor:
 
     Beyond the stretched end it continues as an odd function, so any point has an image.
     """
-    mirrored, size = bends < 0, bends.abs().clamp(min=1e-3)
-    u = torch.where(mirrored, 1 - cube, cube)
+    columns = bends.nonzero()[:, 0]
+    mirrored, size = bends[columns] < 0, bends[columns].abs().clamp(min=1e-3)
+    u = torch.where(mirrored, 1 - cube[..., columns], cube[..., columns])
     side = torch.where(u < 0, -1.0, 1.0)
     bent = side * torch.log1p(size * side * u) / size.log1p()
-    return torch.where(bends == 0, cube, torch.where(mirrored, 1 - bent, bent))
+    return cube.index_copy(-1, columns, torch.where(mirrored, 1 - bent, bent))
 
 
 def choose_bends(cube: Array, least_skew: float = SLIGHT_SKEW) -> Array:

@@ -19,7 +19,7 @@ NEAR_COLUMNS = 6
 
 def reason_to_ignore(cells: pd.Series, table: Table) -> str:
     """Why the column is no input unless it is chosen, or nothing if it is one."""
-    name, given = str(cells.name), cells.dropna()
+    name, given = str(cells.name), cells.dropna() if cells.hasnans else cells
     if 2 * len(given) < len(cells):
         return MOSTLY_EMPTY
     if is_datetime64_any_dtype(cells):

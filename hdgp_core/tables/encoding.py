@@ -139,7 +139,8 @@ class Encoding(Features):
 
     @cached_property
     def X_with_gaps(self) -> Array:
-        return self.encode(self.measured, keep_gaps=True)
+        has_gaps = self.measured[self.names].isna().any(axis=None)
+        return self.encode(self.measured, keep_gaps=True) if has_gaps else self.X
 
     @cached_property
     def y(self) -> Array:

@@ -84,14 +84,14 @@ def roles_in_rows(
     chosen, exported = _chosen_roles(frame, target, inputs, roles), _export_roles(frame)
 
     def assign(name: str) -> Assignment:
-        cells, role = measured[name], natural_role(frame[name])
+        cells, role = measured[name], natural_role(column := frame[name])
         if name == target:
             return Assignment(TARGET)
         if name in chosen:
             return _as_chosen(cells, chosen[name])
         if name in exported:
             return exported[name] or _as_chosen(cells, role)
-        if is_limit_flag(frame[name]):
+        if is_limit_flag(column):
             return Assignment(IGNORED, LIMIT_FLAG)
         reason = _lack(cells, role) or reason_to_ignore(cells, table)
         if reason in ("", "empty", MOSTLY_EMPTY, "constant") and evidence_of_name(name) == SURE:
