@@ -89,6 +89,13 @@ def test_weights_and_hyperparameters_version_1(fixtures, tmp_path):
     assert next(resumed).number == 11
 
 
+def test_weights_version_3(fixtures):
+    stored = Checkpoint.load(fixtures / "weights-3.safetensors")
+    assert stored.earlier_runs == Checkpoint.load(fixtures / "weights-2.safetensors").runs
+    assert [point.step for point in stored.history] == [0, 2]
+    assert hd.fit(X, Y, "ahgp", weights=fixtures / "weights-3.safetensors").noise_share > 0
+
+
 def test_results_version_1(fixtures):
     assert Results.load(fixtures / "results-1.json").rows == [{"set": "a", "rmse": 0.5}]
 

@@ -56,7 +56,9 @@ def find_layout(whole: Grid, header: bool | int | None) -> Layout:
     head = find_header(grid, body, header)
     top, names, units = head.top, head.names, head.units
     kept, notes = _data_rows(grid, body, head)
-    if not kept:
+    # Under a title, a lone header passes for the title's one row.
+    only = grid.rows[kept[0]] if len(kept) == len(names) == 1 else ()
+    if not kept or (len(only) > 2 and not any(map(is_value, only))):
         raise InputError("The file has a header but no rows. Add a row for each experiment.")
     if top:
         notes.insert(0, f"Skipped the title or comment {_lines(grid.lines[:top])}.")

@@ -110,6 +110,12 @@ def test_formulas_without_values_are_refused():
         case("uncalculated_formulas.xlsx")
 
 
+@pytest.mark.parametrize("above", ["", "Coupling screen\n"])
+def test_a_header_without_rows_is_refused_as_that(above):
+    with pytest.raises(hd.InputError, match="a header but no rows"):
+        hd.read_table(f"{above}run,temperature,catalyst,yield\n".encode())
+
+
 def test_words_keep_their_meaning():
     words = ["Failed", "PENDING", "<LOD", ">100", "n.d.", "NA", "2.5", "3.5"]
     read = table("x,y", lambda k, x, y: f"{x},{words[k]}")
