@@ -81,14 +81,14 @@ def test_a_dead_gpytorch_model_is_repaired_as_it_is_built_and_left_untouched(dty
 
 
 def test_a_prior_that_kills_the_fit_is_lifted_aloud_and_the_transforms_stay():
-    X, y = rows_of(60, 150)
-    kernel = get_matern_kernel_with_gamma_prior(150)
-    transforms = {"input_transform": Normalize(150), "outcome_transform": Log()}
+    X, y = rows_of(60, 200)
+    kernel = get_matern_kernel_with_gamma_prior(200)
+    transforms = {"input_transform": Normalize(200), "outcome_transform": Log()}
     diagnosis = hd.diagnose(fitted_botorch(50 * X, np.exp(y), covar_module=kernel, **transforms))
     assert diagnosis.status == "dead"
     with pytest.warns(UserWarning, match="no priors"):
         better = diagnosis.repaired()
-    X_new, y_new = rows_of(100, 150, seed=1)
+    X_new, y_new = rows_of(100, 200, seed=1)
     median = better.posterior(torch.tensor(50 * X_new))._posterior.mean  # of log y
     assert type(better) is SingleTaskGP and relative_rmse(median, y_new) < 0.1
 
