@@ -73,7 +73,11 @@ class PilotFit:
 
     @cached_property
     def cavities(self) -> Cavities:
-        return _cavities(self.sites, _conditioned(self.sites, self.best))
+        return _cavities(self.sites, self._on_every_row)
+
+    @cached_property
+    def _on_every_row(self) -> ExactPosterior:
+        return _conditioned(self.sites, self.best)
 
     @cached_property
     def estimator(self) -> ErrorEstimator:
@@ -177,7 +181,8 @@ class PilotFit:
         if not suspects.any() or (~suspects).sum() < FEWEST_JUDGED_ROWS / 2:
             return np.zeros_like(suspects)
         trial = replace(sites, kept=~suspects)
-        without = _conditioned(trial, model)
+        is_unchanged = (trial.kept == sites.kept).all()
+        without = self._on_every_row if is_unchanged else _conditioned(trial, model)
 
         def mean(points: Tensor) -> Tensor:
             return without.kernel(points, without.data.inputs) @ without.alpha

@@ -54,7 +54,7 @@ def test_three_settings_cannot_show_a_trend_but_three_levels_can_differ(rng):
 def test_a_long_tail_does_not_hide_a_signal(name):
     analysis = analyzed(family(name))
     assert analysis.verdict.status == "signal"
-    assert name != "log-normal" or analysis.outliers.empty
+    assert name == "heavy-tailed" or analysis.outliers.empty
 
 
 def test_an_outlier_is_named_under_the_frames_index_and_can_be_restored(tmp_path, capsys):

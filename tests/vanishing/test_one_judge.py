@@ -86,6 +86,7 @@ def test_the_rows_are_not_too_few_for_one_arm_and_enough_for_its_neighbours(seed
     arms = [Entry("se", "sqrt_d"), Entry("matern", "ln2"), Entry("matern", "ahgp")]
     labels = assert_the_badges_agree_with_the_charts(tasks.hartmann_task(200, 100, seed), arms)
     assert labels.count("too little data") in (0, len(arms))
+    assert seed != 1 or "poor" in labels
 
 
 @pytest.mark.parametrize(
